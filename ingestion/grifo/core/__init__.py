@@ -1,0 +1,1 @@
+"""Small parts that every stage uses, and that know no stage."""

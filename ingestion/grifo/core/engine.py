@@ -1,0 +1,52 @@
+"""DuckDB, set up so that it downloads nothing and stays within its memory."""
+
+import atexit
+import os
+import shutil
+import tempfile
+import threading
+from functools import cache
+from typing import Any
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+
+OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+DEFAULT_MEMORY_LIMIT = "512MB"
+
+_starting = threading.Lock()
+
+
+def connect() -> Connection:
+    """A connection with temporary tables of its own. All share one memory limit, and spill to disk past it."""
+    with _starting:
+        return _database().cursor()
+
+
+def open_database() -> Connection:
+    """A new in-memory database, for work that attaches files or creates schemas."""
+    database = duckdb.connect(config={**OFFLINE, "temp_directory": tempfile.mkdtemp(dir=_spill_folder())})
+    database.execute("set global TimeZone = 'UTC'")
+    return database
+
+
+def fetch_rows(connection: Connection, sql: str, *parameters: object) -> list[dict[str, Any]]:
+    """For small results only: aggregates, samples and control rows."""
+    result = connection.execute(sql, parameters)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+@cache
+def _database() -> Connection:
+    database = open_database()
+    database.execute("set global memory_limit = ?", [os.environ.get("GRIFO_MEMORY_LIMIT", DEFAULT_MEMORY_LIMIT)])
+    return database
+
+
+@cache
+def _spill_folder() -> str:
+    folder = tempfile.mkdtemp(prefix="grifo-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

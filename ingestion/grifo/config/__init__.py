@@ -1,0 +1,1 @@
+"""Reads and checks grifo.yml and entities/*.yml."""

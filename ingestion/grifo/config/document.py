@@ -1,0 +1,120 @@
+"""One YAML file, checked against a block of the Yamale schemas."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yamale
+import yaml
+
+from grifo.config.scalars import VALIDATORS, Block, Items, Pairs
+from grifo.config.yaml_text import KeyPath, YamlError, YamlText
+from grifo.core.errors import UsageError, did_you_mean
+
+
+@dataclass(frozen=True, order=True)
+class Fault:
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class ConfigError(UsageError):
+    def __init__(self, faults: list[Fault]) -> None:
+        super().__init__("\n".join(map(str, faults)), code="bad_config")
+        self.faults = faults
+
+
+def raise_faults(faults: Iterable[Fault]) -> None:
+    if found := sorted(set(faults)):
+        raise ConfigError(found)
+
+
+@cache
+def schemas() -> dict[str, Any]:
+    """Every block of schemas/*.yml, as a Yamale schema."""
+    root = yamale.schema.Schema({}, validators=VALIDATORS)
+    for file in (files("grifo.config") / "schemas").iterdir():
+        root.add_include(yaml.load(file.read_bytes(), Loader=yaml.CSafeLoader))
+    return dict(root.includes)
+
+
+class Document:
+    """`data` holds the values that passed, each read as its key says; `faults` tells of the rest."""
+
+    def __init__(self, file: str, content: bytes, block: str) -> None:
+        self.file = file
+        self.faults: list[Fault] = []
+        self.data: dict[str, Any] = {}
+        self.refused: set[KeyPath] = set()
+        self._block = Block(block)
+        self._lines: dict[KeyPath, int] = {(): 1}
+        try:
+            text = YamlText(content)
+        except YamlError as error:
+            self.faults.append(Fault(file, error.line, str(error)))
+            return
+        self._lines = text.lines
+        for path, line, first in text.duplicates:
+            self.faults.append(Fault(file, line, f"'{path[-1]}' is a duplicate key, first on line {first}. Keep one."))
+        if not isinstance(text.data, dict):
+            self.report((), f"The file must be {Pairs.expected}, such as {', '.join(schemas()[block].dict)}.")
+            return
+        if errors := schemas()[block].validate(text.data, file, True).errors:
+            paths = {".".join(map(str, path)): path for path in self._lines}
+            for fault in errors:
+                self._report_schema_error(fault, paths)
+        self.data = self._read(self._block, text.data, ())
+
+    def report(self, path: KeyPath, message: str) -> None:
+        while path not in self._lines:
+            path = path[:-1]
+        self.faults.append(Fault(self.file, self._lines[path], message))
+
+    def _report_schema_error(self, error: str, paths: dict[str, KeyPath]) -> None:
+        dotted, _, message = error.partition(": ")
+        while dotted not in paths and message != "Required field missing" and ": " in message:
+            more, _, message = message.partition(": ")
+            dotted = f"{dotted}: {more}"
+        parent, _, key = dotted.rpartition(".")
+        path = paths.get(dotted) or (*paths.get(parent, ()), key)
+        self.refused.add(path)
+        if message == "Required field missing":
+            self.report(path, f"'{key}' is missing. Add it.")
+        elif message == "Unexpected element":
+            known = self._keys_at(path[:-1])
+            hint = did_you_mean(str(path[-1]), known) or f" The keys here are {', '.join(known)}."
+            self.report(path, f"'{path[-1]}' is an unknown key.{hint}")
+        else:
+            name = f"Each item of '{path[-2]}'" if isinstance(path[-1], int) else f"'{path[-1]}'"
+            self.report(path, f"{name} {message}")
+
+    def _keys_at(self, path: KeyPath) -> list[str]:
+        validator = self._block
+        for key in path:
+            validator = _child(validator, key)
+        return list(schemas()[validator.include_name].dict)
+
+    def _read(self, validator: Any, value: Any, path: KeyPath) -> Any:
+        if isinstance(validator, Items):
+            # A refused item keeps its place, so that later items keep their lines.
+            return [
+                None if (*path, index) in self.refused else self._read(_child(validator, index), item, (*path, index))
+                for index, item in enumerate(value)
+            ]
+        if isinstance(validator, Block | Pairs):
+            return {
+                key: self._read(_child(validator, key), item, (*path, key))
+                for key, item in value.items()
+                if item is not None and (*path, key) not in self.refused
+            }
+        return validator.read(value)
+
+
+def _child(validator: Any, key: str | int) -> Any:
+    return schemas()[validator.include_name].dict[key] if isinstance(validator, Block) else validator.validators[0]

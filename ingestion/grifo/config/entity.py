@@ -1,0 +1,189 @@
+"""An entity as its YAML declares it. The keys are checked by schemas/entity_file.yml."""
+
+from datetime import timedelta
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from grifo.config.connection import Pagination, SourceConnection
+from grifo.config.file_format import FileFormat
+from grifo.core.names import snake_case, stable_id
+
+Action = Literal["warn", "quarantine", "fail"]
+
+CLASSIFICATION_TAG = "security.classification"
+SENSITIVITY_TAG = "security.sensitivity"
+OWNER_TAG = "governance.data_owner"
+
+
+def says_pii(tags: dict[str, str]) -> bool:
+    return tags.get(CLASSIFICATION_TAG, "").upper() == "PII"
+
+
+class Clean(Struct, frozen=True, omit_defaults=True):
+    trim: bool = False
+    case: Literal["lower", "upper"] | None = None
+    map: dict[str, str] = {}
+
+
+class Column(Struct, frozen=True, omit_defaults=True):
+    """`name` is the Bronze name, in snake_case. `tags` are the column's own: `Entity.tags_of` adds inherited ones."""
+
+    name: str
+    type: str | None = None
+    source_names: tuple[str, ...] = ()
+    formats: tuple[str, ...] = ()
+    description: str | None = None
+    unit: str | None = None
+    tags: dict[str, str] = {}
+    required: bool = False
+    unique: bool = False
+    min: str | None = None
+    max: str | None = None
+    allowed_values: tuple[str, ...] = ()
+    pattern: str | None = None
+    min_length: int | None = None
+    max_length: int | None = None
+    max_age: timedelta | None = None
+    min_distinct: int | None = None
+    max_distinct: int | None = None
+    tolerance: float = 0.0
+    silver: Literal["keep", "hash", "drop"] | None = None
+    clean: Clean | None = None
+
+
+class Rule(Struct, frozen=True, omit_defaults=True):
+    name: str
+    expression: str
+    description: str | None = None
+    tolerance: float = 0.0
+
+
+class Load(Struct, frozen=True, omit_defaults=True):
+    """`cursor` keeps the YAML's spelling, since a source is queried by it."""
+
+    mode: Literal["append", "snapshot", "delta"] = "append"
+    cursor: str | None = None
+    lookback: int | timedelta | None = None
+    start: str | None = None
+    parameter: str | None = None
+
+
+class VolumeCheck(Struct, frozen=True, omit_defaults=True):
+    enabled: bool = True
+    min_rows: int | None = None
+    max_rows: int | None = None
+    action: Action = "quarantine"
+
+
+class SchemaCapture(Struct, frozen=True, omit_defaults=True):
+    """With no `breaking` action, a breaking change holds a batch only where the contract declares the column."""
+
+    enabled: bool = True
+    additive: Action = "warn"
+    breaking: Action | None = None
+
+
+class ContractCheck(Struct, frozen=True, omit_defaults=True):
+    action: Action = "quarantine"
+
+
+class DistributionCheck(Struct, frozen=True, omit_defaults=True):
+    enabled: bool = True
+    action: Action = "warn"
+    sensitivity: Literal["low", "normal", "high"] = "normal"
+    mute: tuple[str, ...] = ()
+
+
+class PiiCheck(Struct, frozen=True, omit_defaults=True):
+    enabled: bool = True
+    action: Action = "warn"
+
+
+class Checks(Struct, frozen=True, omit_defaults=True):
+    volume_check: VolumeCheck = VolumeCheck()
+    schema_capture: SchemaCapture = SchemaCapture()
+    contract_check: ContractCheck = ContractCheck()
+    distribution_check: DistributionCheck = DistributionCheck()
+    pii_check: PiiCheck = PiiCheck()
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """One YAML file. `name` is the file's, without its ending: `Domain_Source` or `Domain_Source_CC`."""
+
+    name: str
+    source_type: Literal["file", "relational", "rest"] = "file"
+    connection: SourceConnection = SourceConnection()
+
+    @property
+    def domain(self) -> str:
+        return self.name.split("_")[0]
+
+    @property
+    def system(self) -> str:
+        return self.name.split("_")[1]
+
+    @property
+    def country(self) -> str | None:
+        return next(iter(self.name.split("_")[2:]), None)
+
+
+class Entity(Struct, frozen=True, omit_defaults=True):
+    """`tags` include the file's. `primary_key` holds Bronze names."""
+
+    name: str
+    source: Source
+    description: str | None = None
+    tags: dict[str, str] = {}
+    path: str | None = None
+    format: FileFormat = FileFormat()
+    batch: Literal["per_file", "per_run"] = "per_file"
+    snapshot_date_from: str | None = None
+    table: str | None = None
+    query: str | None = None
+    endpoint: str | None = None
+    params: dict[str, str] = {}
+    records: str | None = None
+    pagination: Pagination | None = None
+    timezone: str = "UTC"
+    load: Load = Load()
+    primary_key: tuple[str, ...] = ()
+    freshness: timedelta | None = None
+    columns: tuple[Column, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    checks: Checks = msgspec.field(default=Checks(), name="post_ingestion_tasks")
+
+    @property
+    def id(self) -> str:
+        return f"{self.source.name}.{self.name}"
+
+    @property
+    def bronze_schema(self) -> str:
+        return self.source.name.lower()
+
+    @property
+    def bronze_table(self) -> str:
+        return snake_case(self.name)
+
+    @property
+    def config_hash(self) -> str:
+        """Changes with the meaning of the entity's YAML, and not with its comments or layout."""
+        return stable_id(msgspec.json.encode(self, order="deterministic").decode())
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name == name), None)
+
+    def bronze_name(self, spelling: str) -> str:
+        """The Bronze column that a name in the YAML, such as a cursor's, stands for."""
+        return bronze_name(self.columns, spelling)
+
+    def tags_of(self, column_name: str) -> dict[str, str]:
+        column = self.column(column_name)
+        return self.tags | (column.tags if column else {})
+
+
+def bronze_name(columns: tuple[Column, ...], spelling: str) -> str:
+    name = snake_case(spelling)
+    by_alias = (column.name for column in columns if name in map(snake_case, column.source_names))
+    return name if any(column.name == name for column in columns) else next(by_alias, name)

@@ -1,0 +1,95 @@
+"""Turns one file of entities/ into entities."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+
+from grifo.config.document import Document
+from grifo.config.entity import Column, Entity, Source, bronze_name
+from grifo.config.entity_rules import entity_faults
+from grifo.config.source_rules import connection_faults, source_faults
+from grifo.config.yaml_text import KeyPath
+from grifo.core.names import snake_case
+
+_FILE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9]+(?:_([A-Za-z]{2,3}))?")
+_COUNTRY_SLIPS = {"UK": "GB", "EL": "GR"}
+
+
+def read_entities(document: Document) -> list[Entity]:
+    """Every fault goes to the document, so that one pass reports them all."""
+    name = PurePosixPath(document.file).stem
+    _check_file_name(document, name)
+    config = document.data.get("config", {})
+    source = _build(Source, {**config, "name": name})
+    if source and "source_type" in config:
+        for path, message in connection_faults(source):
+            _report_unless_refused(document, ("config", *path), message)
+    entities = []
+    tables: set[str] = set()
+    for index, declared in enumerate(document.data.get("entities", [])):
+        tags = config.get("tags", {}) | (declared or {}).get("tags", {})
+        entity = declared and _build(Entity, {**declared, "source": source or Source(name), "tags": tags})
+        if not entity:
+            continue
+        entity = _with_bronze_names(entity, declared)
+        faults = [*entity_faults(entity), *(source_faults(entity) if source and "source_type" in config else ())]
+        if entity.bronze_table in tables:
+            faults.append((("name",), f"Two entities give the table name '{entity.bronze_table}'. Rename one."))
+        for path, message in faults:
+            _report_unless_refused(document, ("entities", index, *path), message)
+        tables.add(entity.bronze_table)
+        entities.append(entity)
+    return entities
+
+
+def _build(model: type[Any], declared: dict[str, Any]) -> Any:
+    """None where a required value was refused: the schema has reported that already."""
+    try:
+        return msgspec.convert(declared, model)
+    except msgspec.ValidationError:
+        return None
+
+
+def _report_unless_refused(document: Document, path: KeyPath, message: str) -> None:
+    """A refused value looks absent, and saying so would report one fault twice."""
+    if not any(path[:length] in document.refused for length in range(len(path) + 1)):
+        document.report(path, message)
+
+
+def _with_bronze_names(entity: Entity, declared: dict[str, Any]) -> Entity:
+    columns = tuple(_with_bronze_name(column) for column in entity.columns)
+    drift = entity.checks.distribution_check
+    drift = msgspec.structs.replace(drift, mute=tuple(bronze_name(columns, name) for name in drift.mute))
+    return msgspec.structs.replace(
+        entity,
+        columns=columns,
+        primary_key=tuple(bronze_name(columns, name) for name in declared.get("primary_key", ())),
+        checks=msgspec.structs.replace(entity.checks, distribution_check=drift),
+    )
+
+
+def _with_bronze_name(column: Column) -> Column:
+    name = snake_case(column.name)
+    if name == column.name:
+        return column
+    return msgspec.structs.replace(column, name=name, source_names=(*column.source_names, column.name))
+
+
+def _check_file_name(document: Document, name: str) -> None:
+    parts = _FILE_NAME.fullmatch(name)
+    if not parts:
+        document.report(
+            (),
+            "The file name must be Domain_Source.yml or Domain_Source_CC.yml, in letters and digits, where CC is an "
+            "ISO country code: Sales_Salesforce_MX.yml.",
+        )
+    elif code := parts[1]:
+        import pycountry
+
+        known = pycountry.countries.get(alpha_2=code) or pycountry.countries.get(alpha_3=code)
+        meant = known.alpha_2 if known else _COUNTRY_SLIPS.get(code.upper())
+        if meant != code:
+            hint = f" Did you mean '{meant}'?" if meant else " Rename the file."
+            document.report((), f"'{code}' in the file name is an unknown country: use an ISO 3166 alpha-2 code.{hint}")

@@ -1,0 +1,129 @@
+"""What a schema cannot state about an entity's contract."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+from grifo.config.entity import OWNER_TAG, Column, Entity
+from grifo.config.row_rules import RuleError, check_pattern, check_rule
+from grifo.config.source_rules import Faults
+from grifo.core.errors import did_you_mean
+from grifo.core.types import is_number, is_time
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_ -]{0,99}")
+_RULE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,99}")
+
+
+def entity_faults(entity: Entity) -> Faults:
+    if not _NAME.fullmatch(entity.name):
+        yield ("name",), "An entity's name starts with a letter, and has up to 100 letters, digits, spaces, _ or -."
+    yield from _owner_faults(entity.tags)
+    volume = entity.checks.volume_check
+    if volume.min_rows is not None and volume.max_rows is not None and volume.min_rows > volume.max_rows:
+        yield ("post_ingestion_tasks", "volume_check", "min_rows"), "'min_rows' is above 'max_rows'. Swap them."
+    if entity.snapshot_date_from:
+        yield from _file_date_faults(entity.snapshot_date_from)
+    yield from _name_faults(entity)
+    for index, column in enumerate(entity.columns):
+        for path, message in _column_faults(column):
+            yield ("columns", index, *path), message
+    yield from _rule_faults(entity)
+
+
+def _owner_faults(tags: dict[str, str]) -> Faults:
+    if "@" in tags.get(OWNER_TAG, ""):
+        message = f"'{OWNER_TAG}' reaches Gold, so it names a team. Put a person's address in 'governance.contact'."
+        yield ("tags", OWNER_TAG), message
+
+
+def _file_date_faults(pattern: str) -> Faults:
+    parts = re.findall("%(.?)", pattern)
+    if not set(parts) <= set("YymdjbBHMS") or len(set(parts)) < len(parts):
+        yield ("snapshot_date_from",), "'snapshot_date_from' takes each of %Y %y %m %d %j %b %B %H %M %S at most once."
+
+
+def _name_faults(entity: Entity) -> Faults:
+    names: set[str] = set()
+    owners: dict[str, str] = {}
+    for index, column in enumerate(entity.columns):
+        if not column.name:
+            yield ("columns", index, "name"), "A column's name needs a letter or a digit."
+        elif column.name in names:
+            message = f"Two columns are named '{column.name}'. Rename one, and give its spelling in 'source_names'."
+            yield ("columns", index, "name"), message
+        names.add(column.name)
+        for spelling in column.source_names:
+            if owners.setdefault(spelling, column.name) != column.name:
+                message = f"'{spelling}' is already a source name of '{owners[spelling]}'. Keep it in one column."
+                yield ("columns", index, "source_names"), message
+    for index, key in enumerate(entity.primary_key):
+        if names and key not in names:
+            yield ("primary_key", index), f"The key '{key}' is not among the columns.{did_you_mean(key, names)}"
+        elif key in entity.primary_key[:index]:
+            yield ("primary_key", index), f"The key names '{key}' twice. Keep one."
+
+
+def _column_faults(column: Column) -> Faults:
+    yield from _owner_faults(column.tags)
+    data_type = column.type or ""
+    for keys, fits, needed in (
+        (("min", "max"), is_number(data_type) or is_time(data_type), "a number, date or timestamp"),
+        (("max_age", "formats"), is_time(data_type), "a date or timestamp"),
+        (("clean",), data_type in ("", "string"), "a string"),
+    ):
+        for key in keys:
+            if getattr(column, key) not in (None, ()) and not fits:
+                yield ("type",), f"'{key}' needs the 'type' of '{column.name}' to be {needed}."
+    bounds = [(key, text) for key in ("min", "max") if (text := getattr(column, key)) is not None]
+    unfit = [
+        (key, text)
+        for key, text in [*bounds, *(("allowed_values", text) for text in column.allowed_values)]
+        if _comparable(data_type, text) is None
+    ]
+    for key, text in unfit:
+        yield (key,), f"'{text[:60]}' in '{key}' is no {data_type}. Write numbers as 1234.5 and dates as 2024-12-31."
+    ranges: list[tuple[str, str, Callable[[str], object]]] = [
+        ("min_length", "max_length", int),
+        ("min_distinct", "max_distinct", int),
+    ]
+    if not unfit:
+        ranges.append(("min", "max", lambda text: _comparable(data_type, text)))
+    for low_key, high_key, read in ranges:
+        low, high = getattr(column, low_key), getattr(column, high_key)
+        if low is not None and high is not None and read(low) > read(high):  # type: ignore[operator]
+            yield (low_key,), f"'{low_key}' is above '{high_key}'. Swap them."
+    if column.pattern:
+        try:
+            check_pattern(column.pattern)
+        except RuleError as error:
+            yield ("pattern",), str(error)
+
+
+def _comparable(data_type: str, text: str) -> object:
+    """`text` as a value of the type, or None when it is not one."""
+    try:
+        if is_number(data_type):
+            return Decimal(text) if re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,3})?", text) else None
+        if is_time(data_type) and not re.match(r"\d{4}-\d\d-\d\d", text):
+            return None
+        if data_type == "timestamp":
+            moment = datetime.fromisoformat(text)
+            return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if data_type == "boolean":
+            return text if text.lower() in ("true", "false") else None
+        return date.fromisoformat(text) if data_type == "date" else text
+    except ValueError:
+        return None
+
+
+def _rule_faults(entity: Entity) -> Faults:
+    for index, rule in enumerate(entity.rules):
+        if not _RULE_NAME.fullmatch(rule.name):
+            yield ("rules", index, "name"), "A rule's name starts with a letter, and has only letters, digits and _."
+        elif any(rule.name == earlier.name for earlier in entity.rules[:index]):
+            yield ("rules", index, "name"), f"Two rules are named '{rule.name}'. Rename one."
+        try:
+            check_rule(rule.expression, {column.name: column.type for column in entity.columns})
+        except RuleError as error:
+            yield ("rules", index, "expression"), str(error)

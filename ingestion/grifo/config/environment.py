@@ -1,0 +1,57 @@
+"""grifo.yml: where each environment keeps its data. The keys are checked by schemas/project.yml."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from grifo.config.credential import Credential
+from grifo.config.document import Document, raise_faults
+from grifo.config.fabric import FabricSettings
+from grifo.core.errors import UsageError, did_you_mean
+
+PROJECT_FILE = "grifo.yml"
+
+
+class AlertRoute(Struct, frozen=True):
+    type: Literal["teams", "slack", "webhook"]
+    url: str
+    owners: tuple[str, ...] = ()
+    min_severity: Literal["info", "warning", "error"] = "warning"
+
+
+class Environment(Struct, frozen=True):
+    """`target` is the dbt target; with none, the profile's own default applies."""
+
+    name: str
+    bronze: str = "lake/bronze"
+    metadata: str = "lake/metadata"
+    warehouse: str = "warehouse.duckdb"
+    target: str | None = None
+    config: Literal["local", "deployed"] = "local"
+    credential: Credential | None = None
+    fabric: FabricSettings | None = None
+    alerts: tuple[AlertRoute, ...] = ()
+    raw_retention: timedelta | None = None
+
+
+def load_environment(root: Path, name: str | None = None) -> Environment:
+    """The environment called `name`, else the one in GRIFO_ENV, else the file's default, else its first."""
+    path = root / PROJECT_FILE
+    if not path.exists() and not (root / "entities").is_dir():
+        raise UsageError(
+            f"This folder has no {PROJECT_FILE}. Go to the project's folder, or make a project with `grifo init DIR`."
+        )
+    document = Document(PROJECT_FILE, path.read_bytes() if path.exists() else b"", "project")
+    raise_faults(document.faults)
+    declared = document.data.get("environments") or {"dev": {}}
+    name = name or os.environ.get("GRIFO_ENV") or document.data.get("default_environment") or next(iter(declared))
+    if name not in declared:
+        raise UsageError(
+            f"There is no environment '{name}'; there is {', '.join(declared)}.{did_you_mean(name, declared)}",
+            place=PROJECT_FILE,
+        )
+    return msgspec.convert({**declared[name], "name": name}, Environment)

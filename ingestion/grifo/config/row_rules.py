@@ -1,0 +1,139 @@
+"""Confines a rule's SQL to its own row, by way of DuckDB's parser."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from grifo.core.errors import did_you_mean
+from grifo.core.sql import identifier, literal
+from grifo.core.types import duckdb_type
+
+MAX_RULE_LENGTH = 10_000
+
+_ROW_EXPRESSIONS = {
+    *("BETWEEN", "CASE", "CAST", "COLLATE", "COLUMN_REF", "COMPARISON", "CONJUNCTION", "CONSTANT", "FUNCTION"),
+    *("OPERATOR", "TYPE"),
+}
+_CLOCKS = {
+    **dict.fromkeys(("current_date", "today"), "date"),
+    **dict.fromkeys(("now", "current_timestamp", "get_current_timestamp", "transaction_timestamp"), "timestamptz"),
+}
+_READS_THE_SESSION = re.compile(
+    "current_|pg_|has_|txid_|getenv|getvariable|get_|in_search_path|json_.*serialize|version"
+)
+_ONLY_THE_ROW = "A rule can read nothing but its own row"
+
+
+class RuleError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class RowRule:
+    """`sql` is rewritten from the syntax tree, so nothing in it can reach past its parentheses."""
+
+    sql: str
+    columns: frozenset[str]
+
+
+def compile_rule(expression: str, moment: datetime) -> RowRule:
+    """`moment` stands in for the clock, so that a replay judges a row as its first load did."""
+    if len(expression) > MAX_RULE_LENGTH:
+        raise RuleError(f"A rule has at most {MAX_RULE_LENGTH:,} characters. Split it.")
+    tree = _parse(expression)
+    node = tree["statements"][0]["node"]
+    columns: set[str] = set()
+    try:
+        node["select_list"] = _confine(node["select_list"], moment, columns)
+    except RecursionError:
+        raise RuleError("The rule nests too deeply. Split it.") from None
+    sql = _query("select json_deserialize_sql(?)", json.dumps(tree))[0][0]
+    return RowRule(f"({sql.removeprefix('SELECT ')})", frozenset(columns))
+
+
+def check_rule(expression: str, declared: Mapping[str, str | None]) -> None:
+    rule = compile_rule(expression, datetime(2000, 1, 1, tzinfo=UTC))
+    for name in sorted(rule.columns - declared.keys()):
+        hint = did_you_mean(name, declared) or " Declare it, or put text in single quotes."
+        raise RuleError(f"The rule reads '{name}', which is not among the columns.{hint}")
+    columns = [f"null::{duckdb_type(declared[name] or 'string')} as {identifier(name)}" for name in rule.columns]
+    result_type = _query(f"describe select {rule.sql} from (select {', '.join(columns) or 1})")[0][1]
+    if result_type != "BOOLEAN":
+        raise RuleError("A rule must be true or false for each row, such as amount > 0.")
+
+
+def check_pattern(pattern: str) -> None:
+    _query(f"select regexp_full_match('', {literal(pattern)})")
+
+
+def _parse(expression: str) -> Any:
+    tree = _syntax_tree(f"select {expression}")
+    if tree["error"]:
+        raise RuleError(f"This is not a SQL expression: {tree['error_message'].splitlines()[0]}.")
+    bare = _bare_select()
+    nodes = [statement["node"] for statement in tree["statements"]]
+    extra = [key for key in bare if key != "select_list" and nodes[0].get(key) != bare[key]]
+    if len(nodes) > 1 or extra or len(nodes[0]["select_list"]) > 1 or nodes[0]["select_list"][0]["alias"]:
+        raise RuleError(f"{_ONLY_THE_ROW}: write one expression, as in a CHECK constraint.")
+    return tree
+
+
+def _confine(node: Any, moment: datetime, columns: set[str]) -> Any:
+    if isinstance(node, list):
+        return [_confine(child, moment, columns) for child in node]
+    if not isinstance(node, dict):
+        return node
+    kind = node.get("class")
+    if kind and kind not in _ROW_EXPRESSIONS:
+        raise RuleError(f"{_ONLY_THE_ROW}, so it has no subquery, window, lambda, parameter or *.")
+    if kind in ("COLUMN_REF", "FUNCTION"):
+        name = (node.get("function_name") or ".".join(node["column_names"])).lower()
+        if name in _CLOCKS:
+            clock = f"select {literal(moment.isoformat())}::timestamptz::{_CLOCKS[name]}"
+            return _syntax_tree(clock)["statements"][0]["node"]["select_list"][0]
+        if kind == "COLUMN_REF":
+            columns.add(name)
+        elif name not in _row_functions():
+            raise RuleError(f"{_ONLY_THE_ROW}, and '{name}' is not a function of one row.")
+    return {key: _confine(child, moment, columns) for key, child in node.items()}
+
+
+@cache
+def _row_functions() -> frozenset[str]:
+    functions = _query(
+        """
+        select function_name from duckdb_functions() where function_type in ('scalar', 'macro') group by all
+        having bool_and(stability is distinct from 'VOLATILE')
+            and not bool_or(coalesce(regexp_matches(macro_definition, '(?i)select|current_'), false))
+        """
+    )
+    return frozenset(name for (name,) in functions if not _READS_THE_SESSION.match(name))
+
+
+@cache
+def _bare_select() -> Any:
+    return _syntax_tree("select 1")["statements"][0]["node"]
+
+
+def _syntax_tree(sql: str) -> Any:
+    try:
+        return json.loads(_query("select json_serialize_sql(?)", sql)[0][0])
+    except RecursionError:
+        raise RuleError("The rule nests too deeply. Split it.") from None
+
+
+def _query(sql: str, *parameters: str) -> list[Any]:
+    # Imported here so that a project with no rule or pattern validates without starting DuckDB.
+    import duckdb
+
+    from grifo.core.engine import connect
+
+    try:
+        with connect() as connection:
+            return connection.execute(sql, parameters).fetchall()
+    except duckdb.Error as error:
+        raise RuleError(f"DuckDB cannot run this: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,2 @@
+fabric:
+  workspace_id: text()

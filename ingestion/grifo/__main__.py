@@ -1,0 +1,3 @@
+from grifo.cli import main
+
+main(prog_name="grifo")

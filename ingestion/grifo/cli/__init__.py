@@ -1,0 +1,69 @@
+"""The `grifo` command. A command's module is imported only when it runs, which keeps `grifo --help` quick."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from grifo import __version__
+from grifo.core.errors import GrifoError, did_you_mean
+
+# Each is the function `command` in the module of the same name.
+COMMANDS = {
+    "init": "Make an empty project.",
+    "demo": "Play a few weeks of a small company through Grifo.",
+    "discover": "Draft an entity YAML from a file or a database.",
+    "validate": "Check the YAML, and report every fault at once.",
+    "generate": "Write the Silver models from the YAML.",
+    "ingest": "Land new data in Bronze, auditing each batch first.",
+    "run": "Run the whole graph: loads, dbt and tasks.",
+    "tick": "Run whatever the schedule says is due.",
+    "status": "Show what loaded, what is held, what is late and what is next.",
+    "sql": "Query Bronze, the control tables and the warehouse.",
+    "explain": "Show a finding's history, its values and what to do next.",
+    "trace": "Follow a finding, a batch or a Silver key to its raw file.",
+    "console": "Build the console: one HTML file, from Gold alone.",
+    "quarantine": "List, release, discard or recheck held batches.",
+    "locks": "List or release locks.",
+    "replay": "Rebuild a Bronze table from raw, under the current contract.",
+    "propose": "Show or apply the YAML edit that answers a finding.",
+    "deploy": "Publish the YAML to an environment's lakehouse.",
+    "maintain": "Compact, checkpoint and vacuum the Delta tables.",
+    "fabric": "Write the Fabric items: semantic model, report and notebook.",
+    "doctor": "Check an environment, and say what to fix.",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"There is no command '{cmd_name}'.{did_you_mean(cmd_name, COMMANDS)}")
+        return import_module(f"grifo.cli.{cmd_name}").command  # type: ignore[no-any-return]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except GrifoError as error:
+            click.echo(str(error), err=True)
+            sys.exit(error.exit_status)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            click.echo(f"{error.filename or 'Storage'}: {error.strerror or error}. Mend that, and run again.", err=True)
+            sys.exit(1)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="grifo")
+def main() -> None:
+    """Land YAML-declared sources in Bronze, audit every batch, and build Silver and Gold with dbt.
+
+    Exit status: 0 done, 1 something failed, 2 bad usage or configuration, 3 a batch was held.
+    """

@@ -1,0 +1,82 @@
+"""Reports go to standard output as a table, JSON or CSV; everything else goes to standard error."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+
+import click
+import msgspec
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_FORMULA = re.compile(r"[=+\-@\t\r]")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_JSON = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
+
+
+def say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def printable(text: str) -> str:
+    """Text from a source must not steer the terminal."""
+    return _CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def report(
+    rows: Iterable[Mapping[str, object]],
+    output_format: str,
+    columns: Sequence[str],
+    *,
+    table_columns: Sequence[str] = (),
+) -> None:
+    """`table_columns` narrows the table to what fits a terminal; JSON and CSV always have all the `columns`."""
+    if output_format == "json":
+        separator = "\n"
+        sys.stdout.write("[")
+        for row in rows:
+            sys.stdout.write(separator + _JSON.encode({name: row.get(name) for name in columns}).decode())
+            separator = ",\n"
+        sys.stdout.write("\n]\n")
+    elif output_format == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(map(_spreadsheet_cell, columns))
+        writer.writerows([_spreadsheet_cell(row.get(name)) for name in columns] for row in rows)
+    else:
+        _print_table(list(rows), table_columns or columns)
+
+
+def _spreadsheet_cell(value: object) -> object:
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return f"'{value}"
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=str, ensure_ascii=False)
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _print_table(rows: list[Mapping[str, object]], columns: Sequence[str]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in columns:
+        is_number = any(type(row.get(name)) in (int, float, Decimal) for row in rows)
+        # An id cut in two cannot be pasted into the next command.
+        is_id = name.endswith("_id")
+        table.add_column(
+            Text(printable(name)), justify="right" if is_number else "left", overflow="fold", no_wrap=is_id
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(_table_cell(row.get(name)))) for name in columns))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def _table_cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "seconds")
+    return "" if value is None else str(value)

@@ -1,0 +1,22 @@
+"""What a source hands over."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from grifo.journal.cursor import CursorRange
+from grifo.journal.records import RawFile
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Raw files, already stored, that make one batch.
+
+    In delta mode, `kept_rows` is the key of a Parquet file with the `_file_index` and `_row_number` of each row that
+    no earlier batch took, and `skipped` counts the others.
+    """
+
+    files: tuple[RawFile, ...]
+    snapshot_date: date
+    cursor: CursorRange | None = None
+    kept_rows: str | None = None
+    skipped: int = 0

@@ -1,0 +1,1 @@
+"""The write-once log of each entity, from which everything else derives."""

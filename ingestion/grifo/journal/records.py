@@ -1,0 +1,122 @@
+"""The parts of journal entries. They are stored as JSON, so a new field needs a default and none is ever renamed."""
+
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct
+
+from grifo.config.entity import Action
+from grifo.journal.shape import Shape
+
+FindingType = Literal[
+    "column_added",
+    "column_removed",
+    "column_renamed",
+    "type_changed",
+    "format_changed",
+    "volume_out_of_range",
+    "contract_violation",
+    "distribution_shift",
+    "pii_detected",
+    "rows_rejected",
+    "duplicate_delivery",
+    "freshness_breach",
+    "load_failed",
+]
+Severity = Literal["info", "warning", "error"]
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    """`check` is a short code that tells apart findings of one type on one column.
+
+    `message` and the numbers reach the control tables, so they hold no value, file name or undeclared column name:
+    only words, counts, shares and factors. `detail` stays in the journal, and may hold all three.
+    """
+
+    type: FindingType
+    check: str
+    message: str
+    action: Action = "warn"
+    column: str | None = None
+    drift_class: Literal["additive", "breaking", "silent"] | None = None
+    source_name: str | None = None
+    previous_source_name: str | None = None
+    previous_column: str | None = None
+    affected_rows: int | None = None
+    observed: float | None = None
+    expected_low: float | None = None
+    expected_high: float | None = None
+    confidence: float | None = None
+    place: str = ""
+    detail: str = ""
+
+    @property
+    def severity(self) -> Severity:
+        if self.action != "warn":
+            return "error"
+        return "info" if self.drift_class == "additive" else "warning"
+
+
+class LandedColumn(Struct, frozen=True, omit_defaults=True):
+    """A column of a batch, or of the Bronze table.
+
+    `type` is its type in Bronze. `source_type` is the type that the source states: a Grifo type for Parquet, a JSON
+    type for JSON, and None for plain text or where no value shows it. A declared column that the batch lacks has no
+    `source_name`.
+    """
+
+    name: str
+    type: str
+    source_name: str | None = None
+    source_type: str | None = None
+    is_present: bool = True
+
+
+class Profile(Struct, frozen=True, omit_defaults=True):
+    """Exact counts of one column. A rescued value is null in Bronze, but counts as `rescued` and not among `nulls`."""
+
+    nulls: int
+    distinct: int
+    rescued: int = 0
+    invalid: int = 0
+    shape: Shape = Shape()
+
+
+class CheckResult(Struct, frozen=True, omit_defaults=True):
+    name: str
+    type: str
+    status: Literal["passed", "tolerated", "failed"]
+    column: str | None = None
+    rows_failed: int | None = None
+    tolerance: float = 0.0
+
+
+class Counts(Struct, frozen=True, omit_defaults=True):
+    """`rows` were parsed and new, `rejected` could not be parsed, and `skipped` had been taken before."""
+
+    rows: int = 0
+    rejected: int = 0
+    skipped: int = 0
+    invalid: int = 0
+    duplicate_keys: int = 0
+
+
+class RawFile(Struct, frozen=True, omit_defaults=True):
+    """`origin` is the source's own path. A later file with the same `source_key` supersedes this one."""
+
+    origin: str
+    key: str
+    source_key: str
+    sha256: str
+    size: int
+
+
+class Observation(Struct, frozen=True):
+    """A batch as the comparison with history sees it. `profiles` has only the columns that the batch holds."""
+
+    snapshot_date: date
+    rows: int
+    columns: dict[str, LandedColumn]
+    profiles: dict[str, Profile]
+    findings: tuple[Finding, ...] = ()
+    was_released: bool = False

@@ -1,0 +1,1 @@
+"""Storage: lakehouses, Delta tables, the control tables and locks."""

@@ -1,0 +1,68 @@
+"""Creates Delta tables, and lets DuckDB read them without an extension."""
+
+from collections.abc import Mapping
+
+from deltalake import DeltaTable, Field, Schema
+from deltalake.exceptions import DeltaError
+from deltalake.schema import PrimitiveType
+
+from grifo.core.engine import Connection
+from grifo.core.names import stable_id
+from grifo.core.sql import identifier, literal
+from grifo.core.types import delta_type, duckdb_type
+from grifo.lake.lakehouse import Lakehouse
+
+Columns = Mapping[str, str]
+
+_GRIFO_TYPES = {"long": "integer", "double": "float"}
+
+
+def delta_schema(columns: Columns) -> Schema:
+    return Schema([Field(name, PrimitiveType(delta_type(data_type))) for name, data_type in columns.items()])
+
+
+def columns_of(table: DeltaTable) -> dict[str, str]:
+    """Grifo's type for each column; `json` reads as `string`, which is how Delta stores it."""
+    stored = {field.name: str(field.type.type) for field in table.schema().fields}
+    return {name: _GRIFO_TYPES.get(data_type, data_type) for name, data_type in stored.items()}
+
+
+def open_or_create(lakehouse: Lakehouse, schema: str, name: str, columns: Columns) -> DeltaTable:
+    """A table starts empty, because two writers that each create it with rows could both succeed."""
+    if table := lakehouse.table(schema, name):
+        return table
+    try:
+        return DeltaTable.create(
+            lakehouse.table_uri(schema, name),
+            delta_schema(columns),
+            mode="ignore",
+            storage_options=lakehouse.storage_options(),
+        )
+    except DeltaError:
+        if table := lakehouse.table(schema, name):
+            return table
+        raise
+
+
+def empty_select(columns: Columns) -> str:
+    nulls = (f"null::{duckdb_type(data_type)} as {identifier(name)}" for name, data_type in columns.items())
+    return f"select {', '.join(nulls)} where false"
+
+
+def table_select(connection: Connection, lakehouse: Lakehouse, schema: str, name: str, expected: Columns) -> str:
+    """SQL for the table's rows as of now, valid on `connection`.
+
+    It has the `expected` columns even if the table lacks them or does not exist yet.
+    """
+    table = lakehouse.table(schema, name)
+    stored = columns_of(table) if table else {}
+    shape = empty_select({**stored, **{column: kind for column, kind in expected.items() if column not in stored}})
+    if not table or not (paths := table.get_add_actions().column("path").to_pylist()):
+        return shape
+    if lakehouse.folder:
+        files = ", ".join(literal(f"{lakehouse.table_uri(schema, name)}/{path}") for path in paths)
+        scan = f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
+    else:
+        scan = f"delta_{stable_id(lakehouse.location, schema, name)}"
+        connection.register(scan, table.to_pyarrow_dataset())
+    return f"{shape} union all by name select * from {scan}"

@@ -1,0 +1,107 @@
+"""A lakehouse: objects under Files/ and Delta tables under Tables/."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from obstore.exceptions import AlreadyExistsError
+from obstore.store import LocalStore
+
+from grifo.config.credential import Credential
+from grifo.config.environment import Environment
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+    from obstore.store import ObjectStore
+
+
+class Lakehouse:
+    """Keys are relative to the lakehouse, such as `Files/raw/…`."""
+
+    def __init__(self, root: Path, location: str, credential: Credential | None = None) -> None:
+        self.folder = None if "://" in location else (root / location).resolve()
+        self.location = str(self.folder or location.rstrip("/"))
+        self.credential = credential
+
+    @cached_property
+    def store(self) -> ObjectStore:
+        return LocalStore(self.folder, mkdir=True)
+
+    def storage_options(self) -> dict[str, str] | None:
+        """What delta-rs needs to reach the tables. Ask again for each table, since a token expires."""
+        return None
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            return bytes(self.store.get(key).bytes())
+        except FileNotFoundError:
+            return None
+
+    def write(self, key: str, content: bytes | Path) -> None:
+        """Readers see the old object or the whole new one."""
+        self.store.put(key, content)
+
+    def write_once(self, key: str, content: bytes) -> bool:
+        """Put-if-absent: of all who try one key, exactly one is told True."""
+        try:
+            self.store.put(key, content, mode="create")
+        except AlreadyExistsError:
+            return False
+        return True
+
+    def delete(self, key: str) -> None:
+        try:
+            self.store.delete(key)
+        except FileNotFoundError:
+            return
+
+    def keys(self, prefix: str) -> list[str]:
+        return sorted(found["path"] for found in self.store.list(prefix).collect())
+
+    def folders(self, prefix: str) -> list[str]:
+        """The names of the folders directly under `prefix`."""
+        return sorted(path.rpartition("/")[2] for path in self.store.list_with_delimiter(prefix)["common_prefixes"])
+
+    def local_copy(self, key: str, scratch: Path) -> Path:
+        """A path on this machine from which the object can be read. Raises FileNotFoundError."""
+        if self.folder:
+            return (self.folder / key).resolve(strict=True)
+        copy = scratch / key
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with copy.open("wb") as file:
+            file.writelines(self.store.get(key).stream())
+        return copy
+
+    def table_uri(self, schema: str, name: str) -> str:
+        return f"{self.location}/Tables/{schema}/{name}"
+
+    def table(self, schema: str, name: str) -> DeltaTable | None:
+        """The table's latest version, or None before it was created."""
+        # Imported here because a run with nothing new opens no Bronze table.
+        from deltalake import DeltaTable
+        from deltalake.exceptions import TableNotFoundError
+
+        if self.folder and not (self.folder / "Tables" / schema / name).is_dir():
+            return None
+        try:
+            return DeltaTable(self.table_uri(schema, name), storage_options=self.storage_options())
+        except TableNotFoundError:
+            return None
+
+
+@dataclass(frozen=True)
+class Lake:
+    """`bronze` holds row values, and `metadata` never does."""
+
+    bronze: Lakehouse
+    metadata: Lakehouse
+
+    @classmethod
+    def of(cls, root: Path, environment: Environment) -> Lake:
+        return cls(
+            Lakehouse(root, environment.bronze, environment.credential),
+            Lakehouse(root, environment.metadata, environment.credential),
+        )

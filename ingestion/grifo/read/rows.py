@@ -1,0 +1,48 @@
+"""What reading a batch gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from grifo.journal.records import Finding, LandedColumn
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    """A raw file on this machine. `origin` is its name at the source, for messages and for its ending."""
+
+    path: Path
+    origin: str
+
+
+@dataclass(frozen=True)
+class Rejects:
+    """Records that could not be parsed. `place` names files and lines; `detail` may quote them.
+
+    After a broken quote nobody can tell how many records were swallowed, so no tolerance applies.
+    """
+
+    count: int = 0
+    has_broken_quote: bool = False
+    cause: str = ""
+    place: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A batch's rows as one select, to be run once, on the connection that it was made for.
+
+    It gives each of `columns` under its Bronze name and type, then `_file_index` (from 0), `_row_number` (from 1 in
+    each file, among parsed records) and `_rescued`: a JSON object of the texts that did not fit their types, by
+    Bronze name, or null. `columns` are in the source's order, followed by the declared ones that the batch lacks.
+
+    `has_fixed_columns` is false for JSON, where a record may omit a key and the order means nothing. `notes` are
+    findings that only the reader can make. `rejects` answers once the select has run.
+    """
+
+    sql: str
+    columns: tuple[LandedColumn, ...]
+    has_fixed_columns: bool
+    rejects: Callable[[], Rejects]
+    notes: tuple[Finding, ...] = ()

@@ -1,0 +1,155 @@
+"""Changes in whether and how values are written: nulls, apparent type, format, padding, case and length."""
+
+import math
+import re
+from collections.abc import Callable
+from statistics import median
+
+from grifo.audit.shifts.column import Column, Sample, Shift
+from grifo.audit.shifts.wording import listed, percent, times
+from grifo.journal.records import Finding
+from grifo.journal.shape import Shape
+
+LEAST_SHARE = 0.03
+LEAST_LENGTH_FACTOR = 1.15
+# A format that fewer of a batch's dates have is a stray value, and no change of format.
+MIN_FORMAT_SHARE = 0.03
+
+_PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false", "text": "text"}
+
+
+def nulls(column: Column) -> Finding | None:
+    def missing(sample: Sample) -> tuple[float, int]:
+        blank_share = sample.shape.forms.get("blank", 0) / (sample.shape.sampled or 1)
+        return sample.profile.nulls + blank_share * (sample.rows - sample.profile.nulls), sample.rows
+
+    shift = column.share_shift(missing, LEAST_SHARE)
+    return shift and column.finding("null_rate", _of(shift, "rows are null or blank"), shift)
+
+
+def apparent_type(column: Column) -> Finding | None:
+    usual = column.usual_type
+    if column.type != "string" or usual is None:
+        return None
+    # Free text may hold some numbers. Numbers and dates may hold no text.
+    least = 0.3 if usual == "text" else LEAST_SHARE
+    shift = column.share_shift(lambda sample: _share_of_type(sample.shape, usual), least)
+    if shift is None or shift.observed > shift.expected:
+        return None
+    others = {name: count for name, count in column.now.shape.types.items() if name != usual}
+    message = _of(shift, f"values read as {_PLURALS[usual]}")
+    if others:
+        message += f" Most of the others read as {_PLURALS[max(others, key=others.__getitem__)]}."
+    return column.finding("apparent_type", message, shift, _commonest(column), "type_changed")
+
+
+def date_format(column: Column) -> Finding | None:
+    """A reader must know of each flip, so this compares with the last batch, and needs no more history than that."""
+    formats = _date_formats(column.now.shape)
+    earlier = [found for sample in column.past[-7:] if (found := _date_formats(sample.shape))]
+    if column.type != "string" or not formats or not earlier:
+        return None
+    # Batches that mix formats show each only now and then. And the last may not show the order of day and month.
+    is_mixed = sum(len(found) > 1 for found in earlier) > 1
+    known = [form for found in earlier[0 if is_mixed else -1 :] for form in found]
+    settled = [form for found in reversed(earlier) for form in found if "N" not in form]
+    known = [next((other for other in settled if _agree(form, other)), form) for form in known]
+    new = [form for form in formats if not any(_agree(form, other) for other in known)]
+    if not new:
+        return None
+    share = sum(formats[form] for form in new)
+    now, before = (" or ".join(dict.fromkeys(forms)).replace("N", "n") for forms in (new, known))
+    message = f"{percent(share)} of dates are written as {now}; expected {before}."
+    shift = Shift(share, 0.0, 0.0, MIN_FORMAT_SHARE, round(1 - 0.5 / math.sqrt(column.now.shape.sampled), 2))
+    return column.finding("date_format", message, shift, _commonest(column), "format_changed")
+
+
+def number_format(column: Column) -> Finding | None:
+    if column.type != "string" or column.usual_type != "number":
+        return None
+    commas = column.share_shift(lambda one: (one.shape.forms.get("comma_number", 0), one.shape.numbers.fractions), 0.3)
+    if commas:
+        message = _of(commas, "fractions have a decimal comma")
+        return column.finding("number_format", message, commas, _commonest(column), "format_changed")
+    if column.is_counter or column.is_constant:
+        return None
+    zeros = column.share_shift(lambda one: (one.shape.numbers.leading_zeros, one.shape.numbers.count), LEAST_SHARE)
+    if zeros and min(zeros.observed, zeros.expected) < 0.001:
+        message = _of(zeros, "numbers have leading zeros")
+        return column.finding("number_format", message, zeros, _commonest(column), "format_changed")
+    return None
+
+
+def padding(column: Column) -> Finding | None:
+    sides: dict[str, Callable[[Sample], tuple[float, int]]] = {
+        "start": lambda sample: (sample.shape.left_padded, sample.shape.sampled),
+        "end": lambda sample: (sample.shape.right_padded, sample.shape.sampled),
+    }
+    for side, measure in sides.items():
+        if shift := column.share_shift(measure, LEAST_SHARE):
+            return column.finding("padding", _of(shift, f"values {side} with a space"), shift, _commonest(column))
+    return None
+
+
+def case(column: Column) -> Finding | None:
+    """A share that was ordinary moves with the mix of values, so only a case that comes or goes is blamed."""
+    for name in ("upper", "lower", "mixed"):
+
+        def measure(sample: Sample, name: str = name) -> tuple[float, int]:
+            return getattr(sample.shape, name), sample.shape.upper + sample.shape.lower + sample.shape.mixed
+
+        shift = column.share_shift(measure, LEAST_SHARE)
+        if shift and shift.observed > shift.expected and not _has_only_known_values(column):
+            message = _of(shift, f"values with letters are in {name} case")
+            return column.finding("case", message, shift, _commonest(column))
+    return None
+
+
+def length(column: Column) -> Finding | None:
+    if column.usual_type != "text" or column.is_constant:
+        return None
+    shapes = [sample.shape for sample in column.normal]
+    variation = median(shape.length_deviation / (shape.length or 1) for shape in shapes)
+    # Codes of one length matter when they gain a character. A numbered label gains one as it counts on.
+    least = math.log(LEAST_LENGTH_FACTOR) if variation else max(0.02, 1.2 / (shapes[-1].length + 1))
+    noise = variation / math.sqrt(column.now.shape.sampled)
+    shift = column.level_shift(lambda one: math.log(one.shape.length) if one.shape.length else None, least, noise)
+    if shift is None:
+        return None
+    detail = f"Mean length {math.exp(shift.observed):.1f}, usually {math.exp(shift.expected):.1f}."
+    shift = shift.as_factor()
+    message = f"Values are {times(shift.observed)} their usual length; {shift.expected_factors}."
+    return column.finding("length", message, shift, f"{detail} {_commonest(column)}".strip())
+
+
+def _of(shift: Shift, what: str) -> str:
+    return f"{percent(shift.observed)} of {what}; expected about {percent(shift.expected)}."
+
+
+def _commonest(column: Column) -> str:
+    now, before = column.now.shape.top, column.normal[-1].shape.top if column.normal else {}
+    return f"Commonest now: {listed(now)}. Before: {listed(before)}." if now or before else ""
+
+
+def _has_only_known_values(column: Column) -> bool:
+    shape = column.now.shape
+    known = {value for sample in column.normal for value in sample.shape.top}
+    return shape.distinct == len(shape.top) and known.issuperset(shape.top)
+
+
+def _share_of_type(shape: Shape, name: str) -> tuple[int, int]:
+    types = shape.types
+    return types.get(name, 0), sum(types.values())
+
+
+def _date_formats(shape: Shape) -> dict[str, float]:
+    if shape.apparent_type != "date":
+        return {}
+    shares = {form: count / shape.types["date"] for form, count in shape.forms.items() if "YY" in form}
+    return {form: share for form, share in shares.items() if share >= MIN_FORMAT_SHARE}
+
+
+def _agree(first: str, second: str) -> bool:
+    if "N" in first or "N" in second:
+        return re.sub(r"\b[DM]\b", "N", first) == re.sub(r"\b[DM]\b", "N", second)
+    return first == second

@@ -10,3 +10,6 @@ class FileFormat(Struct, frozen=True, omit_defaults=True):
     decimal: str | None = None
     null_values: tuple[str, ...] = ()
     tolerance: float = 0.0
+    header: bool = True
+    skip_rows: int | None = None
+    sheet: str | None = None

@@ -5,3 +5,6 @@ format:
   decimal: choice('.', ',', required=False)
   null_values: list(text(empty=True), required=False)
   tolerance: ratio(required=False)
+  header: flag(required=False)
+  skip_rows: count(required=False)
+  sheet: text(required=False)

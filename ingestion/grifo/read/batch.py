@@ -1,0 +1,221 @@
+"""Reads a batch: unites its files by name, then gives each column its Bronze name and type."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+from msgspec import structs
+
+from grifo.config.entity import Entity
+from grifo.core.engine import Connection
+from grifo.core.errors import GrifoError
+from grifo.core.names import snake_case
+from grifo.core.sql import identifier, literal
+from grifo.core.types import common_type, duckdb_type, is_number, is_time
+from grifo.journal.records import LandedColumn
+from grifo.read.casts import cast
+from grifo.read.delimited import BROKEN_QUOTE, read_delimited
+from grifo.read.evidence import Evidence, Subject, gather
+from grifo.read.json_records import read_json
+from grifo.read.limits import check_columns, record_too_long
+from grifo.read.naming import bronze_names
+from grifo.read.numbers import UNSETTLED, NumberStyle
+from grifo.read.parquet import DAMAGED, read_parquet
+from grifo.read.part import Field, Part, all_rejects, unreadable
+from grifo.read.plain import not_utf8, scratch_file
+from grifo.read.rows import LocalFile, Rows
+
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "csv"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    ".json": "json",
+}
+# Past this many selects, one union would plan slowly and keep every file's buffers at once.
+MAX_UNITED = 8
+
+
+@dataclass(frozen=True)
+class _Column:
+    """`fields` are by the index of their part. `cell` is the column's name in the united select."""
+
+    landed: LandedColumn
+    fields: dict[int, Field]
+    cell: str
+
+    @property
+    def needs_cast(self) -> bool:
+        is_typed = all(field.value and field.own_type == self.landed.type for field in self.fields.values())
+        return not is_typed and self.landed.type != "string"
+
+    @property
+    def is_typed_by_hand(self) -> bool:
+        return all(field.is_typed_by_hand for field in self.fields.values())
+
+    def read_from(self, part: int) -> str:
+        field = self.fields.get(part)
+        if field is None:
+            return f"null::{'varchar' if self.needs_cast else duckdb_type(self.landed.type)}"
+        if self.landed.type == "json" and field.json:
+            return field.json
+        return field.text if self.needs_cast or self.landed.type == "string" else str(field.value)
+
+
+def read_batch(
+    connection: Connection,
+    entity: Entity,
+    files: Sequence[LocalFile],
+    known: Mapping[str, LandedColumn],
+    scratch: Path,
+) -> Rows:
+    """`known` are the Bronze table's columns so far. `scratch` must last until the rejects have been asked for."""
+    try:
+        parts = _parts(connection, entity, files, known, scratch)
+        columns = _columns(entity, parts, known)
+        check_columns(len(columns), _place(files))
+        sql, preview = _united(connection, parts, columns, scratch)
+        subjects = [Subject(c.landed.name, c.cell, c.landed.type) for c in columns if _is_open(c, entity)]
+        evidence = gather(connection, preview, subjects, any(part.suggests_decimal_comma for part in parts))
+    except duckdb.Error as error:
+        raise explain_failure(error, entity, files) or error from None
+    return Rows(
+        sql=_typed(sql, columns, entity, evidence),
+        columns=tuple(column.landed for column in columns),
+        has_fixed_columns=all(part.has_fixed_columns for part in parts),
+        rejects=lambda: all_rejects([part.rejects() for part in parts]),
+        notes=tuple(structs.replace(note, place=_place(files)) for note in evidence.notes),
+    )
+
+
+def explain_failure(error: duckdb.Error, entity: Entity, files: Sequence[LocalFile]) -> GrifoError | None:
+    """What a user can do about an error from running a batch's select, or None if the data is not at fault."""
+    text, place = str(error).partition("\n")[0], _place(files)
+    if isinstance(error, duckdb.OutOfMemoryException) or re.search("No space left|Could not write", text):
+        return None
+    if "format specifier" in text:
+        return unreadable("A column's `formats` has a directive that strptime lacks. Mend it.", entity.id, error)
+    if re.search("Maximum line size|maximum_object_size", str(error)):
+        return record_too_long(place)
+    if "CSV" in text:
+        return not_utf8(place, error) if "Invalid unicode" in str(error) else unreadable(BROKEN_QUOTE, place, error)
+    is_parquet = any(format_of(entity, file) == "parquet" for file in files)
+    if is_parquet and re.search("(?i)parquet|TProtocol|thrift|decompress|snappy|zstd|Out of buffer|page", text):
+        return unreadable(DAMAGED, place, error)
+    return None
+
+
+def format_of(entity: Entity, file: LocalFile) -> str:
+    by_source = {"relational": "parquet", "rest": "json"}.get(entity.source.source_type)
+    ending = Path(file.origin.lower().removesuffix(".gz")).suffix
+    if kind := entity.format.type or by_source or FORMATS.get(ending):
+        return kind
+    message = "The file's ending does not tell its format. Set format.type to csv, json, jsonl, parquet or xlsx."
+    raise unreadable(message, file.origin)
+
+
+def _place(files: Sequence[LocalFile]) -> str:
+    return files[0].origin + (f" or one of the {len(files) - 1:,} files after it" if len(files) > 1 else "")
+
+
+def _parts(
+    connection: Connection, entity: Entity, files: Sequence[LocalFile], known: Mapping[str, LandedColumn], scratch: Path
+) -> list[Part]:
+    spellings = [name for column in entity.columns for name in (column.name, *column.source_names)]
+    expected = {snake_case(name) for name in [*spellings, *(column.source_name or "" for column in known.values())]}
+    expected.discard("")
+    parts, json_files = [], []
+    for index, file in enumerate(files):
+        kind = format_of(entity, file)
+        if kind == "csv":
+            parts.append(read_delimited(connection, entity, file, index, expected, scratch))
+        elif kind == "parquet":
+            parts.append(read_parquet(connection, entity, file, index, scratch))
+        else:
+            json_files.append((index, file, kind))
+    return [*parts, read_json(connection, entity, json_files, scratch)] if json_files else parts
+
+
+def _columns(entity: Entity, parts: list[Part], known: Mapping[str, LandedColumn]) -> list[_Column]:
+    spellings = {name: column.source_name for name, column in known.items()}
+    found: dict[str, dict[int, Field]] = {}
+    for index, part in enumerate(parts):
+        names = bronze_names([field.name for field in part.fields], entity, spellings)
+        for name, field in zip(names, part.fields, strict=True):
+            found.setdefault(name, {})[index] = field
+            spellings[name] = field.name
+    declared = {column.name: column.type for column in entity.columns}
+    columns = []
+    for position, name in enumerate({**found, **declared}):
+        fields = found.get(name, {})
+        telling = [field for field in fields.values() if field.source_type] or fields.values()
+        own_type = common_type({field.own_type for field in telling})
+        source_types = {field.source_type for field in telling}
+        landed = LandedColumn(
+            name=name,
+            type=declared.get(name) or (known[name].type if name in known else own_type),
+            source_name=spellings[name] if fields else None,
+            source_type=own_type if len(source_types) > 1 else next(iter(source_types), None),
+            is_present=bool(fields),
+        )
+        columns.append(_Column(landed, fields, f"_cell_{position}"))
+    return columns
+
+
+def _united(connection: Connection, parts: list[Part], columns: list[_Column], scratch: Path) -> tuple[str, str]:
+    """The select to run once, and the one to look at beforehand."""
+    selects, previews = [], []
+    for index, part in enumerate(parts):
+        cells = "".join(f"{column.read_from(index)} as {column.cell}, " for column in columns)
+        select = f"select {cells}_file_index::int as _file_index, _row_number::bigint as _row_number from"
+        selects.append(f"{select} ({part.sql})")
+        previews.append(f"{select} ({part.preview or part.sql})")
+    if len(parts) <= MAX_UNITED:
+        return " union all ".join(selects), " union all ".join(previews)
+    table = f"united_{scratch_file(scratch).name}"
+    connection.execute(f"create temp table {table} as {selects[0]}")
+    for select in selects[1:]:
+        connection.execute(f"insert into {table} {select}")
+    return f"from {table}", f"from {table}"
+
+
+def _is_open(column: _Column, entity: Entity) -> bool:
+    """Whether it is for the values to show how the column is spelled."""
+    declared = entity.column(column.landed.name)
+    if not (declared and declared.type and column.needs_cast and column.is_typed_by_hand):
+        return False
+    return not declared.formats if is_time(declared.type) else is_number(declared.type) and not entity.format.decimal
+
+
+def _typed(sql: str, columns: list[_Column], entity: Entity, evidence: Evidence) -> str:
+    values, misfits = [], {}
+    for column in columns:
+        name, value = column.landed.name, column.cell
+        if column.needs_cast:
+            declared = entity.column(name)
+            style = evidence.styles.get(
+                name, NumberStyle(entity.format.decimal) if entity.format.decimal else UNSETTLED
+            )
+            value = cast(
+                column.cell,
+                column.landed.type,
+                entity.timezone,
+                style=style if column.is_typed_by_hand else None,
+                spellings=evidence.spellings.get(name, declared.formats if declared else ()),
+                is_plain=name in evidence.plain,
+            )
+            is_blank = f"regexp_full_match({column.cell}, '[\\s\\x{{a0}}]*')"
+            misfits[name] = f"case when {identifier(name)} is null then if({is_blank}, null, {column.cell}) end"
+        values.append(f"{value} as {identifier(name)}, ")
+
+    rescued = "null"
+    if misfits:
+        pairs = ", ".join(f"{literal(name)}, {text}" for name, text in misfits.items())
+        # Merging into an empty object leaves out the keys whose values are null.
+        rescued = f"""case when coalesce({", ".join(misfits.values())}) is not null
+            then json_merge_patch('{{}}', json_object({pairs})) end"""
+    names = "".join(f"{identifier(column.landed.name)}, " for column in columns)
+    return f"""select {names}_file_index, _row_number, ({rescued})::varchar as _rescued
+        from (select {"".join(values)}* from ({sql}))"""

@@ -1,0 +1,166 @@
+"""Works out from a batch's own values how it spells its numbers and dates, and says so when they leave it open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from grifo.core.engine import Connection
+from grifo.core.types import is_number, is_time
+from grifo.journal.records import Finding
+from grifo.read.dates import plain_time, read_spelling, read_time, spellings_like, with_day_and_month_swapped
+from grifo.read.numbers import (
+    THREE_AFTER_COMMA,
+    THREE_AFTER_POINT,
+    NumberStyle,
+    matches,
+    plain_number,
+    scale_of,
+    spelled_number,
+)
+
+FIRST_ROWS = 20_000
+MAX_SHAPES = 200
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A column to be read as a number or a time. `text` is its name in the select."""
+
+    name: str
+    text: str
+    type: str
+
+
+@dataclass
+class Evidence:
+    """By Bronze name. `plain` columns were seen whole, and hold nothing but the plain spelling."""
+
+    plain: set[str] = field(default_factory=set)
+    styles: dict[str, NumberStyle] = field(default_factory=dict)
+    spellings: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[Finding] = field(default_factory=list)
+
+
+def gather(connection: Connection, sql: str, subjects: Sequence[Subject], suggests_decimal_comma: bool) -> Evidence:
+    """The whole batch is read only for columns whose first rows are empty or not plain."""
+    evidence = Evidence()
+    if not subjects:
+        return evidence
+    verdicts = ", ".join(f"bool_and({_is_plain(subject, suggests_decimal_comma)})" for subject in subjects)
+    [(rows, *are_plain)] = connection.execute(f"select count(*), {verdicts} from ({sql} limit {FIRST_ROWS})").fetchall()
+    is_whole = rows < FIRST_ROWS
+    open_subjects = [
+        subject
+        for subject, is_plain in zip(subjects, are_plain, strict=True)
+        if not (is_plain or (is_plain is None and is_whole))
+    ]
+    if any(is_number(subject.type) for subject in open_subjects):
+        numbers = [subject for subject in subjects if is_number(subject.type)]
+        _settle_numbers(connection, sql, numbers, suggests_decimal_comma, evidence)
+    for subject in open_subjects:
+        if is_time(subject.type):
+            _settle_time(connection, sql, subject, evidence)
+    if is_whole:
+        evidence.plain = {subject.name for subject in subjects if subject not in open_subjects} - set(evidence.styles)
+    return evidence
+
+
+def _is_plain(subject: Subject, suggests_decimal_comma: bool) -> str:
+    if is_time(subject.type):
+        return matches(subject.text, plain_time(subject.type))
+    is_plain = matches(subject.text, plain_number(subject.type))
+    return f"{is_plain} and not {matches(subject.text, THREE_AFTER_POINT)}" if suggests_decimal_comma else is_plain
+
+
+def _settle_numbers(
+    connection: Connection, sql: str, subjects: list[Subject], suggests_decimal_comma: bool, evidence: Evidence
+) -> None:
+    tallies = []
+    for subject in subjects:
+        point, comma = (matches(subject.text, spelled_number(mark)) for mark in ".,")
+        kinds = (
+            f"{point} and not {comma}",
+            f"{comma} and not {point}",
+            matches(subject.text, THREE_AFTER_POINT),
+            matches(subject.text, THREE_AFTER_COMMA),
+        )
+        tallies.append(f"[{', '.join(f'count(*) filter ({kind})' for kind in kinds)}]")
+    [counts] = connection.execute(f"select {', '.join(tallies)} from ({sql})").fetchall()
+    all_points, all_commas = (sum(tally[kind] for tally in counts) for kind in (0, 1))
+
+    for subject, (points, commas, three_after_point, three_after_comma) in zip(subjects, counts, strict=True):
+        for_point, for_comma = (points, commas) if points or commas else (all_points, all_commas)
+        scale = scale_of(subject.type)
+        holds_three_places = scale is None or scale >= 3
+        is_split = bool(for_point and for_comma)
+        if for_comma > for_point:
+            # One stray comma must not multiply a column of measurements by a thousand.
+            doubts_point, doubts_comma = is_split or (holds_three_places and commas < three_after_point), is_split
+        elif for_point:
+            doubts_point, doubts_comma = is_split and not holds_three_places, is_split
+        else:
+            doubts_point, doubts_comma = suggests_decimal_comma or not holds_three_places, True
+        doubted = {
+            THREE_AFTER_POINT: three_after_point * doubts_point,
+            THREE_AFTER_COMMA: three_after_comma * doubts_comma,
+        }
+        mark = "," if for_comma > for_point else "."
+        evidence.styles[subject.name] = NumberStyle(mark, tuple(pattern for pattern, rows in doubted.items() if rows))
+        if unread := sum(doubted.values()) + min(points, commas):
+            message = (
+                "Numbers such as 1,234 or 1.234 can be read in two ways, and the batch does not settle which. "
+                'Set format.decimal to "." or ",".'
+            )
+            evidence.notes.append(_ambiguity(subject, "ambiguous_number", message, unread))
+
+
+def used_spellings(connection: Connection, sql: str, text: str) -> dict[str, int]:
+    """How many values each spelling reads, of those that are not ISO 8601. The key '' counts them all."""
+    values = f"""select trim({text}) as value from ({sql})
+        where trim({text}) <> '' and not {matches(text, plain_time("timestamp"))}"""
+    examples = connection.execute(f"""
+        select min(value) from ({values}) where length(value) < 60
+        group by regexp_replace(regexp_replace(value, '[0-9]', '9', 'g'), '[A-SU-Za-z]', 'a', 'g')
+        order by count(*) desc, 1 limit {MAX_SHAPES}
+    """).fetchall()
+    spellings = list(dict.fromkeys(spelling for (value,) in examples for spelling in spellings_like(value)))
+    counts = "".join(f", count({read_spelling('value', 'timestamp', 'UTC', spelling)})" for spelling in spellings)
+    [found] = connection.execute(f"select count(*){counts} from ({values})").fetchall()
+    return {spelling: rows for spelling, rows in zip(["", *spellings], found, strict=True) if rows or not spelling}
+
+
+def proven_spellings(connection: Connection, sql: str, text: str, used: dict[str, int]) -> list[str]:
+    """Day-first and month-first are rivals: one is proven by a value that only it reads, if its rival has none."""
+    orders = [[spelling for spelling in used if spelling[:3] in (f"{first}/", f"{first}-")] for first in ("%d", "%m")]
+    day_first, month_first = (
+        [spelling for spelling in order if with_day_and_month_swapped(spelling)] for order in orders
+    )
+    settled = [spelling for spelling in used if spelling and spelling not in day_first + month_first]
+    if not day_first or not month_first:
+        return settled + day_first + month_first
+    as_day, as_month = (read_time(text, "timestamp", "UTC", order) for order in (day_first, month_first))
+    [(only_day, only_month, differ)] = connection.execute(f"""
+        select bool_or(as_month is null and as_day is not null), bool_or(as_day is null and as_month is not null),
+            bool_or(as_day <> as_month)
+        from (select {as_day} as as_day, {as_month} as as_month from ({sql}))
+    """).fetchall()
+    if only_day != only_month:
+        return settled + (day_first if only_day else month_first)
+    return settled if differ else settled + day_first + month_first
+
+
+def _settle_time(connection: Connection, sql: str, subject: Subject, evidence: Evidence) -> None:
+    used = used_spellings(connection, sql, subject.text)
+    proven = proven_spellings(connection, sql, subject.text, used)
+    evidence.spellings[subject.name] = [spelling for spelling in proven if "%y" not in spelling]
+    unsettled = [spelling for spelling in used if spelling and spelling not in evidence.spellings[subject.name]]
+    is_order_open = not any(map(with_day_and_month_swapped, proven)) and any(map(with_day_and_month_swapped, unsettled))
+    choices = unsettled if is_order_open else [spelling for spelling in proven if "%y" in spelling]
+    if choices:
+        doubt = "may have the day or the month first" if is_order_open else "have a year of two digits"
+        options = " or ".join(f'formats: ["{spelling}"]' for spelling in choices[:2])
+        message = f"Dates {doubt}, and the batch does not settle them. Give the column its format: {options}."
+        evidence.notes.append(_ambiguity(subject, "ambiguous_date", message, max(map(used.__getitem__, choices))))
+
+
+def _ambiguity(subject: Subject, check: str, message: str, rows: int) -> Finding:
+    return Finding("contract_violation", check, message, column=subject.name, affected_rows=rows)

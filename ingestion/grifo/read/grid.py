@@ -1,0 +1,54 @@
+"""What delimited text and sheets share: a header over rows of text cells, named c0, c1 and so on."""
+
+from collections.abc import Callable, Sequence
+
+from grifo.config.entity import Entity
+from grifo.core.engine import Connection
+from grifo.core.sql import literal
+from grifo.read.part import Field, Part
+from grifo.read.rows import Rejects
+
+
+def grid_part(
+    connection: Connection,
+    entity: Entity,
+    index: int,
+    header: Sequence[str],
+    *,
+    scan: str,
+    preview: str,
+    rejects: Callable[[], Rejects] = Rejects,
+    suggests_decimal_comma: bool = False,
+) -> Part:
+    """Empty rows are no records, and a column with neither a name nor a value is no column."""
+    names = list(header) if entity.format.header else [""] * len(header)
+    unused = {position for position, name in enumerate(names) if not name.strip()} if entity.format.header else set()
+    if unused:
+        counts = ", ".join(f"count(nullif(trim(c{position}), ''))" for position in unused)
+        [values] = connection.execute(f"select {counts} from {preview}").fetchall()
+        unused = {position for position, count in zip(unused, values, strict=True) if not count}
+    if not entity.format.header:
+        declared = [column.name for column in entity.columns][: len(names)]
+        names[: len(declared)] = declared
+
+    cells = [f"c{position}" for position in range(len(names))]
+    # Any text that sorts after '!' starts with something visible, which settles nearly every row at its first cell.
+    is_record = f"case when c0 >= '!' then true else trim(concat({', '.join(cells)}), e' \\t') <> '' end"
+    select = f"select *, {index} as _file_index, row_number() over () as _row_number from"
+    fields = [
+        Field(name, without_null_values(cell, entity))
+        for position, (name, cell) in enumerate(zip(names, cells, strict=True))
+        if position not in unused
+    ]
+    return Part(
+        sql=f"{select} {scan} where {is_record}",
+        preview=f"{select} {preview} where {is_record}",
+        fields=tuple(fields),
+        rejects=rejects,
+        suggests_decimal_comma=suggests_decimal_comma,
+    )
+
+
+def without_null_values(text: str, entity: Entity) -> str:
+    null_values = ", ".join(map(literal, entity.format.null_values))
+    return f"case when trim({text}) not in ({null_values}) then {text} end" if null_values else text

@@ -1,0 +1,103 @@
+"""Where the table is in a text file or a sheet. DuckDB's own sniffer can take data for a preamble, so it stays off."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from itertools import islice
+
+from grifo.config.entity import Entity
+from grifo.core.names import snake_case
+from grifo.read.limits import MAX_RECORD_BYTES
+
+DELIMITERS = (",", ";", "\t", "|")
+HEAD_ROWS = 60
+MAX_TITLE_ROWS = 30
+
+Row = Sequence[str]
+
+_VALUE = re.compile(r"[-+(]?\d[\d.,:/ T-]*\)?")
+_YEAR_OR_DAY = re.compile(r"(19|20)\d\d|\d+[-/]\d+([-/]\d+)?")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`rows` are the first of the table, from its header on, and `lines_above` the lines before them."""
+
+    delimiter: str
+    lines_above: int
+    rows: list[list[str]]
+
+
+def text_layout(head: str, entity: Entity, expected: Set[str]) -> Layout:
+    """`expected` are the column names, in snake_case, that the contract or earlier loads lead one to expect."""
+    lines = io.StringIO(head, newline="").readlines()
+    hint = re.match(r'"?sep=(.)"?[,;\t|]*\s*$', lines[0]) if lines else None
+    skipped = entity.format.skip_rows if entity.format.skip_rows is not None else int(bool(hint))
+    stated = entity.format.delimiter or (hint and hint[1])
+    scored = []
+    for delimiter in [stated.replace("\\t", "\t")] if stated else DELIMITERS:
+        reader = csv.reader(lines[skipped:], delimiter=delimiter)
+        numbered = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+        rows = [row for row, _ in numbered]
+        start = table_start(rows, entity, expected)
+        layout = Layout(delimiter, skipped + (numbered[start - 1][1] if start else 0), rows[start:])
+        scored.append((_fit(rows, start, expected), layout))
+    return max(scored, key=lambda pair: pair[0])[1]
+
+
+def table_start(rows: Sequence[Row], entity: Entity, expected: Set[str]) -> int:
+    """The index of the header. Rows above it are passed over only when they are plainly not part of the table."""
+    used = [index for index, row in enumerate(rows) if filled(row)]
+    if not used:
+        return len(rows)
+    if entity.format.skip_rows is not None or not entity.format.header:
+        return used[0]
+    named = max(used[:MAX_TITLE_ROWS], key=lambda index: _matches(rows[index], expected))
+    is_named = _matches(rows[named], expected) >= min(2, len(expected) or 2)
+    if is_named and all(filled(rows[index]) < filled(rows[named]) for index in used if index < named):
+        return named
+    usual_width = Counter(len(rows[index]) for index in reversed(used)).most_common(1)[0][0]
+    for index in used[1:MAX_TITLE_ROWS]:
+        if abs(len(rows[index]) - usual_width) <= 1 and _is_under_title(rows, index):
+            return index
+    return used[0]
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _is_under_title(rows: Sequence[Row], index: int) -> bool:
+    header, above = rows[index], [row for row in rows[:index] if filled(row)]
+    width = filled(header)
+    values = [cell.strip() for cell in header if _VALUE.fullmatch(cell.strip())]
+    if width < 2 or (values and (width < 3 or _VALUE.fullmatch(header[0]) or not all(map(_YEAR_OR_DAY.match, values)))):
+        return False
+    is_set_apart = not filled(rows[index - 1])
+    for row in above:
+        is_short = filled(row) < width and (len(row) < len(header) or filled(row) * 2 <= width)
+        is_comment = row[0].startswith("#") and len(row) != len(header)
+        is_label = row[0].rstrip().endswith(":")
+        if not (filled(row) == 1 or is_comment or (is_set_apart and (is_short or is_label))):
+            return False
+    if is_set_apart or width > 2:
+        return True
+    # What is left could also be the header of one column, over values that hold the delimiter.
+    has_values_below = any(_VALUE.fullmatch(cell.strip()) for row in rows[index + 1 :] for cell in row)
+    is_phrase = " " in above[0][0].strip() and not header[1].startswith(" ")
+    return bool(above[0][0].strip()) and (has_values_below or is_phrase)
+
+
+def _matches(row: Row, expected: Set[str]) -> int:
+    return len(expected & set(map(snake_case, row))) if expected else 0
+
+
+def _fit(rows: list[list[str]], start: int, expected: Set[str]) -> tuple[bool, int, int, int]:
+    header = rows[start] if start < len(rows) else []
+    alike = sum(1 for row in rows[start:] if filled(row) and not filled(row[len(header) :]) and len(row) >= len(header))
+    return len(header) > 1, _matches(header, expected), alike, len(header)

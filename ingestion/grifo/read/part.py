@@ -1,0 +1,59 @@
+"""What the reader of each format gives, before names and types are settled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from grifo.core.errors import GrifoError
+from grifo.read.rows import Rejects
+
+
+@dataclass(frozen=True)
+class Field:
+    """A source column. `text` is the SQL for its value as text; `value`, for its value as `own_type`.
+
+    `is_typed_by_hand` is true for text that may follow a locale, and false for what a program printed from a number.
+    `json` is the SQL for the value as JSON text, where that differs from `text`.
+    """
+
+    name: str
+    text: str
+    own_type: str = "string"
+    source_type: str | None = None
+    value: str | None = None
+    json: str | None = None
+    is_typed_by_hand: bool = True
+
+
+@dataclass(frozen=True)
+class Part:
+    """Files of one layout. `sql` selects `_file_index`, `_row_number` and what the fields refer to.
+
+    `preview` is the same select without side effects, where `sql` has any.
+    """
+
+    sql: str
+    fields: tuple[Field, ...]
+    preview: str | None = None
+    rejects: Callable[[], Rejects] = Rejects
+    has_fixed_columns: bool = True
+    suggests_decimal_comma: bool = False
+
+
+def unreadable(message: str, place: str, error: object = "") -> GrifoError:
+    return GrifoError(message, code="unreadable_file", place=place, detail=str(error))
+
+
+def lines_of(origin: str, lines: list[int], count: int, unit: str = "line") -> str:
+    more = f" and {count - len(lines):,} more" if count > len(lines) else ""
+    return f"{origin}, {unit}{'s' * (count > 1)} {', '.join(map(str, lines))}{more}"
+
+
+def all_rejects(each: list[Rejects]) -> Rejects:
+    found = [rejects for rejects in each if rejects.count]
+    return Rejects(
+        count=sum(rejects.count for rejects in found),
+        has_broken_quote=any(rejects.has_broken_quote for rejects in found),
+        cause=" ".join(dict.fromkeys(rejects.cause for rejects in found)),
+        place="; ".join(rejects.place for rejects in found[:5]),
+        detail="\n".join(rejects.detail for rejects in found[:5]),
+    )

@@ -1,0 +1,52 @@
+"""Reads files straight through the reader, without a lakehouse."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from grifo.config.entity import Entity
+from grifo.core.engine import connect, fetch_rows
+from grifo.read.batch import explain_failure, read_batch
+from grifo.read.rows import LocalFile, Rejects
+
+
+@dataclass
+class Reading:
+    records: list
+    columns: dict
+    rejects: Rejects
+    notes: tuple
+
+    @property
+    def rows(self):
+        return [tuple(record[name] for name in self.columns) for record in self.records]
+
+    @property
+    def values(self):
+        return [row[0] for row in self.rows]
+
+    @property
+    def rescued(self):
+        return [json.loads(record["_rescued"]) for record in self.records if record["_rescued"]]
+
+
+def read(files, known=None, **declaration):
+    """`files` is the content of one CSV file, or contents by name. `known` is an earlier Reading's `columns`."""
+    entity = msgspec.convert({"name": "Orders", "source": {"name": "Sales_Shop"}, **declaration}, Entity)
+    with tempfile.TemporaryDirectory() as folder, connect() as connection:
+        local = []
+        for name, content in (files if isinstance(files, dict) else {"orders.csv": files}).items():
+            path = Path(folder, "raw", name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+            local.append(LocalFile(path, name))
+        rows = read_batch(connection, entity, local, known or {}, Path(folder, "scratch"))
+        try:
+            records = fetch_rows(connection, rows.sql)
+        except duckdb.Error as error:
+            raise explain_failure(error, entity, local) or error from None
+        return Reading(records, {column.name: column for column in rows.columns}, rows.rejects(), rows.notes)

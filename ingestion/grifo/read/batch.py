@@ -133,6 +133,10 @@ def _parts(
             parts.append(read_delimited(connection, entity, file, index, expected, scratch))
         elif kind == "parquet":
             parts.append(read_parquet(connection, entity, file, index, scratch))
+        elif kind == "xlsx":
+            from grifo.read.workbook import read_workbook
+
+            parts.append(read_workbook(connection, entity, file, index, expected, scratch))
         else:
             json_files.append((index, file, kind))
     return [*parts, read_json(connection, entity, json_files, scratch)] if json_files else parts

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.sql import literal
-from grifo.read.grid import grid_part
+from grifo.read.grid import grid_part, no_rows
 from grifo.read.layout import HEAD_ROWS, Layout, filled, text_layout
 from grifo.read.limits import MAX_RECORD_BYTES, check_columns, record_too_long
 from grifo.read.part import Part, lines_of, unreadable
@@ -45,7 +45,7 @@ def read_delimited(
         message = "The first lines are not delimited text. Check format.type and format.delimiter (one character)."
         raise unreadable(message, file.origin, error) from error
     if not layout.rows:
-        return Part(f"select {index} as _file_index, 0::bigint as _row_number where false", ())
+        return no_rows(index)
     header = _header(layout.rows)
     check_columns(len(header), file.origin)
 

@@ -1,6 +1,6 @@
 """What delimited text and sheets share: a header over rows of text cells, named c0, c1 and so on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
@@ -19,8 +19,12 @@ def grid_part(
     preview: str,
     rejects: Callable[[], Rejects] = Rejects,
     suggests_decimal_comma: bool = False,
+    printed: Set[int] = frozenset(),
 ) -> Part:
-    """Empty rows are no records, and a column with neither a name nor a value is no column."""
+    """Empty rows are no records, and a column with neither a name nor a value is no column.
+
+    `printed` are the positions of columns whose text was made from real numbers.
+    """
     names = list(header) if entity.format.header else [""] * len(header)
     unused = {position for position, name in enumerate(names) if not name.strip()} if entity.format.header else set()
     if unused:
@@ -36,7 +40,7 @@ def grid_part(
     is_record = f"case when c0 >= '!' then true else trim(concat({', '.join(cells)}), e' \\t') <> '' end"
     select = f"select *, {index} as _file_index, row_number() over () as _row_number from"
     fields = [
-        Field(name, without_null_values(cell, entity))
+        Field(name, without_null_values(cell, entity), is_typed_by_hand=position not in printed)
         for position, (name, cell) in enumerate(zip(names, cells, strict=True))
         if position not in unused
     ]
@@ -47,6 +51,10 @@ def grid_part(
         rejects=rejects,
         suggests_decimal_comma=suggests_decimal_comma,
     )
+
+
+def no_rows(index: int) -> Part:
+    return Part(f"select {index} as _file_index, 0 as _row_number where false", ())
 
 
 def without_null_values(text: str, entity: Entity) -> str:

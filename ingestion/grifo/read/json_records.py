@@ -71,9 +71,10 @@ def read_json(
 
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in kinds]
     cells = f"json_extract_string(record, [{', '.join(map(literal, pointers))}])" if kinds else "null"
+    marked = f"select {_with_numbers_marked('record')} as record, file from ({records})"
     sql = f"""select record, {cells} as cells, {[index for index, _, _ in files]}[file] as _file_index,
             row_number() over () - {[0, *accumulate(rows)]}[file] as _row_number
-        from (select {_with_numbers_marked("record")} as record, file from ({records}) {"where is_record" * bool(rejects)})"""
+        from ({marked} {"where is_record" * bool(rejects)})"""
     fields = [
         _field(entity, key, kinds[key], f"cells[{position}]", pointer)
         for position, (key, pointer) in enumerate(zip(kinds, pointers, strict=True), 1)
@@ -93,7 +94,8 @@ def _scan(paths: Sequence[Path]) -> str:
 def _kinds_by_key(connection: Connection, records: str, place: str) -> dict[str, set[str]]:
     found = connection.execute(f"""
         select key, list(distinct kind) from (
-            select unnest(keys) as key, unnest(json_type(record, '$.*')) as kind, generate_subscripts(keys, 1) as position
+            select unnest(keys) as key, unnest(json_type(record, '$.*')) as kind,
+                generate_subscripts(keys, 1) as position
             from ({records}) where is_record
         )
         group by key order by max(position), key limit {MAX_COLUMNS + 1}

@@ -57,8 +57,8 @@ def table_start(rows: Sequence[Row], entity: Entity, expected: Set[str]) -> int:
         return len(rows)
     if entity.format.skip_rows is not None or not entity.format.header:
         return used[0]
-    named = max(used[:MAX_TITLE_ROWS], key=lambda index: _matches(rows[index], expected))
-    is_named = _matches(rows[named], expected) >= min(2, len(expected) or 2)
+    named = max(used[:MAX_TITLE_ROWS], key=lambda index: names_found(rows[index], expected))
+    is_named = names_found(rows[named], expected) >= min(2, len(expected) or 2)
     if is_named and all(filled(rows[index]) < filled(rows[named]) for index in used if index < named):
         return named
     usual_width = Counter(len(rows[index]) for index in reversed(used)).most_common(1)[0][0]
@@ -93,11 +93,11 @@ def _is_under_title(rows: Sequence[Row], index: int) -> bool:
     return bool(above[0][0].strip()) and (has_values_below or is_phrase)
 
 
-def _matches(row: Row, expected: Set[str]) -> int:
+def names_found(row: Row, expected: Set[str]) -> int:
     return len(expected & set(map(snake_case, row))) if expected else 0
 
 
 def _fit(rows: list[list[str]], start: int, expected: Set[str]) -> tuple[bool, int, int, int]:
     header = rows[start] if start < len(rows) else []
     alike = sum(1 for row in rows[start:] if filled(row) and not filled(row[len(header) :]) and len(row) >= len(header))
-    return len(header) > 1, _matches(header, expected), alike, len(header)
+    return len(header) > 1, names_found(header, expected), alike, len(header)

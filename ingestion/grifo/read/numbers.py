@@ -54,7 +54,7 @@ def read_plain_number(text: str, data_type: str) -> str:
 def read_number(text: str, data_type: str, style: NumberStyle | None) -> str:
     """`style` is None for what a program printed."""
     mark = style.mark if style else "."
-    doubts = style.doubts if style else ()
+    doubts = (style or UNSETTLED).doubts
     branches = [f"when {matches(text, doubt)} then null" for doubt in doubts]
     if mark == ".":
         # Nearly every value ends at the plain branch, so it goes first unless it would take a doubtful one.

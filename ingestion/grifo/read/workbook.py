@@ -1,0 +1,156 @@
+"""One sheet of an Excel workbook, as text: numbers to Excel's own 15 digits, and dates in ISO 8601."""
+
+import re
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import dataclass
+from pathlib import Path
+
+import fastexcel
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from grifo.config.entity import Entity
+from grifo.core.engine import Connection
+from grifo.core.errors import GrifoError
+from grifo.read.grid import grid_part, no_rows
+from grifo.read.layout import HEAD_ROWS, filled, names_found, table_start
+from grifo.read.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_columns, check_unpacked, past_limit
+from grifo.read.part import Part, unreadable
+from grifo.read.plain import CHUNK_BYTES, scratch_file
+from grifo.read.rows import LocalFile
+
+_FILLED_CELL = re.compile(rb'[<:]c\b[^<>]*? r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
+_UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>')
+_ERROR_TEXTS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """`rows` are the first of its table, which starts at the row `start`, from 0."""
+
+    name: str
+    start: int
+    rows: list[list[str]]
+
+
+def read_workbook(
+    connection: Connection, entity: Entity, file: LocalFile, index: int, expected: Set[str], scratch: Path
+) -> Part:
+    try:
+        _check_before_opening(file)
+        book = fastexcel.read_excel(file.path.read_bytes())
+        sheet = _chosen_sheet(book, entity, expected, file.origin)
+        if sheet is None:
+            return no_rows(index)
+        cells = _cells(book, sheet.name).slice(sheet.start + entity.format.header)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, fastexcel.FastExcelError) as error:
+        message = "The file is not an xlsx workbook, or is damaged or has a password. Save it again as plain xlsx."
+        raise unreadable(message, file.origin, error) from error
+
+    positions = range(len(sheet.rows[0]))
+    table = f"sheet_{scratch_file(scratch).name}"
+    connection.register("_sheet_cells", cells)
+    kinds = ", ".join(
+        f"[bool_or({_is_number(at)}), bool_or(duration_{at} is not null and string_{at} not like '% 00:00:00')]"
+        for at in positions
+    )
+    [found] = connection.execute(f"select {kinds} from _sheet_cells").fetchall()
+    mark = entity.format.decimal or "."
+    texts = ", ".join(f"{_text(at, mark, has_times=bool(found[at][1]))} as c{at}" for at in positions)
+    connection.execute(f"create temp table {table} as select {texts} from _sheet_cells")
+    connection.unregister("_sheet_cells")
+
+    header = [name.removesuffix(" 00:00:00") for name in sheet.rows[0]]
+    printed = {at for at in positions if found[at][0] and mark == "."}
+    return grid_part(connection, entity, index, header, scan=table, preview=table, printed=printed)
+
+
+def _check_before_opening(file: LocalFile) -> None:
+    """A sheet is opened as a full rectangle, so one far cell in a small file could take all the memory."""
+    with zipfile.ZipFile(file.path) as archive:
+        members = archive.infolist()
+        size = sum(member.file_size for member in members)
+        check_unpacked(size, file.path.stat().st_size, MAX_WORKBOOK_BYTES, file.origin)
+        for member in (member for member in members if "sheet" in member.filename):
+            width = height = 0
+            with archive.open(member) as stream:
+                chunk = b""
+                while more := stream.read(CHUNK_BYTES):
+                    chunk = chunk[-1000:] + more
+                    if _UNCALCULATED.search(chunk):
+                        message = "The workbook has formulas that were never calculated. Open it in Excel and save it."
+                        raise unreadable(message, file.origin)
+                    if found := _FILLED_CELL.findall(chunk):
+                        columns, rows = map(set, zip(*found, strict=True))
+                        width, height = max(width, *map(_column_number, columns)), max(height, *map(int, rows))
+            if width * height > MAX_SHEET_CELLS:
+                what = f"A sheet spans more than {MAX_SHEET_CELLS:,} cells"
+                raise past_limit(what, "Clear any stray cell far from the table, or save it as CSV.", file.origin)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _chosen_sheet(book: fastexcel.ExcelReader, entity: Entity, expected: Set[str], origin: str) -> _Sheet | None:
+    """The sheet that is named, else the one with the expected columns, else the only one that holds a table."""
+    wanted = entity.format.sheet
+    names = [name for name in book.sheet_names if wanted is None or name.strip().lower() == wanted.strip().lower()]
+    if not names:
+        raise _unsettled(f"The workbook has no sheet '{wanted}'.", origin, book.sheet_names)
+    sheets, skipped = [], entity.format.skip_rows or 0
+    for name in names:
+        head = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=skipped + HEAD_ROWS, dtypes="string")
+        if head.width and (wanted or head.visible == "visible"):
+            check_columns(head.width, origin)
+            rows = [[cell or "" for cell in row.values()] for row in head.to_arrow().to_pylist()[skipped:]]
+            start = table_start(rows, entity, expected)
+            sheets += [_Sheet(name, skipped + start, rows[start:])] if rows[start:] else []
+
+    def likeness(sheet: _Sheet) -> tuple[int, bool, bool]:
+        return names_found(sheet.rows[0], expected), filled(sheet.rows[0]) > 1, len(sheet.rows) > 1
+
+    best = [sheet for sheet in sheets if likeness(sheet) == max(map(likeness, sheets))]
+    if len(best) > 1:
+        raise _unsettled("Several sheets hold a table.", origin, [sheet.name for sheet in best])
+    return best[0] if best else None
+
+
+def _unsettled(cause: str, origin: str, names: list[str]) -> GrifoError:
+    return unreadable(f"{cause} Set format.sheet to the one to read.", f"{origin} (sheets: {', '.join(names)})")
+
+
+def _cells(book: fastexcel.ExcelReader, name: str) -> pa.Table:
+    """Each column four ways. As strings alone, numbers are cut to nine places, and a date looks like any text."""
+    strings, failures = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_arrow_with_errors()
+    errors: dict[int, dict[int, str]] = defaultdict(dict)
+    for failure in failures.errors if failures else ():
+        row, column = failure.offset_position
+        errors[column][row] = _ERROR_TEXTS.get(failure.detail.rpartition("(")[2].rstrip(")'"), "#VALUE!")
+    columns = {f"string_{at}": column for at, column in enumerate(strings.columns)}
+    for at, texts in errors.items():
+        is_error = pc.is_in(pa.arange(0, len(strings)), pa.array(texts))
+        columns[f"string_{at}"] = pc.replace_with_mask(strings[at], is_error, pa.array(texts.values()))
+    for kind in ("float", "boolean", "duration"):
+        view = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_arrow()
+        columns |= {f"{kind}_{at}": column for at, column in enumerate(view.columns)}
+    return pa.table(columns)
+
+
+def _is_number(at: int) -> str:
+    return f"(float_{at} is not null and boolean_{at} is not null and string_{at} not in ('true', 'false'))"
+
+
+def _text(at: int, mark: str, *, has_times: bool) -> str:
+    string, number, seconds = f"string_{at}", f"float_{at}", f"epoch(duration_{at})::bigint"
+    return f"""case
+        when {_is_number(at)} and {number} = round({number}) and abs({number}) < 1e18 then {number}::bigint::varchar
+        when {_is_number(at)} then replace(printf('%.15g', {number}), '.', '{mark}')
+        when duration_{at} is null then nullif({string}, '')
+        when {string} < '1900-03' or {string} like '1904-01-01%'
+            then printf('%02d:%02d:%02d', {seconds} // 3600, {seconds} // 60 % 60, {seconds} % 60)
+        else {string if has_times else f"{string}[:10]"}
+    end"""

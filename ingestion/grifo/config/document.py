@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import yamale
 import yaml
 
 from grifo.config.scalars import VALIDATORS, Block, Items, Pairs
 from grifo.config.yaml_text import KeyPath, YamlError, YamlText
 from grifo.core.errors import UsageError, did_you_mean
+
+Model = TypeVar("Model")
 
 
 @dataclass(frozen=True, order=True)
@@ -51,7 +54,7 @@ class Document:
         self.file = file
         self.faults: list[Fault] = []
         self.data: dict[str, Any] = {}
-        self.refused: set[KeyPath] = set()
+        self._refused: set[KeyPath] = set()
         self._block = Block(block)
         self._lines: dict[KeyPath, int] = {(): 1}
         try:
@@ -72,6 +75,11 @@ class Document:
         self.data = self._read(self._block, text.data, ())
 
     def report(self, path: KeyPath, message: str) -> None:
+        """A refused value looks absent to later checks, so what they say about it is dropped."""
+        if not any(path[:length] in self._refused for length in range(len(path) + 1)):
+            self._add_fault(path, message)
+
+    def _add_fault(self, path: KeyPath, message: str) -> None:
         while path not in self._lines:
             path = path[:-1]
         self.faults.append(Fault(self.file, self._lines[path], message))
@@ -83,16 +91,16 @@ class Document:
             dotted = f"{dotted}: {more}"
         parent, _, key = dotted.rpartition(".")
         path = paths.get(dotted) or (*paths.get(parent, ()), key)
-        self.refused.add(path)
+        self._refused.add(path)
         if message == "Required field missing":
-            self.report(path, f"'{key}' is missing. Add it.")
+            self._add_fault(path, f"'{key}' is missing. Add it.")
         elif message == "Unexpected element":
             known = self._keys_at(path[:-1])
             hint = did_you_mean(str(path[-1]), known) or f" The keys here are {', '.join(known)}."
-            self.report(path, f"'{path[-1]}' is an unknown key.{hint}")
+            self._add_fault(path, f"'{path[-1]}' is an unknown key.{hint}")
         else:
             name = f"Each item of '{path[-2]}'" if isinstance(path[-1], int) else f"'{path[-1]}'"
-            self.report(path, f"{name} {message}")
+            self._add_fault(path, f"{name} {message}")
 
     def _keys_at(self, path: KeyPath) -> list[str]:
         validator = self._block
@@ -104,16 +112,24 @@ class Document:
         if isinstance(validator, Items):
             # A refused item keeps its place, so that later items keep their lines.
             return [
-                None if (*path, index) in self.refused else self._read(_child(validator, index), item, (*path, index))
+                None if (*path, index) in self._refused else self._read(_child(validator, index), item, (*path, index))
                 for index, item in enumerate(value)
             ]
         if isinstance(validator, Block | Pairs):
             return {
                 key: self._read(_child(validator, key), item, (*path, key))
                 for key, item in value.items()
-                if item is not None and (*path, key) not in self.refused
+                if item is not None and (*path, key) not in self._refused
             }
         return validator.read(value)
+
+
+def build(model: type[Model], declared: object) -> Model | None:
+    """None where a required value was refused: the schema has reported that already."""
+    try:
+        return msgspec.convert(declared, model)
+    except msgspec.ValidationError:
+        return None
 
 
 def _child(validator: Any, key: str | int) -> Any:

@@ -1,6 +1,7 @@
 """An entity as its YAML declares it. The keys are checked by schemas/entity_file.yml."""
 
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from typing import Literal
 
 import msgspec
@@ -170,6 +171,15 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     def config_hash(self) -> str:
         """Changes with the meaning of the entity's YAML, and not with its comments or layout."""
         return stable_id(msgspec.json.encode(self, order="deterministic").decode())
+
+    @property
+    def selector_names(self) -> tuple[str, ...]:
+        source = self.source
+        table = f"{self.bronze_schema}.{self.bronze_table}"
+        return table, self.id, self.name, source.name, "_".join(source.name.split("_")[:2]), source.domain
+
+    def matches(self, selector: str) -> bool:
+        return any(fnmatchcase(name.lower(), selector.lower()) for name in self.selector_names)
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)

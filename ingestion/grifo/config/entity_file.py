@@ -6,11 +6,10 @@ from typing import Any
 
 import msgspec
 
-from grifo.config.document import Document
+from grifo.config.document import Document, build
 from grifo.config.entity import Column, Entity, Source, bronze_name
 from grifo.config.entity_rules import entity_faults
 from grifo.config.source_rules import connection_faults, source_faults
-from grifo.config.yaml_text import KeyPath
 from grifo.core.names import snake_case
 
 _FILE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9]+(?:_([A-Za-z]{2,3}))?")
@@ -22,15 +21,15 @@ def read_entities(document: Document) -> list[Entity]:
     name = PurePosixPath(document.file).stem
     _check_file_name(document, name)
     config = document.data.get("config", {})
-    source = _build(Source, {**config, "name": name})
+    source = build(Source, {**config, "name": name})
     if source and "source_type" in config:
         for path, message in connection_faults(source):
-            _report_unless_refused(document, ("config", *path), message)
+            document.report(("config", *path), message)
     entities = []
     tables: set[str] = set()
     for index, declared in enumerate(document.data.get("entities", [])):
         tags = config.get("tags", {}) | (declared or {}).get("tags", {})
-        entity = declared and _build(Entity, {**declared, "source": source or Source(name), "tags": tags})
+        entity = build(Entity, {**(declared or {}), "source": source or Source(name), "tags": tags})
         if not entity:
             continue
         entity = _with_bronze_names(entity, declared)
@@ -38,24 +37,10 @@ def read_entities(document: Document) -> list[Entity]:
         if entity.bronze_table in tables:
             faults.append((("name",), f"Two entities give the table name '{entity.bronze_table}'. Rename one."))
         for path, message in faults:
-            _report_unless_refused(document, ("entities", index, *path), message)
+            document.report(("entities", index, *path), message)
         tables.add(entity.bronze_table)
         entities.append(entity)
     return entities
-
-
-def _build(model: type[Any], declared: dict[str, Any]) -> Any:
-    """None where a required value was refused: the schema has reported that already."""
-    try:
-        return msgspec.convert(declared, model)
-    except msgspec.ValidationError:
-        return None
-
-
-def _report_unless_refused(document: Document, path: KeyPath, message: str) -> None:
-    """A refused value looks absent, and saying so would report one fault twice."""
-    if not any(path[:length] in document.refused for length in range(len(path) + 1)):
-        document.report(path, message)
 
 
 def _with_bronze_names(entity: Entity, declared: dict[str, Any]) -> Entity:

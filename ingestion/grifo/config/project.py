@@ -1,51 +1,49 @@
 """A project: its folder, one environment, and its checked configuration."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from grifo.config.document import Document, Fault, raise_faults
 from grifo.config.entity import Entity
 from grifo.config.entity_file import read_entities
 from grifo.config.environment import Environment, load_environment
+from grifo.config.schedule import Schedule, read_schedule
+from grifo.config.tasks import Task, read_tasks
 from grifo.config.yaml_text import MAX_BYTES
 from grifo.core.errors import UsageError, did_you_mean
 from grifo.core.names import stable_id
 
 ENTITIES_FOLDER = "entities"
 
+_SPECIAL_FILES = {"_scheduler": "scheduler", "_tasks": "task_file"}
+
 
 @dataclass(frozen=True)
 class Project:
+    """`commits` has, by source name, the git commit that holds its YAML exactly. An edited file has none."""
+
     root: Path
     environment: Environment
     entities: tuple[Entity, ...]
     config_version: str
+    schedule: Schedule = field(default_factory=Schedule)
+    tasks: tuple[Task, ...] = ()
+    commits: Mapping[str, str] = field(default_factory=dict)
 
     def select(self, selectors: Sequence[str]) -> list[Entity]:
         """Entities by id, name, file or domain, in any case and with * as a wildcard. No selector means all."""
         for selector in selectors:
-            if not any(matches(entity, selector) for entity in self.entities):
-                names = (name for entity in self.entities for name in _names(entity))
+            if not any(entity.matches(selector) for entity in self.entities):
+                names = (name for entity in self.entities for name in entity.selector_names)
                 raise UsageError(f"No entity matches '{selector}'.{did_you_mean(selector, names)}")
-        return [entity for entity in self.entities if not selectors or any(matches(entity, s) for s in selectors)]
+        return [entity for entity in self.entities if not selectors or any(entity.matches(s) for s in selectors)]
 
     def entity(self, selector: str) -> Entity:
         found = self.select([selector])
         if len(found) > 1:
             raise UsageError(f"'{selector}' matches {len(found)} entities. Name one in full, such as {found[0].id}.")
         return found[0]
-
-
-def matches(entity: Entity, selector: str) -> bool:
-    return any(fnmatchcase(name.lower(), selector.lower()) for name in _names(entity))
-
-
-def _names(entity: Entity) -> tuple[str, ...]:
-    source = entity.source
-    table = f"{entity.bronze_schema}.{entity.bronze_table}"
-    return table, entity.id, entity.name, source.name, f"{source.domain}_{source.system}", source.domain
 
 
 def load_project(root: Path, environment: str | None = None) -> Project:
@@ -69,19 +67,20 @@ def read_config_files(root: Path) -> dict[str, bytes]:
 
 def parse_project(root: Path, environment: Environment, files: Mapping[str, bytes]) -> Project:
     entities: list[Entity] = []
+    documents: dict[str, Document] = {}
     faults: list[Fault] = []
-    schemas: dict[str, str] = {}
     for file, content in files.items():
-        stem = PurePosixPath(file).stem
-        if stem in ("_scheduler", "_tasks"):
-            continue
-        document = Document(file, content, "entity_file")
-        entities += read_entities(document)
-        if (first := schemas.setdefault(stem.lower(), file)) != file:
-            document.report((), f"This file and {first} give the same Bronze schema. Merge them, or rename one.")
-        faults += document.faults
-    raise_faults(faults)
-    return Project(root, environment, tuple(entities), config_version(files))
+        stem = PurePosixPath(file).stem.lower()
+        document = Document(file, content, _SPECIAL_FILES.get(stem, "entity_file"))
+        if stem not in _SPECIAL_FILES:
+            entities += read_entities(document)
+        if (first := documents.setdefault(stem, document)) is not document:
+            document.report((), f"This file and {first.file} have the same name. Merge them, or rename one.")
+            faults += document.faults
+    schedule = read_schedule(documents["_scheduler"], entities) if "_scheduler" in documents else Schedule()
+    tasks = read_tasks(documents["_tasks"], entities) if "_tasks" in documents else ()
+    raise_faults([*faults, *(fault for document in documents.values() for fault in document.faults)])
+    return Project(root, environment, tuple(entities), config_version(files), schedule, tasks)
 
 
 def config_version(files: Mapping[str, bytes]) -> str:

@@ -4,7 +4,7 @@ YAML's own typing makes `NO` false and `010` eight. Here every scalar arrives as
 """
 
 import re
-from datetime import timedelta
+from datetime import date, time, timedelta
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -155,6 +155,38 @@ class DateFormat(Scalar):
         return text
 
 
+class Day(Scalar):
+    tag = "day"
+    expected = "a date such as 2025-12-25"
+
+    def read(self, text: str) -> date:
+        try:
+            return date.fromisoformat(text)
+        except ValueError:
+            raise self.refuse(text) from None
+
+
+class DayNumber(Scalar):
+    tag = "day_number"
+    expected = "a day's number: 1 to 31 from the month's start, or -1 to -31 from its end"
+    json_schema: ClassVar[dict[str, Any]] = {"type": "integer", "minimum": -31, "maximum": 31}
+
+    def read(self, text: str) -> int:
+        if not re.fullmatch("-?[0-9]{1,2}", text) or not 1 <= abs(int(text)) <= 31:
+            raise self.refuse(text)
+        return int(text)
+
+
+class TimeOfDay(Scalar):
+    tag = "time_of_day"
+    expected = "a time from 00:00 to 23:59"
+
+    def read(self, text: str) -> time:
+        if not (parts := re.fullmatch("([01]?[0-9]|2[0-3]):([0-5][0-9])", text)):
+            raise self.refuse(text)
+        return time(int(parts[1]), int(parts[2]))
+
+
 class Secret(Scalar):
     tag = "secret"
 
@@ -206,10 +238,4 @@ class Block(_Shaped, Include):  # type: ignore[misc]
         return isinstance(value, dict)
 
 
-VALIDATORS = {
-    validator.tag: validator
-    for validator in (
-        *(Text, Choice, Flag, Count, Ratio, Duration, Lookback, ColumnType, Timezone, DateFormat, Secret, Address),
-        *(Items, Pairs, Block),
-    )
-}
+VALIDATORS = {validator.tag: validator for validator in (*Scalar.__subclasses__(), Lookback, *_Shaped.__subclasses__())}

@@ -88,5 +88,5 @@ def _refuse_deep_nesting(content: bytes) -> None:
             raise YamlError(event.start_mark.line + 1, f"Values nest deeper than {MAX_DEPTH} levels. Flatten them.")
 
 
-def _line(node: yaml.Node) -> int:
-    return node.start_mark.line + 1 if node.start_mark else 1
+def _line(node: Any) -> int:
+    return int(node.start_mark.line) + 1

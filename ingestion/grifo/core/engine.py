@@ -1,14 +1,14 @@
 """DuckDB, set up so that it downloads nothing and stays within its memory."""
 
-import atexit
 import os
-import shutil
 import tempfile
 import threading
 from functools import cache
 from typing import Any
 
 import duckdb
+
+from grifo.core.scratch import process_folder
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -26,7 +26,7 @@ def connect() -> Connection:
 
 def open_database() -> Connection:
     """A new in-memory database, for work that attaches files or creates schemas."""
-    database = duckdb.connect(config={**OFFLINE, "temp_directory": tempfile.mkdtemp(dir=_spill_folder())})
+    database = duckdb.connect(config={**OFFLINE, "temp_directory": tempfile.mkdtemp(dir=process_folder())})
     database.execute("set global TimeZone = 'UTC'")
     return database
 
@@ -43,10 +43,3 @@ def _database() -> Connection:
     database = open_database()
     database.execute("set global memory_limit = ?", [os.environ.get("GRIFO_MEMORY_LIMIT", DEFAULT_MEMORY_LIMIT)])
     return database
-
-
-@cache
-def _spill_folder() -> str:
-    folder = tempfile.mkdtemp(prefix="grifo-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder

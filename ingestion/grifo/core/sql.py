@@ -1,5 +1,8 @@
 """Puts users' text into DuckDB SQL as text."""
 
+import glob
+from pathlib import Path
+
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
@@ -8,3 +11,9 @@ def identifier(name: str) -> str:
 def literal(value: object) -> str:
     """A string literal, which DuckDB casts to whatever it is compared with."""
     return "null" if value is None else "'" + str(value).replace("'", "''") + "'"
+
+
+def parquet(*files: Path | str) -> str:
+    """A scan of exactly these files, whatever wildcards or `key=value` folders their paths hold."""
+    paths = ", ".join(literal(glob.escape(str(file))) for file in files)
+    return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"

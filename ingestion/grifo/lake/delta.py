@@ -8,7 +8,7 @@ from deltalake.schema import PrimitiveType
 
 from grifo.core.engine import Connection
 from grifo.core.names import stable_id
-from grifo.core.sql import identifier, literal
+from grifo.core.sql import identifier, parquet
 from grifo.core.types import delta_type, duckdb_type
 from grifo.lake.lakehouse import Lakehouse
 
@@ -60,8 +60,7 @@ def table_select(connection: Connection, lakehouse: Lakehouse, schema: str, name
     if not table or not (paths := table.get_add_actions().column("path").to_pylist()):
         return shape
     if lakehouse.folder:
-        files = ", ".join(literal(f"{lakehouse.table_uri(schema, name)}/{path}") for path in paths)
-        scan = f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
+        scan = parquet(*(f"{lakehouse.table_uri(schema, name)}/{path}" for path in paths))
     else:
         scan = f"delta_{stable_id(lakehouse.location, schema, name)}"
         connection.register(scan, table.to_pyarrow_dataset())

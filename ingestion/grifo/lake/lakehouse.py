@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from obstore.store import LocalStore
 
 from grifo.config.credential import Credential
 from grifo.config.environment import Environment
+from grifo.core.scratch import process_folder
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -43,6 +45,21 @@ class Lakehouse:
     def write(self, key: str, content: bytes | Path) -> None:
         """Readers see the old object or the whole new one."""
         self.store.put(key, content)
+
+    def move_in(self, key: str, file: Path) -> None:
+        """Store a file from `scratch`, which uses it up. On a local lakehouse this is a rename."""
+        if self.folder:
+            (self.folder / key).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(file, self.folder / key)
+        else:
+            self.write(key, file)
+            file.unlink()
+
+    def scratch(self, owner: str) -> Path:
+        """Where `owner` may keep working files: on the lakehouse's own disk, if it has one."""
+        if self.folder:
+            return self.folder / ".scratch" / owner
+        return process_folder() / owner
 
     def write_once(self, key: str, content: bytes) -> bool:
         """Put-if-absent: of all who try one key, exactly one is told True."""

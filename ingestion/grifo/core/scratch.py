@@ -1,0 +1,14 @@
+"""Working files that end with the process."""
+
+import atexit
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def process_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="grifo-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

@@ -1,0 +1,146 @@
+"""The entries of a journal. They are stored as JSON, so a new field needs a default and none is ever renamed."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+from grifo.core import clock
+from grifo.journal.cursor import CursorRange
+from grifo.journal.records import CheckResult, Counts, Finding, LandedColumn, Profile, RawFile
+
+FORMAT_VERSION = 1
+
+
+class Declaration(Struct, frozen=True, omit_defaults=True):
+    """What the YAML says about a column, for the catalog. `tags` are the column's own."""
+
+    type: str | None = None
+    description: str | None = None
+    unit: str | None = None
+    required: bool = False
+    tags: dict[str, str] = {}
+
+
+class Description(Struct, frozen=True, omit_defaults=True):
+    """What the YAML says about an entity, for the catalog."""
+
+    entity_id: str
+    config_hash: str
+    source_type: str
+    load_mode: str
+    primary_key: tuple[str, ...] = ()
+    description: str | None = None
+    freshness_seconds: int | None = None
+    tags: dict[str, str] = {}
+    columns: dict[str, Declaration] = {}
+    is_active: bool = True
+
+
+class Landing(Struct, frozen=True, omit_defaults=True):
+    """A batch as it was read. The tuples have one item for each raw file."""
+
+    counts: Counts = Counts()
+    columns: tuple[LandedColumn, ...] = ()
+    file_rows: tuple[int, ...] = ()
+    fingerprints: tuple[str, ...] = ()
+
+
+class _Entry(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
+    run_id: str
+    at: datetime = field(default_factory=clock.now)
+    format_version: int = FORMAT_VERSION
+
+
+class Described(_Entry, frozen=True, kw_only=True):
+    """The entity's YAML changed, or was removed."""
+
+    description: Description
+    commit_hash: str | None = None
+
+
+class Manifest(_Entry, frozen=True, kw_only=True):
+    """Raw files were stored, and make a batch."""
+
+    batch_id: str
+    batch_seq: int
+    files: tuple[RawFile, ...]
+    snapshot_date: date
+    config_hash: str
+    commit_hash: str | None = None
+    cursor: CursorRange | None = None
+    kept_rows: str | None = None
+    skipped: int = 0
+
+
+class Work(Struct, frozen=True):
+    """The attempt that wrote an entry, as the activity log shows it."""
+
+    activity: Literal["load", "release", "recheck", "replay"]
+    started_at: datetime
+    attempt: int
+    config_hash: str
+    commit_hash: str | None = None
+
+
+class Verdict(_Entry, frozen=True, kw_only=True):
+    """A batch was audited. `pii` has the kind of each newly detected column."""
+
+    batch_id: str
+    work: Work
+    decision: Literal["approved", "held", "failed"]
+    findings: tuple[Finding, ...]
+    landing: Landing = Landing()
+    profiles: dict[str, Profile] = {}
+    checks: tuple[CheckResult, ...] = ()
+    expected_rows: tuple[int | None, int | None] = (None, None)
+    pii: dict[str, str] = {}
+    value_like_names: tuple[str, ...] = ()
+
+
+class Resolution(_Entry, frozen=True, kw_only=True):
+    """A person decided about a held batch. With `refetch`, the source is asked for its rows again."""
+
+    batch_id: str
+    decision: Literal["released", "discarded"]
+    reason: str
+    actor: str
+    refetch: bool = False
+
+
+class Publishing(_Entry, frozen=True, kw_only=True):
+    """A Delta commit is about to be tried. It counts only once a Committed entry names it."""
+
+    batch_id: str
+    work: Work
+    publish_seq: int
+    landing: Landing
+    value_like_names: tuple[str, ...] = ()
+
+
+class Replaying(_Entry, frozen=True, kw_only=True):
+    """The table is about to be replaced. It counts only once a Committed entry names it."""
+
+    work: Work
+    generation: int
+    reason: str
+    actor: str
+    columns: tuple[LandedColumn, ...]
+    landings: dict[str, Landing]
+    value_like_names: tuple[str, ...] = ()
+
+
+class Committed(_Entry, frozen=True, kw_only=True):
+    """The table holds the commit announced at position `intent`."""
+
+    intent: int
+
+
+class Notice(_Entry, frozen=True, kw_only=True):
+    """A finding about the entity and no batch. With none, the earlier one of `topic` has passed."""
+
+    topic: Literal["load_failed", "freshness_breach"]
+    finding: Finding | None = None
+
+
+Entry = Described | Manifest | Verdict | Resolution | Publishing | Replaying | Committed | Notice

@@ -1,0 +1,161 @@
+"""What a journal adds up to."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from grifo.journal.entries import (
+    Committed,
+    Described,
+    Description,
+    Entry,
+    Landing,
+    Manifest,
+    Notice,
+    Publishing,
+    Replaying,
+    Resolution,
+    Verdict,
+)
+from grifo.journal.records import LandedColumn
+
+BatchStatus = Literal["extracted", "approved", "held", "failed", "published", "discarded"]
+
+
+class Batch(Struct):
+    """`verdicts` are journal positions. `landing` leaves out the columns, which the entries have."""
+
+    manifest: Manifest
+    status: BatchStatus = "extracted"
+    verdicts: list[int] = []
+    landing: Landing = Landing()
+    expected_rows: tuple[int | None, int | None] = (None, None)
+    held_at: datetime | None = None
+    was_released: bool = False
+    refetch: bool = False
+    publish_seq: int | None = None
+    published_at: datetime | None = None
+    published_by: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.manifest.batch_id
+
+    @property
+    def seq(self) -> int:
+        return self.manifest.batch_seq
+
+    @property
+    def place(self) -> str:
+        first, *others = self.manifest.files
+        return first.origin + (f" and {len(others)} more" if others else "")
+
+
+class State(Struct):
+    """`batches` are in order of extraction. `fence` is the position of the last intent that reached Bronze.
+
+    `stamps` is only a cache, of the hash that a source file had at a given size and time.
+    """
+
+    position: int = 0
+    description: Description | None = None
+    first_seen_at: datetime | None = None
+    batches: dict[str, Batch] = {}
+    columns: dict[str, LandedColumn] = {}
+    columns_batch_seq: int = 0
+    publish_seq: int = 0
+    generation: int = 0
+    fence: int = 0
+    intents: dict[int, Publishing | Replaying] = {}
+    pii: dict[str, str] = {}
+    masked_names: dict[str, str] = {}
+    notices: dict[str, int] = {}
+    stamps: dict[str, tuple[str, str]] = {}
+
+    def with_status(self, *statuses: BatchStatus) -> list[Batch]:
+        return [batch for batch in self.batches.values() if batch.status in statuses]
+
+    def latest_by_source(self) -> dict[str, Batch]:
+        return {file.source_key: batch for batch in self.batches.values() for file in batch.manifest.files}
+
+    @property
+    def last_published_at(self) -> datetime | None:
+        return max((batch.published_at for batch in self.batches.values() if batch.published_at), default=None)
+
+    def apply(self, entry: Entry) -> None:
+        self.position += 1
+        match entry:
+            case Described():
+                self.description = entry.description
+                self.first_seen_at = self.first_seen_at or entry.at
+            case Manifest():
+                self.batches[entry.batch_id] = Batch(entry)
+            case Verdict():
+                self._judge(entry)
+            case Resolution():
+                batch = self.batches[entry.batch_id]
+                batch.was_released = entry.decision == "released"
+                batch.status = "approved" if batch.was_released else "discarded"
+                batch.refetch = entry.refetch
+            case Publishing() | Replaying():
+                self.intents[self.position] = entry
+                self._mask(entry.value_like_names)
+            case Committed():
+                self._commit(entry)
+            case Notice(finding=None):
+                self.notices.pop(entry.topic, None)
+            case Notice():
+                self.notices[entry.topic] = self.position
+
+    def _judge(self, verdict: Verdict) -> None:
+        batch = self.batches[verdict.batch_id]
+        batch.status = verdict.decision
+        batch.verdicts.append(self.position)
+        batch.landing = structs.replace(verdict.landing, columns=())
+        batch.expected_rows = verdict.expected_rows
+        if verdict.decision == "held":
+            batch.held_at = batch.held_at or verdict.at
+        self.pii |= verdict.pii
+        self._mask(verdict.value_like_names)
+
+    def _mask(self, names: tuple[str, ...]) -> None:
+        # A number, because a hash of an address can be guessed.
+        for name in names:
+            self.masked_names.setdefault(name, f"_masked_{len(self.masked_names) + 1}")
+
+    def _commit(self, entry: Committed) -> None:
+        intent = self.intents[entry.intent]
+        # Every other intent was made against an older snapshot, so its commit can no longer succeed.
+        self.fence, self.intents = entry.intent, {}
+        if isinstance(intent, Replaying):
+            self.generation = intent.generation
+            self.columns = {column.name: column for column in intent.columns}
+            for batch_id, landing in intent.landings.items():
+                self.batches[batch_id].landing = landing
+            return
+        batch = self.batches[intent.batch_id]
+        batch.status, batch.published_at, batch.published_by = "published", intent.at, intent.run_id
+        batch.landing = structs.replace(intent.landing, columns=())
+        batch.publish_seq = self.publish_seq = intent.publish_seq
+        is_newest = batch.seq > self.columns_batch_seq
+        self.columns = merge_columns(self.columns, intent.landing.columns, is_newest=is_newest)
+        self.columns_batch_seq = max(batch.seq, self.columns_batch_seq)
+
+
+def merge_columns(
+    table: dict[str, LandedColumn], landed: tuple[LandedColumn, ...], *, is_newest: bool
+) -> dict[str, LandedColumn]:
+    """The table's columns after a batch: the source's current ones in its order, then those it no longer has.
+
+    A batch released late, or one with no columns at all, says nothing about the source as it is now.
+    """
+    absent = {column.name: structs.replace(column, is_present=False) for column in (*landed, *table.values())}
+    present = [column for column in landed if column.is_present]
+    if not is_newest or not present:
+        return table | {name: column for name, column in absent.items() if name not in table}
+    current = {
+        column.name: structs.replace(column, source_type=column.source_type or absent[column.name].source_type)
+        for column in present
+    }
+    return current | {name: column for name, column in absent.items() if name not in current}

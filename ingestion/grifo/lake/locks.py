@@ -1,0 +1,203 @@
+"""Leases on numbered put-if-absent objects. The highest number of a key says who holds it.
+
+Locks save work. They do not keep data right: the journal and the Bronze fence do.
+"""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, structs
+
+from grifo.core import clock
+from grifo.core.actor import current_actor
+from grifo.core.errors import GrifoError, SupersededError
+from grifo.core.names import stable_id
+from grifo.lake.control import ControlLog, Row
+from grifo.lake.lakehouse import Lakehouse
+
+LOCKS = "Files/locks"
+LEASE_TIME = timedelta(minutes=2)
+HEARTBEAT_SECONDS = 20
+
+
+class Lease(Struct, frozen=True):
+    """`machine` tells apart containers that share a host name. `seen_alive` is real time, never simulated."""
+
+    key: str
+    number: int
+    run_id: str
+    host: str
+    machine: str
+    pid: int
+    seen_alive: float
+    actor: str
+    acquired_at: datetime
+    expires_at: datetime
+    previous_run_id: str | None = None
+    takeover_reason: str | None = None
+    is_released: bool = False
+
+    def why_dead(self) -> str | None:
+        if self.machine == _this_machine() and not _is_running(self.pid, self.seen_alive):
+            return "its owner's process has ended"
+        return "its owner's heartbeat stopped" if self.expires_at < clock.now() else None
+
+    def row(self) -> Row:
+        """The event that began the lease."""
+        return {
+            "record_id": stable_id(self.key, self.number, self.run_id),
+            "lock_key": self.key,
+            "lease_number": self.number,
+            "run_id": self.run_id,
+            "event": "takeover" if self.takeover_reason else "acquire",
+            "reason": self.takeover_reason,
+            "previous_run_id": self.previous_run_id,
+            "host": self.host,
+            "actor": self.actor,
+            "event_at": self.acquired_at,
+        }
+
+    def release_row(self, reason: str) -> Row:
+        release = {"event": "release", "reason": reason, "actor": current_actor(), "event_at": clock.now()}
+        return self.row() | release | {"record_id": stable_id(self.key, self.number, self.run_id, "release")}
+
+
+class LockedError(GrifoError):
+    def __init__(self, holder: Lease) -> None:
+        super().__init__(
+            f"Run {holder.run_id} holds the lock (process {holder.pid} on {holder.host}, since "
+            f"{holder.acquired_at:%Y-%m-%d %H:%M:%S} UTC). Wait for it, or see `grifo locks list`.",
+            code="locked",
+        )
+
+
+def current_lease(bronze: Lakehouse, key: str) -> Lease | None:
+    while keys := bronze.keys(f"{LOCKS}/{key.lower()}"):
+        # The object can be tidied away between the listing and the read.
+        if (content := bronze.read(keys[-1])) is not None:
+            return msgspec.json.decode(content, type=Lease)
+    return None
+
+
+def open_leases(bronze: Lakehouse) -> Iterator[Lease]:
+    for key in bronze.folders(LOCKS):
+        if (lease := current_lease(bronze, key)) and not lease.is_released:
+            yield lease
+
+
+def force_release(bronze: Lakehouse, control: ControlLog, lease: Lease, reason: str) -> None:
+    """Uses the next number, so that the owner's heartbeat cannot bring the lease back."""
+    released = structs.replace(lease, number=lease.number + 1, is_released=True)
+    if not bronze.write_once(_object_key(released), msgspec.json.encode(released)):
+        raise GrifoError(f"The lock on {lease.key} changed hands just now. See `grifo locks list`.")
+    control.add("control.scheduler_locks", [lease.row()], maybe_written=True)
+    control.add("control.scheduler_locks", [lease.release_row(reason)])
+
+
+class Locks:
+    """The leases of one run, kept alive by one thread."""
+
+    def __init__(self, bronze: Lakehouse, control: ControlLog, run_id: str) -> None:
+        self._bronze = bronze
+        self._control = control
+        self._run_id = run_id
+        self._held: dict[str, Lease] = {}
+        self._guard = threading.Lock()
+        self._closed = threading.Event()
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    def acquire(self, key: str) -> Lease | None:
+        """Returns the dead lease that was taken over, if any. Raises LockedError while a live one stands."""
+        while key not in self._held:
+            before = current_lease(self._bronze, key)
+            standing = before if before and not before.is_released else None
+            if standing:
+                self._control.add("control.scheduler_locks", [standing.row()], maybe_written=True)
+                if not standing.why_dead():
+                    raise LockedError(standing)
+            lease = self._new_lease(key, before.number + 1 if before else 1, standing)
+            if self._bronze.write_once(_object_key(lease), msgspec.json.encode(lease)) and self._tidy(lease):
+                with self._guard:
+                    self._held[key] = lease
+                self._control.add("control.scheduler_locks", [lease.row()])
+                return standing
+        return None
+
+    def check(self, key: str) -> None:
+        if self._bronze.keys(f"{LOCKS}/{key.lower()}")[-1:] != [_object_key(self._held[key])]:
+            raise SupersededError
+
+    def log_release(self, key: str) -> None:
+        """Apart from `release`, so that a run can write its control rows while it still holds the lock."""
+        with suppress(SupersededError):
+            self.check(key)
+            self._control.add("control.scheduler_locks", [self._held[key].release_row("done")])
+
+    def release(self, key: str) -> None:
+        with self._guard:
+            lease = structs.replace(self._held.pop(key), is_released=True)
+            self._bronze.write(_object_key(lease), msgspec.json.encode(lease))
+
+    def held(self) -> list[str]:
+        return list(self._held)
+
+    def close(self) -> None:
+        self._closed.set()
+        for key in self.held():
+            self.release(key)
+
+    def _new_lease(self, key: str, number: int, dead: Lease | None) -> Lease:
+        now = clock.now()
+        return Lease(
+            *(key, number, self._run_id, socket.gethostname(), _this_machine(), os.getpid(), time.time()),
+            *(current_actor(), now, now + LEASE_TIME),
+            previous_run_id=dead.run_id if dead else None,
+            takeover_reason=dead.why_dead() if dead else None,
+        )
+
+    def _tidy(self, lease: Lease) -> bool:
+        """Deletes older leases. False when a long pause made this run take a number that was already tidied away."""
+        *older, newest = self._bronze.keys(f"{LOCKS}/{lease.key.lower()}")
+        for key in older:
+            self._bronze.delete(key)
+        return newest == _object_key(lease)
+
+    def _beat(self) -> None:
+        while not self._closed.wait(HEARTBEAT_SECONDS):
+            for key in self.held():
+                # A missed beat is harmless: if all are missed the lease expires, and `check` says so.
+                with self._guard, suppress(Exception):
+                    lease = structs.replace(self._held[key], expires_at=clock.now() + LEASE_TIME)
+                    self._bronze.write(_object_key(lease), msgspec.json.encode(lease))
+
+
+def _object_key(lease: Lease) -> str:
+    return f"{LOCKS}/{lease.key.lower()}/{lease.number:012d}.json"
+
+
+@cache
+def _this_machine() -> str:
+    namespace, boot = Path("/proc/self/ns/pid"), Path("/proc/sys/kernel/random/boot_id")
+    linux = (namespace.readlink(), boot.read_text()) if namespace.exists() and boot.exists() else ()
+    return stable_id(socket.gethostname(), *linux)
+
+
+def _is_running(pid: int, seen_alive: float) -> bool:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        # A process that began later has only been given the same number. Start times are good to about a second.
+        return process.status() != psutil.STATUS_ZOMBIE and process.create_time() < seen_alive + 5
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return True

@@ -1,0 +1,108 @@
+"""An entity's contract as SQL: one condition for each way in which a row can break it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from grifo.config.entity import Column, Entity
+from grifo.config.row_rules import compile_rule
+from grifo.core.sql import identifier, literal
+from grifo.core.types import is_number
+from grifo.core.wording import span
+
+
+@dataclass(frozen=True)
+class Check:
+    """`broken` is true for a row that fails. `complaint` finishes the sentence "So many rows …"."""
+
+    name: str
+    type: str
+    broken: str
+    complaint: str
+    column: str | None = None
+    tolerance: float = 0.0
+    reads: frozenset[str] = frozenset()
+
+
+def row_checks(entity: Entity, moment: datetime) -> list[Check]:
+    """`moment` is when the batch was extracted, so that a release or a replay judges age as the first load did."""
+    checks = [
+        Check(f"{column.name}.{kind}", kind, broken, complaint, column.name, column.tolerance, frozenset([column.name]))
+        for column in entity.columns
+        for kind, broken, complaint in _column_conditions(column, moment, ZoneInfo(entity.timezone))
+    ]
+    key = [entity.column(name) or Column(name) for name in entity.primary_key]
+    if key and not any(column.required for column in key):
+        broken = " and ".join(_is_blank(column.name) for column in key)
+        tolerance = max(column.tolerance for column in key)
+        checks.append(Check("_key.required", "required", broken, "have no key", None, tolerance))
+    for rule in entity.rules:
+        compiled = compile_rule(rule.expression, moment)
+        # A null passes, as in CHECK. A row on which the rule raises an error does not.
+        broken = f"not coalesce(try(coalesce({compiled.sql}, true)), false)"
+        complaint = f"break the rule {rule.name}"
+        checks.append(Check(rule.name, "rule", broken, complaint, None, rule.tolerance, compiled.columns))
+    return checks
+
+
+def violations_sql(checks: Sequence[Check]) -> str:
+    """The names of the broken checks, or null. Uniqueness is left out: it cannot be told from one row."""
+    cases = [(check.broken, literal(check.name)) for check in checks if check.type != "unique"]
+    if not cases:
+        return "null::varchar"
+    names = ", ".join(f"case when {broken} then {name} end" for broken, name in cases)
+    return f"nullif(concat_ws(',', {names}), '')"
+
+
+def is_rescued(name: str) -> str:
+    return f"(case when _rescued is null then false else json_exists(_rescued, {literal('/' + name)}) end)"
+
+
+def _is_blank(name: str) -> str:
+    # A rescued value was there: it breaks the type, and one cause gives one verdict.
+    return f"(case when {identifier(name)} is null then not {is_rescued(name)} else false end)"
+
+
+def _column_conditions(column: Column, moment: datetime, zone: ZoneInfo) -> Iterator[tuple[str, str, str]]:
+    name = identifier(column.name)
+    text = name if column.type == "string" else f"{name}::varchar"
+    if column.type not in (None, "string"):
+        yield "type", is_rescued(column.name), f"have a value that is no {column.type}"
+    if column.required:
+        yield "required", _is_blank(column.name), "lack this required value"
+    if column.unique:
+        yield "unique", "", "share their value with another row"
+    if column.min is not None:
+        yield "min", f"{name} < {_constant(column, column.min, zone)}", "are below the declared minimum"
+    if column.max is not None:
+        yield "max", f"{name} > {_constant(column, column.max, zone)}", "are above the declared maximum"
+    if column.allowed_values:
+        allowed = ", ".join(_constant(column, value, zone) for value in column.allowed_values)
+        yield (
+            "allowed_values",
+            f"{name if column.type else text} not in ({allowed})",
+            "have a value that is not allowed",
+        )
+    if column.pattern:
+        yield "pattern", f"not regexp_full_match({text}, {literal(column.pattern)})", "do not match the pattern"
+    if column.min_length is not None:
+        yield "min_length", f"length({text}) < {column.min_length}", f"are shorter than {column.min_length}"
+    if column.max_length is not None:
+        yield "max_length", f"length({text}) > {column.max_length}", f"are longer than {column.max_length}"
+    if column.max_age is not None:
+        oldest = (moment - min(column.max_age, moment - datetime(2, 1, 1, tzinfo=zone))).astimezone(zone)
+        bound = oldest.date() if column.type == "date" else oldest
+        yield "max_age", f"{name} < {literal(bound.isoformat())}", f"are older than {span(column.max_age)}"
+
+
+def _constant(column: Column, text: str, zone: ZoneInfo) -> str:
+    if column.type == "float":
+        return f"{literal(text)}::double"
+    if is_number(column.type or ""):
+        # Validation has shown it to be a number. As text it would be rounded to the column's type.
+        return f"({text})"
+    if column.type == "timestamp":
+        moment = datetime.fromisoformat(text)
+        return f"{literal((moment if moment.tzinfo else moment.replace(tzinfo=zone)).isoformat())}::timestamptz"
+    return literal(text)

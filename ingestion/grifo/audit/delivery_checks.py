@@ -1,0 +1,76 @@
+"""Checks on a batch as a whole: its size, its unreadable lines, and whether it came before."""
+
+from collections.abc import Iterator
+
+from grifo.config.entity import Entity
+from grifo.core.wording import counted, percent
+from grifo.journal.entries import Landing
+from grifo.journal.records import Finding
+from grifo.journal.state import Batch, State
+from grifo.read.rows import Rejects
+
+
+def volume_findings(entity: Entity, rows: int) -> Iterator[Finding]:
+    check = entity.checks.volume_check
+    low, high = (check.min_rows, check.max_rows) if check.enabled else (None, None)
+    if entity.load.mode == "snapshot" and not rows and low != 0:
+        message = "The snapshot is empty. Publishing it would delete every row from Silver."
+        yield Finding("volume_out_of_range", "empty_snapshot", message, "quarantine", observed=0, expected_low=low or 1)
+    elif (low is not None and rows < low) or (high is not None and rows > high):
+        name, bound = ("min_rows", f"at least {low:,}") if low and rows < low else ("max_rows", f"at most {high:,}")
+        message = f"The batch has {counted(rows, 'row')}; volume_check expects {bound}."
+        yield Finding(
+            "volume_out_of_range", name, message, check.action, observed=rows, expected_low=low, expected_high=high
+        )
+
+
+def reject_findings(entity: Entity, rejects: Rejects, rows: int) -> Iterator[Finding]:
+    if not rejects.count and not rejects.has_broken_quote:
+        return
+    share = rejects.count / max(rejects.count + rows, 1)
+    is_tolerated = share <= entity.format.tolerance and not rejects.has_broken_quote
+    yield Finding(
+        "rows_rejected",
+        "broken_quote" if rejects.has_broken_quote else "unparsed",
+        f"{counted(rejects.count, 'record')} ({percent(share)}) could not be parsed; 'format.tolerance' is "
+        f"{percent(entity.format.tolerance)}. {rejects.cause}".strip(),
+        "warn" if is_tolerated else "quarantine",
+        affected_rows=rejects.count,
+        observed=share,
+        expected_low=0.0,
+        expected_high=entity.format.tolerance,
+        place=rejects.place,
+        detail=rejects.detail,
+    )
+
+
+def duplicate_findings(entity: Entity, state: State, batch: Batch, landing: Landing) -> Iterator[Finding]:
+    if entity.source.source_type != "file" or entity.load.mode != "append":
+        return
+    earlier: dict[str, tuple[Batch, str, set[str]]] = {}
+    for other in state.with_status("published", "approved", "held"):
+        if other.seq < batch.seq:
+            for file, fingerprint in zip(other.manifest.files, other.landing.fingerprints, strict=False):
+                earlier[file.source_key] = (other, file.origin, {file.sha256, fingerprint})
+    # What this batch replaces does not stay beside it.
+    for file in batch.manifest.files:
+        earlier.pop(file.source_key, None)
+    seen = {
+        mark: (other, origin)
+        for other, origin, marks in earlier.values()
+        if not entity.snapshot_date_from or other.manifest.snapshot_date == batch.manifest.snapshot_date
+        for mark in marks
+    }
+    for file, rows, fingerprint in zip(batch.manifest.files, landing.file_rows, landing.fingerprints, strict=True):
+        if rows and (found := seen.get(file.sha256) or seen.get(fingerprint)):
+            yield Finding(
+                "duplicate_delivery",
+                "same_rows",
+                f"A file has the same {counted(rows, 'row')} as one in batch {found[0].id}, under another name.",
+                "quarantine",
+                affected_rows=rows,
+                place=file.origin,
+                detail=f"{file.origin} repeats {found[1]}.",
+            )
+            return
+        seen[fingerprint] = (batch, file.origin)

@@ -1,0 +1,138 @@
+"""Writes a batch's typed rows once, as the Parquet file that is audited and then added to Bronze."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grifo.audit.contract import Check, row_checks, violations_sql
+from grifo.audit.counts import Tally, count_distinct, count_items, fingerprints, tally
+from grifo.config.entity import Entity
+from grifo.core import clock
+from grifo.core.engine import Connection, fetch_rows
+from grifo.core.errors import GrifoError
+from grifo.core.sql import identifier, literal, parquet
+from grifo.core.types import duckdb_type
+from grifo.journal.entries import Landing, Manifest
+from grifo.journal.records import Counts
+from grifo.lake.tables import LINEAGE_COLUMNS
+from grifo.read.rows import Rejects, Rows
+
+SAMPLE = "audit_sample"
+SAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Lineage:
+    run_id: str
+    publish_seq: int
+    generation: int
+
+
+@dataclass(frozen=True)
+class Staged:
+    """The temp table SAMPLE holds all the rows of a small batch, and a seeded sample of a large one."""
+
+    file: Path
+    lineage: Lineage
+    rows: Rows
+    landing: Landing
+    checks: list[Check]
+    tally: Tally
+    rejects: Rejects
+
+
+def stage(
+    connection: Connection, entity: Entity, manifest: Manifest, rows: Rows, lineage: Lineage, scratch: Path
+) -> Staged:
+    names = [column.name for column in rows.columns]
+    present = [column.name for column in rows.columns if column.is_present]
+    key = entity.primary_key if present else ()
+    if missing := [name for name in key if name not in names]:
+        raise GrifoError(
+            f"The batch has no column for the primary key '{missing[0]}'. Correct 'primary_key', or the source.",
+            code="missing_key",
+            place=manifest.files[0].origin,
+        )
+    checks = row_checks(entity, manifest.at) if present else []
+    added = _lineage_sql(manifest, lineage) | {"_violations": violations_sql(checks)}
+    select = [*map(identifier, names), *(f"{added.get(name, name)} as {name}" for name in LINEAGE_COLUMNS)]
+    file = scratch / "rows.parquet"
+    filled = _write(connection, f"select {', '.join(select)} from ({rows.sql})", file)
+    rejects = rows.rejects()
+    count = filled["_row_number"]
+    relation = _sample(connection, file, count)
+    distinct = count_distinct(connection, relation, names, count)
+    if repeated := [check for check in checks if check.type == "unique" and _repeats(check, filled, distinct)]:
+        unmarked, file = file, scratch / "marked.parquet"
+        filled = _write(connection, _marking_repeats(parquet(unmarked), repeated), file)
+        unmarked.unlink()
+        relation = _sample(connection, file, count)
+    counts = tally(connection, relation, filled, distinct, key)
+    keys = [raw.source_key for raw in manifest.files]
+    by_key = {keys[0]: count} if len(set(keys)) == 1 else count_items(connection, relation, "1", "[_source_key]")
+    is_appended_file = entity.source.source_type == "file" and entity.load.mode == "append"
+    marks = fingerprints(connection, relation, present) if is_appended_file else {}
+    landing = Landing(
+        Counts(count, rejects.count, manifest.skipped, counts.invalid_rows, counts.duplicate_keys),
+        rows.columns,
+        # Files that share a key, as the pages of a walk do, are counted with the first.
+        tuple(by_key.pop(key, 0) for key in keys),
+        tuple(marks.get(key, "") for key in keys) if is_appended_file else (),
+    )
+    return Staged(file, lineage, rows, landing, checks, counts, rejects)
+
+
+def _lineage_sql(manifest: Manifest, lineage: Lineage) -> dict[str, str]:
+    constants = {
+        "_run_id": lineage.run_id,
+        "_batch_id": manifest.batch_id,
+        "_batch_seq": manifest.batch_seq,
+        "_publish_seq": lineage.publish_seq,
+        "_generation": lineage.generation,
+        "_snapshot_date": manifest.snapshot_date,
+        "_load_date_utc": clock.now(),
+    }
+    return {name: f"{literal(value)}::{duckdb_type(LINEAGE_COLUMNS[name])}" for name, value in constants.items()} | {
+        "_raw_file": _by_file([file.key for file in manifest.files]),
+        "_source_key": _by_file([file.source_key for file in manifest.files]),
+        "_row_number": "_row_number::bigint",
+        "_rescued": "_rescued::varchar",
+    }
+
+
+def _by_file(values: Sequence[str]) -> str:
+    return literal(values[0]) if len(set(values)) == 1 else f"[{', '.join(map(literal, values))}][_file_index + 1]"
+
+
+def _write(connection: Connection, select: str, file: Path) -> dict[str, int]:
+    """Returns how many values each column has, which the writer counts anyway."""
+    (written,) = fetch_rows(connection, f"copy ({select}) to {literal(file)} (format parquet, return_stats)")
+    if not written["count"]:
+        return {column[0]: 0 for column in connection.execute(f"from {parquet(file)}").description}
+    statistics: Mapping[str, Mapping[str, str]] = written["column_statistics"]
+    return {name.strip('"'): written["count"] - int(found["null_count"]) for name, found in statistics.items()}
+
+
+def _sample(connection: Connection, file: Path, count: int) -> str:
+    """Makes the sample, and returns the quickest relation that has every row."""
+    # Hashing the row number picks the same rows on every run, whatever the number of threads.
+    chosen = f"where hash(_row_number, _source_key) % {count} < {SAMPLE_ROWS}" if count > SAMPLE_ROWS else ""
+    connection.execute(f"create or replace temp table {SAMPLE} as from {parquet(file)} {chosen}")
+    return parquet(file) if chosen else SAMPLE
+
+
+def _repeats(check: Check, filled: Mapping[str, int], distinct: Mapping[str, int]) -> bool:
+    return filled[check.column or ""] > distinct[check.column or ""]
+
+
+def _marking_repeats(relation: str, checks: Sequence[Check]) -> str:
+    """Only a batch that does repeat a unique value pays for this second pass."""
+    marks = (
+        f"case when {column} in (select {column} from {relation} group by all having count(*) > 1) "
+        f"then {literal(check.name)} end"
+        for check in checks
+        for column in [identifier(check.column or "")]
+    )
+    return (
+        f"select * replace (nullif(concat_ws(',', _violations, {', '.join(marks)}), '') as _violations) from {relation}"
+    )

@@ -1,0 +1,44 @@
+"""What a source is given, and how it stores a raw file."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from grifo.config.entity import Entity
+from grifo.config.schedule import RetryPolicy
+from grifo.journal.log import Journal
+from grifo.journal.records import RawFile
+from grifo.lake.lakehouse import Lakehouse
+
+RAW = "Files/raw"
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """`backfill` is the cursor range that the user asked for, in place of reading on from the last batch."""
+
+    root: Path
+    entity: Entity
+    bronze: Lakehouse
+    journal: Journal
+    scratch: Path
+    started_at: datetime
+    retry: RetryPolicy
+    backfill: tuple[str | None, str | None] | None = None
+
+    def store_raw(self, file: Path, origin: str, source_key: str, sha256: str | None = None) -> RawFile:
+        """Moves `file` out of the scratch folder. Its hash is in its key, so a retry leaves no second copy."""
+        sha256 = sha256 or file_sha256(file)
+        name = re.sub(r"[^A-Za-z0-9._-]", "_", origin.rpartition("/")[2])[-120:]
+        table = f"{self.entity.bronze_schema}/{self.entity.bronze_table}"
+        key = f"{RAW}/{table}/{self.started_at:%Y/%m/%d}/{sha256[:16]}_{name}"
+        size = file.stat().st_size
+        self.bronze.move_in(key, file)
+        return RawFile(origin, key, source_key, sha256, size)
+
+
+def file_sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -1,0 +1,124 @@
+"""Copies new source files to raw, and groups them into batches."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from grifo.core.errors import GrifoError
+from grifo.core.names import stable_id
+from grifo.extract.delivery import Delivery
+from grifo.extract.extraction import Extraction
+from grifo.extract.folder import SourceFile, StillWrittenError, list_folder
+from grifo.journal.records import RawFile
+
+_UNFINISHED = re.compile(r"^(\.|~\$)|\.(tmp|part|partial|filepart|crdownload)$|^(_SUCCESS|Thumbs\.db)$", re.IGNORECASE)
+_DATE_PARTS = {"Y": r"\d{4}", "y": r"\d\d", "j": r"\d{3}", "b": "[A-Za-z]{3}", "B": "[A-Za-z]{3,9}"}
+
+
+def extract_files(extraction: Extraction) -> Iterator[Delivery | GrifoError]:
+    entity = extraction.entity
+    by_date: dict[date, list[SourceFile]] = defaultdict(list)
+    for file in sorted(_list(extraction), key=lambda file: _natural_order(file.origin)):
+        try:
+            by_date[_snapshot_date(extraction, file)].append(file)
+        except GrifoError as error:
+            yield error
+    taker = _Taker(extraction)
+    for snapshot_date, files in sorted(by_date.items()):
+        is_per_file = entity.batch == "per_file" and entity.load.mode == "append"
+        for group in [[file] for file in files] if is_per_file else [files]:
+            try:
+                if raw_files := taker.take(group, snapshot_date):
+                    yield Delivery(raw_files, snapshot_date)
+            except GrifoError as error:
+                yield error
+
+
+def _list(extraction: Extraction) -> list[SourceFile]:
+    path = extraction.entity.path or ""
+    files = list_folder(extraction.root, path, skip=extraction.bronze.folder)
+    # Once files have come, an absent one is usual: they are often moved away after loading.
+    if files is None and not extraction.journal.state.batches:
+        message = "Nothing exists at this path. Correct 'path'; a relative one starts at the project's root."
+        raise GrifoError(message, code="missing_path", place=path)
+    return [file for file in files or () if not _UNFINISHED.search(file.origin.rpartition("/")[2])]
+
+
+def _natural_order(origin: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split("([0-9]+)", origin))]
+
+
+def _snapshot_date(extraction: Extraction, file: SourceFile) -> date:
+    pattern = extraction.entity.snapshot_date_from
+    if not pattern:
+        return extraction.started_at.date()
+    shape = re.sub("%(.)", lambda part: _DATE_PARTS.get(part[1], r"\d\d?"), re.escape(pattern))
+    # Digits may follow only the longest match, as the time does in 20240131235959.
+    for text in (file.origin.rpartition("/")[2], file.origin):
+        for found in re.finditer(rf"(?<!\d)(?=({shape})(?:\d{{4}}|\d{{6}})?(?!\d))", text):
+            try:
+                return datetime.strptime(found[1], pattern).replace(tzinfo=UTC).date()
+            except ValueError:
+                continue
+    message = f"The file's name has no date written as {pattern}. Rename it, or correct 'snapshot_date_from' or 'path'."
+    raise GrifoError(message, code="no_date_in_name", place=file.origin)
+
+
+class _Taker:
+    """Decides which files are new. A file is read at most once, being hashed as it is copied."""
+
+    def __init__(self, extraction: Extraction) -> None:
+        self._extraction = extraction
+        self._state = extraction.journal.state
+        self._latest = {file.origin: file for batch in self._state.batches.values() for file in batch.manifest.files}
+        self._copies: dict[str, Path] = {}
+
+    def take(self, files: list[SourceFile], snapshot_date: date) -> tuple[RawFile, ...]:
+        try:
+            hashes = {file.origin: self._hash(file) for file in files}
+            if self._extraction.entity.load.mode == "append":
+                files = [file for file in files if not self._is_seen(file.origin, hashes[file.origin])]
+            elif self._is_same_snapshot(hashes, snapshot_date):
+                files = []
+            return tuple(self._store(file, hashes[file.origin]) for file in files)
+        finally:
+            while self._copies:
+                self._copies.popitem()[1].unlink(missing_ok=True)
+
+    def _is_seen(self, origin: str, sha256: str) -> bool:
+        return origin in self._latest and self._latest[origin].sha256 == sha256
+
+    def _is_same_snapshot(self, hashes: dict[str, str], snapshot_date: date) -> bool:
+        if not all(self._is_seen(origin, sha256) for origin, sha256 in hashes.items()):
+            return False
+        # With fewer files than before, the rows of the missing ones are gone, which makes a new snapshot.
+        is_dated = bool(self._extraction.entity.snapshot_date_from)
+        manifests = (batch.manifest for batch in reversed(self._state.batches.values()))
+        last = next((found for found in manifests if not is_dated or found.snapshot_date == snapshot_date), None)
+        return last is not None and hashes.keys() == {file.origin for file in last.files}
+
+    def _hash(self, file: SourceFile) -> str:
+        stamp, sha256 = self._state.stamps.get(file.origin, ("", ""))
+        return sha256 if stamp == file.stamp and self._is_seen(file.origin, sha256) else self._copy(file)
+
+    def _copy(self, file: SourceFile) -> str:
+        digest = hashlib.sha256()
+        copy = self._copies[file.origin] = self._extraction.scratch / stable_id(file.origin)
+        try:
+            with copy.open("wb") as target:
+                for chunk in file.chunks():
+                    digest.update(chunk)
+                    target.write(chunk)
+        except StillWrittenError:
+            message = "The file is still being written, so it was left for the next run."
+            raise GrifoError(message, code="not_ready", place=file.origin) from None
+        self._state.stamps[file.origin] = (file.stamp, digest.hexdigest())
+        return digest.hexdigest()
+
+    def _store(self, file: SourceFile, sha256: str) -> RawFile:
+        if file.origin not in self._copies:
+            sha256 = self._copy(file)
+        return self._extraction.store_raw(self._copies[file.origin], file.origin, stable_id(file.origin), sha256)

@@ -1,0 +1,104 @@
+"""Finds source files on this machine."""
+
+import glob
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from grifo.core.errors import GrifoError
+
+SETTLE_SECONDS = 1.0
+CHUNK_BYTES = 1 << 20
+
+
+class SourceFile(Protocol):
+    @property
+    def origin(self) -> str:
+        """Its path, with forward slashes."""
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever the content does, and costs no read."""
+
+    def chunks(self) -> Iterator[bytes]:
+        """The content. Raises StillWrittenError, perhaps only at the end, if it is changing."""
+
+
+class StillWrittenError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class FolderFile:
+    path: Path
+    origin: str
+    stamp: str
+
+    def chunks(self) -> Iterator[bytes]:
+        try:
+            with self.path.open("rb") as file:
+                if _is_open_for_writing(file.fileno()):
+                    raise StillWrittenError
+                while chunk := file.read(CHUNK_BYTES):
+                    yield chunk
+            # A writer that opens the file anew for each line shows only in the stamp, given a moment.
+            age = time.time() - self.path.stat().st_mtime
+            time.sleep(SETTLE_SECONDS - age if -SETTLE_SECONDS < age < SETTLE_SECONDS else 0)
+            if _stamp(self.path) != self.stamp:
+                raise StillWrittenError
+        except FileNotFoundError:
+            raise StillWrittenError from None
+        except OSError as error:
+            message = f"The file cannot be read ({error.strerror}). Check its permissions, and run again."
+            raise GrifoError(message, code="unreadable_file", place=self.origin) from None
+
+
+def list_folder(root: Path, pattern: str, *, skip: Path | None) -> list[SourceFile] | None:
+    """None when the path, or the folder in which its wildcards start, does not exist."""
+    path = Path(pattern.replace("\\", "/")).expanduser()
+    if (root / path).is_file():
+        found = [path]
+    elif (root / path).is_dir():
+        found = [path / child.name for child in (root / path).iterdir()]
+    elif (root / re.split(r"[^/]*[*?[]", path.as_posix())[0]).is_dir():
+        found = [Path(name) for name in glob.iglob(str(path), root_dir=root, recursive=True)]  # noqa: PTH207
+    else:
+        return None
+    files: list[SourceFile] = []
+    for relative in found:
+        full = root / relative
+        if full.is_file() and not (skip and full.is_relative_to(skip)):
+            origin = os.fsencode(relative.as_posix()).decode(errors="backslashreplace")
+            files.append(FolderFile(full, origin, _stamp(full)))
+    return files
+
+
+def _stamp(path: Path) -> str:
+    # The change time catches a rewrite that kept the size and restored the modification time.
+    status = path.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def _is_open_for_writing(descriptor: int) -> bool:
+    """Linux refuses a read lease on a file that any process has open for writing."""
+    if sys.platform != "linux":
+        return False
+    import fcntl
+    import signal
+
+    try:
+        # Should a writer arrive during the lease, the default signal would end this process; this one is ignored.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except BlockingIOError:
+        # Network file systems refuse every lease this way, so a file long unchanged is taken all the same.
+        return time.time() - os.fstat(descriptor).st_mtime < 600
+    except OSError:
+        return False
+    return False

@@ -4,12 +4,13 @@ import ipaddress
 import re
 from collections.abc import Callable
 
-EMAIL = r"[\pL\d._%+-]@[\pL\d-]+(\.[\pL\d-]+)*\.\pL{2,}"
-# What every kind below has in common, so that DuckDB can set the rest aside.
-CANDIDATE = r" *[\dA-Za-zÑ&+(:][\dA-Za-zÑ&().:/ -]{5,45} *"
+EMAIL = r"[^\s@/]@[^\s@/.]+(\.[^\s@/.]+)*\.[A-Za-z]{2,}"
+SHORTEST, LONGEST = 7, 45
 
 
 def kind_of_value(value: str) -> str | None:
+    if not SHORTEST <= len(value) <= LONGEST:
+        return None
     return next((kind for kind, pattern, holds in _KINDS if pattern.fullmatch(value) and holds(value)), None)
 
 

@@ -1,153 +1,135 @@
-"""Measures what each column of a sample looks like: forms, case, padding, length, numbers and commonest values."""
+"""Measures what each column of a sample looks like: types, case, padding, length, numbers and commonest values."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from grifo.audit.cells import cell_queries
-from grifo.core.engine import Connection, fetch_rows
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from grifo.audit.cells import MAX_CHARACTERS, read_cells
+from grifo.audit.date_formats import DATE, date_formats
+from grifo.core.engine import Connection
 from grifo.journal.records import LandedColumn
 from grifo.journal.shape import QUANTILES, Numbers, Shape
 
 TOP_VALUES = 32
 TOP_VALUE_LENGTH = 60
 
-_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
-_DATE = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?"
-_NAMED_DATE = rf"{_MONTH} \d\d?,? \d{{4}}"
-_TIME = r"[T ]\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|[-+]\d\d(:?\d\d)?))?"
+_NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?|[1-9]\d?\d?(,\d\d\d)+(\.\d+)?)$"
+_COMMA_NUMBER = r"^[-+]?(\d+|\d\d?\d?(\.\d\d\d)+),\d+$"
+_BOOLEANS = pa.array(["true", "false", "True", "False", "TRUE", "FALSE"])
+# Arrow would otherwise work out the type of a constant at every call, which takes longer than the call.
+_ZERO, _ONE, _CUT = pa.scalar(0.0), pa.scalar(1), pa.scalar(MAX_CHARACTERS)
 
-# Each distinct value is described once, and weighs as many `copies` as it has. `N/N` is a day and a month in an order
-# that the value does not show.
-_SHAPES = rf"""
-with counted as (
-    select position, value, count(*) as copies from ({{cells}}) group by position, value
-),
-trimmed as (
-    select *, if(value < '!' or right(value, 1) in (' ', chr(9), chr(10), chr(13), chr(160)) or unicode(value) = 160,
-        regexp_replace(value, '^[\s\xa0]+|[\s\xa0]+$', '', 'g'), value) as bare
-    from counted
-),
-formed as (
-    select *, case
-        when regexp_full_match(bare, '[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?|[-+]?[1-9]\d?\d?(,\d\d\d)+(\.\d+)?')
-            then 'number'
-        when regexp_full_match(bare, '({_DATE}|{_NAMED_DATE})({_TIME})?') then
-            case
-                when bare[5] = '-' and bare[3] >= '0' and bare[2] >= '0' and bare[4] <= '9' and bare[4] >= '0'
-                    then 'YYYY-MM-DD'
-                else regexp_replace(regexp_replace(regexp_replace(regexp_replace(regexp_replace(
-                    regexp_extract(bare, '^({_DATE}|{_NAMED_DATE})'),
-                    '\d{{4}}', 'YYYY'), '{_MONTH}', 'Mon'), '\d\d$', 'YY'), '1[3-9]|[23]\d', 'D'), '\d+', 'N', 'g')
-            end
-            || case when not contains(bare, ':') then '' when bare like '%_T_%:%' then 'Thh:mm' else ' hh:mm' end
-            || if(bare like '%:__:%', ':ss', '')
-            || if(right(bare, 1) in ('M', 'm'), ' AM', '')
-            || if(regexp_matches(bare, ':.*[-+ZC]'), ' zone', '')
-        when regexp_full_match(bare, '[-+]?(\d+|\d\d?\d?(\.\d\d\d)+),\d+') then 'comma_number'
-        when bare = '' then 'blank'
-        when strlen(bare) <= 5 and lower(bare) in ('true', 'false') then 'boolean'
-        else 'text'
-    end as form
-    from trimmed
-),
-described as materialized (
-    select
-        position, value, copies, form, length(bare) as length,
-        not starts_with(value, bare) as is_left_padded,
-        not ends_with(value, bare) as is_right_padded,
-        form in ('text', 'boolean') and bare <> lower(bare) as has_upper,
-        form in ('text', 'boolean') and bare <> upper(bare) as has_lower,
-        case
-            when strlen(bare) > 60 then null
-            when form = 'number' then try_cast(replace(bare, ',', '') as double)
-            when form = 'comma_number' then try_cast(replace(replace(bare, '.', ''), ',', '.') as double)
-        end as number
-    from formed
-)
-select
-    position,
-    count(*) as sampled,
-    count_if(copy = 0) as distinct_values,
-    histogram(form) as forms,
-    count_if(has_upper and not has_lower) as upper,
-    count_if(has_lower and not has_upper) as lower,
-    count_if(has_upper and has_lower) as mixed,
-    count_if(is_left_padded) as left_padded,
-    count_if(is_right_padded) as right_padded,
-    avg(length) as length,
-    stddev_pop(length) as length_deviation,
-    count(number) as numbers,
-    count_if(number = 0) as zeros,
-    count_if(number < 0) as negatives,
-    count_if(number <> trunc(number)) as fractions,
-    count_if(value like '0_%' and value not like '0.%' and form = 'number') as leading_zeros,
-    avg(ln(nullif(abs(number), 0))) as log_mean,
-    stddev_pop(ln(nullif(abs(number), 0))) as log_deviation,
-    quantile_disc(number, {list(QUANTILES)}) as quantiles,
-    min(if(copy = 0, (-copies, left(value, {TOP_VALUE_LENGTH})), null), {TOP_VALUES}) as top
-from (select *, unnest(range(copies)) as copy from described)
-group by position
-"""
+Measures = dict[str, Any]
 
 
 def measure_shapes(connection: Connection, sample: str, columns: Sequence[LandedColumn]) -> dict[str, Shape]:
     """`sample` names a table of typed rows. A column with only nulls gets an empty shape."""
-    shapes = {column.name: Shape() for column in columns}
-    for cells in cell_queries(sample, columns):
-        for row in fetch_rows(connection, _SHAPES.replace("{cells}", cells)):
-            shapes[columns[row["position"]].name] = _shape(row)
-    return shapes
+    return {column.name: _shape(values) for column, values in read_cells(connection, sample, columns)}
 
 
-def _shape(row: dict[str, Any]) -> Shape:
+def _shape(values: pa.Array) -> Shape:
+    size = len(values)
+    if not size:
+        return Shape()
+    distinct, copies = pc.value_counts(values).flatten()
+    if pa.types.is_string(values.type):
+        measures = _text(values, distinct)
+    elif pa.types.is_boolean(values.type):
+        measures = {"types": {"boolean": size}}
+    elif pa.types.is_temporal(values.type):
+        measures = {"types": {"date": size}}
+    else:
+        measures = {"types": {"number": size}, "numbers": _numbers(values)}
+    singles = pc.equal(copies, _ONE).true_count
+    # Values that occur once say nothing of a column that has too many to list.
+    listed = len(distinct) if len(distinct) <= TOP_VALUES else min(len(distinct) - singles, TOP_VALUES)
+    return Shape(size, len(distinct), singles, top=_top(distinct, copies, listed), **measures)
+
+
+def _top(distinct: pa.Array, copies: pa.Array, listed: int) -> dict[str, int]:
+    if not listed:
+        return {}
+    places = pc.array_sort_indices(copies, order="descending")[:listed]
+    values = distinct.take(places)
+    if pa.types.is_timestamp(values.type):
+        values = values.cast(pa.timestamp(values.type.unit))
     top: Counter[str] = Counter()
-    for negated_copies, value in row["top"]:
-        # Values that occur once say nothing of a column that has too many to list.
-        if negated_copies < -1 or row["distinct_values"] <= TOP_VALUES:
-            top[value] -= negated_copies
-    return Shape(
-        sampled=row["sampled"],
-        distinct=row["distinct_values"],
-        forms=_forms(row["forms"]),
-        upper=row["upper"],
-        lower=row["lower"],
-        mixed=row["mixed"],
-        left_padded=row["left_padded"],
-        right_padded=row["right_padded"],
-        length=round(row["length"], 2),
-        length_deviation=round(row["length_deviation"], 2),
-        numbers=_numbers(row),
-        top=dict(top),
-    )
+    for value, rows in zip(values.cast(pa.string()).to_pylist(), copies.take(places).to_pylist(), strict=True):
+        top[value[:TOP_VALUE_LENGTH]] += rows
+    return dict(top)
 
 
-def _numbers(row: dict[str, Any]) -> Numbers:
-    if not row["numbers"]:
+def _text(values: pa.Array, distinct: pa.Array) -> Measures:
+    bare = pc.utf8_trim_whitespace(values)
+    lengths = pc.utf8_length(bare)
+    measures: Measures = {"length": round(pc.mean(lengths).as_py(), 2)}
+    measures["length_deviation"] = round(pc.stddev(lengths).as_py(), 2)
+    is_padded = not bare.equals(values)
+    if is_padded:
+        measures["left_padded"] = pc.not_equal(pc.utf8_ltrim_whitespace(values), values).true_count
+        is_whole = pc.less(pc.utf8_length(values), _CUT)
+        measures["right_padded"] = pc.and_(pc.not_equal(pc.utf8_rtrim_whitespace(values), values), is_whole).true_count
+
+    numbers, rest = _split(bare, _NUMBER)
+    dates, rest = _split(rest, DATE, needs=r"^[^ ]*\d[-/. ]|^\w+ \d")
+    commas, rest = _split(rest, _COMMA_NUMBER, needs=r"\d,\d")
+    types = {"number": len(numbers) + len(commas), "date": len(dates)}
+    if types["number"]:
+        measures |= _written_numbers(numbers, commas)
+    if len(dates):
+        measures["date_formats"] = date_formats(dates)
+    if len(rest):
+        blanks = measures["blanks"] = len(lengths) - lengths.cast(pa.bool_()).true_count
+        types["boolean"] = pc.is_in(rest, _BOOLEANS).true_count
+        types["text"] = len(rest) - blanks - types["boolean"]
+        measures |= _case(rest)
+    if len(rest) or is_padded:
+        measures["variants"] = len(distinct) - len(pc.unique(pc.utf8_lower(pc.utf8_trim_whitespace(distinct))))
+    return measures | {"types": {name: rows for name, rows in types.items() if rows}}
+
+
+def _split(values: pa.Array, pattern: str, needs: str = "") -> tuple[pa.Array, pa.Array]:
+    """The values that match, and the others. A short pattern that every match `needs` spares compiling a long one."""
+    if not len(values) or (needs and not pc.match_substring_regex(values, needs).true_count):
+        return values[:0], values
+    matches = pc.match_substring_regex(values, pattern)
+    if matches.true_count in (0, len(values)):
+        return (values, values[:0]) if matches.true_count else (values[:0], values)
+    return values.filter(matches), values.filter(pc.invert(matches))
+
+
+def _case(texts: pa.Array) -> Measures:
+    upper, lower = pc.utf8_is_upper(texts).true_count, pc.utf8_is_lower(texts).true_count
+    lettered = pc.not_equal(pc.utf8_upper(texts), pc.utf8_lower(texts)).true_count
+    return {"upper": upper, "lower": lower, "mixed": max(lettered - upper - lower, 0)}
+
+
+def _written_numbers(numbers: pa.Array, commas: pa.Array) -> Measures:
+    plain = pc.replace_substring(numbers, ",", "")
+    if len(commas):
+        plain = pa.concat_arrays([plain, pc.replace_substring(pc.replace_substring(commas, ".", ""), ",", ".")])
+    return {
+        "numbers": _numbers(plain),
+        "decimal_commas": len(commas),
+        "leading_zeros": pc.match_substring_regex(numbers, r"^0\d").true_count,
+    }
+
+
+def _numbers(values: pa.Array) -> Numbers:
+    numbers = values.cast(pa.float64(), safe=False)
+    numbers = numbers.filter(pc.is_finite(numbers))
+    if not len(numbers):
         return Numbers()
+    logarithms = pc.ln(pc.abs(numbers.filter(pc.not_equal(numbers, _ZERO))))
     return Numbers(
-        count=row["numbers"],
-        zeros=row["zeros"],
-        negatives=row["negatives"],
-        fractions=row["fractions"],
-        leading_zeros=row["leading_zeros"],
-        log_mean=round(row["log_mean"] or 0.0, 5),
-        log_deviation=round(row["log_deviation"] or 0.0, 5),
-        quantiles=tuple(row["quantiles"]),
+        count=len(numbers),
+        zeros=len(numbers) - len(logarithms),
+        negatives=pc.less(numbers, _ZERO).true_count,
+        fractions=pc.not_equal(numbers, pc.trunc(numbers)).true_count,
+        log_mean=round(pc.mean(logarithms).as_py() or 0.0, 5),
+        log_deviation=round(pc.stddev(logarithms).as_py() or 0.0, 5),
+        quantiles=tuple(pc.quantile(numbers, QUANTILES, interpolation="nearest").to_pylist()),
     )
-
-
-def _forms(counts: dict[str, int]) -> dict[str, int]:
-    """Names each date format. One day above 12 settles the order of day and month for its whole batch."""
-    forms: Counter[str] = Counter()
-    for form, count in counts.items():
-        if form.startswith("YYYY"):
-            form = f"YYYY{form[4]}MM{form[4]}DD" + "".join(form.replace("Thh", " Thh").partition(" ")[1:])
-            form = form.replace(" Thh", "Thh")
-        elif "Mon" in form:
-            form = form.replace("N", "D")
-        elif form.startswith("N") and form[2] == "N":
-            spellings = (f"D{form[1:]}", f"N{form[1]}D{form[3:]}")
-            form = next((spelling for spelling in spellings if spelling in counts), form)
-        forms[form.replace("N", "M") if "D" in form else form] += count
-    return dict(forms)

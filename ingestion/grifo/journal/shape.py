@@ -5,7 +5,7 @@ from msgspec import Struct
 QUANTILES = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
 
 
-class Numbers(Struct, frozen=True, omit_defaults=True):
+class Numbers(Struct, frozen=True, omit_defaults=True, gc=False):
     """The finite numbers of a sample, typed or written as text.
 
     `log_mean` and `log_deviation` describe ln|x| without the zeros: a change of unit moves the first by exactly the
@@ -16,22 +16,29 @@ class Numbers(Struct, frozen=True, omit_defaults=True):
     zeros: int = 0
     negatives: int = 0
     fractions: int = 0
-    leading_zeros: int = 0
     log_mean: float = 0.0
     log_deviation: float = 0.0
     quantiles: tuple[float, ...] = ()
 
 
-class Shape(Struct, frozen=True, omit_defaults=True):
-    """Every count is out of `sampled`, the values of the sample that are not null.
+class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Counts are out of `sampled`, the values of the sample that are not null.
 
-    `forms` counts them by how they are written: `blank`, `number`, `comma_number`, `boolean`, `text` or a date format
-    such as `YYYY-MM-DD hh:mm`. `upper`, `lower` and `mixed` count those with letters. `top` has the commonest values.
+    `singles` occur only once. `variants` are the distinct values that differ from another only by case or padding.
+    `types` counts the values that are not blank as `number`, `date`, `boolean` or `text`, and `date_formats` has the
+    share of the dates that each format, such as `YYYY-MM-DD hh:mm`, has. `upper`, `lower` and `mixed` count the values
+    with letters. `top` has the commonest values.
     """
 
     sampled: int = 0
     distinct: int = 0
-    forms: dict[str, int] = {}
+    singles: int = 0
+    variants: int = 0
+    blanks: int = 0
+    types: dict[str, int] = {}
+    date_formats: dict[str, float] = {}
+    decimal_commas: int = 0
+    leading_zeros: int = 0
     upper: int = 0
     lower: int = 0
     mixed: int = 0
@@ -43,16 +50,12 @@ class Shape(Struct, frozen=True, omit_defaults=True):
     top: dict[str, int] = {}
 
     @property
-    def types(self) -> dict[str, int]:
-        """The values that are not blank, counted as `number`, `date`, `boolean` or `text`."""
-        counts: dict[str, int] = {}
-        for form, count in self.forms.items():
-            if form != "blank":
-                name = "date" if "YY" in form else form.removeprefix("comma_")
-                counts[name] = counts.get(name, 0) + count
-        return counts
+    def apparent_type(self) -> str | None:
+        return max(self.types, key=self.types.__getitem__, default=None)
 
     @property
-    def apparent_type(self) -> str | None:
-        types = self.types
-        return max(types, key=types.__getitem__, default=None)
+    def lists_every_value(self) -> bool:
+        return self.distinct == len(self.top)
+
+    def share(self, value: str) -> float:
+        return self.top.get(value, 0) / self.sampled

@@ -1,10 +1,10 @@
 """Changes in whether and how values are written: nulls, apparent type, format, padding, case and length."""
 
 import math
-import re
 from collections.abc import Callable
 from statistics import median
 
+from grifo.audit.date_formats import agree
 from grifo.audit.shifts.column import Column, Sample, Shift
 from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
@@ -20,7 +20,7 @@ _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false", "t
 
 def nulls(column: Column) -> Finding | None:
     def missing(sample: Sample) -> tuple[float, int]:
-        blank_share = sample.shape.forms.get("blank", 0) / (sample.shape.sampled or 1)
+        blank_share = sample.shape.blanks / (sample.shape.sampled or 1)
         return sample.profile.nulls + blank_share * (sample.rows - sample.profile.nulls), sample.rows
 
     shift = column.share_shift(missing, LEAST_SHARE)
@@ -52,13 +52,13 @@ def date_format(column: Column) -> Finding | None:
     # Batches that mix formats show each only now and then. And the last may not show the order of day and month.
     is_mixed = sum(len(found) > 1 for found in earlier) > 1
     known = [form for found in earlier[0 if is_mixed else -1 :] for form in found]
-    settled = [form for found in reversed(earlier) for form in found if "N" not in form]
-    known = [next((other for other in settled if _agree(form, other)), form) for form in known]
-    new = [form for form in formats if not any(_agree(form, other) for other in known)]
+    settled = [form for found in reversed(earlier) for form in found if not form.startswith("n")]
+    known = [next((other for other in settled if agree(form, other)), form) for form in known]
+    new = [form for form in formats if not any(agree(form, other) for other in known)]
     if not new:
         return None
     share = sum(formats[form] for form in new)
-    now, before = (" or ".join(dict.fromkeys(forms)).replace("N", "n") for forms in (new, known))
+    now, before = (" or ".join(dict.fromkeys(forms)) for forms in (new, known))
     message = f"{percent(share)} of dates are written as {now}; expected {before}."
     shift = Shift(share, 0.0, 0.0, MIN_FORMAT_SHARE, round(1 - 0.5 / math.sqrt(column.now.shape.sampled), 2))
     return column.finding("date_format", message, shift, _commonest(column), "format_changed")
@@ -67,13 +67,13 @@ def date_format(column: Column) -> Finding | None:
 def number_format(column: Column) -> Finding | None:
     if column.type != "string" or column.usual_type != "number":
         return None
-    commas = column.share_shift(lambda one: (one.shape.forms.get("comma_number", 0), one.shape.numbers.fractions), 0.3)
+    commas = column.share_shift(lambda one: (one.shape.decimal_commas, one.shape.numbers.fractions), 0.3)
     if commas:
         message = _of(commas, "fractions have a decimal comma")
         return column.finding("number_format", message, commas, _commonest(column), "format_changed")
     if column.is_counter or column.is_constant:
         return None
-    zeros = column.share_shift(lambda one: (one.shape.numbers.leading_zeros, one.shape.numbers.count), LEAST_SHARE)
+    zeros = column.share_shift(lambda one: (one.shape.leading_zeros, one.shape.numbers.count), LEAST_SHARE)
     if zeros and min(zeros.observed, zeros.expected) < 0.001:
         message = _of(zeros, "numbers have leading zeros")
         return column.finding("number_format", message, zeros, _commonest(column), "format_changed")
@@ -145,11 +145,4 @@ def _share_of_type(shape: Shape, name: str) -> tuple[int, int]:
 def _date_formats(shape: Shape) -> dict[str, float]:
     if shape.apparent_type != "date":
         return {}
-    shares = {form: count / shape.types["date"] for form, count in shape.forms.items() if "YY" in form}
-    return {form: share for form, share in shares.items() if share >= MIN_FORMAT_SHARE}
-
-
-def _agree(first: str, second: str) -> bool:
-    if "N" in first or "N" in second:
-        return re.sub(r"\b[DM]\b", "N", first) == re.sub(r"\b[DM]\b", "N", second)
-    return first == second
+    return {form: share for form, share in shape.date_formats.items() if share >= MIN_FORMAT_SHARE}

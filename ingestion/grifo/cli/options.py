@@ -14,3 +14,9 @@ format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "json", "csv"]), default="table", help="How to report."
 )
 reason_option = click.option("--reason", required=True, callback=_not_blank, help="Why; it is recorded.")
+log_format_option = click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="With json, standard error has one JSON line for each attempt, and nothing else.",
+)

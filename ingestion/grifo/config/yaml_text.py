@@ -85,7 +85,7 @@ def _refuse_deep_nesting(content: bytes) -> None:
     for event in yaml.parse(content, Loader=yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise YamlError(event.start_mark.line + 1, f"Values nest deeper than {MAX_DEPTH} levels. Flatten them.")
+            raise YamlError(_line(event), f"Values nest deeper than {MAX_DEPTH} levels. Flatten them.")
 
 
 def _line(node: Any) -> int:

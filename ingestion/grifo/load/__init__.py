@@ -1,1 +1,1 @@
-"""Takes a batch through extract, read and audit, then publishes or holds it."""
+"""The one road into Bronze: load, release, recheck, replay and crash recovery."""

@@ -1,0 +1,96 @@
+"""Tells what became of each batch, and what to do about those that did not land."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from grifo.cli.output import report, say
+from grifo.core.wording import counted
+from grifo.journal.records import Counts, Finding
+from grifo.ledger.rows import row_counts
+from grifo.ledger.runbooks import finding_runbook
+from grifo.load.outcome import Outcome, worst_status
+
+_COUNTS = ("rows_read", "rows_landed", "rows_held", "rows_rejected", "rows_skipped")
+BATCH_COLUMNS = (
+    "run_id",
+    "entity_id",
+    "batch_id",
+    "status",
+    "snapshot_date",
+    *_COUNTS,
+    "findings",
+    "source",
+    "message",
+)
+MAX_WARNINGS = 12
+
+
+def summarize(run_id: str, outcomes: Sequence[Outcome], output_format: str, *, explain: bool = True) -> None:
+    """The table has a line for each entity; JSON and CSV have one for each batch."""
+    outcomes = sorted(outcomes, key=lambda outcome: outcome.entity_id)
+    if output_format == "table":
+        report(_entity_rows(outcomes), "table", ("entity_id", "status", "batches", *_COUNTS, "findings"))
+    else:
+        report((batch_row(outcome) | {"run_id": run_id} for outcome in outcomes), output_format, BATCH_COLUMNS)
+    if explain:
+        advise(outcomes)
+
+
+def advise(outcomes: Sequence[Outcome]) -> None:
+    warnings = [
+        f"{outcome.entity_id}: {_finding_line(finding_id, finding)}"
+        for outcome in outcomes
+        for finding_id, finding in outcome.findings.items()
+        if finding.action == "warn"
+    ]
+    if warnings:
+        say("\n".join(["", *warnings[-MAX_WARNINGS:]]))
+    if len(warnings) > MAX_WARNINGS:
+        say(f'{counted(len(warnings) - MAX_WARNINGS, "more finding")}: grifo sql "from control.findings"')
+    for outcome in outcomes:
+        if lines := list(_trouble(outcome)):
+            say("\n" + "\n  ".join(lines))
+
+
+def batch_row(outcome: Outcome) -> dict[str, object]:
+    batch, cause = outcome.batch, next(iter(outcome.findings.values()), None)
+    is_held = cause and outcome.status == "quarantined"
+    return row_counts(batch.landing.counts if batch else Counts(), is_published=outcome.status == "published") | {
+        "entity_id": outcome.entity_id,
+        "batch_id": batch and batch.id,
+        "status": outcome.status,
+        "snapshot_date": batch and batch.manifest.snapshot_date,
+        "findings": len(outcome.findings),
+        "source": batch and batch.place,
+        "message": str(outcome.error) if outcome.error else cause.message if cause and is_held else None,
+    }
+
+
+def _entity_rows(outcomes: Sequence[Outcome]) -> Iterator[dict[str, object]]:
+    by_entity = defaultdict(list)
+    for outcome in outcomes:
+        by_entity[outcome.entity_id].append(outcome)
+    for entity_id, own in by_entity.items():
+        rows = list(map(batch_row, own))
+        totals = {name: sum(int(str(row[name])) for row in rows) for name in (*_COUNTS, "findings")}
+        batches = sum(outcome.batch is not None for outcome in own)
+        yield {"entity_id": entity_id, "status": worst_status(own), "batches": batches, **totals}
+
+
+def _trouble(outcome: Outcome) -> Iterator[str]:
+    grave = {finding_id: finding for finding_id, finding in outcome.findings.items() if finding.action != "warn"}
+    if outcome.status == "quarantined" and outcome.batch:
+        yield f"{outcome.entity_id}: batch {outcome.batch.id} ({outcome.batch.place}) is held."
+    elif outcome.error:
+        yield f"{outcome.entity_id} {'failed' if outcome.status == 'failed' else 'was skipped'}: {outcome.error}"
+    for finding_id, finding in grave.items():
+        if finding.type != "load_failed":
+            yield _finding_line(finding_id, finding)
+    if grave:
+        finding_id, finding = next(iter(grave.items()))
+        yield f"Next: grifo explain {finding_id} (runbook {finding_runbook(finding)})"
+
+
+def _finding_line(finding_id: str, finding: Finding) -> str:
+    subject = f"{finding.type} in {finding.column}" if finding.column else finding.type
+    return f"{subject}{f' at {finding.place}' if finding.place else ''}: {finding.message} [{finding_id}]"

@@ -1,0 +1,90 @@
+"""One read-only SQL surface over Bronze, the control tables and the DuckDB warehouse."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from grifo.config.project import Project
+from grifo.core.engine import Connection, open_database
+from grifo.core.errors import GrifoError, UsageError
+from grifo.core.sql import identifier, literal
+from grifo.lake.delta import Columns, table_select
+from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
+
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_LISTS_TABLES = re.compile(r"\b(show|information_schema|duckdb_\w+)\b", re.IGNORECASE)
+
+
+@contextmanager
+def run_query(project: Project, sql: str) -> Iterator[Connection]:
+    """Gives the result. Only the tables that the query can mean are opened, and the warehouse only if needed."""
+    with open_database() as connection:
+        try:
+            statements = connection.extract_statements(sql)
+            if len(statements) != 1 or statements[0].type not in _READING or _explains_by_running(sql):
+                raise UsageError("`grifo sql` runs one query, and changes nothing. Give it a single select.")
+            _add_lake_views(connection, project, sql)
+            if _LISTS_TABLES.search(sql):
+                _add_warehouse(connection, project)
+            try:
+                connection.execute(sql)
+            except (duckdb.CatalogException, duckdb.BinderException):
+                if _LISTS_TABLES.search(sql) or not _add_warehouse(connection, project):
+                    raise
+                connection.execute(sql)
+            yield connection
+        except duckdb.Error as error:
+            is_misspelled = isinstance(error, duckdb.ProgrammingError)
+            raise (UsageError if is_misspelled else GrifoError)(str(error)) from None
+
+
+def _explains_by_running(sql: str) -> bool:
+    return bool(re.search(r"\banaly[sz]e\b", sql, re.IGNORECASE) and re.search(r"\bexplain\b", sql, re.IGNORECASE))
+
+
+def _add_lake_views(connection: Connection, project: Project, sql: str) -> None:
+    lake = Lake.of(project.root, project.environment)
+    tables: dict[tuple[str, ...], tuple[Lakehouse, Columns]] = {
+        tuple(name.split(".")): (lake.metadata, columns) for name, columns in METADATA_TABLES.items()
+    }
+    for schema in lake.bronze.folders("Tables"):
+        tables |= {(schema, name): (lake.bronze, LINEAGE_COLUMNS) for name in lake.bronze.folders(f"Tables/{schema}")}
+    for entity in project.entities:
+        declared = {column.name: column.type or "string" for column in entity.columns}
+        key = (entity.bronze_schema, entity.bronze_table)
+        tables.setdefault(key, (lake.bronze, declared | LINEAGE_COLUMNS))
+    words = set(re.findall(r"\w+", sql.lower()))
+    for (schema, name), (lakehouse, columns) in tables.items():
+        # A schema that is named gets all its tables only when none of them is, so that DuckDB can suggest one.
+        is_lost = schema in words and not any(other[0] == schema and other[1] in words for other in tables)
+        if {schema, name} <= words or is_lost or _LISTS_TABLES.search(sql):
+            select = table_select(connection, lakehouse, schema, name, columns)
+            connection.execute(f"create schema if not exists {identifier(schema)}")
+            connection.execute(f"create view {identifier(schema)}.{identifier(name)} as {select}")
+
+
+def _add_warehouse(connection: Connection, project: Project) -> bool:
+    """Its tables appear under their own schemas. False when there is no DuckDB warehouse."""
+    path: Path = project.root / project.environment.warehouse
+    if not path.is_file():
+        return False
+    catalog = identifier(path.stem)
+    try:
+        connection.execute(f"attach {literal(path)} as {catalog} (read_only)")
+    except (duckdb.IOException, duckdb.BinderException) as error:
+        message = "The warehouse is in use, as it is while dbt builds. Try again when that has ended."
+        raise GrifoError(message, code="warehouse_busy", place=str(path), detail=str(error)) from None
+    listing = "select table_schema, table_name from information_schema.tables where table_catalog = ?"
+    for schema, name in connection.execute(listing, [path.stem]).fetchall():
+        table = f"{identifier(schema)}.{identifier(name)}"
+        connection.execute(f"create schema if not exists memory.{identifier(schema)}")
+        try:
+            connection.execute(f"create view if not exists memory.{table} as from {catalog}.{table}")
+        except duckdb.Error:
+            # A user's view that is broken outside dbt must not hide the other tables.
+            continue
+    return True

@@ -1,0 +1,107 @@
+"""What the catalog says about an entity and its columns at one point of its journal."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from grifo.config.entity import CLASSIFICATION_TAG, OWNER_TAG, SENSITIVITY_TAG, Entity, Source, says_pii
+from grifo.core.names import snake_case
+from grifo.journal.entries import Declaration, Description
+from grifo.journal.state import State
+
+Row = dict[str, Any]
+
+UNCLASSIFIED = "unclassified"
+
+
+def describe(entity: Entity) -> Description:
+    return Description(
+        entity.id,
+        entity.config_hash,
+        entity.source.source_type,
+        entity.load.mode,
+        entity.primary_key,
+        entity.description,
+        int(entity.freshness.total_seconds()) if entity.freshness else None,
+        entity.tags,
+        {c.name: Declaration(c.type, c.description, c.unit, c.required, c.tags) for c in entity.columns},
+    )
+
+
+def public_name(state: State, name: str | None) -> str | None:
+    """A column's name outside Bronze. Declaring a column shows that its name is no value."""
+    if name is None or (state.description and name in state.description.columns):
+        return name
+    return state.masked_names.get(name, name)
+
+
+def classification(state: State, name: str) -> str:
+    """Only the column's own tag overrules a detection: an inherited one was not written with this column in mind."""
+    assert state.description
+    declared = state.description.columns.get(name)
+    own = declared.tags if declared else {}
+    tags = state.description.tags | own
+    if says_pii(tags) or (name in state.pii and CLASSIFICATION_TAG not in own):
+        return "PII"
+    return tags.get(CLASSIFICATION_TAG) or ("none" if declared and SENSITIVITY_TAG in tags else UNCLASSIFIED)
+
+
+def entity_row(description: Description) -> Row:
+    file, _, name = description.entity_id.partition(".")
+    source = Source(file)
+    return {
+        "entity_id": description.entity_id,
+        "config_file": file,
+        "domain": source.domain,
+        "source": source.system,
+        "country": source.country,
+        "entity_name": name,
+        "bronze_schema": file.lower(),
+        "bronze_table": snake_case(name),
+        "source_type": description.source_type,
+        "load_mode": description.load_mode,
+        "primary_key": ",".join(description.primary_key) or None,
+        "description": description.description,
+        "data_owner": description.tags.get(OWNER_TAG),
+        "sensitivity": description.tags.get(SENSITIVITY_TAG),
+        "tags": json.dumps(description.tags, sort_keys=True),
+        "config_hash": description.config_hash,
+        "freshness_seconds": description.freshness_seconds,
+        "has_contract": bool(description.columns),
+        "is_active": description.is_active,
+    }
+
+
+def column_rows(state: State) -> dict[tuple[str, str], Row]:
+    return {(row["entity_id"], row["column_name"]): row for row in _column_rows(state)}
+
+
+def _column_rows(state: State) -> Iterator[Row]:
+    if not (description := state.description):
+        return
+    for position, name in enumerate({**state.columns, **description.columns}, 1):
+        landed, declared = state.columns.get(name), description.columns.get(name)
+        own = declared or Declaration()
+        tags = description.tags | own.tags
+        shown, label = public_name(state, name), classification(state, name)
+        is_suspected = name in state.pii and CLASSIFICATION_TAG not in own.tags and not says_pii(tags)
+        is_present = bool(landed and landed.is_present)
+        yield {
+            "entity_id": description.entity_id,
+            "column_name": shown,
+            "source_name": shown if shown != name else landed and landed.source_name,
+            "data_type": landed.type if landed else own.type,
+            "source_type": landed and landed.source_type,
+            "pii_classification": label,
+            "pii_kind": state.pii.get(name) if label == "PII" else None,
+            "sensitivity": tags.get(SENSITIVITY_TAG),
+            "data_owner": tags.get(OWNER_TAG),
+            "description": own.description,
+            "unit": own.unit,
+            "ordinal_position": position if is_present else None,
+            "is_present": is_present,
+            "is_declared": declared is not None,
+            "is_key": name in description.primary_key,
+            "is_required": own.required,
+            "is_classified": declared is not None and label != UNCLASSIFIED and not is_suspected,
+        }

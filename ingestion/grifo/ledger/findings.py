@@ -1,0 +1,40 @@
+"""A finding's id, and the part of it that may leave the journal."""
+
+from grifo.core.names import stable_id
+from grifo.journal.entries import Notice, Verdict
+from grifo.journal.records import Finding
+from grifo.journal.state import State
+from grifo.ledger.catalog import Row, public_name
+from grifo.ledger.runbooks import finding_runbook
+
+
+def finding_id(entry: Verdict | Notice, finding: Finding) -> str:
+    """A batch that is judged again gives the same id for the same complaint."""
+    subject = entry.batch_id if isinstance(entry, Verdict) else (entry.run_id, entry.at.isoformat())
+    return stable_id(subject, finding.type, finding.column, finding.check)
+
+
+def finding_row(state: State, entry: Verdict | Notice, finding: Finding) -> Row:
+    def spelling(column: str | None, source_name: str | None) -> str | None:
+        shown = public_name(state, column)
+        return shown if source_name and shown != column else source_name
+
+    return {
+        "finding_id": finding_id(entry, finding),
+        "finding_type": finding.type,
+        "check_name": finding.check,
+        "column_name": public_name(state, finding.column),
+        "source_name": spelling(finding.column, finding.source_name),
+        "previous_source_name": spelling(finding.previous_column or finding.column, finding.previous_source_name),
+        "severity": finding.severity,
+        "drift_class": finding.drift_class,
+        "action": finding.action,
+        "message": finding.message,
+        "runbook_ref": finding_runbook(finding),
+        "found_at": entry.at,
+        "affected_rows": finding.affected_rows,
+        "observed": finding.observed,
+        "expected_low": finding.expected_low,
+        "expected_high": finding.expected_high,
+        "confidence": finding.confidence,
+    }

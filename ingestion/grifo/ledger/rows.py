@@ -1,0 +1,198 @@
+"""The control and catalog rows of each kind of journal entry."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from grifo.core.names import stable_id
+from grifo.journal.entries import (
+    Committed,
+    Described,
+    Entry,
+    Notice,
+    Publishing,
+    Replaying,
+    Resolution,
+    Verdict,
+    Work,
+)
+from grifo.journal.log import Journal
+from grifo.journal.records import Counts
+from grifo.journal.state import Batch
+from grifo.ledger.catalog import Row, column_rows, entity_row, public_name
+from grifo.ledger.findings import finding_id, finding_row
+from grifo.ledger.runbooks import finding_runbook
+
+TableRows = Iterator[tuple[str, Row]]
+
+
+def unwritten_rows(journal: Journal) -> Iterator[tuple[Entry, str, Row]]:
+    """The rows of every entry after the checkpoint, each with its entry and its table."""
+    if entries := journal.since_checkpoint():
+        ledger = _Ledger(journal)
+        for entry in entries:
+            for table, row in ledger.advance(entry):
+                yield entry, table, row
+
+
+def timing(started_at: datetime, ended_at: datetime) -> Row:
+    duration = round((ended_at - started_at).total_seconds() * 1000)
+    return {"started_at": started_at, "ended_at": ended_at, "duration_ms": max(duration, 0)}
+
+
+def row_counts(counts: Counts, *, is_published: bool) -> Row:
+    return {
+        "rows_read": counts.rows + counts.rejected + counts.skipped,
+        "rows_landed": counts.rows if is_published else 0,
+        "rows_held": 0 if is_published else counts.rows,
+        "rows_rejected": counts.rejected,
+        "rows_skipped": counts.skipped,
+    }
+
+
+class _Ledger:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._state = journal.checkpoint_state()
+        self._columns = column_rows(self._state)
+
+    def advance(self, entry: Entry) -> TableRows:
+        state = self._state
+        described_before = state.description
+        intent = state.intents[entry.intent] if isinstance(entry, Committed) else None
+        state.apply(entry)
+        match entry:
+            case Described():
+                version = {"valid_from": entry.at, "version_number": state.position, "commit_hash": entry.commit_hash}
+                yield "catalog.entities", self._record(entry) | entity_row(entry.description) | version
+                if described_before and described_before.entity_id != entry.description.entity_id:
+                    # The name changed only in its spelling, so the same Bronze table goes on under a new id.
+                    retired = entity_row(described_before) | version | {"is_active": False}
+                    yield "catalog.entities", self._record(entry, None, "retired") | retired
+                    yield from self._publications(entry, state.with_status("published"))
+            case Verdict():
+                yield from self._verdict(entry, state.batches[entry.batch_id])
+            case Resolution():
+                yield self._quarantine(entry, state.batches[entry.batch_id], entry.decision, entry.reason, entry.actor)
+            case Notice() if entry.finding:
+                about = {"run_id": entry.run_id, "entity_id": self._entity_id, "snapshot_date": entry.at.date()}
+                yield "control.findings", about | finding_row(state, entry, entry.finding)
+        batch = state.batches[intent.batch_id] if isinstance(intent, Publishing) else None
+        if intent:
+            yield from self._commit(intent, batch, entry.at)
+        if isinstance(entry, Described | Verdict | Committed):
+            yield from self._column_versions(intent or entry, batch)
+
+    @property
+    def _entity_id(self) -> str:
+        assert self._state.description
+        return self._state.description.entity_id
+
+    def _about(self, entry: Entry, batch: Batch | None) -> Row:
+        about = {"run_id": entry.run_id, "entity_id": self._entity_id}
+        return about | {"batch_id": batch.id, "snapshot_date": batch.manifest.snapshot_date} if batch else about
+
+    def _record(self, entry: Entry, batch: Batch | None = None, *parts: object) -> Row:
+        record_id = stable_id(self._journal.folder, self._state.position, entry.run_id, *parts)
+        return {"record_id": record_id} | self._about(entry, batch)
+
+    def _verdict(self, verdict: Verdict, batch: Batch) -> TableRows:
+        earlier = [entry for entry in map(self._journal.entry, batch.verdicts[:-1]) if isinstance(entry, Verdict)]
+        told = {finding_id(entry, finding) for entry in earlier for finding in entry.findings}
+        for finding in verdict.findings:
+            if finding_id(verdict, finding) not in told:
+                yield "control.findings", self._about(verdict, batch) | finding_row(self._state, verdict, finding)
+        yield from self._measures(verdict, batch)
+        was_held = any(entry.decision == "held" for entry in earlier)
+        if verdict.decision == "approved":
+            if was_held:
+                yield self._quarantine(verdict, batch, "released", "It passed a recheck.", None)
+            return
+        cause = verdict.findings[0]
+        why = {"error_code": cause.check, "message": cause.message, "runbook_ref": finding_runbook(cause)}
+        status = "quarantined" if verdict.decision == "held" else "failed"
+        yield "control.activity_log", self._activity(verdict, batch, verdict.work, status, verdict.at) | why
+        if verdict.decision == "held" and not was_held:
+            table, row = self._quarantine(verdict, batch, "held", f"{cause.type}: {cause.message}", None)
+            yield table, row | {"finding_id": finding_id(verdict, cause)}
+
+    def _measures(self, verdict: Verdict, batch: Batch) -> TableRows:
+        assert self._state.description
+        audit = {"audited_at": verdict.at, "audit_number": len(batch.verdicts)}
+        rows = verdict.landing.counts.rows
+        types = {column.name: column.type for column in verdict.landing.columns}
+        for name, profile in verdict.profiles.items():
+            counts = {
+                "column_name": public_name(self._state, name),
+                "data_type": types[name],
+                "row_count": rows,
+                "null_count": profile.nulls,
+                "rescued_count": profile.rescued,
+                "distinct_count": profile.distinct,
+                "invalid_count": profile.invalid,
+                "is_key": name in self._state.description.primary_key,
+            }
+            yield "control.column_profiles", self._record(verdict, batch, name) | audit | counts
+        for check in verdict.checks:
+            result = {
+                "check_name": check.name,
+                "check_type": check.type,
+                "column_name": check.column,
+                "status": check.status,
+                "rows_checked": rows,
+                "rows_failed": check.rows_failed,
+                "tolerance": check.tolerance,
+            }
+            yield "control.check_results", self._record(verdict, batch, check.name) | audit | result
+
+    def _quarantine(self, entry: Entry, batch: Batch, status: str, reason: str, actor: str | None) -> tuple[str, Row]:
+        event = {"status": status, "reason": reason, "actor": actor, "event_at": entry.at}
+        volume = {"row_count": batch.landing.counts.rows} | _expected(batch)
+        return "control.quarantine", self._record(entry, batch) | event | volume
+
+    def _commit(self, intent: Publishing | Replaying, batch: Batch | None, settled_at: datetime) -> TableRows:
+        # After a crash the commit is noticed much later than it was made.
+        is_prompt = self._journal.entry(self._state.position).run_id == intent.run_id
+        ended_at = settled_at if is_prompt else intent.at
+        if isinstance(intent, Publishing):
+            assert batch
+            yield "control.activity_log", self._activity(intent, batch, intent.work, "published", ended_at)
+            yield from self._publications(intent, [batch])
+            return
+        rows = sum(landing.counts.rows for landing in intent.landings.values())
+        replay = {"rows_processed": rows, "rows_inserted": rows, "message": f"{intent.actor}: {intent.reason}"}
+        yield "control.activity_log", self._activity(intent, None, intent.work, "succeeded", ended_at) | replay
+        yield from self._publications(intent, self._state.with_status("published"))
+
+    def _activity(self, entry: Entry, batch: Batch | None, work: Work, status: str, ended_at: datetime) -> Row:
+        row = self._record(entry, batch) | timing(work.started_at, ended_at)
+        row |= {"layer": "bronze", "activity": work.activity, "status": status, "attempt": work.attempt}
+        row |= {"config_hash": work.config_hash, "commit_hash": work.commit_hash}
+        if batch:
+            counts = batch.landing.counts
+            row |= row_counts(counts, is_published=status == "published") | _expected(batch)
+            row |= {"rows_invalid": counts.invalid, "rows_duplicate_key": counts.duplicate_keys}
+            row |= {"rows_processed": row["rows_read"], "rows_inserted": row["rows_landed"], "rows_updated": 0}
+        return row
+
+    def _publications(self, entry: Entry, batches: list[Batch]) -> TableRows:
+        for batch in batches:
+            order = {"batch_seq": batch.seq, "publish_seq": batch.publish_seq, "generation": self._state.generation}
+            rows: dict[str, int] = {}
+            for file, count in zip(batch.manifest.files, batch.landing.file_rows, strict=True):
+                rows[file.source_key] = rows.get(file.source_key, 0) + count
+            for source_key, count in rows.items():
+                file_row = {"source_key": source_key, "row_count": count, "published_at": batch.published_at}
+                yield "control.publications", self._record(entry, batch, batch.id, source_key) | order | file_row
+
+    def _column_versions(self, entry: Entry, batch: Batch | None) -> TableRows:
+        before, self._columns = self._columns, column_rows(self._state)
+        gone = {"is_present": False, "is_declared": False, "is_classified": False, "ordinal_position": None}
+        changed = {key: row | gone for key, row in before.items() if key not in self._columns}
+        changed |= {key: row for key, row in self._columns.items() if row != before.get(key)}
+        version = {"snapshot_date": entry.at.date(), "valid_from": entry.at, "version_number": self._state.position}
+        for key, row in changed.items():
+            yield "catalog.columns", version | self._record(entry, batch, *key) | row
+
+
+def _expected(batch: Batch) -> Row:
+    return dict(zip(("expected_rows_min", "expected_rows_max"), batch.expected_rows, strict=True))

@@ -1,0 +1,27 @@
+"""The page of docs/runbooks that deals with each finding and failure."""
+
+from grifo.journal.records import Finding
+
+TASK_RUNBOOK = "OPS-TASK-01"
+
+_BY_FINDING_TYPE = {
+    **dict.fromkeys(
+        ("column_added", "column_removed", "column_renamed", "type_changed", "format_changed"), "CFG-SCHEMA-01"
+    ),
+    "volume_out_of_range": "CFG-THRESHOLD-01",
+    "contract_violation": "CFG-CONTRACT-01",
+    "distribution_shift": "DQ-SHIFT-01",
+    "rows_rejected": "DQ-REJECT-01",
+    "duplicate_delivery": "DQ-DUPLICATE-01",
+    "pii_detected": "GOV-PII-01",
+    "freshness_breach": "OPS-FRESH-01",
+}
+_BY_ERROR_CODE = {"needs_replay": "OPS-REPLAY-01", "locked": "OPS-LOCK-01", "superseded": "OPS-LOCK-01"}
+
+
+def finding_runbook(finding: Finding) -> str:
+    return _BY_FINDING_TYPE.get(finding.type) or error_runbook(finding.check)
+
+
+def error_runbook(code: str) -> str:
+    return _BY_ERROR_CODE.get(code, "OPS-LOAD-01")

@@ -1,0 +1,61 @@
+"""A journaled batch's raw files as typed rows."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+
+from grifo.config.entity import Entity
+from grifo.core.engine import Connection, connect
+from grifo.core.errors import GrifoError
+from grifo.core.sql import parquet
+from grifo.extract.extraction import file_sha256
+from grifo.journal.entries import Manifest
+from grifo.journal.records import LandedColumn, RawFile
+from grifo.lake.lakehouse import Lakehouse
+from grifo.read.batch import explain_failure, read_batch
+from grifo.read.rows import LocalFile, Rows
+
+
+@contextmanager
+def raw_rows(
+    bronze: Lakehouse,
+    entity: Entity,
+    manifest: Manifest,
+    known: Mapping[str, LandedColumn],
+    scratch: Path,
+    *,
+    verify: bool = True,
+) -> Iterator[tuple[Connection, Rows, Path]]:
+    """Gives a connection, the rows that are valid on it, and a folder that ends with them."""
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    files: list[LocalFile] = []
+    try:
+        files += [LocalFile(local_raw(bronze, file, folder, verify=verify), file.origin) for file in manifest.files]
+        with connect() as connection:
+            rows = read_batch(connection, entity, files, known, folder)
+            if manifest.kept_rows:
+                kept = parquet(bronze.local_copy(manifest.kept_rows, folder))
+                rows = replace(rows, sql=f"from ({rows.sql}) semi join {kept} using (_file_index, _row_number)")
+            yield connection, rows, folder
+    except duckdb.Error as error:
+        raise explain_failure(error, entity, files) or error from None
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def local_raw(bronze: Lakehouse, file: RawFile, folder: Path, *, verify: bool = True) -> Path:
+    place = f"{bronze.location}/{file.key}"
+    try:
+        path = bronze.local_copy(file.key, folder)
+    except FileNotFoundError:
+        message = "The raw file is gone, by 'raw_retention' or by hand. Restore it from a backup."
+        raise GrifoError(message, code="raw_missing", place=place) from None
+    if verify and file_sha256(path) != file.sha256:
+        message = "The raw file no longer has the hash that it was stored with. Restore it from a backup."
+        raise GrifoError(message, code="raw_changed", place=place)
+    return path

@@ -1,0 +1,82 @@
+"""Rebuilds a Bronze table from raw under the current contract. Each batch keeps its decision and its place."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from msgspec import structs
+
+from grifo.audit.masking import value_like_names
+from grifo.audit.staging import Lineage, Staged, stage
+from grifo.config.entity import Entity
+from grifo.core import clock
+from grifo.core.actor import current_actor
+from grifo.core.errors import GrifoError
+from grifo.core.types import common_type
+from grifo.journal.entries import Replaying
+from grifo.journal.records import LandedColumn
+from grifo.journal.state import Batch, merge_columns
+from grifo.load.outcome import Outcome
+from grifo.load.publish import replace_all
+from grifo.load.quarantine import acting_on
+from grifo.load.raw_rows import raw_rows
+from grifo.load.run import Run
+from grifo.load.session import Session
+
+
+def replay(run: Run, entity: Entity, reason: str) -> Replaying:
+    """All or nothing: the old table stands until one commit replaces it."""
+    with acting_on(run, entity) as (session, outcomes):
+        work = session.work("replay", clock.now())
+        batches = session.state.with_status("published")
+        known = _widened_columns(session, batches)
+        columns: dict[str, LandedColumn] = {}
+        staged, masked = [], list[str]()
+        for number, batch in enumerate(batches, 1):
+            run.observer.step(f"{entity.id}: replaying batch {number} of {len(batches)}")
+            again = _stage_again(session, batch, known | columns)
+            masked += value_like_names(entity, again.landing.columns, list(columns))
+            columns = merge_columns(columns, again.landing.columns, is_newest=True)
+            staged.append((batch, again))
+        intent = Replaying(
+            run_id=run.id,
+            work=work,
+            generation=session.state.generation + 1,
+            reason=reason,
+            actor=current_actor(),
+            columns=tuple(columns.values()),
+            landings={batch.id: structs.replace(again.landing, columns=()) for batch, again in staged},
+            value_like_names=tuple(masked),
+        )
+        replace_all(session, intent, staged)
+        session.notice("load_failed", None)
+        outcomes.append(Outcome(entity.id, "replayed"))
+    return intent
+
+
+def _widened_columns(session: Session, batches: list[Batch]) -> dict[str, LandedColumn]:
+    """The table's columns, each with a type that holds the values of every batch. A declared type overrules it."""
+    bronze, entity = session.run.lake.bronze, session.entity
+    seen: dict[str, list[LandedColumn]] = defaultdict(list)
+    for batch in batches:
+        with raw_rows(bronze, entity, batch.manifest, {}, session.scratch, verify=False) as (_, rows, _):
+            for column in rows.columns:
+                if column.is_present:
+                    seen[column.name].append(column)
+    known = dict(session.state.columns)
+    for name, columns in seen.items():
+        telling = [column for column in columns if column.source_type] or columns
+        known[name] = structs.replace(known.get(name, columns[-1]), type=common_type({c.type for c in telling}))
+    return known
+
+
+def _stage_again(session: Session, batch: Batch, known: dict[str, LandedColumn]) -> Staged:
+    assert batch.publish_seq and batch.published_by
+    entity, manifest = session.entity, batch.manifest
+    lineage = Lineage(batch.published_by, batch.publish_seq, session.state.generation + 1)
+    with raw_rows(session.run.lake.bronze, entity, manifest, known, session.scratch) as (connection, rows, folder):
+        staged = stage(connection, entity, manifest, rows, lineage, folder)
+        staged = replace(staged, file=staged.file.rename(session.scratch / f"{batch.id}.parquet"))
+    if (lost := staged.landing.counts.rejected - batch.landing.counts.rejected) > 0:
+        message = f"Under this 'format', {lost:,} more records cannot be parsed. Mend it; Bronze was not changed."
+        raise GrifoError(message, code="replay_loses_rows", place=staged.rejects.place or batch.place)
+    return staged

@@ -1,0 +1,99 @@
+"""One run's hold on one entity."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from msgspec import structs
+
+from grifo.config.entity import Entity
+from grifo.core.errors import GrifoError
+from grifo.journal.entries import Described, Notice, Work
+from grifo.journal.log import Journal
+from grifo.journal.records import Finding
+from grifo.journal.state import State
+from grifo.ledger.catalog import describe
+from grifo.ledger.findings import finding_id
+from grifo.load.run import Run
+
+Activity = Literal["load", "release", "recheck", "replay"]
+
+
+@dataclass(frozen=True)
+class Session:
+    run: Run
+    entity: Entity
+    journal: Journal
+    scratch: Path
+    attempt: int = 1
+
+    @property
+    def state(self) -> State:
+        return self.journal.state
+
+    @property
+    def commit_hash(self) -> str | None:
+        return self.run.project.commits.get(self.entity.source.name)
+
+    def work(self, activity: Activity, started_at: datetime) -> Work:
+        return Work(activity, started_at, self.attempt, self.entity.config_hash, self.commit_hash)
+
+    def notice(self, topic: Literal["load_failed", "freshness_breach"], finding: Finding | None) -> dict[str, Finding]:
+        """Raises a finding about the entity once for as long as it stands, or ends it. Returns it by its id."""
+        standing = self.journal.entry(self.state.notices[topic]) if topic in self.state.notices else None
+        entry = standing if isinstance(standing, Notice) else Notice(run_id=self.run.id, topic=topic)
+        if (entry.finding and entry.finding.check) != (finding and finding.check):
+            entry = Notice(run_id=self.run.id, topic=topic, finding=finding)
+            self.journal.append(entry)
+        return {finding_id(entry, finding): finding} if finding else {}
+
+    def check_declared_types(self) -> None:
+        for column in self.entity.columns:
+            stored = self.state.columns.get(column.name)
+            if stored and column.type and stored.type != column.type:
+                cause = f"'{column.name}' is declared as {column.type}, and Bronze holds it as {stored.type}."
+                raise needs_replay(self.entity, cause)
+
+
+def needs_replay(entity: Entity, cause: str) -> GrifoError:
+    return GrifoError(f"{cause} Run `grifo replay {entity.id}` to rebuild the table from raw.", code="needs_replay")
+
+
+@contextmanager
+def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session]:
+    """Raises LockedError while another run has the entity."""
+    with _locked_journal(run, entity.id, entity.bronze_schema, entity.bronze_table) as journal:
+        scratch = run.lake.bronze.scratch(f"{entity.bronze_schema}.{entity.bronze_table}.{run.id}")
+        for left_by_a_killed_run in scratch.parent.glob(f"{scratch.stem}.*"):
+            shutil.rmtree(left_by_a_killed_run, ignore_errors=True)
+        scratch.mkdir(parents=True, exist_ok=True)
+        try:
+            session = Session(run, entity, journal, scratch, attempt)
+            if (description := describe(entity)) != journal.state.description:
+                journal.append(Described(run_id=run.id, description=description, commit_hash=session.commit_hash))
+            yield session
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def retire(run: Run, schema: str, table: str) -> None:
+    """Tells the catalog that the YAML no longer has the entity. Its data stays."""
+    description = Journal(run.lake.bronze, schema, table).state.description
+    if description and description.is_active:
+        with _locked_journal(run, description.entity_id, schema, table) as journal:
+            journal.append(Described(run_id=run.id, description=structs.replace(description, is_active=False)))
+
+
+@contextmanager
+def _locked_journal(run: Run, entity_id: str, schema: str, table: str) -> Iterator[Journal]:
+    run.take_lock(entity_id)
+    journal = None
+    try:
+        journal = Journal(run.lake.bronze, schema, table)
+        yield journal
+    finally:
+        run.hand_back(entity_id, journal)

@@ -145,6 +145,29 @@ class Timezone(Scalar):
             raise self.refuse(text, did_you_mean(text, available_timezones())) from None
 
 
+class Delimiter(Scalar):
+    tag = "delimiter"
+    expected = 'one character in quotes, such as ";" or "\\t"'
+
+    def read(self, text: str) -> str:
+        character = "\t" if text.lower() in ("\\t", "tab") else text
+        if len(character) != 1 or character in '"\r\n\0':
+            raise self.refuse(text)
+        return character
+
+
+class Encoding(Scalar):
+    tag = "encoding"
+    expected = "a text encoding such as cp1252, latin-1 or utf-16"
+
+    def read(self, text: str) -> str:
+        try:
+            "a".encode(text)
+        except (LookupError, ValueError):
+            raise self.refuse(text) from None
+        return text
+
+
 class DateFormat(Scalar):
     tag = "date_format"
     expected = 'a strftime format with a year, such as "%Y-%m-%d"'

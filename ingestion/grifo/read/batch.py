@@ -1,6 +1,7 @@
 """Reads a batch: unites its files by name, then gives each column its Bronze name and type."""
 
 import re
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,9 @@ FORMATS = {
 }
 # Past this many selects, one union would plan slowly and keep every file's buffers at once.
 MAX_UNITED = 8
+# From this size on, using every core saves more than the detour through Arrow costs.
+LARGE_BYTES = 16 * 2**20
+RELAYED_ROWS = 8_192
 
 
 @dataclass(frozen=True)
@@ -72,21 +76,27 @@ def read_batch(
     scratch: Path,
 ) -> Rows:
     """`known` are the Bronze table's columns so far. `scratch` must last until the rejects have been asked for."""
+    is_large = sum(file.path.stat().st_size for file in files if format_of(entity, file) != "parquet") >= LARGE_BYTES
+    reader = connection.cursor() if is_large else connection
     try:
-        parts = _parts(connection, entity, files, known, scratch)
+        parts = _parts(reader, entity, files, known, scratch)
         columns = _columns(entity, parts, known)
         check_columns(len(columns), _place(files))
-        sql, preview = _united(connection, parts, columns, scratch)
-        subjects = [Subject(c.landed.name, c.cell, c.landed.type) for c in columns if _is_open(c, entity)]
-        evidence = gather(connection, preview, subjects, any(part.suggests_decimal_comma for part in parts))
+        sql, preview = _united(reader, parts, columns, scratch)
+        subjects = [subject for column in columns if (subject := _subject(column, entity))]
+        evidence = gather(reader, preview, subjects, any(part.suggests_decimal_comma for part in parts))
+        sql = _typed(sql, columns, entity, evidence)
+        if is_large:
+            sql = _relayed(reader, sql, connection)
     except duckdb.Error as error:
         raise explain_failure(error, entity, files) or error from None
+    notes = [structs.replace(note, place=_place(files)) for note in evidence.notes]
     return Rows(
-        sql=_typed(sql, columns, entity, evidence),
+        sql=sql,
         columns=tuple(column.landed for column in columns),
         has_fixed_columns=all(part.has_fixed_columns for part in parts),
         rejects=lambda: all_rejects([part.rejects() for part in parts]),
-        notes=tuple(structs.replace(note, place=_place(files)) for note in evidence.notes),
+        notes=(*notes, *(note for part in parts for note in part.notes)),
     )
 
 
@@ -114,6 +124,14 @@ def format_of(entity: Entity, file: LocalFile) -> str:
         return kind
     message = "The file's ending does not tell its format. Set format.type to csv, json, jsonl, parquet or xlsx."
     raise unreadable(message, file.origin)
+
+
+def _relayed(source: Connection, sql: str, target: Connection) -> str:
+    """Rows are parsed and numbered in order, on one core. Passing them through Arrow frees what follows from that."""
+    name = f"stream_{uuid.uuid4().hex}"
+    # Given the reader itself, DuckDB would put a scanner in between that reads ahead without a bound.
+    target.register(name, source.sql(sql).to_arrow_reader(RELAYED_ROWS).__arrow_c_stream__())
+    return f"from {name}"
 
 
 def _place(files: Sequence[LocalFile]) -> str:
@@ -185,19 +203,26 @@ def _united(connection: Connection, parts: list[Part], columns: list[_Column], s
     return f"from {table}", f"from {table}"
 
 
-def _is_open(column: _Column, entity: Entity) -> bool:
-    """Whether it is for the values to show how the column is spelled."""
-    declared = entity.column(column.landed.name)
-    if not (declared and declared.type and column.needs_cast and column.is_typed_by_hand):
-        return False
-    return not declared.formats if is_time(declared.type) else is_number(declared.type) and not entity.format.decimal
+def _subject(column: _Column, entity: Entity) -> Subject | None:
+    """None for a column whose values need no look: it takes no cast, or the YAML says how it is spelled."""
+    data_type, declared = column.landed.type, entity.column(column.landed.name)
+    if is_time(data_type):
+        is_open = not (declared and declared.formats)
+    else:
+        is_open = not entity.format.decimal if is_number(data_type) else data_type == "boolean"
+    if not (column.needs_cast and is_open):
+        return None
+    follows_locale = bool(declared and declared.type and column.is_typed_by_hand)
+    return Subject(column.landed.name, column.cell, data_type, follows_locale)
 
 
 def _typed(sql: str, columns: list[_Column], entity: Entity, evidence: Evidence) -> str:
     values, misfits = [], {}
     for column in columns:
         name, value = column.landed.name, column.cell
-        if column.needs_cast:
+        if name in evidence.plain and (column.landed.type != "timestamp" or entity.timezone == "UTC"):
+            value = f"{column.cell}::{duckdb_type(column.landed.type)}"
+        elif column.needs_cast:
             declared = entity.column(name)
             style = evidence.styles.get(
                 name, NumberStyle(entity.format.decimal) if entity.format.decimal else UNSETTLED
@@ -208,7 +233,6 @@ def _typed(sql: str, columns: list[_Column], entity: Entity, evidence: Evidence)
                 entity.timezone,
                 style=style if column.is_typed_by_hand else None,
                 spellings=evidence.spellings.get(name, declared.formats if declared else ()),
-                is_plain=name in evidence.plain,
             )
             is_blank = f"regexp_full_match({column.cell}, '[\\s\\x{{a0}}]*')"
             misfits[name] = f"case when {identifier(name)} is null then if({is_blank}, null, {column.cell}) end"

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from grifo.core.types import is_number, is_time
-from grifo.read.dates import read_plain_time, read_time
-from grifo.read.numbers import NumberStyle, read_number, read_plain_number
+from grifo.read.dates import read_time
+from grifo.read.numbers import NumberStyle, read_number
 
 
 def cast(
@@ -14,14 +14,10 @@ def cast(
     *,
     style: NumberStyle | None = None,
     spellings: Sequence[str] = (),
-    is_plain: bool = False,
 ) -> str:
-    """`is_plain` promises that every value has the plain spelling, which makes for SQL that is quick to plan."""
     if is_number(data_type):
-        return f"case {read_plain_number(text, data_type)} end" if is_plain else read_number(text, data_type, style)
+        return read_number(text, data_type, style)
     if is_time(data_type):
-        if is_plain:
-            return f"case {read_plain_time(text, data_type, timezone)} end"
         return read_time(text, data_type, timezone, spellings)
     if data_type == "boolean":
         return f"""case when {text} = 'true' then true when {text} = 'false' then false

@@ -16,15 +16,16 @@ _DAYS = (
 )
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%H:%M:%S%z", "%H:%M:%S %z")
 _TIMES = ("", *(joint + clock for joint in (" ", ", ", "T") for clock in _CLOCKS))
-SPELLINGS = tuple(day + time for day in _DAYS for time in _TIMES)
+# DuckDB would read the year 0000, a common way to write "no date", as 1 BC.
+_YEAR = r"([1-9]\d\d\d|0[1-9]\d\d|00[1-9]\d|000[1-9])"
 
 _DIRECTIVES = {
     **dict.fromkeys("dmHIMS", r"\d\d?"),
     **dict.fromkeys("ab", "[A-Za-z]{3}"),
     **dict.fromkeys("AB", "[A-Za-z]+"),
-    **{"Y": r"\d{4}", "y": r"\d\d", "f": r"\d+", "p": "[APap][Mm]", "z": r"(Z|[-+]\d\d(:?\d\d)?)"},
+    **{"Y": _YEAR, "y": r"\d\d", "f": r"\d+", "p": "[APap][Mm]", "z": r"(Z|[-+]\d\d(:?\d\d)?)"},
 }
-_DAY = r"\d{4}-\d\d-\d\d"
+_DAY = _YEAR + r"-\d\d-\d\d"
 _CLOCK = r"[ T]\d\d:\d\d:\d\d(\.\d+)?"
 _OFFSET = r"(Z|[-+]\d\d(:?\d\d)?)"
 
@@ -56,7 +57,7 @@ def with_day_and_month_swapped(spelling: str) -> str | None:
     return swapped if swapped != spelling else None
 
 
-def read_plain_time(text: str, data_type: str, timezone: str) -> str:
+def _read_plain_time(text: str, data_type: str, timezone: str) -> str:
     if data_type == "date":
         return f"when {matches(text, _DAY)} then try_cast({text} as date)"
     # A cast to timestamp drops an offset, but takes a third of the time of a cast to timestamptz.
@@ -77,8 +78,9 @@ def read_time(text: str, data_type: str, timezone: str, spellings: Sequence[str]
     else:
         with_seconds = rf"regexp_replace({trimmed}, '^(.{{11}}\d\d:\d\d)($|[^:])', '\1:00\2')"
         tidy = rf"regexp_replace(regexp_replace({with_seconds}, ' ?(UTC|GMT)$', 'Z'), ' ([-+Z])', '\1')"
-        loose = read_plain_time(tidy, data_type, timezone)
-    return f"coalesce({', '.join([*readings, f'case {read_plain_time(text, data_type, timezone)} {loose} end'])})"
+        loose = _read_plain_time(tidy, data_type, timezone)
+    iso = f"case {_read_plain_time(text, data_type, timezone)} {loose} end"
+    return f"coalesce({', '.join([*readings, iso])})"
 
 
 def read_spelling(text: str, data_type: str, timezone: str, spelling: str) -> str:

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import re
+import shutil
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,7 @@ from typing import BinaryIO
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.sql import literal
-from grifo.read.grid import grid_part, no_rows
+from grifo.read.grid import grid_part, no_rows, total_row_notes
 from grifo.read.layout import HEAD_ROWS, Layout, filled, text_layout
 from grifo.read.limits import MAX_RECORD_BYTES, check_columns, record_too_long
 from grifo.read.part import Part, lines_of, unreadable
@@ -41,29 +42,30 @@ def read_delimited(
     head = _head(path, file.origin, entity.format.skip_rows or 0)
     try:
         layout = text_layout(head.removeprefix("\ufeff"), entity, expected)
-    except (csv.Error, TypeError, ValueError) as error:
-        message = "The first lines are not delimited text. Check format.type and format.delimiter (one character)."
-        raise unreadable(message, file.origin, error) from error
+    except csv.Error as error:
+        raise record_too_long(file.origin) from error
     if not layout.rows:
         return no_rows(index)
     header = _header(layout.rows)
     check_columns(len(header), file.origin)
+    if entity.format.header and any("\0" in name.rstrip("\0") for name in header):
+        raise unreadable("The file is not delimited text. Correct format.type, or the file's ending.", file.origin)
 
     head_lines = head.encode().splitlines(keepends=True)
     offset = sum(map(len, head_lines[: layout.lines_above]))
     first_line = head_lines[layout.lines_above].decode().lstrip("\ufeff")
-    if offset or _has_mixed_line_ends(path):
-        path = _tidied(path, offset, scratch)
+    path = _from_header_on(path, offset, layout.delimiter, scratch)
     if entity.format.header and any(layout.delimiter in name and "\n" in name for name in header):
         raise unreadable(BROKEN_QUOTE, lines_of(file.origin, [layout.lines_above + 1], 1))
 
     columns = ", ".join(f"c{position}: 'varchar'" for position in range(len(header)))
     # A program that quotes everything means nothing by "", while others write it to tell empty text from null.
     quotes_everything = first_line.startswith('"') and first_line.rstrip().endswith('"')
+    # A parallel scan guesses where records start, and can guess wrong inside a quoted value of several lines.
     scan = f"""read_csv({literal(path)}, auto_detect = false, header = {entity.format.header}, columns = {{{columns}}},
         delim = {literal(layout.delimiter)}, quote = '"', escape = '"', allow_quoted_nulls = {quotes_everything},
         compression = 'none', hive_partitioning = false, max_line_size = {MAX_RECORD_BYTES},
-        buffer_size = {2 * MAX_RECORD_BYTES}"""
+        buffer_size = {MAX_RECORD_BYTES}, parallel = false"""
     rejects = f"rejects_{scratch_file(scratch).name}"
     return grid_part(
         connection,
@@ -72,8 +74,10 @@ def read_delimited(
         header,
         scan=f"{scan}, store_rejects = true, rejects_table = '{rejects}', rejects_scan = '{rejects}_scan')",
         preview=f"{scan}, ignore_errors = true)",
+        notes=total_row_notes(_last_line(path, layout.delimiter).split(layout.delimiter), file.origin),
         rejects=partial(_rejects, connection, rejects, _Table(path, file.origin, layout)),
         suggests_decimal_comma=layout.delimiter == ";",
+        is_spaced=entity.format.header and all(name.startswith(" ") for name in header[1:]),
     )
 
 
@@ -101,10 +105,17 @@ def _header(rows: list[list[str]]) -> list[str]:
     return header
 
 
+def _last_line(path: Path, delimiter: str) -> str:
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - 2**14))
+        tail = stream.read().decode(errors="replace")
+    return next((line for line in reversed(tail.splitlines()[1:]) if line.strip(delimiter + ' "')), "")
+
+
 def _chunks(stream: BinaryIO) -> Iterator[bytes]:
-    """No chunk ends between the two bytes of a line end."""
+    """Whole lines."""
     while chunk := stream.read(CHUNK_BYTES):
-        yield chunk + stream.read(1) if chunk.endswith(b"\r") else chunk
+        yield chunk + stream.readline(MAX_RECORD_BYTES)
 
 
 def _has_mixed_line_ends(path: Path) -> bool:
@@ -120,39 +131,53 @@ def _has_mixed_line_ends(path: Path) -> bool:
     return len(kinds) > 1
 
 
-def _tidied(path: Path, offset: int, scratch: Path) -> Path:
-    """A copy from the header on, with one kind of line end outside quotes, since DuckDB takes no more."""
-    target, is_in_quotes = scratch_file(scratch), False
+def _from_header_on(path: Path, offset: int, delimiter: str, scratch: Path) -> Path:
+    """The table alone, with one kind of line end outside quotes, since DuckDB takes no more."""
+    is_mixed = _has_mixed_line_ends(path)
+    if not offset and not is_mixed:
+        return path
+    target = scratch_file(scratch)
     with path.open("rb") as stream, target.open("wb") as out:
-        stream.seek(offset)
-        for chunk in _chunks(stream):
-            pieces = chunk.split(b'"')
-            outside = slice(int(is_in_quotes), None, 2)
-            if pieces[outside]:
-                pieces[outside] = b'"'.join(pieces[outside]).replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b'"')
-            is_in_quotes ^= len(pieces) % 2 == 0
-            out.write(b'"'.join(pieces))
+        stream.seek(offset or 3 * (stream.read(3) == codecs.BOM_UTF8))
+        if is_mixed:
+            out.writelines(_with_line_feeds(stream, delimiter))
+        else:
+            shutil.copyfileobj(stream, out, CHUNK_BYTES)
     return target
 
 
+def _with_line_feeds(stream: BinaryIO, delimiter: str) -> Iterator[bytes]:
+    # A quote opens a value only at the start of a field: the one in `5" pipe` is text.
+    quoted = re.compile(rb'("(?<![^%b\r\n]")(?:[^"]++|"")*+"?)' % re.escape(delimiter.encode()[-1:]))
+    joint, open_quote = b"\xff\x00\xfe\x01", b""
+    for chunk in _chunks(stream):
+        pieces = quoted.split(open_quote + chunk)
+        pieces[::2] = joint.join(pieces[::2]).replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(joint)
+        yield b"".join(pieces)[len(open_quote) :]
+        open_quote = b"" if pieces[-1] else b'"'
+
+
 def _rejects(connection: Connection, name: str, table: _Table) -> Rejects:
+    if not connection.execute(f"select 1 from {name} limit 1").fetchall():
+        return Rejects()
     # One bad line can give several errors, and a line of blanks is no record.
     blank = literal(f"[\\s\\x1a\\x00{re.escape(table.layout.delimiter)}]*")
     found = connection.execute(f"""
         with bad_lines as (
-            select line_byte_position as position, list(error_type::varchar) as kinds, min(error_message) as message
+            select line_byte_position as position, list(error_type::varchar) as kinds, min(error_message) as message,
+                bool_or(regexp_matches(csv_line, '\\S\\s*[\\r\\n]\\s*\\S')) as has_swallowed_lines
             from {name}
             where not regexp_full_match(csv_line, {blank})
             group by all
         )
-        select kind, count(*), min(position, {LINES_NAMED}), min(message)
-        from (
-            select *, list_filter(
-                ['INVALID ENCODING', 'LINE SIZE OVER MAXIMUM', 'UNQUOTED VALUE', 'INVALID STATE'],
-                lambda kind: kind in kinds
-            )[1] as kind
-            from bad_lines
-        )
+        select
+            case
+                when 'INVALID ENCODING' in kinds then 'encoding'
+                when 'LINE SIZE OVER MAXIMUM' in kinds then 'size'
+                when 'UNQUOTED VALUE' in kinds or 'INVALID STATE' in kinds or has_swallowed_lines then 'quote'
+            end as kind,
+            count(*), min(position, {LINES_NAMED}), min(message)
+        from bad_lines
         group by kind
     """).fetchall()
     if not found:
@@ -161,11 +186,11 @@ def _rejects(connection: Connection, name: str, table: _Table) -> Rejects:
     positions = sorted(position for row in found for position in row[2])[:LINES_NAMED]
     place = lines_of(table.origin, _line_numbers(table, positions), count)
     detail = "\n".join(row[3] for row in found)
-    if "INVALID ENCODING" in kinds:
+    if "encoding" in kinds:
         raise not_utf8(place, detail)
-    if "LINE SIZE OVER MAXIMUM" in kinds:
+    if "size" in kinds:
         raise record_too_long(place)
-    has_broken_quote = kinds != {None}
+    has_broken_quote = "quote" in kinds
     return Rejects(count, has_broken_quote, BROKEN_QUOTE if has_broken_quote else RAGGED, place, detail)
 
 

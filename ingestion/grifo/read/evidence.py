@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from grifo.core.engine import Connection
-from grifo.core.types import is_number, is_time
+from grifo.core.types import duckdb_type, is_number, is_time
 from grifo.journal.records import Finding
 from grifo.read.dates import plain_time, read_spelling, read_time, spellings_like, with_day_and_month_swapped
 from grifo.read.numbers import (
@@ -23,16 +23,17 @@ MAX_SHAPES = 200
 
 @dataclass(frozen=True)
 class Subject:
-    """A column to be read as a number or a time. `text` is its name in the select."""
+    """A column to be read as a number, a time or a boolean. `text` is its name in the select."""
 
     name: str
     text: str
     type: str
+    follows_locale: bool
 
 
 @dataclass
 class Evidence:
-    """By Bronze name. `plain` columns were seen whole, and hold nothing but the plain spelling."""
+    """By Bronze name. `plain` columns were seen whole, and hold only what a bare cast reads exactly."""
 
     plain: set[str] = field(default_factory=set)
     styles: dict[str, NumberStyle] = field(default_factory=dict)
@@ -48,27 +49,33 @@ def gather(connection: Connection, sql: str, subjects: Sequence[Subject], sugges
     verdicts = ", ".join(f"bool_and({_is_plain(subject, suggests_decimal_comma)})" for subject in subjects)
     [(rows, *are_plain)] = connection.execute(f"select count(*), {verdicts} from ({sql} limit {FIRST_ROWS})").fetchall()
     is_whole = rows < FIRST_ROWS
-    open_subjects = [
-        subject
+    plain = {
+        subject.name
         for subject, is_plain in zip(subjects, are_plain, strict=True)
-        if not (is_plain or (is_plain is None and is_whole))
-    ]
-    if any(is_number(subject.type) for subject in open_subjects):
-        numbers = [subject for subject in subjects if is_number(subject.type)]
+        if is_plain or (is_plain is None and is_whole)
+    }
+    by_hand = [subject for subject in subjects if subject.follows_locale]
+    numbers = [subject for subject in by_hand if is_number(subject.type)]
+    # Among semicolons, a late 1.234 is in doubt however plain the first rows were.
+    if any(subject.name not in plain or (suggests_decimal_comma and not is_whole) for subject in numbers):
         _settle_numbers(connection, sql, numbers, suggests_decimal_comma, evidence)
-    for subject in open_subjects:
-        if is_time(subject.type):
+    for subject in by_hand:
+        if is_time(subject.type) and subject.name not in plain:
             _settle_time(connection, sql, subject, evidence)
     if is_whole:
-        evidence.plain = {subject.name for subject in subjects if subject not in open_subjects} - set(evidence.styles)
+        evidence.plain = plain - set(evidence.styles)
     return evidence
 
 
 def _is_plain(subject: Subject, suggests_decimal_comma: bool) -> str:
-    if is_time(subject.type):
-        return matches(subject.text, plain_time(subject.type))
-    is_plain = matches(subject.text, plain_number(subject.type))
-    return f"{is_plain} and not {matches(subject.text, THREE_AFTER_POINT)}" if suggests_decimal_comma else is_plain
+    """Null for a null."""
+    text = subject.text
+    if subject.type == "boolean":
+        return f"{text} in ('true', 'false')"
+    is_plain = matches(text, plain_time(subject.type) if is_time(subject.type) else plain_number(subject.type))
+    if suggests_decimal_comma and is_number(subject.type):
+        is_plain += f" and not {matches(text, THREE_AFTER_POINT)}"
+    return f"{is_plain} and ({text} is null or try_cast({text} as {duckdb_type(subject.type)}) is not null)"
 
 
 def _settle_numbers(
@@ -160,6 +167,17 @@ def _settle_time(connection: Connection, sql: str, subject: Subject, evidence: E
         options = " or ".join(f'formats: ["{spelling}"]' for spelling in choices[:2])
         message = f"Dates {doubt}, and the batch does not settle them. Give the column its format: {options}."
         evidence.notes.append(_ambiguity(subject, "ambiguous_date", message, max(map(used.__getitem__, choices))))
+    elif len(used) == 1 and used[""] and _has_no_iso_time(connection, sql, subject.text):
+        message = (
+            "No date has a known spelling. Give the column its `formats` or, if they are a spreadsheet's serial "
+            "numbers, format the cells as dates and save the file again."
+        )
+        evidence.notes.append(_ambiguity(subject, "unknown_date", message, used[""]))
+
+
+def _has_no_iso_time(connection: Connection, sql: str, text: str) -> bool:
+    is_iso = f"{read_time(text, 'timestamp', 'UTC', ())} is not null"
+    return not connection.execute(f"select 1 from ({sql}) where {is_iso} limit 1").fetchall()
 
 
 def _ambiguity(subject: Subject, check: str, message: str, rows: int) -> Finding:

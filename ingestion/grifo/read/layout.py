@@ -40,7 +40,7 @@ def text_layout(head: str, entity: Entity, expected: Set[str]) -> Layout:
     skipped = entity.format.skip_rows if entity.format.skip_rows is not None else int(bool(hint))
     stated = entity.format.delimiter or (hint and hint[1])
     scored = []
-    for delimiter in [stated.replace("\\t", "\t")] if stated else DELIMITERS:
+    for delimiter in [stated] if stated else [found for found in DELIMITERS if found == "," or found in head]:
         reader = csv.reader(lines[skipped:], delimiter=delimiter)
         numbered = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
         rows = [row for row, _ in numbered]
@@ -57,9 +57,14 @@ def table_start(rows: Sequence[Row], entity: Entity, expected: Set[str]) -> int:
         return len(rows)
     if entity.format.skip_rows is not None or not entity.format.header:
         return used[0]
-    named = max(used[:MAX_TITLE_ROWS], key=lambda index: names_found(rows[index], expected))
-    is_named = names_found(rows[named], expected) >= min(2, len(expected) or 2)
-    if is_named and all(filled(rows[index]) < filled(rows[named]) for index in used if index < named):
+    # Only a row that is fuller than all those above it can be the header under a title.
+    widest, candidates = 0, []
+    for index in used[:MAX_TITLE_ROWS]:
+        if (width := filled(rows[index])) > widest:
+            widest = width
+            candidates.append(index)
+    named = max(candidates, key=lambda index: names_found(rows[index], expected))
+    if names_found(rows[named], expected) >= min(2, len(expected) or 2):
         return named
     usual_width = Counter(len(rows[index]) for index in reversed(used)).most_common(1)[0][0]
     for index in used[1:MAX_TITLE_ROWS]:
@@ -69,7 +74,7 @@ def table_start(rows: Sequence[Row], entity: Entity, expected: Set[str]) -> int:
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _is_under_title(rows: Sequence[Row], index: int) -> bool:

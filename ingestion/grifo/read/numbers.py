@@ -47,10 +47,6 @@ def spelled_number(mark: str) -> str:
     return rf"{BLANK}*([-+\x{{2212}}]?{digits}|{digits}-|\({digits}\)){BLANK}*"
 
 
-def read_plain_number(text: str, data_type: str) -> str:
-    return f"when {matches(text, plain_number(data_type))} then try_cast({text} as {duckdb_type(data_type)})"
-
-
 def read_number(text: str, data_type: str, style: NumberStyle | None) -> str:
     """`style` is None for what a program printed."""
     mark = style.mark if style else "."
@@ -58,19 +54,20 @@ def read_number(text: str, data_type: str, style: NumberStyle | None) -> str:
     branches = [f"when {matches(text, doubt)} then null" for doubt in doubts]
     if mark == ".":
         # Nearly every value ends at the plain branch, so it goes first unless it would take a doubtful one.
-        branches.insert(len(branches) if THREE_AFTER_POINT in doubts else 0, read_plain_number(text, data_type))
+        plain = f"when {matches(text, plain_number(data_type))} then try_cast({text} as {duckdb_type(data_type)})"
+        branches.insert(len(branches) if THREE_AFTER_POINT in doubts else 0, plain)
 
     sign = rf"case when regexp_matches({text}, '[-(\x{{2212}}]') then '-' else '' end"
     digits = f"replace(regexp_replace({text}, '[^0-9{mark}]', '', 'g'), ',', '.')"
     branches.append(f"when {matches(text, spelled_number(mark))} then {_exact(f'({sign} || {digits})', data_type)}")
 
-    # A spreadsheet prints a long id as 1.23457E+11, and has then lost its last digits.
-    exponent = "-" if style and data_type != "float" else "[-+]?"
     number = f"replace({text}, ',', '.')"
     cast, double = f"try_cast({number} as {duckdb_type(data_type)})", f"try_cast({number} as double)"
-    scientific = rf" *[-+]?\d+([{mark}]\d+)?[eE]{exponent}\d+ *"
+    # A spreadsheet prints a number of twelve digits or more as 1.23457E+11, and has then lost the last of them.
+    is_whole = f"abs({double}) < 1e11" if style and data_type != "float" else f"isfinite({double})"
+    scientific = rf" *[-+]?\d+([{mark}]\d+)?[eE][-+]?\d+ *"
     branches.append(f"""when {matches(text, scientific)}
-        then case when isfinite({double}) and {cast}::varchar::double = {double} then {cast} end""")
+        then case when {is_whole} and {cast}::varchar::double = {double} then {cast} end""")
     return f"case {' '.join(branches)} end"
 
 

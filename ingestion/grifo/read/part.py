@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from grifo.core.errors import GrifoError
+from grifo.journal.records import Finding
 from grifo.read.rows import Rejects
 
 
@@ -37,6 +38,7 @@ class Part:
     rejects: Callable[[], Rejects] = Rejects
     has_fixed_columns: bool = True
     suggests_decimal_comma: bool = False
+    notes: tuple[Finding, ...] = ()
 
 
 def unreadable(message: str, place: str, error: object = "") -> GrifoError:

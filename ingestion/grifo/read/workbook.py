@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
-from grifo.read.grid import grid_part, no_rows
+from grifo.read.grid import grid_part, no_rows, total_row_notes
 from grifo.read.layout import HEAD_ROWS, filled, names_found, table_start
 from grifo.read.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_columns, check_unpacked, past_limit
 from grifo.read.part import Part, unreadable
@@ -54,7 +54,8 @@ def read_workbook(
     table = f"sheet_{scratch_file(scratch).name}"
     connection.register("_sheet_cells", cells)
     kinds = ", ".join(
-        f"[bool_or({_is_number(at)}), bool_or(duration_{at} is not null and string_{at} not like '% 00:00:00')]"
+        f"[bool_or({_is_number(at)} and float_{at} <> round(float_{at})), "
+        f"bool_or(duration_{at} is not null and string_{at} not like '% 00:00:00')]"
         for at in positions
     )
     [found] = connection.execute(f"select {kinds} from _sheet_cells").fetchall()
@@ -64,8 +65,13 @@ def read_workbook(
     connection.unregister("_sheet_cells")
 
     header = [name.removesuffix(" 00:00:00") for name in sheet.rows[0]]
+    # Whole numbers read the same in every locale, so only a fraction settles how the column's text cells are read.
     printed = {at for at in positions if found[at][0] and mark == "."}
-    return grid_part(connection, entity, index, header, scan=table, preview=table, printed=printed)
+    last_rows = connection.execute(
+        f"from {table} where trim(concat(*columns(*))) <> '' order by rowid desc limit 1"
+    ).fetchall()
+    notes = total_row_notes(last_rows[0], file.origin) if last_rows else ()
+    return grid_part(connection, entity, index, header, scan=table, preview=table, notes=notes, printed=printed)
 
 
 def _check_before_opening(file: LocalFile) -> None:

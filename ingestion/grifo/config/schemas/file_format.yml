@@ -1,7 +1,7 @@
 format:
   type: choice('csv', 'json', 'jsonl', 'parquet', 'xlsx', required=False)
-  delimiter: text(required=False)
-  encoding: text(required=False)
+  delimiter: delimiter(required=False)
+  encoding: encoding(required=False)
   decimal: choice('.', ',', required=False)
   null_values: list(text(empty=True), required=False)
   tolerance: ratio(required=False)

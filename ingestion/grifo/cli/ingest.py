@@ -9,6 +9,7 @@ from grifo.cli.progress import progress
 from grifo.cli.summary import summarize
 from grifo.core.errors import UsageError
 from grifo.govern.deploy import open_project
+from grifo.govern.history import sync_history
 from grifo.load.ingest import ingest, retire_removed_entities
 from grifo.load.outcome import exit_status
 from grifo.load.run import Run
@@ -35,9 +36,12 @@ def command(
         raise UsageError(f"--from and --to need 'mode: delta', and {other.id} has none. Select only delta entities.")
     with progress(log_format) as observer, Run(project, "ingest", observer) as run:
         ingest(run, entities, backfill)
+        caveat = sync_history(project, run.lake, run.id)
         if not selectors:
             retire_removed_entities(run)
     summarize(run.id, run.outcomes, output_format, explain=log_format == "text")
+    if caveat and log_format == "text":
+        say(caveat)
     if not entities and log_format == "text":
         say("No entity is declared yet. `grifo discover FILE` drafts a file for entities/.")
     sys.exit(exit_status(run.outcomes))

@@ -14,7 +14,7 @@ from grifo.core.errors import GrifoError
 from grifo.core.wording import span
 from grifo.govern.deploy import open_project
 from grifo.lake.lakehouse import Lake
-from grifo.ledger.findings import finding_id
+from grifo.ledger.findings import shown_findings
 from grifo.load import quarantine
 from grifo.load.outcome import exit_status
 from grifo.load.run import Run
@@ -42,10 +42,11 @@ def list_held(selectors: tuple[str, ...], env: str | None, output_format: str) -
         latest = journal.state.latest_by_source()
         for batch in journal.state.with_status("held"):
             verdict, held_at = journal.verdict(batch), batch.held_at or batch.manifest.at
-            cause, newest = verdict.findings[0], latest[batch.manifest.files[0].source_key]
+            finding_id, cause = next(iter(shown_findings(journal.state, verdict).items()))
+            newest = latest[batch.manifest.files[0].source_key]
             values = (
                 *(batch.id, entity.id, batch.manifest.snapshot_date, span(clock.now() - held_at)),
-                *(batch.landing.counts.rows, batch.place, finding_id(verdict, cause)),
+                *(batch.landing.counts.rows, batch.place, finding_id),
                 f"{cause.type}{f' in {cause.column}' if cause.column else ''}: {cause.message}",
                 *("held", held_at, cause.type, cause.column, newest.id if newest is not batch else None),
             )

@@ -41,7 +41,7 @@ def advise(outcomes: Sequence[Outcome]) -> None:
         f"{outcome.entity_id}: {_finding_line(finding_id, finding)}"
         for outcome in outcomes
         for finding_id, finding in outcome.findings.items()
-        if finding.action == "warn"
+        if finding.action == "warn" and outcome.status != "quarantined"
     ]
     if warnings:
         say("\n".join(["", *warnings[-MAX_WARNINGS:]]))
@@ -78,8 +78,10 @@ def _entity_rows(outcomes: Sequence[Outcome]) -> Iterator[dict[str, object]]:
 
 
 def _trouble(outcome: Outcome) -> Iterator[str]:
-    grave = {finding_id: finding for finding_id, finding in outcome.findings.items() if finding.action != "warn"}
-    if outcome.status == "quarantined" and outcome.batch:
+    # A warning can hold the remedy for a held batch, as the one about an ambiguous date does.
+    is_held = outcome.status == "quarantined"
+    grave = {key: finding for key, finding in outcome.findings.items() if is_held or finding.action != "warn"}
+    if is_held and outcome.batch:
         yield f"{outcome.entity_id}: batch {outcome.batch.id} ({outcome.batch.place}) is held."
     elif outcome.error:
         yield f"{outcome.entity_id} {'failed' if outcome.status == 'failed' else 'was skipped'}: {outcome.error}"

@@ -8,7 +8,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -177,6 +177,17 @@ class Locks:
                 with self._guard, suppress(Exception):
                     lease = structs.replace(self._held[key], expires_at=clock.now() + LEASE_TIME)
                     self._bronze.write(_object_key(lease), msgspec.json.encode(lease))
+
+
+@contextmanager
+def housekeeping_lock(bronze: Lakehouse, key: str, run_id: str) -> Iterator[None]:
+    """A lease on a chore that is no entity's, and so is not logged. Raises LockedError."""
+    locks = Locks(bronze, ControlLog(bronze), run_id)
+    try:
+        locks.acquire(key)
+        yield
+    finally:
+        locks.close()
 
 
 def _object_key(lease: Lease) -> str:

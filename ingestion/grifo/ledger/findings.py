@@ -1,5 +1,7 @@
 """A finding's id, and the part of it that may leave the journal."""
 
+from msgspec import structs
+
 from grifo.core.names import stable_id
 from grifo.journal.entries import Notice, Verdict
 from grifo.journal.records import Finding
@@ -12,6 +14,14 @@ def finding_id(entry: Verdict | Notice, finding: Finding) -> str:
     """A batch that is judged again gives the same id for the same complaint."""
     subject = entry.batch_id if isinstance(entry, Verdict) else (entry.run_id, entry.at.isoformat())
     return stable_id(subject, finding.type, finding.column, finding.check)
+
+
+def shown_findings(state: State, verdict: Verdict) -> dict[str, Finding]:
+    """By id, with the column names that may be printed."""
+    return {
+        finding_id(verdict, finding): structs.replace(finding, column=public_name(state, finding.column))
+        for finding in verdict.findings
+    }
 
 
 def finding_row(state: State, entry: Verdict | Notice, finding: Finding) -> Row:

@@ -10,7 +10,7 @@ from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.wording import counted
 from grifo.journal.entries import Resolution, Verdict, Work
 from grifo.journal.state import Batch
-from grifo.ledger.findings import finding_id
+from grifo.ledger.findings import shown_findings
 from grifo.ledger.runbooks import finding_runbook
 from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.outcome import Outcome, Status
@@ -114,7 +114,7 @@ def _log_failure(session: Session, batch: Batch, work: Work, error: GrifoError) 
 
 def _outcome(session: Session, batch: Batch) -> Outcome:
     verdict = session.journal.verdict(batch)
-    findings = {} if batch.was_released else {finding_id(verdict, finding): finding for finding in verdict.findings}
+    findings = {} if batch.was_released else shown_findings(session.state, verdict)
     error = None
     if batch.status == "failed":
         cause = verdict.findings[0]

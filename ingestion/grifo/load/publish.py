@@ -107,7 +107,7 @@ def _commit(
     properties = CommitProperties(app_transactions=[Transaction(FENCE, position), *transactions])
     session.run.locks.check(session.entity.id)
     try:
-        table.create_write_transaction(actions, mode, delta_schema(columns), commit_properties=properties)
+        table.create_write_transaction([*actions], mode, delta_schema(columns), commit_properties=properties)
     except CommitFailedError as error:
         session.run.locks.check(session.entity.id)
         raise _conflict(str(error)) from None

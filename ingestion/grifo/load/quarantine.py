@@ -19,7 +19,7 @@ from grifo.load.publish import settle
 from grifo.load.run import Run
 from grifo.load.session import Session, open_session
 
-_MIN_PREFIX = 6
+MIN_PREFIX = 6
 
 
 def journal_of(bronze: Lakehouse, entity: Entity) -> Journal:
@@ -33,7 +33,7 @@ def find_batch(bronze: Lakehouse, entities: Sequence[Entity], batch_id: str) -> 
         for entity in entities
         for journal in [journal_of(bronze, entity)]
         for batch in journal.state.batches.values()
-        if len(batch_id) >= _MIN_PREFIX and batch.id.startswith(batch_id.lower())
+        if len(batch_id) >= MIN_PREFIX and batch.id.startswith(batch_id.lower())
     ]
     if len(found) != 1:
         problem = "More than one batch begins with" if found else "There is no batch"

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import click
+
+from grifo.cli.options import env_option, format_option
+from grifo.cli.output import printable, report
+from grifo.govern.deploy import open_project
+from grifo.govern.evidence import find_evidence
+from grifo.govern.explain import explain
+
+_SECTIONS = {"history": "History, up to this finding", "values": "Offending values", "next": "What to do next"}
+
+
+@click.command("explain")
+@click.argument("finding")
+@click.option("--show-pii", is_flag=True, help="Show values that may be personal data, and the engine's own words.")
+@env_option
+@format_option
+def command(finding: str, show_pii: bool, env: str | None, output_format: str) -> None:
+    """Show a finding's history, the offending values and what to do next. It reads the Bronze lakehouse."""
+    told = explain(find_evidence(open_project(Path.cwd(), env), finding), show_pii=show_pii)
+    if output_format != "table":
+        report([told], output_format, list(told))
+        return
+    for name, value in told.items():
+        if value and name not in _SECTIONS:
+            click.echo(printable(f"{name:<13} {value}"))
+    for name, heading in _SECTIONS.items():
+        if rows := told[name]:
+            click.echo(f"\n{heading}")
+            report(rows, "table", [*{key: None for row in rows for key in row if key != "is_masked"}])

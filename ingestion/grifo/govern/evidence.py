@@ -1,0 +1,102 @@
+"""From a finding's id back to its journal entry, and to the rows behind it."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from grifo.audit.staging import Lineage, stage
+from grifo.config.entity import CLASSIFICATION_TAG, Entity, says_pii
+from grifo.config.project import Project
+from grifo.core.engine import fetch_rows
+from grifo.core.errors import UsageError
+from grifo.core.scratch import process_folder
+from grifo.core.sql import identifier, literal, parquet
+from grifo.journal.entries import Notice, Verdict
+from grifo.journal.log import Journal
+from grifo.journal.records import Finding
+from grifo.journal.state import Batch
+from grifo.lake.control import Row, query_metadata
+from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.ledger.findings import finding_id
+from grifo.load.quarantine import MIN_PREFIX, journal_of
+from grifo.load.raw_rows import raw_rows
+
+
+@dataclass(frozen=True)
+class Evidence:
+    id: str
+    finding: Finding
+    entry: Verdict | Notice
+    entity: Entity
+    journal: Journal
+    bronze: Lakehouse
+
+    @property
+    def batch(self) -> Batch | None:
+        return self.journal.state.batches[self.entry.batch_id] if isinstance(self.entry, Verdict) else None
+
+    def is_pii(self, name: str) -> bool:
+        """By the YAML as it is now, which may be newer than the journal."""
+        declared, state = self.entity.column(name), self.journal.state
+        is_tagged = declared is not None and CLASSIFICATION_TAG in declared.tags
+        is_suspected = name in state.pii or (name in state.masked_names and not declared)
+        return says_pii(self.entity.tags_of(name)) or (is_suspected and not is_tagged)
+
+    def offending_values(self, limit: int) -> tuple[list[str], list[Row]]:
+        """The columns at fault, and their commonest values there: `values`, `rows`, `file` and `first_row`.
+
+        The raw files are read under the YAML as it is now, so a mended contract has no offenders.
+        """
+        finding, batch, state = self.finding, self.batch, self.journal.state
+        is_typing = finding.type == "type_changed" or finding.check.endswith(".type")
+        if not batch or not (is_typing or finding.type in ("contract_violation", "pii_detected")):
+            return [], []
+        with (
+            tempfile.TemporaryDirectory(dir=process_folder()) as scratch,
+            raw_rows(self.bronze, self.entity, batch.manifest, state.columns, Path(scratch)) as (
+                connection,
+                rows,
+                work,
+            ),
+        ):
+            staged = stage(connection, self.entity, batch.manifest, rows, Lineage("", 0, 0), work)
+            check = next((check for check in staged.checks if check.name == finding.check), None)
+            names = [finding.column] if finding.column else sorted(check.reads if check else ())
+            names = [name for name in names or self.entity.primary_key if name in staged.tally.filled]
+            if not names:
+                return [], []
+            texts = [f"coalesce(_rescued ->> {literal('/' + name)}, {identifier(name)}::varchar)" for name in names]
+            if finding.type == "contract_violation" and not finding.check.endswith(".distinct"):
+                at_fault = f"list_contains(string_split(_violations, ','), {literal(finding.check)})"
+            elif is_typing and staged.tally.rescued.get(names[0]):
+                at_fault = f"json_exists(_rescued, {literal('/' + names[0])})"
+            else:
+                at_fault = f"{texts[0]} is not null"
+            sql = f"""
+                select [{", ".join(texts)}] as "values", count(*) as "rows",
+                    arg_min(_raw_file, _row_number) as file, min(_row_number) as first_row
+                from {parquet(staged.file)} where {at_fault} group by all order by "rows" desc, first_row limit {limit}
+            """
+            return names, fetch_rows(connection, sql)
+
+
+def find_evidence(project: Project, wanted: str) -> Evidence:
+    """`wanted` is a finding's id, or a beginning of it that fits no other."""
+    lake = Lake.of(project.root, project.environment)
+    sql = "select distinct finding_id, entity_id, batch_id from records where starts_with(finding_id, lower(?))"
+    found = query_metadata(lake.metadata, "control.findings", sql, wanted) if len(wanted) >= MIN_PREFIX else []
+    if len(found) != 1:
+        problem = "More than one finding begins with" if found else "There is no finding"
+        raise UsageError(f"{problem} '{wanted}'. `grifo sql \"from control.findings\"` lists them.", code="no_finding")
+    (row,) = found
+    entity = next((entity for entity in project.entities if entity.id.lower() == row["entity_id"].lower()), None)
+    if not entity:
+        raise UsageError(f"The finding is about {row['entity_id']}, which the YAML no longer has. Restore it first.")
+    journal = journal_of(lake.bronze, entity)
+    batch = journal.state.batches.get(row["batch_id"])
+    for position in reversed(batch.verdicts if batch else range(1, journal.state.position + 1)):
+        if isinstance(entry := journal.entry(position), Verdict | Notice):
+            for finding in entry.findings if isinstance(entry, Verdict) else filter(None, [entry.finding]):
+                if finding_id(entry, finding) == row["finding_id"]:
+                    return Evidence(row["finding_id"], finding, entry, entity, journal, lake.bronze)
+    raise UsageError("The journal does not have this finding. Check that --env names its environment.")

@@ -1,0 +1,116 @@
+"""A finding with its history, its values and the commands that deal with it."""
+
+import re
+from collections.abc import Iterator
+
+from grifo.core.errors import GrifoError
+from grifo.govern.evidence import Evidence
+from grifo.journal.entries import Verdict
+from grifo.journal.state import Batch
+from grifo.lake.control import Row
+from grifo.ledger.catalog import public_name
+from grifo.ledger.runbooks import finding_runbook
+
+HISTORY_SHOWN = 10
+VALUES_SHOWN = 10
+MAX_VALUE_LENGTH = 200
+
+
+def explain(evidence: Evidence, *, show_pii: bool) -> Row:
+    finding, batch = evidence.finding, evidence.batch
+    is_detail_hidden = bool(finding.detail) and not show_pii and _detail_may_hold_pii(evidence)
+    try:
+        values, trouble = list(_values(evidence, show_pii)), None
+    except GrifoError as error:
+        values, trouble = [], f"The values cannot be shown. {error}"
+    is_masked = is_detail_hidden or any(row["is_masked"] for row in values)
+    return {
+        "finding_id": evidence.id,
+        "entity_id": evidence.entity.id,
+        "finding_type": finding.type,
+        "severity": finding.severity,
+        "column_name": finding.column if show_pii else public_name(evidence.journal.state, finding.column),
+        "found_at": evidence.entry.at,
+        "run_id": evidence.entry.run_id,
+        "batch_id": batch and batch.id,
+        "batch_status": batch and batch.status,
+        "place": finding.place or (batch and batch.place),
+        "message": finding.message,
+        "detail": None if is_detail_hidden else finding.detail or None,
+        "note": trouble or ("What may be personal data is masked; --show-pii shows it." if is_masked else None),
+        "runbook_ref": finding_runbook(finding),
+        "history": list(_history(evidence, show_pii)),
+        "values": values,
+        "next": list(_next_steps(evidence)),
+    }
+
+
+def mask(text: str) -> str:
+    """Keeps the shape, which is often all that is wrong."""
+    return re.sub(r"[^\W\d]", "x", re.sub(r"\d", "#", text))
+
+
+def _detail_may_hold_pii(evidence: Evidence) -> bool:
+    finding, entry = evidence.finding, evidence.entry
+    if finding.column:
+        return evidence.is_pii(finding.column)
+    if finding.type == "duplicate_delivery":
+        return False
+    # It can quote a whole record, so it is safe only where rows were read and none of their columns is PII.
+    was_examined = isinstance(entry, Verdict) and entry.landing.counts.rows and evidence.entity.checks.pii_check.enabled
+    return not (isinstance(entry, Verdict) and was_examined) or any(map(evidence.is_pii, entry.profiles))
+
+
+def _values(evidence: Evidence, show_pii: bool) -> Iterator[Row]:
+    names, rows = evidence.offending_values(VALUES_SHOWN)
+    hidden = [not show_pii and evidence.is_pii(name) for name in names]
+    origins = {file.key: file.origin for file in evidence.batch.manifest.files} if evidence.batch else {}
+    for row in rows:
+        texts = [_shown(value, is_hidden) for value, is_hidden in zip(row["values"], hidden, strict=True)]
+        value = texts[0] if len(names) == 1 else ", ".join(map("{} = {}".format, names, texts))
+        where = {"file": origins[row["file"]], "first_row": row["first_row"]}
+        yield {"value": value, "rows": row["rows"], **where, "is_masked": any(hidden)}
+
+
+def _shown(value: str | None, is_hidden: bool) -> str:
+    return "null" if value is None else repr((mask(value) if is_hidden else value)[:MAX_VALUE_LENGTH])
+
+
+def _history(evidence: Evidence, show_pii: bool) -> Iterator[Row]:
+    batches = [batch for batch in evidence.journal.state.batches.values() if batch.verdicts]
+    until = batches.index(evidence.batch) + 1 if evidence.batch else len(batches)
+    for batch in batches[:until][-HISTORY_SHOWN:]:
+        row = {"snapshot_date": batch.manifest.snapshot_date, "batch_id": batch.id, "status": batch.status}
+        yield row | {"rows": batch.landing.counts.rows} | _column_history(evidence, batch, show_pii)
+
+
+def _column_history(evidence: Evidence, batch: Batch, show_pii: bool) -> Row:
+    name = evidence.finding.column
+    if not name or not (profile := evidence.journal.verdict(batch).profiles.get(name)):
+        return {}
+    is_hidden, top = not show_pii and evidence.is_pii(name), profile.shape.top
+    commonest = sorted(top, key=top.__getitem__, reverse=True)[:3]
+    shares = (f"{_shown(value[:30], is_hidden)} {top[value] / profile.shape.sampled:.0%}" for value in commonest)
+    return {"nulls": profile.nulls, "distinct": profile.distinct, "invalid": profile.invalid} | {
+        "commonest": ", ".join(shares) or None
+    }
+
+
+def _next_steps(evidence: Evidence) -> Iterator[Row]:
+    def step(command: str, purpose: str) -> Row:
+        return {"command": command, "purpose": purpose}
+
+    finding, batch, entity_id = evidence.finding, evidence.batch, evidence.entity.id
+    if finding.check == "needs_replay" or (finding.type, finding.check) == ("type_changed", "rescued"):
+        yield step(f"grifo replay {entity_id}", "rebuild the table from raw")
+    if finding.type not in ("load_failed", "duplicate_delivery", "type_changed", "column_removed"):
+        yield step(f"grifo propose {evidence.id}", "if the data is right: the YAML edit that accepts it")
+    if batch and batch.status == "held":
+        yield step(f"grifo quarantine recheck {batch.id}", "judge it again after a YAML change")
+        yield step(f'grifo quarantine release {batch.id} --reason "…"', "publish it as it is, this once")
+    if not batch or batch.status == "failed":
+        yield step(f"grifo ingest {entity_id}", "load again, once the cause is mended")
+    if batch and batch.status in ("held", "failed"):
+        yield step(f'grifo quarantine discard {batch.id} --reason "…"', "if the data is wrong: give it up")
+    if batch:
+        yield step(f"grifo trace {batch.id}", "find its run, its commit and its raw files")

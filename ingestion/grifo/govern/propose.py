@@ -1,0 +1,163 @@
+"""The smallest YAML edit that answers a finding."""
+
+import difflib
+import math
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context, Decimal
+from pathlib import PurePosixPath
+from typing import Any
+
+from grifo.config.entity import CLASSIFICATION_TAG, SENSITIVITY_TAG
+from grifo.config.project import Project, parse_project, read_config_files
+from grifo.config.yaml_text import KeyPath, YamlText
+from grifo.core.errors import GrifoError
+from grifo.core.types import is_number
+from grifo.govern.evidence import Evidence
+from grifo.govern.history import FINDING_TRAILER
+from grifo.govern.yaml_edit import put
+from grifo.journal.entries import Verdict
+from grifo.ledger.catalog import public_name
+from grifo.ledger.runbooks import finding_runbook
+
+MAX_NEW_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """`after` equals `before` when the YAML already answers the finding."""
+
+    file: str
+    before: str
+    after: str
+    commit_message: str
+
+    @property
+    def diff(self) -> str:
+        old, new = self.before.splitlines(), self.after.splitlines()
+        return "\n".join(difflib.unified_diff(old, new, f"a/{self.file}", f"b/{self.file}", lineterm=""))
+
+
+def propose(project: Project, evidence: Evidence) -> Proposal:
+    """`project` is the folder's, since that is what the edit changes."""
+    files = read_config_files(project.root)
+    file = next(file for file in files if PurePosixPath(file).stem == evidence.entity.source.name)
+    try:
+        editor = _Editor(evidence, before := files[file].decode())
+    except UnicodeDecodeError:
+        raise GrifoError("Only a UTF-8 file can be edited. Save it as UTF-8.", place=file) from None
+    subject = editor.answer()
+    parse_project(project.root, project.environment, files | {file: editor.text.encode()})
+    message = f"{subject} in {evidence.entity.id}\n\n{FINDING_TRAILER}: {evidence.id}"
+    return Proposal(file, before, editor.text, message)
+
+
+class _Editor:
+    """Each answer edits `text`, and returns the start of a commit subject."""
+
+    def __init__(self, evidence: Evidence, text: str) -> None:
+        self.text = text
+        self._evidence, self._finding, self._entity = evidence, evidence.finding, evidence.entity
+        names = [entity["name"] for entity in YamlText(text.encode()).data["entities"]]
+        self._at: KeyPath = ("entities", names.index(self._entity.name))
+        self._columns = [column.name for column in self._entity.columns]
+
+    def answer(self) -> str:
+        finding, name = self._finding, self._finding.column or ""
+        if public_name(self._evidence.journal.state, name) != name:
+            raise self._no_edit(
+                "The column's name looks like a row value. If the file has no header, say so in 'format'."
+            )
+        match finding.type, finding.check:
+            case "column_added", _:
+                self._declare(name)
+                return f"Declare {name}"
+            case "pii_detected", _:
+                declared = self._entity.column(name)
+                column = self._declare(name)
+                if declared and CLASSIFICATION_TAG not in declared.tags:
+                    self._put((*column, "tags", CLASSIFICATION_TAG), "PII")
+                return f"Tag {name} as PII"
+            case "column_renamed", _:
+                return self._map_rename(finding.previous_column or name)
+            case "volume_out_of_range", check:
+                key = "max_rows" if check == "max_rows" else "min_rows"
+                self._put(("post_ingestion_tasks", "volume_check", key), str(int(finding.observed or 0)))
+                return f"Move {key}"
+            case "contract_violation", _:
+                return self._accept_violation()
+            case "rows_rejected", "unparsed":
+                self._put(("format", "tolerance"), self._observed_share())
+                return "Tolerate unreadable records"
+            case "distribution_shift" | "format_changed", _ if name and finding.drift_class == "silent":
+                muted = self._entity.checks.distribution_check.mute
+                if name not in muted:
+                    self._put(("post_ingestion_tasks", "distribution_check", "mute", len(muted)), name)
+                return f"Mute {name}"
+            case "freshness_breach", _:
+                self._put(("freshness",), f"{math.floor(finding.observed or 0) + 1}h")
+                return "Allow more time between batches"
+        raise self._no_edit("It needs a decision about the data or the source.")
+
+    def _put(self, path: KeyPath, value: Any) -> None:
+        self.text = put(self.text, (*self._at, *path), value)
+
+    def _declare(self, name: str) -> KeyPath:
+        """With the type that Bronze has, so that no replay is needed. A contract must also name the key."""
+        entry, state = self._evidence.entry, self._evidence.journal.state
+        landed = {column.name: column for column in entry.landing.columns} if isinstance(entry, Verdict) else {}
+        for new in dict.fromkeys((*self._entity.primary_key, name)):
+            if new not in self._columns:
+                column: dict[str, Any] = {"name": new}
+                if (known := state.columns.get(new) or landed.get(new)) and known.type != "binary":
+                    column["type"] = known.type
+                if self._evidence.is_pii(new):
+                    column["tags"] = {CLASSIFICATION_TAG: "PII"}
+                elif not self._entity.tags.keys() & {CLASSIFICATION_TAG, SENSITIVITY_TAG}:
+                    column["tags"] = {CLASSIFICATION_TAG: "none"}
+                self._put(("columns", len(self._columns)), column)
+                self._columns.append(new)
+        return "columns", self._columns.index(name)
+
+    def _map_rename(self, name: str) -> str:
+        column = self._declare(name)
+        written = YamlText(self.text.encode()).data["entities"][self._at[1]]["columns"][column[1]]
+        spellings = written.get("source_names") or []
+        if self._finding.source_name not in spellings:
+            self._put((*column, "source_names", len(spellings)), self._finding.source_name)
+        return f"Map the new name of {name}"
+
+    def _accept_violation(self) -> str:
+        finding = self._finding
+        rules = [rule.name for rule in self._entity.rules]
+        if finding.check in rules:
+            self._put(("rules", rules.index(finding.check), "tolerance"), self._observed_share())
+            return f"Raise the tolerance of {finding.check}"
+        if not (column := self._entity.column(finding.column or "")):
+            raise self._no_edit("The YAML has no such column or rule.")
+        at, kind = self._declare(column.name), finding.check.rpartition(".")[2]
+        if kind == "distinct":
+            key = "min_distinct" if (finding.observed or 0) < (finding.expected_low or 0) else "max_distinct"
+            self._put((*at, key), str(int(finding.observed or 0)))
+            return f"Move {key} of {column.name}"
+        is_bound = kind in ("min", "max") and is_number(column.type or "")
+        if (kind == "allowed_values" or is_bound) and not self._evidence.is_pii(column.name):
+            values = [row["values"][0] for row in self._evidence.offending_values(MAX_NEW_VALUES + 1)[1]]
+            if len(values) <= MAX_NEW_VALUES:
+                if is_bound and values:
+                    self._put((*at, kind), (min if kind == "min" else max)(values, key=Decimal))
+                for index, value in enumerate(() if is_bound else sorted(values), len(column.allowed_values)):
+                    self._put((*at, "allowed_values", index), value)
+                return f"Widen {kind} of {column.name}"
+        if column.tolerance < (finding.observed or 0):
+            self._put((*at, "tolerance"), self._observed_share())
+        return f"Raise the tolerance of {column.name}"
+
+    def _observed_share(self) -> str:
+        """Rounded up to two digits, so that the batch passes."""
+        if (self._finding.observed or 0) > 0.5:
+            raise self._no_edit("Most rows are at fault, and a tolerance that high would check nothing.")
+        return f"{Context(2, ROUND_CEILING).create_decimal(repr(self._finding.observed)):f}"
+
+    def _no_edit(self, why: str) -> GrifoError:
+        help_at = f"See `grifo explain {self._evidence.id}` and runbook {finding_runbook(self._finding)}."
+        return GrifoError(f"No YAML edit answers this finding. {why} {help_at}", code="no_proposal")

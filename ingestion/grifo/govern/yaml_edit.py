@@ -1,0 +1,105 @@
+"""Sets one value in YAML text by inserting or replacing characters, so every comment and line stays as it was."""
+
+import json
+import re
+from typing import Any
+
+import yaml
+
+from grifo.config.yaml_text import KeyPath, YamlError, YamlText
+from grifo.core.errors import GrifoError
+
+_PLAIN = re.compile(
+    r"(?!(?i:null|true|false|yes|no|on|off)$)([A-Za-z_][\w.-]*|-?(0|[1-9]\d*)(\.\d+)?[a-z%]?)", re.ASCII
+)
+
+
+def put(text: str, path: KeyPath, value: Any) -> str:
+    """Missing keys on the way are added. An index just past a list's end appends. Scalars in `value` are text."""
+    edited = _put(text, yaml.compose(text, Loader=yaml.SafeLoader), path, value)
+    try:
+        is_exact = YamlText(edited.encode()).data == _with(YamlText(text.encode()).data, path, value)
+    except YamlError:
+        is_exact = False
+    if not is_exact:
+        place = ".".join(map(str, path))
+        raise GrifoError(f"An edit here would reach further, as through a YAML alias. Set {place} to {_flow(value)}.")
+    return edited
+
+
+def _with(data: Any, path: KeyPath, value: Any) -> Any:
+    if not path:
+        return value
+    key, rest = path[0], path[1:]
+    if isinstance(key, int):
+        items = data or []
+        return [*items[:key], _with(items[key] if key < len(items) else None, rest, value), *items[key + 1 :]]
+    return {**(data or {}), key: _with((data or {}).get(key), rest, value)}
+
+
+def _put(text: str, node: Any, path: KeyPath, value: Any) -> str:
+    if not path or isinstance(node, yaml.ScalarNode):
+        start, end = node.start_mark.index, node.end_mark.index
+        return text[:start] + " " * (start == end) + _flow(_with(None, path, value)) + text[end:]
+    key = path[0]
+    children = (
+        dict(enumerate(node.value)) if isinstance(key, int) else {name.value: child for name, child in node.value}
+    )
+    if key in children:
+        return _put(text, children[key], path[1:], value)
+    new = _with(None, path[1:], value)
+    if node.flow_style:
+        item = _flow(new) if isinstance(key, int) else f"{_flow(key)}: {_flow(new)}"
+        at = _last_child(node).end_mark.index if node.value else node.end_mark.index - 1
+        return text[:at] + ", " * bool(node.value) + item + text[at:]
+    lines = _list_item(node, new) if isinstance(key, int) else _pair(key, new)
+    indent = " " * _indent(text, node)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    at = _end_of_line(text, node)
+    return text[:at] + "".join(newline + indent + line for line in lines) + text[at:]
+
+
+def _list_item(siblings: Any, value: Any) -> list[str]:
+    """Written as the item before it is."""
+    if not isinstance(value, dict) or getattr(siblings.value[-1], "flow_style", True):
+        return [f"- {_flow(value)}"]
+    first, *others = (f"{_flow(key)}: {_flow(item)}" for key, item in value.items())
+    return [f"- {first}", *(f"  {line}" for line in others)]
+
+
+def _pair(key: str, value: Any) -> list[str]:
+    if isinstance(value, list) and isinstance(value[0], dict):
+        return [f"{_flow(key)}:", *(f"  - {_flow(item)}" for item in value)]
+    if isinstance(value, dict) and any(isinstance(item, dict) for item in value.values()):
+        return [f"{_flow(key)}:", *(f"  {line}" for name, item in value.items() for line in _pair(name, item))]
+    return [f"{_flow(key)}: {_flow(value)}"]
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    return str(value) if _PLAIN.fullmatch(value) else json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def _last_child(node: Any) -> Any:
+    return node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+
+
+def _indent(text: str, node: Any) -> int:
+    if isinstance(node, yaml.MappingNode):
+        return int(node.value[0][0].start_mark.column)
+    dash = text.rindex("-", 0, node.value[0].start_mark.index)
+    return dash - text.rfind("\n", 0, dash) - 1
+
+
+def _end_of_line(text: str, node: Any) -> int:
+    """Of the line on which the node's last value ends. A block's own end mark lies past the comments after it."""
+    while not isinstance(node, yaml.ScalarNode) and not node.flow_style:
+        child = _last_child(node)
+        # An alias has the marks of its anchor, so its key is the last thing that is known to stand here.
+        is_alias = isinstance(node, yaml.MappingNode) and child.start_mark.index < node.value[-1][0].start_mark.index
+        node = node.value[-1][0] if is_alias else child
+    end = len(text[: node.end_mark.index].rstrip())
+    return end + len(re.split("[\r\n]", text[end:], maxsplit=1)[0])

@@ -36,7 +36,7 @@ def _shape(values: pa.Array) -> Shape:
         return Shape()
     distinct, copies = pc.value_counts(values).flatten()
     if pa.types.is_string(values.type):
-        measures = _text(values, distinct)
+        measures = _text(values)
     elif pa.types.is_boolean(values.type):
         measures = {"types": {"boolean": size}}
     elif pa.types.is_temporal(values.type):
@@ -62,13 +62,12 @@ def _top(distinct: pa.Array, copies: pa.Array, listed: int) -> dict[str, int]:
     return dict(top)
 
 
-def _text(values: pa.Array, distinct: pa.Array) -> Measures:
+def _text(values: pa.Array) -> Measures:
     bare = pc.utf8_trim_whitespace(values)
     lengths = pc.utf8_length(bare)
     measures: Measures = {"length": round(pc.mean(lengths).as_py(), 2)}
     measures["length_deviation"] = round(pc.stddev(lengths).as_py(), 2)
-    is_padded = not bare.equals(values)
-    if is_padded:
+    if not bare.equals(values):
         measures["left_padded"] = pc.not_equal(pc.utf8_ltrim_whitespace(values), values).true_count
         is_whole = pc.less(pc.utf8_length(values), _CUT)
         measures["right_padded"] = pc.and_(pc.not_equal(pc.utf8_rtrim_whitespace(values), values), is_whole).true_count
@@ -86,8 +85,6 @@ def _text(values: pa.Array, distinct: pa.Array) -> Measures:
         types["boolean"] = pc.is_in(rest, _BOOLEANS).true_count
         types["text"] = len(rest) - blanks - types["boolean"]
         measures |= _case(rest)
-    if len(rest) or is_padded:
-        measures["variants"] = len(distinct) - len(pc.unique(pc.utf8_lower(pc.utf8_trim_whitespace(distinct))))
     return measures | {"types": {name: rows for name, rows in types.items() if rows}}
 
 

@@ -24,16 +24,14 @@ class Numbers(Struct, frozen=True, omit_defaults=True, gc=False):
 class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
     """Counts are out of `sampled`, the values of the sample that are not null.
 
-    `singles` occur only once. `variants` are the distinct values that differ from another only by case or padding.
-    `types` counts the values that are not blank as `number`, `date`, `boolean` or `text`, and `date_formats` has the
-    share of the dates that each format, such as `YYYY-MM-DD hh:mm`, has. `upper`, `lower` and `mixed` count the values
-    with letters. `top` has the commonest values.
+    `singles` occur only once. `types` counts the values that are not blank as `number`, `date`, `boolean` or `text`,
+    and `date_formats` has the share of the dates in each format, such as `YYYY-MM-DD hh:mm`. `upper`, `lower` and
+    `mixed` count the values with letters. `top` has the commonest values.
     """
 
     sampled: int = 0
     distinct: int = 0
     singles: int = 0
-    variants: int = 0
     blanks: int = 0
     types: dict[str, int] = {}
     date_formats: dict[str, float] = {}

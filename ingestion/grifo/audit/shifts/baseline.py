@@ -1,15 +1,15 @@
 """Which past batches count as normal, and what they lead us to expect."""
 
+import math
 from collections.abc import Sequence
 from enum import Enum
+from itertools import groupby
 from statistics import median
 from typing import NamedTuple
 
-from grifo.audit.shifts.forecast import MIN_POINTS, Point, Range, forecast
+from grifo.audit.shifts.forecast import MIN_POINTS, REPEATS_TO_ACCEPT, Point, Range, forecast
 
-# A change is the new normal once a person released it, or once it was published this many times in a row.
-REPEATS_TO_ACCEPT = 3
-# For this many batches after that, going back to the old level is no news either.
+# For this many batches after a change was accepted, going back to the old level is no news either.
 SETTLING_BATCHES = 7
 # The first Saturday may differ from every weekday before it.
 UNSEEN_WEEKDAY_ROOM = 3
@@ -21,7 +21,13 @@ class Standing(Enum):
     ACCEPTED = "accepted"
 
 
+# A batch's step in the history, its weekday, a measure of it, and its standing.
+Reading = tuple[int, int, float, Standing]
+
+
 class Expectation(NamedTuple):
+    """`also_normal` are other levels that raise nothing, and `floor` is the least change that matters."""
+
     usual: Range
     floor: float
     also_normal: tuple[float, ...]
@@ -35,9 +41,13 @@ class Expectation(NamedTuple):
     def high(self) -> float:
         return self.usual.centre + max(self.usual.above, self.floor)
 
+    def widened(self, factor: float) -> "Expectation":
+        centre, below, above = self.usual
+        return self._replace(usual=Range(centre, below * factor, above * factor))
+
     def excess(self, value: float) -> float:
-        centres = (self.usual.centre, *self.also_normal)
-        return min(self.usual._replace(centre=centre).excess(value, self.floor) for centre in centres)
+        centre = self.usual.centre
+        return min(self.usual.excess(value - level + centre, self.floor) for level in (centre, *self.also_normal))
 
     def confidence(self, value: float) -> float:
         """A score from 0 to 1, not a probability: it grows with the excess and with the length of the history."""
@@ -45,6 +55,7 @@ class Expectation(NamedTuple):
 
 
 def standings(raised: Sequence[bool], released: Sequence[bool]) -> list[Standing]:
+    """A change is accepted once a person released it, or once it was published several times in a row."""
     result = [Standing.USUAL] * len(raised)
     run = 0
     for step, has_raised in enumerate(raised):
@@ -58,62 +69,54 @@ def standings(raised: Sequence[bool], released: Sequence[bool]) -> list[Standing
     return result
 
 
-def expect(
-    past: Sequence[tuple[Point, Standing]], step: int, weekday: int, deviations: float, floor: float
-) -> Expectation | None:
-    """`floor` is the least change that matters. None when the history is too short to say."""
-    points, former_offset = _at_current_level(past, step, deviations, floor)
-    if len(points) < MIN_POINTS:
+def expect(past: Sequence[Reading], step: int, weekday: int, deviations: float, floor: float) -> Expectation | None:
+    """None when the history is too short to say."""
+    points, recent_move = _at_current_level(past, step, deviations, floor)
+    trusted = [point for point in points if not point.is_suspect]
+    if len(trusted) < MIN_POINTS:
         return None
     usual = forecast(points, step, weekday, deviations)
-    suspects = [point for point, standing in past if standing is Standing.SUSPECT]
-    # Leaving out every alarm would keep the range too narrow for ever. Near misses that recur are ordinary.
-    near_misses = [point for point in suspects if 1 < usual.excess(point.value, floor) < 1.5]
-    if len(near_misses) >= 2:
-        usual = forecast(sorted(points + near_misses), step, weekday, deviations)
-    also_normal = [usual.centre - former_offset] if former_offset else []
-    weekdays = {point.weekday for point in points}
-    if len(weekdays) > 2 and weekday not in weekdays:
-        floor *= UNSEEN_WEEKDAY_ROOM
-        also_normal += [point.value for point in suspects if point.weekday == weekday]
-    else:
-        same_weekday = [(point, standing) for point, standing in past if point.weekday == weekday][-2:]
-        if len(weekdays) > 2 and [standing for _, standing in same_weekday] == [Standing.SUSPECT] * 2:
-            also_normal.append(median(point.value for point, _ in same_weekday))
-    return Expectation(usual, floor, tuple(also_normal), len(points))
+    also_normal = [usual.centre - recent_move] if recent_move else []
+    weekdays = {point.weekday for point in trusted}
+    if len(weekdays) > 2:
+        alike = [point for point in points if point.weekday == weekday]
+        if weekday not in weekdays:
+            floor *= UNSEEN_WEEKDAY_ROOM
+            also_normal += [point.value for point in alike]
+        elif len(alike) == 1 or (alike[-1].is_suspect and alike[-2].is_suspect):
+            # Too little is known of this weekday, or it has changed for good.
+            also_normal.append(alike[-1].value)
+    return Expectation(usual, floor, tuple(also_normal), len(trusted))
 
 
-def _at_current_level(
-    past: Sequence[tuple[Point, Standing]], step: int, deviations: float, floor: float
-) -> tuple[list[Point], float]:
-    """Moves what came before an accepted shift to the level after it, which keeps its spread and its weekdays.
+def _at_current_level(past: Sequence[Reading], step: int, deviations: float, floor: float) -> tuple[list[Point], float]:
+    """Moves what came before an accepted change to the level after it, which keeps its spread and its weekdays.
 
     Also gives the size of that move, while it is recent.
     """
     points: list[Point] = []
-    accepted: list[Point] = []
-    recent_offset = 0.0
-    for place, (point, standing) in enumerate(past):
-        if standing is Standing.USUAL:
-            points.append(point)
-        elif standing is Standing.ACCEPTED:
-            accepted.append(point)
-            if place + 1 < len(past) and past[place + 1][1] is Standing.ACCEPTED:
-                continue
-            following = [later for later, its in past[place + 1 : place + 4] if its is Standing.USUAL]
-            if len(points) < MIN_POINTS:
-                points = accepted
-            else:
-                evidence = (accepted + following)[-3:]
-                evidence = evidence[-1:] if len(evidence) == 2 else evidence
-                ranges = [forecast(points, later.step, later.weekday, deviations) for later in evidence]
-                offset = median(later.value - usual.centre for later, usual in zip(evidence, ranges, strict=True))
-                usual = ranges[0]
-                if usual.excess(usual.centre + offset, floor) < 0.5:
-                    offset = 0.0
-                elif step - point.step <= SETTLING_BATCHES:
-                    recent_offset = offset
-                points = [earlier._replace(value=earlier.value + offset) for earlier in points]
-                points += [one for one in accepted if usual.excess(one.value - offset, floor) <= 1]
-            accepted = []
-    return points, recent_offset
+    recent_move = 0.0
+    for standing, readings in groupby(past, key=lambda reading: reading[3]):
+        run = [Point(at, weekday, value, standing is Standing.SUSPECT) for at, weekday, value, _ in readings]
+        if standing is not Standing.ACCEPTED:
+            points += run
+        elif sum(not point.is_suspect for point in points) < MIN_POINTS:
+            points = run
+        else:
+            # The batches that follow a released one show whether it was a change or a single odd day.
+            later = [Point(*one[:3]) for one in past if one[0] > run[-1].step and one[3] is Standing.USUAL]
+            evidence = (run + later[:2])[-3:]
+            evidence = evidence[-1:] if len(evidence) == 2 else evidence
+            ranges = {one.step: forecast(points, one.step, one.weekday, deviations) for one in (*run[-3:], *evidence)}
+            move = median(one.value - ranges[one.step].centre for one in evidence)
+            usual = ranges[evidence[0].step]
+            if usual.excess(usual.centre + move, floor) < 0.5:
+                move = 0.0
+            elif step - run[-1].step <= SETTLING_BATCHES:
+                recent_move = move
+            points = [one._replace(value=one.value + move) for one in points]
+            # A run that disagrees with itself shows that a short history was too calm. A long one knows better.
+            limit = 1 if len(points) > 2 * SETTLING_BATCHES else math.inf
+            strays = {one.step for one in run[-3:] if ranges[one.step].excess(one.value - move, floor) > limit}
+            points += [one._replace(is_suspect=one.step in strays) for one in run[-3:]]
+    return points, recent_move

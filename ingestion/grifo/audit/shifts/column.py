@@ -9,9 +9,16 @@ from statistics import median
 from typing import NamedTuple
 
 from grifo.audit.shifts.baseline import Standing, expect
-from grifo.audit.shifts.forecast import Point
-from grifo.journal.records import Finding, FindingType, Profile
+from grifo.journal.records import Finding, FindingType
 from grifo.journal.shape import Shape
+
+RECENT_BATCHES = 7
+# Numbers are categories, such as codes and ratings, only when the whole history has this few.
+MOST_NUMBER_CODES = 12
+# Measures that follow the season or the weather stray further than a normal deviation says.
+HEAVY_TAIL_ROOM = 1.3
+# Keeps a share away from 0 and 1, where its angle would jump with a single row.
+_MARGIN = 0.01
 
 
 class Sensitivity(NamedTuple):
@@ -24,12 +31,14 @@ class Sensitivity(NamedTuple):
 SENSITIVITIES = {"low": Sensitivity(5.5, 1.5), "normal": Sensitivity(4.0, 1.0), "high": Sensitivity(3.0, 0.6)}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Sample:
+    """The column in one batch."""
+
     step: int
     weekday: int
     rows: int
-    profile: Profile
+    nulls: int
     shape: Shape
     standing: Standing = Standing.USUAL
 
@@ -54,68 +63,80 @@ class Shift(NamedTuple):
         return f"expected {self.low:.2f} to {self.high:,.2f} times"
 
 
-@dataclass
 class Column:
-    name: str
-    type: str
-    now: Sample
-    past: Sequence[Sample]
-    sensitivity: Sensitivity
+    """`normal` are the earlier batches that had values, and raised nothing or were accepted."""
 
-    @cached_property
-    def normal(self) -> list[Sample]:
-        """The earlier batches that had values, and raised nothing or were accepted."""
-        return [sample for sample in self.past if sample.standing is not Standing.SUSPECT and sample.shape.sampled]
-
-    @cached_property
-    def usual_type(self) -> str | None:
-        types = [sample.shape.apparent_type for sample in self.normal[-3:]]
-        return max(reversed(types), key=types.count, default=None)
-
-    @cached_property
-    def is_constant(self) -> bool:
-        """Mostly one value in a batch, as a period, a region or a file's label is."""
-        return 2 * sum(sample.shape.distinct == 1 for sample in self.normal) >= len(self.normal)
+    def __init__(self, name: str, type: str, now: Sample, past: Sequence[Sample], sensitivity: Sensitivity) -> None:
+        self.name, self.type, self.now, self.past, self.sensitivity = name, type, now, past, sensitivity
+        trusted = [sample for sample in past if sample.standing is not Standing.SUSPECT]
+        self.normal = [sample for sample in trusted if sample.shape.sampled]
+        self.recent = [sample.shape for sample in self.normal[-RECENT_BATCHES:]]
+        types = [shape.apparent_type for shape in self.recent[-3:]]
+        self.usual_type = max(reversed(types), key=types.count, default=None)
+        # Mostly one value in a batch, as a period, a region or a file's label is.
+        self.is_constant = 2 * sum(sample.shape.distinct == 1 for sample in self.normal) >= len(self.normal)
+        self._last_alike = [sample for sample in trusted[-7:] if sample.weekday == now.weekday][-1:] or trusted[-1:]
 
     @cached_property
     def is_counter(self) -> bool:
         """Numbers that move up with almost every batch, by a good part of their own spread."""
-        quantiles = [sample.shape.numbers.quantiles for sample in self.normal if sample.shape.numbers.count]
+        quantiles = [shape.numbers.quantiles for shape in self.recent if shape.numbers.count]
         rises = sum(new[3] > old[4] for old, new in pairwise(quantiles))
-        return rises >= 0.8 * (len(quantiles) - 1) > 0
+        return rises >= 0.65 * (len(quantiles) - 1) > 0
 
-    def level_shift(self, measure: Callable[[Sample], float | None], least: float, noise: float = 0.0) -> Shift | None:
+    @property
+    def has_few_values(self) -> bool:
+        return self.recent[-1].distinct <= MOST_NUMBER_CODES and len(self.known_values) <= MOST_NUMBER_CODES
+
+    @cached_property
+    def known_values(self) -> set[str]:
+        return set().union(*(sample.shape.top for sample in self.normal))
+
+    @cached_property
+    def new_values(self) -> list[str]:
+        """The common values that no normal batch had among its own."""
+        unseen = [value for value in self.now.shape.top if value not in self.recent[-1].top]
+        return [value for value in unseen if value not in self.known_values]
+
+    def level_shift(
+        self, measure: Callable[[Sample], float | None], least: float, noise: float = 0.0, room: float = 1.0
+    ) -> Shift | None:
         """A measure outside its range by `least` or more. `noise` is its standard error in a batch of this size."""
         observed = measure(self.now)
         if observed is None:
             return None
-        deviations = self.sensitivity.deviations
-        floor = max(least * self.sensitivity.effect, noise * deviations)
-        if self._is_as_lately(measure, observed, floor):
+        deviations, effect = self.sensitivity
+        floor = max(least * effect, noise * deviations)
+        # Most measures are about what they last were on this weekday, which spares a forecast.
+        if any(last is not None and abs(observed - last) < 0.6 * floor for last in map(measure, self._last_alike)):
             return None
         past = [
-            (Point(sample.step, sample.weekday, value), sample.standing)
-            for sample in self.past
-            if (value := measure(sample)) is not None
+            (one.step, one.weekday, value, one.standing) for one in self.past if (value := measure(one)) is not None
         ]
         expected = expect(past, self.now.step, self.now.weekday, deviations, floor)
-        if expected is None or expected.excess(observed) <= self._room_for_a_small_batch:
+        if expected is None or expected.excess(observed) <= 1:
+            return None
+        # A batch smaller than usual varies more.
+        expected = expected.widened(room * max(math.sqrt(median(one.rows for one in self.past) / self.now.rows), 1.0))
+        if expected.excess(observed) <= 1:
             return None
         return Shift(observed, expected.usual.centre, expected.low, expected.high, expected.confidence(observed))
 
-    def share_shift(self, measure: Callable[[Sample], tuple[float, int]], least: float) -> Shift | None:
+    def share_shift(
+        self, measure: Callable[[Sample], tuple[float, int]], least: float, room: float = 1.0
+    ) -> Shift | None:
         """`measure` gives a count and its total. As an angle, a share has the same noise whatever its size."""
 
         def angle(sample: Sample) -> float | None:
             count, total = measure(sample)
-            return math.asin(math.sqrt(min(count / total, 1.0))) if total else None
+            return _as_angle(count / total) if total else None
 
-        shift = self.level_shift(angle, least)
+        total = measure(self.now)[1]
+        shift = self.level_shift(angle, least, 0.3 / math.sqrt(total or 1), room)
         if shift is None:
             return None
-        shift = shift.converted(lambda value: math.sin(min(max(value, 0.0), math.pi / 2)) ** 2)
-        total = measure(self.now)[1]
-        evidence = surprise(shift.observed, total, shift.expected, sum(measure(past)[1] for past in self.normal))
+        shift = shift.converted(_as_share)
+        evidence = surprise(shift.observed, total, shift.expected, sum(measure(past)[1] for past in self.past))
         least *= self.sensitivity.effect
         if abs(shift.observed - shift.expected) < least or evidence < self.sensitivity.deviations:
             return None
@@ -124,6 +145,10 @@ class Column:
             high=min(max(shift.high, shift.expected + least), 1.0),
             confidence=round(shift.confidence * (1 - self.sensitivity.deviations / evidence / 4), 2),
         )
+
+    def confidence(self, rows: float) -> float:
+        """For a check with no forecast: it grows with the rows that show the change, and with the history."""
+        return round((1 - 0.5 / math.sqrt(max(rows, 1))) * len(self.normal) / (len(self.normal) + 2), 2)
 
     def finding(
         self, check: str, message: str, shift: Shift, detail: str = "", kind: FindingType = "distribution_shift"
@@ -141,19 +166,14 @@ class Column:
             detail=detail,
         )
 
-    def _is_as_lately(self, measure: Callable[[Sample], float | None], observed: float, floor: float) -> bool:
-        """Most measures end here, which spares a forecast."""
-        values = map(measure, self._latest)
-        return all(value is not None and abs(observed - value) < floor / 2 for value in values)
 
-    @cached_property
-    def _latest(self) -> list[Sample]:
-        usual = [sample for sample in self.past if sample.standing is not Standing.SUSPECT]
-        return usual[-2:] + [sample for sample in usual[:-2] if sample.weekday == self.now.weekday][-1:]
+def _as_angle(share: float) -> float:
+    return math.asin(math.sqrt((min(share, 1.0) + _MARGIN) / (1 + 2 * _MARGIN)))
 
-    @cached_property
-    def _room_for_a_small_batch(self) -> float:
-        return max(1.0, math.sqrt(median(sample.rows for sample in self.past) / self.now.rows))
+
+def _as_share(angle: float) -> float:
+    share = math.sin(min(max(angle, 0.0), math.pi / 2)) ** 2 * (1 + 2 * _MARGIN) - _MARGIN
+    return min(max(share, 0.0), 1.0)
 
 
 def surprise(share: float, total: int, usual_share: float, usual_total: int) -> float:

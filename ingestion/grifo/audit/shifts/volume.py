@@ -3,15 +3,19 @@
 import math
 from collections.abc import Sequence
 from datetime import date
+from statistics import median
 
 from grifo.audit.shifts.baseline import Expectation, expect, standings
 from grifo.audit.shifts.column import SENSITIVITIES
-from grifo.audit.shifts.forecast import Point
-from grifo.audit.shifts.wording import times
+from grifo.audit.shifts.wording import percent, times
 from grifo.config.entity import DistributionCheck
+from grifo.core.wording import counted
 from grifo.journal.records import Finding, Observation
 
 LEAST_FACTOR = 1.35
+REPEATS_WINDOW = 5
+REPEATS_FACTOR = 6
+MIN_LONE_VALUES = 20
 
 
 def expected_rows(
@@ -24,15 +28,19 @@ def expected_rows(
 
 def volume(batch: Observation, history: Sequence[Observation], check: DistributionCheck) -> Finding | None:
     expected = _expectation(batch.snapshot_date, history, check)
-    observed = math.log1p(batch.rows)
-    if expected is None or expected.excess(observed) <= 1:
+    if expected is None:
         return None
+    observed = math.log1p(batch.rows)
+    repeats = _repeats(batch, history)
+    if expected.excess(observed) <= 1:
+        return repeats
     low, high = _bounds(expected)
     size = f", {times(batch.rows / max(math.expm1(expected.usual.centre), 1))} the usual number" if batch.rows else ""
+    hint = " Rows seem to be repeated." if repeats else ""
     return Finding(
         "distribution_shift",
         "volume",
-        f"The batch has {batch.rows:,} {'row' if batch.rows == 1 else 'rows'}{size}; expected {low:,} to {high:,}.",
+        f"The batch has {counted(batch.rows, 'row')}{size}; expected {low:,} to {high:,}.{hint}",
         drift_class="silent",
         observed=batch.rows,
         expected_low=low,
@@ -43,21 +51,52 @@ def volume(batch: Observation, history: Sequence[Observation], check: Distributi
 
 def has_odd_volume(batch: Observation) -> bool:
     return any(
-        finding.type == "volume_out_of_range" or (finding.type, finding.check) == ("distribution_shift", "volume")
+        finding.type == "volume_out_of_range" or (finding.type == "distribution_shift" and finding.column is None)
         for finding in batch.findings
+    )
+
+
+def _repeats(batch: Observation, history: Sequence[Observation]) -> Finding | None:
+    """A join that fans out, or a file appended to itself, leaves no column with values that occur just once."""
+    share = _lone_share(batch)
+    usual = median(map(_lone_share, history[-REPEATS_WINDOW:]))
+    expected_rows = usual * min(batch.rows, history[-1].rows)
+    if (
+        share > usual / REPEATS_FACTOR
+        or expected_rows < MIN_LONE_VALUES
+        or (history[-1].was_released and _lone_share(history[-1]) <= usual / REPEATS_FACTOR)
+    ):
+        return None
+    return Finding(
+        "distribution_shift",
+        "repeated_rows",
+        f"Rows seem to be repeated: even in the most varied column, {percent(share)} of rows have a value of their "
+        f"own; expected about {percent(usual)}.",
+        drift_class="silent",
+        observed=round(share, 6),
+        expected_low=round(usual / REPEATS_FACTOR, 6),
+        expected_high=1.0,
+        confidence=round((1 - share / usual) * len(history) / (len(history) + 2), 2),
+    )
+
+
+def _lone_share(batch: Observation) -> float:
+    return max(
+        (one.shape.singles / (one.shape.sampled + one.nulls or 1) for one in batch.profiles.values()), default=0.0
     )
 
 
 def _expectation(snapshot_date: date, history: Sequence[Observation], check: DistributionCheck) -> Expectation | None:
     if not history:
         return None
-    points = [Point(step, one.snapshot_date.weekday(), math.log1p(one.rows)) for step, one in enumerate(history)]
     standing = standings([has_odd_volume(one) for one in history], [one.was_released for one in history])
+    past = [
+        (step, one.snapshot_date.weekday(), math.log1p(one.rows), standing[step]) for step, one in enumerate(history)
+    ]
     deviations, effect = SENSITIVITIES[check.sensitivity]
     # Rows that arrive independently vary by the square root of their number, however steady they have been so far.
-    chance = deviations / math.sqrt(sorted(one.rows for one in history)[len(history) // 2] + 1)
-    floor = max(effect * math.log(LEAST_FACTOR), chance)
-    return expect(list(zip(points, standing, strict=True)), len(history), snapshot_date.weekday(), deviations, floor)
+    chance = deviations / math.sqrt(median(one.rows for one in history) + 1)
+    return expect(past, len(history), snapshot_date.weekday(), deviations, max(effect * math.log(LEAST_FACTOR), chance))
 
 
 def _bounds(expected: Expectation) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """Changes in whether and how values are written: nulls, apparent type, format, padding, case and length."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from statistics import median
 
 from grifo.audit.date_formats import agree
@@ -10,7 +10,7 @@ from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
 from grifo.journal.shape import Shape
 
-LEAST_SHARE = 0.03
+LEAST_SHARE = 0.04
 LEAST_LENGTH_FACTOR = 1.15
 # A format that fewer of a batch's dates have is a stray value, and no change of format.
 MIN_FORMAT_SHARE = 0.03
@@ -21,9 +21,11 @@ _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false", "t
 def nulls(column: Column) -> Finding | None:
     def missing(sample: Sample) -> tuple[float, int]:
         blank_share = sample.shape.blanks / (sample.shape.sampled or 1)
-        return sample.profile.nulls + blank_share * (sample.rows - sample.profile.nulls), sample.rows
+        return sample.nulls + blank_share * (sample.rows - sample.nulls), sample.rows
 
-    shift = column.share_shift(missing, LEAST_SHARE)
+    # Where values go missing now and then, a few more are no news.
+    has_had_some = missing(column.now)[0] and any(missing(sample)[0] for sample in column.past)
+    shift = column.share_shift(missing, LEAST_SHARE * (1.5 if has_had_some else 1))
     return shift and column.finding("null_rate", _of(shift, "rows are null or blank"), shift)
 
 
@@ -46,8 +48,10 @@ def apparent_type(column: Column) -> Finding | None:
 def date_format(column: Column) -> Finding | None:
     """A reader must know of each flip, so this compares with the last batch, and needs no more history than that."""
     formats = _date_formats(column.now.shape)
+    if column.type != "string" or not formats:
+        return None
     earlier = [found for sample in column.past[-7:] if (found := _date_formats(sample.shape))]
-    if column.type != "string" or not formats or not earlier:
+    if not earlier:
         return None
     # Batches that mix formats show each only now and then. And the last may not show the order of day and month.
     is_mixed = sum(len(found) > 1 for found in earlier) > 1
@@ -86,7 +90,9 @@ def padding(column: Column) -> Finding | None:
         "end": lambda sample: (sample.shape.right_padded, sample.shape.sampled),
     }
     for side, measure in sides.items():
-        if shift := column.share_shift(measure, LEAST_SHARE):
+        if (shift := column.share_shift(measure, LEAST_SHARE)) and not _is_only_the_mix(
+            column, shift, column.new_values
+        ):
             return column.finding("padding", _of(shift, f"values {side} with a space"), shift, _commonest(column))
     return None
 
@@ -99,16 +105,34 @@ def case(column: Column) -> Finding | None:
             return getattr(sample.shape, name), sample.shape.upper + sample.shape.lower + sample.shape.mixed
 
         shift = column.share_shift(measure, LEAST_SHARE)
-        if shift and shift.observed > shift.expected and not _has_only_known_values(column):
+        new_values = (value for value in column.new_values if _case_of(value) == name)
+        if shift and shift.observed > shift.expected and not _is_only_the_mix(column, shift, new_values):
             message = _of(shift, f"values with letters are in {name} case")
             return column.finding("case", message, shift, _commonest(column))
     return None
 
 
+def spelling(column: Column) -> Finding | None:
+    """Known categories in another case or padding, which the shares above miss where they vary with the mix."""
+    now = column.now.shape
+    least = LEAST_SHARE * column.sensitivity.effect
+    if sum(map(now.share, column.new_values)) < least:
+        return None
+    known = {value.strip().lower() for value in column.known_values}
+    respelled = [value for value in column.new_values if value.strip().lower() in known]
+    share = sum(map(now.share, respelled))
+    rows = share * now.sampled
+    if len(known) < len(column.known_values) or share < least or rows < column.sensitivity.deviations:
+        return None
+    message = f"{percent(share)} of values are a known category in another case or padding; expected none."
+    shift = Shift(share, 0.0, 0.0, least, column.confidence(rows))
+    return column.finding("spelling", message, shift, f"New: {listed(respelled)}.")
+
+
 def length(column: Column) -> Finding | None:
     if column.usual_type != "text" or column.is_constant:
         return None
-    shapes = [sample.shape for sample in column.normal]
+    shapes = column.recent
     variation = median(shape.length_deviation / (shape.length or 1) for shape in shapes)
     # Codes of one length matter when they gain a character. A numbered label gains one as it counts on.
     least = math.log(LEAST_LENGTH_FACTOR) if variation else max(0.02, 1.2 / (shapes[-1].length + 1))
@@ -127,14 +151,18 @@ def _of(shift: Shift, what: str) -> str:
 
 
 def _commonest(column: Column) -> str:
-    now, before = column.now.shape.top, column.normal[-1].shape.top if column.normal else {}
+    now, before = column.now.shape.top, column.recent[-1].top if column.recent else {}
     return f"Commonest now: {listed(now)}. Before: {listed(before)}." if now or before else ""
 
 
-def _has_only_known_values(column: Column) -> bool:
+def _is_only_the_mix(column: Column, shift: Shift, new_values: Iterable[str]) -> bool:
+    """Known categories came in other numbers: the new values that are written so have too few rows to explain it."""
     shape = column.now.shape
-    known = {value for sample in column.normal for value in sample.shape.top}
-    return shape.distinct == len(shape.top) and known.issuperset(shape.top)
+    return shape.lists_every_value and sum(map(shape.share, new_values)) < abs(shift.observed - shift.expected) / 4
+
+
+def _case_of(value: str) -> str:
+    return "upper" if value.isupper() else "lower" if value.islower() else "mixed"
 
 
 def _share_of_type(shape: Shape, name: str) -> tuple[int, int]:

@@ -1,0 +1,38 @@
+"""The baseline: a measure is odd when it lies more than three standard deviations from its mean."""
+
+from statistics import fmean, stdev
+
+from grifo.audit.shifts import HISTORY_LENGTH
+from grifo.core.engine import Connection
+
+Measures = dict[tuple[str | None, str], float]
+
+_MEASURES = """
+select
+    name,
+    avg((value is null)::int) as null_rate,
+    count(distinct value) as distinct_values,
+    avg(length(value)) as mean_length,
+    avg(try_cast(value as double)) as mean
+from ({rows}) unpivot include nulls (value for name in (columns(*)))
+group by name
+"""
+
+
+def measure(connection: Connection, rows: str) -> Measures:
+    """By column and name. The number of rows belongs to no column."""
+    measures: Measures = {(None, "rows"): connection.sql(f"select count(*) from ({rows})").fetchall()[0][0]}
+    result = connection.sql(_MEASURES.replace("{rows}", rows))
+    for column, *values in result.fetchall():
+        named = zip(result.columns[1:], values, strict=True)
+        measures |= {(column, name): value for name, value in named if value is not None}
+    return measures
+
+
+def odd_columns(now: Measures, history: list[Measures]) -> set[str | None]:
+    odd = set()
+    for key, value in now.items():
+        past = [earlier[key] for earlier in history[-HISTORY_LENGTH:] if key in earlier]
+        if len(past) > 2 and abs(value - fmean(past)) > 3 * stdev(past) + 1e-9:
+            odd.add(key[0])
+    return odd

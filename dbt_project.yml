@@ -1,0 +1,37 @@
+# This folder is both the example project and the dbt package that `grifo init` installs in other projects.
+name: grifo
+version: "0.1.0"
+profile: grifo
+require-dbt-version: ">=1.11.0"
+
+flags:
+  send_anonymous_usage_stats: false
+
+clean-targets: [target, logs]
+
+on-run-end:
+  - "{{ grifo.scan_added_gold_models(results) }}"
+
+# A model's folder is its schema: see macros/placement.sql.
+models:
+  grifo:
+    +materialized: table
+    staging:
+      +tags: [grifo]
+      control:
+        +materialized: incremental
+        +incremental_strategy: delete+insert
+        +unique_key: record_id
+        +on_schema_change: append_new_columns
+    governance:
+      +tags: [grifo]
+    gold:
+      +tags: [grifo]
+      +contract: {enforced: true}
+      +incremental_strategy: delete+insert
+      +on_schema_change: fail
+
+seeds:
+  grifo:
+    +schema: staging
+    +tags: [grifo]

@@ -1,0 +1,1 @@
+"""The dbt side: the package, the generated Silver models, and running dbt."""

@@ -1,0 +1,16 @@
+name: data_platform
+version: "1.0.0"
+profile: grifo
+
+flags:
+  send_anonymous_usage_stats: false
+
+clean-targets: [target, logs]
+
+on-run-start:
+  - "{{ require_grifo() }}"
+
+# A model is built in the schema named after its folder under models/:
+#   silver/   written by `grifo generate`
+#   marts/    your own models on top of Silver
+#   gold/     your own additions to the operational star, which the zero-PII tests also cover

@@ -1,0 +1,38 @@
+{#
+    The rows of a control or catalog table, once each. A killed run can write a row twice: the first copy counts.
+    An incremental model gets only the rows that it lacks, whenever they were stamped.
+#}
+{% macro first_copies(relation, id='record_id') -%}
+(
+    select
+        written.*,
+        row_number() over (partition by written.{{ id }} order by written.load_date_utc) as copy_number
+    from {{ relation }} as written
+    {%- if is_incremental() %}
+    where not exists (
+        select 1 from {{ this }} as kept
+        where kept.{{ id }} = written.{{ id }} and kept.load_date_utc <= written.load_date_utc
+    )
+    {%- endif %}
+) as copies
+where copy_number = 1
+{%- endmacro %}
+
+
+{#
+    True for a row that an incremental fact must take: one past the watermark, or one that the fact lacks.
+    A watermark alone would lose rows, because a commit, or Fabric's sync of it, can arrive after a later one.
+#}
+{% macro is_new(rows, key) -%}
+    {%- if is_incremental() -%}
+    (
+        {{ rows }}.load_date_utc > (select max(built.load_date_utc) from {{ this }} as built)
+        or not exists (
+            select 1 from {{ this }} as built
+            where built.{{ key }} = {{ rows }}.{{ key }} and built.load_date_utc = {{ rows }}.load_date_utc
+        )
+    )
+    {%- else -%}
+    1 = 1
+    {%- endif -%}
+{%- endmacro %}

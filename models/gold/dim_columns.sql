@@ -1,0 +1,28 @@
+with versions as (
+    select
+        *,
+        {{ grifo.entity_key('entity_id') }} as entity_key
+    from {{ ref('stg_catalog__columns') }}
+),
+
+ranked as (
+    select
+        *,
+        min(valid_from) over (partition by entity_key, column_name) as first_seen_at,
+        row_number() over (
+            partition by entity_key, column_name order by version_number desc, is_present desc
+        ) as recency
+    from versions
+),
+
+latest as (
+    select
+        *,
+        concat(entity_key, '.', column_name) as column_key,
+        {{ grifo.flag("pii_classification = 'PII'") }} as is_pii,
+        valid_from as changed_at
+    from ranked
+    where recency = 1
+)
+
+{{ grifo.select_contract('latest') }}

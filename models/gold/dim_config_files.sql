@@ -1,0 +1,96 @@
+with changes as (
+    select * from {{ ref('int_config_changes') }}
+),
+
+-- A rename also ends the file under its old name.
+touches as (
+    select
+        config_file,
+        commit_hash,
+        commit_number,
+        committed_at,
+        {{ grifo.flag("change_type = 'deleted' and entity_id is null and key_name is null") }} as is_removal
+    from changes
+    union all
+    select
+        previous_config_file as config_file,
+        commit_hash,
+        commit_number,
+        committed_at,
+        1 as is_removal
+    from changes
+    where previous_config_file <> config_file and change_type = 'renamed' and entity_id is null
+),
+
+history as (
+    select
+        *,
+        min(committed_at) over (partition by config_file) as first_committed_at,
+        row_number() over (
+            partition by config_file order by commit_number desc, committed_at desc, is_removal desc
+        ) as recency
+    from touches
+),
+
+deployments as (
+    select
+        *,
+        dense_rank() over (order by deployed_at desc) as recency
+    from {{ ref('stg_catalog__config_files') }}
+),
+
+-- A deployed commit that changed no YAML has no number, and is then placed by its time.
+last_deployment as (
+    select
+        max(deployments.deployed_at) as deployed_at,
+        max(changes.commit_number) as commit_number
+    from deployments
+    left join changes on deployments.commit_hash = changes.commit_hash
+    where deployments.recency = 1
+),
+
+entity_counts as (
+    select
+        config_file,
+        sum({{ grifo.flag('is_active = 1') }}) as entity_count
+    from {{ ref('dim_entities') }}
+    group by config_file
+),
+
+names as (
+    select config_file from history
+    union
+    select config_file from deployments
+    union
+    select config_file from entity_counts
+),
+
+files as (
+    select
+        names.config_file,
+        {{ grifo.domain_of('names.config_file') }} as domain,
+        {{ grifo.country_key('names.config_file') }} as country_key,
+        coalesce(entity_counts.entity_count, 0) as entity_count,
+        history.first_committed_at,
+        history.committed_at as last_committed_at,
+        history.commit_hash as last_commit_hash,
+        coalesce(history.is_removal, 0) as is_deleted,
+        {{ grifo.flag('history.is_removal = 0 and history.committed_at < ' ~ grifo.ago(12, 'month')) }} as is_stale,
+        deployments.commit_hash as deployed_commit_hash,
+        deployments.deployed_at,
+        case
+            when last_deployment.deployed_at is null then null
+            when deployments.config_file is null then 1 - coalesce(history.is_removal, 0)
+            when history.commit_number > last_deployment.commit_number then 1
+            when last_deployment.commit_number is null and history.committed_at > last_deployment.deployed_at then 1
+            else 0
+        end as is_undeployed
+    from names
+    cross join last_deployment
+    left join history on names.config_file = history.config_file and history.recency = 1
+    left join deployments on names.config_file = deployments.config_file and deployments.recency = 1
+    left join entity_counts on names.config_file = entity_counts.config_file
+    where names.config_file is not null
+)
+
+{{ grifo.select_contract('files') }}

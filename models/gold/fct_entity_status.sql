@@ -1,0 +1,86 @@
+{%- set window_start = grifo.ago(90, 'day') -%}
+
+with attempts as (
+    select
+        *,
+        row_number() over (partition by entity_key order by ended_at desc, attempt desc, load_id desc) as recency
+    from {{ ref('fct_loads') }}
+    where status <> 'skipped'
+),
+
+loads as (
+    select
+        entity_key,
+        max(case when recency = 1 then status end) as last_status,
+        max(ended_at) as last_attempt_at,
+        max(case when status = 'published' then ended_at end) as last_loaded_at,
+        count(distinct case when ended_at >= {{ window_start }} then batch_id end) as recent_batch_count
+    from attempts
+    group by entity_key
+),
+
+-- A silent change is one of values, so it does not count against the stability of the schema.
+drift as (
+    select
+        findings.entity_key,
+        count(distinct findings.batch_id) as drifted_batch_count
+    from {{ ref('fct_findings') }} as findings
+    inner join attempts on findings.batch_id = attempts.batch_id
+    where findings.drift_class in ('additive', 'breaking') and attempts.ended_at >= {{ window_start }}
+    group by findings.entity_key
+),
+
+holds as (
+    select
+        entity_key,
+        count(*) as held_batch_count
+    from {{ ref('fct_quarantine') }}
+    where status = 'held'
+    group by entity_key
+),
+
+catalogued as (
+    select
+        entity_key,
+        count(*) as column_count,
+        sum({{ grifo.flag('is_classified = 1') }}) as classified_count,
+        sum({{ grifo.flag('is_pii = 1') }}) as pii_count
+    from {{ ref('dim_columns') }}
+    where is_present = 1
+    group by entity_key
+),
+
+joined as (
+    select
+        entities.entity_key,
+        entities.country_key,
+        loads.last_status,
+        loads.last_attempt_at,
+        loads.last_loaded_at,
+        {{ dbt.dateadd(
+            'second', 'entities.freshness_seconds', 'coalesce(loads.last_loaded_at, entities.first_seen_at)'
+        ) | trim }} as due_at,
+        coalesce(holds.held_batch_count, 0) as held_batch_count,
+        coalesce(loads.recent_batch_count, 0) as recent_batch_count,
+        coalesce(drift.drifted_batch_count, 0) as drifted_batch_count,
+        coalesce(catalogued.column_count, 0) as column_count,
+        coalesce(catalogued.classified_count, 0) as classified_count,
+        coalesce(catalogued.pii_count, 0) as pii_count
+    from {{ ref('dim_entities') }} as entities
+    left join loads on entities.entity_key = loads.entity_key
+    left join drift on entities.entity_key = drift.entity_key
+    left join holds on entities.entity_key = holds.entity_key
+    left join catalogued on entities.entity_key = catalogued.entity_key
+    where entities.is_active = 1
+),
+
+statuses as (
+    select
+        *,
+        {{ grifo.flag('due_at < ' ~ grifo.now()) }} as is_late,
+        1 - {{ grifo.ratio('drifted_batch_count', 'recent_batch_count') }} as stability_score,
+        {{ grifo.ratio('classified_count', 'column_count') }} as classification_coverage
+    from joined
+)
+
+{{ grifo.select_contract('statuses') }}

@@ -1,0 +1,19 @@
+{{ config(materialized='incremental', unique_key='load_id') }}
+
+with attempts as (
+    select
+        *,
+        record_id as load_id
+    from {{ ref('stg_control__activity_log') }}
+    where activity in ('load', 'release', 'recheck')
+),
+
+loads as (
+    select
+        attempts.*,
+        {{ grifo.star_keys('attempts.entity_id', 'attempts.started_at') }}
+    from attempts
+    where {{ grifo.is_new('attempts', 'load_id') }}
+)
+
+{{ grifo.select_contract('loads') }}

@@ -1,0 +1,20 @@
+# Staging is made of tables, so that a build and its tests see one state of the lake while loads go on.
+# Each model keeps the first copy of every id. The Gold tests check that grain where it is used.
+models:
+  - {name: stg_control__pipeline_log, description: One row per run and YAML file.}
+  - {name: stg_control__activity_log, description: One row per attempt at a batch or a task.}
+  - {name: stg_control__findings, description: One row per finding.}
+  - {name: stg_control__quarantine, description: "One row per hold, release or discard."}
+  - {name: stg_control__scheduler_locks, description: "One row per acquire, release or takeover of a lock."}
+  - {name: stg_control__column_profiles, description: One row per audit of a batch and column.}
+  - {name: stg_control__check_results, description: One row per audit of a batch and check.}
+  - {name: stg_control__publications, description: "One row per published batch, source file and generation."}
+  - {name: stg_catalog__entities, description: One row per version of an entity.}
+  - {name: stg_catalog__columns, description: One row per version of a column.}
+  - {name: stg_catalog__config_files, description: One row per deployed file.}
+  - name: stg_catalog__yaml_changes
+    description: One row per changed YAML key. It has authors and values, which stay out of Gold.
+  - name: int_audited_batches
+    description: One row per batch that has a profile, for its latest audit.
+  - name: int_config_changes
+    description: One row per changed YAML key, as Gold may see it. No author, no value, and no name that looks personal.

@@ -1,0 +1,10 @@
+select
+    record_id,
+    environment,
+    config_version,
+    config_file,
+    file_hash,
+    commit_hash,
+    deployed_at,
+    load_date_utc
+from {{ grifo.first_copies(source('catalog', 'config_files')) }}

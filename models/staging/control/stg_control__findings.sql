@@ -1,0 +1,25 @@
+{{ config(unique_key='finding_id') }}
+
+select
+    finding_id,
+    run_id,
+    entity_id,
+    batch_id,
+    finding_type,
+    check_name,
+    column_name,
+    source_name,
+    previous_source_name,
+    severity,
+    drift_class,
+    action,
+    runbook_ref,
+    snapshot_date,
+    found_at,
+    affected_rows,
+    observed,
+    expected_low,
+    expected_high,
+    confidence,
+    load_date_utc
+from {{ grifo.first_copies(source('control', 'findings'), 'finding_id') }}

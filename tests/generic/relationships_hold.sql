@@ -1,0 +1,12 @@
+{#
+    Every key of a fact is in its dimension; `dimensions` maps each key to the dimension that has it.
+    dbt's own `relationships` needs a node for each key, and a nested CTE, which is only a preview on Fabric.
+#}
+{% test relationships_hold(model, dimensions) %}
+{%- for key, dimension in dimensions.items() %}
+select '{{ key }}' as broken_key
+from (select distinct {{ key }} from {{ model }} where {{ key }} is not null) as used
+where not exists (select 1 from {{ ref(dimension) }} as known where known.{{ key }} = used.{{ key }})
+{{ 'union all' if not loop.last }}
+{%- endfor %}
+{% endtest %}

@@ -56,7 +56,10 @@ class LazyGroup(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            click.echo(f"{error.filename or 'Storage'}: {error.strerror or error}. Mend that, and run again.", err=True)
+            from grifo.access.secrets import redact
+
+            cause = redact(error.strerror or error)
+            click.echo(f"{error.filename or 'Storage'}: {cause}. Mend that, and run again.", err=True)
             sys.exit(1)
 
 

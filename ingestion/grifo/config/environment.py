@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from grifo.config.credential import Credential
+from grifo.config.credential import AZURE_URL, Credential, Faults, credential_faults
 from grifo.config.document import Document, raise_faults
 from grifo.config.fabric import FabricSettings
 from grifo.core.errors import UsageError, did_you_mean
@@ -54,4 +54,16 @@ def load_environment(root: Path, name: str | None = None) -> Environment:
             f"There is no environment '{name}'; there is {', '.join(declared)}.{did_you_mean(name, declared)}",
             place=PROJECT_FILE,
         )
-    return msgspec.convert({**declared[name], "name": name}, Environment)
+    environments = {key: msgspec.convert({**keys, "name": key}, Environment) for key, keys in declared.items()}
+    for key, environment in environments.items():
+        for where, message in _storage_faults(environment):
+            document.report(("environments", key, *where), message)
+    raise_faults(document.faults)
+    return environments[name]
+
+
+def _storage_faults(environment: Environment) -> Faults:
+    yield from credential_faults(environment.credential)
+    for key in ("bronze", "metadata"):
+        if "://" in (location := getattr(environment, key)) and not AZURE_URL.fullmatch(location):
+            yield (key,), f"'{key}' is a folder, or abfss://container@account.dfs.core.windows.net/folder."

@@ -7,14 +7,18 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from grifo.access.secrets import resolve_credential
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.extract.delivery import Delivery
-from grifo.extract.extraction import Extraction
+from grifo.extract.extraction import RAW, Extraction
 from grifo.extract.folder import SourceFile, StillWrittenError, list_folder
+from grifo.journal.log import JOURNALS
 from grifo.journal.records import RawFile
+from grifo.lake.locks import LOCKS
 
 _UNFINISHED = re.compile(r"^(\.|~\$)|\.(tmp|part|partial|filepart|crdownload)$|^(_SUCCESS|Thumbs\.db)$", re.IGNORECASE)
+_OWN_FOLDERS = (RAW, JOURNALS, LOCKS, "Tables", ".scratch")
 _DATE_PARTS = {"Y": r"\d{4}", "y": r"\d\d", "j": r"\d{3}", "b": "[A-Za-z]{3}", "B": "[A-Za-z]{3,9}"}
 
 
@@ -39,12 +43,26 @@ def extract_files(extraction: Extraction) -> Iterator[Delivery | GrifoError]:
 
 def _list(extraction: Extraction) -> list[SourceFile]:
     path = extraction.entity.path or ""
-    files = list_folder(extraction.root, path, skip=extraction.bronze.folder)
+    bronze = extraction.bronze
+    if "://" in path:
+        from grifo.extract.bucket import list_bucket
+
+        own = extraction.entity.source.connection.credential
+        files = list_bucket(path, resolve_credential(own, bronze.credential) if own else bronze.credential)
+    else:
+        files = list_folder(extraction.root, path)
     # Once files have come, an absent one is usual: they are often moved away after loading.
     if files is None and not extraction.journal.state.batches:
         message = "Nothing exists at this path. Correct 'path'; a relative one starts at the project's root."
         raise GrifoError(message, code="missing_path", place=path)
-    return [file for file in files or () if not _UNFINISHED.search(file.origin.rpartition("/")[2])]
+    # A wide pattern can reach into the lakehouse, which is also a usual place for source files.
+    own_folders = tuple(f"{bronze.location}/{folder}/" for folder in _OWN_FOLDERS)
+    outside = (file for file in files or () if not file.location.startswith(own_folders))
+    return [file for file in outside if not is_unfinished(file.origin)]
+
+
+def is_unfinished(origin: str) -> bool:
+    return bool(_UNFINISHED.search(origin.rpartition("/")[2]))
 
 
 def _natural_order(origin: str) -> list[str | int]:
@@ -55,16 +73,22 @@ def _snapshot_date(extraction: Extraction, file: SourceFile) -> date:
     pattern = extraction.entity.snapshot_date_from
     if not pattern:
         return extraction.started_at.date()
+    if found := date_in_name(pattern, file.origin):
+        return found
+    message = f"The file's name has no date written as {pattern}. Rename it, or correct 'snapshot_date_from' or 'path'."
+    raise GrifoError(message, code="no_date_in_name", place=file.origin)
+
+
+def date_in_name(pattern: str, origin: str) -> date | None:
     shape = re.sub("%(.)", lambda part: _DATE_PARTS.get(part[1], r"\d\d?"), re.escape(pattern))
     # Digits may follow only the longest match, as the time does in 20240131235959.
-    for text in (file.origin.rpartition("/")[2], file.origin):
+    for text in (origin.rpartition("/")[2], origin):
         for found in re.finditer(rf"(?<!\d)(?=({shape})(?:\d{{4}}|\d{{6}})?(?!\d))", text):
             try:
                 return datetime.strptime(found[1], pattern).replace(tzinfo=UTC).date()
             except ValueError:
                 continue
-    message = f"The file's name has no date written as {pattern}. Rename it, or correct 'snapshot_date_from' or 'path'."
-    raise GrifoError(message, code="no_date_in_name", place=file.origin)
+    return None
 
 
 class _Taker:

@@ -22,6 +22,10 @@ class SourceFile(Protocol):
         """Its path, with forward slashes."""
 
     @property
+    def location(self) -> str:
+        """Its whole path or URL."""
+
+    @property
     def stamp(self) -> str:
         """Changes whenever the content does, and costs no read."""
 
@@ -38,6 +42,10 @@ class FolderFile:
     path: Path
     origin: str
     stamp: str
+
+    @property
+    def location(self) -> str:
+        return self.path.as_posix()
 
     def chunks(self) -> Iterator[bytes]:
         try:
@@ -58,7 +66,7 @@ class FolderFile:
             raise GrifoError(message, code="unreadable_file", place=self.origin) from None
 
 
-def list_folder(root: Path, pattern: str, *, skip: Path | None) -> list[SourceFile] | None:
+def list_folder(root: Path, pattern: str) -> list[SourceFile] | None:
     """None when the path, or the folder in which its wildcards start, does not exist."""
     path = Path(pattern.replace("\\", "/")).expanduser()
     if (root / path).is_file():
@@ -72,7 +80,7 @@ def list_folder(root: Path, pattern: str, *, skip: Path | None) -> list[SourceFi
     files: list[SourceFile] = []
     for relative in found:
         full = root / relative
-        if full.is_file() and not (skip and full.is_relative_to(skip)):
+        if full.is_file():
             origin = os.fsencode(relative.as_posix()).decode(errors="backslashreplace")
             files.append(FolderFile(full, origin, _stamp(full)))
     return files

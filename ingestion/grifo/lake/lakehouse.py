@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore
 
+from grifo.access.storage import delta_options, open_store, storage_error, storage_errors
 from grifo.config.credential import Credential
 from grifo.config.environment import Environment
 from grifo.core.scratch import process_folder
@@ -30,21 +32,23 @@ class Lakehouse:
 
     @cached_property
     def store(self) -> ObjectStore:
-        return LocalStore(self.folder, mkdir=True)
+        return LocalStore(self.folder, mkdir=True) if self.folder else open_store(self.location, self.credential)
 
     def storage_options(self) -> dict[str, str] | None:
         """What delta-rs needs to reach the tables. Ask again for each table, since a token expires."""
-        return None
+        return None if self.folder else delta_options(self.location, self.credential)
 
     def read(self, key: str) -> bytes | None:
         try:
-            return bytes(self.store.get(key).bytes())
+            with self._errors():
+                return bytes(self.store.get(key).bytes())
         except FileNotFoundError:
             return None
 
     def write(self, key: str, content: bytes | Path) -> None:
         """Readers see the old object or the whole new one."""
-        self.store.put(key, content)
+        with self._errors():
+            self.store.put(key, content)
 
     def move_in(self, key: str, file: Path) -> None:
         """Store a file from `scratch`, which uses it up. On a local lakehouse this is a rename."""
@@ -64,23 +68,28 @@ class Lakehouse:
     def write_once(self, key: str, content: bytes) -> bool:
         """Put-if-absent: of all who try one key, exactly one is told True."""
         try:
-            self.store.put(key, content, mode="create")
+            with self._errors():
+                self.store.put(key, content, mode="create")
         except AlreadyExistsError:
             return False
         return True
 
     def delete(self, key: str) -> None:
         try:
-            self.store.delete(key)
+            with self._errors():
+                self.store.delete(key)
         except FileNotFoundError:
             return
 
     def keys(self, prefix: str) -> list[str]:
-        return sorted(found["path"] for found in self.store.list(prefix).collect())
+        with self._errors():
+            return sorted(found["path"] for found in self.store.list(prefix).collect())
 
     def folders(self, prefix: str) -> list[str]:
         """The names of the folders directly under `prefix`."""
-        return sorted(path.rpartition("/")[2] for path in self.store.list_with_delimiter(prefix)["common_prefixes"])
+        with self._errors():
+            paths = self.store.list_with_delimiter(prefix)["common_prefixes"]
+        return sorted(path.rpartition("/")[2] for path in paths)
 
     def local_copy(self, key: str, scratch: Path) -> Path:
         """A path on this machine from which the object can be read. Raises FileNotFoundError."""
@@ -88,7 +97,7 @@ class Lakehouse:
             return (self.folder / key).resolve(strict=True)
         copy = scratch / key
         copy.parent.mkdir(parents=True, exist_ok=True)
-        with copy.open("wb") as file:
+        with copy.open("wb") as file, self._errors():
             file.writelines(self.store.get(key).stream())
         return copy
 
@@ -99,7 +108,7 @@ class Lakehouse:
         """The table's latest version, or None before it was created."""
         # Imported here because a run with nothing new opens no Bronze table.
         from deltalake import DeltaTable
-        from deltalake.exceptions import TableNotFoundError
+        from deltalake.exceptions import DeltaError, TableNotFoundError
 
         if self.folder and not (self.folder / "Tables" / schema / name).is_dir():
             return None
@@ -107,6 +116,11 @@ class Lakehouse:
             return DeltaTable(self.table_uri(schema, name), storage_options=self.storage_options())
         except TableNotFoundError:
             return None
+        except (DeltaError, OSError) as error:
+            raise error if self.folder else storage_error(error, self.location) from None
+
+    def _errors(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.folder else storage_errors(self.location)
 
 
 @dataclass(frozen=True)

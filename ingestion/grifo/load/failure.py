@@ -2,6 +2,7 @@
 
 import traceback
 
+from grifo.access.secrets import redact
 from grifo.core.errors import GrifoError
 from grifo.journal.records import Finding
 
@@ -10,7 +11,7 @@ def as_grifo_error(error: Exception) -> GrifoError:
     """An engine's own text can quote a row, so it becomes the detail, which only the journal keeps."""
     if isinstance(error, GrifoError):
         return error
-    kind, detail = type(error).__name__, "".join(traceback.format_exception(error))
+    kind, detail = type(error).__name__, redact("".join(traceback.format_exception(error)))
     if any(sign in str(error) for sign in ("No space left", "Disk quota", "File too large")):
         message = "The disk is full. Free some space and run again; nothing was lost."
         return GrifoError(message, code="disk_full", detail=detail)

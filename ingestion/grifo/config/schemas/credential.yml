@@ -1,5 +1,11 @@
 credential:
-  type: choice('service_principal', 'azure_cli', 'notebook', 'managed_identity')
+  type: choice('service_principal', 'azure_cli', 'notebook', 'managed_identity', 'account_key', 'sas', 'access_key')
   tenant_id: text(required=False)
   client_id: text(required=False)
   client_secret: secret(required=False)
+  account_key: secret(required=False)
+  token: secret(required=False)
+  access_key_id: text(required=False)
+  secret_access_key: secret(required=False)
+  region: text(required=False)
+  endpoint: address(required=False)

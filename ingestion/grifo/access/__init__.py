@@ -1,0 +1,1 @@
+"""Secrets and sign-in: what Grifo needs before it can reach anything."""

@@ -1,0 +1,136 @@
+"""Reaches Azure storage and S3. Given no credential their clients would ask a metadata address, so none is refused."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from obstore.exceptions import AlreadyExistsError, BaseError
+from obstore.store import AzureStore, RetryConfig, S3Store
+
+from grifo.access.entra import expiring_token
+from grifo.access.secrets import redact, resolve
+from grifo.config.credential import AZURE_TYPES, AZURE_URL, Credential
+from grifo.core.errors import GrifoError, UsageError
+
+STORAGE_SCOPE = "https://storage.azure.com/.default"
+
+_DELTA_NAMES = {
+    "access_key": "storage_account_key",
+    "account_name": "storage_account_name",
+    "sas_token": "storage_sas_key",
+    "token": "storage_token",
+}
+_RETRIES: RetryConfig = {"max_retries": 4, "retry_timeout": timedelta(minutes=1)}
+_MEANINGS = (
+    (r"ContainerNotFound|FilesystemNotFound|NoSuchBucket|(Workspace|Artifact)NotFound", "storage_missing"),
+    (r"\b401 Unauthorized|\b403 Forbidden|Unauthenticated|PermissionDenied", "storage_denied"),
+)
+_MESSAGES = {
+    "storage_missing": "The container, bucket or lakehouse does not exist. Create it, or correct the URL.",
+    "storage_denied": "Storage refused the credential. Check that it is current, and has a role on this data.",
+    "storage_failed": "Storage could not be reached, or failed. Check the URL and the network, and run again.",
+}
+
+
+def open_store(url: str, credential: Credential | None) -> AzureStore | S3Store:
+    """`url` is a container or a bucket, perhaps with a folder. The store renews its own token."""
+    if url.startswith("s3://"):
+        return _s3_store(url, _of_type(url, credential, ("access_key",)))
+    credential = _of_type(url, credential, AZURE_TYPES)
+    container, folder, config = _azure_place(url, credential)
+    # Asked once here, because an error inside the store's own call would lose its message.
+    _azure_secret(credential)
+    return AzureStore(
+        container,
+        prefix=folder or None,
+        config=config,
+        client_options=_client_options(credential),
+        retry_config=_RETRIES,
+        credential_provider=lambda: _azure_secret(credential),
+    )
+
+
+def delta_options(url: str, credential: Credential | None) -> dict[str, str]:
+    """The same for delta-rs, which keeps the token that a table was opened with."""
+    credential = _of_type(url, credential, AZURE_TYPES)
+    secret = _azure_secret(credential)
+    del secret["expires_at"]
+    options = _azure_place(url, credential)[2] | secret
+    return {f"azure_{_DELTA_NAMES.get(name, name)}": str(value) for name, value in options.items()} | {
+        "allow_http": str(_client_options(credential)["allow_http"]).lower(),
+        "max_retries": str(_RETRIES["max_retries"]),
+    }
+
+
+@contextmanager
+def storage_errors(place: str) -> Iterator[None]:
+    """Lets through only what a caller expects: an object that is absent, or exists already."""
+    try:
+        yield
+    except AlreadyExistsError:
+        raise
+    except FileNotFoundError as error:
+        if re.search(_MEANINGS[0][0], str(error)):
+            raise storage_error(error, place) from None
+        raise
+    except BaseError as error:
+        raise storage_error(error, place) from None
+
+
+def storage_error(error: Exception, place: str = "") -> GrifoError:
+    code = next((code for pattern, code in _MEANINGS if re.search(pattern, str(error))), "storage_failed")
+    # A token that has just ended is refused with 401, and the next attempt has a new one.
+    can_pass = code == "storage_failed" or "401 Unauthorized" in str(error)
+    detail = redact(error).partition("\n\nDebug source")[0]
+    return GrifoError(_MESSAGES[code], code=code, place=place, detail=detail, transient=can_pass)
+
+
+def _of_type(url: str, credential: Credential | None, types: tuple[str, ...]) -> Credential:
+    if credential and credential.type in types:
+        return credential
+    message = (
+        f"This place needs a 'credential' of type {', '.join(types)}. Add one; Grifo never guesses how to sign in."
+    )
+    raise UsageError(message, code="no_credential", place=url)
+
+
+def _azure_place(url: str, credential: Credential) -> tuple[str, str, Any]:
+    parts = AZURE_URL.fullmatch(url)
+    if not parts:
+        raise UsageError("Write the URL as abfss://container@account.dfs.core.windows.net/folder.", place=url)
+    endpoint = resolve(credential.endpoint or "") or f"https://{parts['account']}.blob.{parts['cloud']}"
+    return (
+        parts["container"],
+        (parts["path"] or "").strip("/"),
+        {"account_name": parts["account"], "endpoint": endpoint},
+    )
+
+
+def _azure_secret(credential: Credential) -> Any:
+    if credential.type == "account_key":
+        return {"access_key": resolve(credential.account_key or ""), "expires_at": None}
+    if credential.type == "sas":
+        return {"sas_token": resolve(credential.token or "").removeprefix("?"), "expires_at": None}
+    token, ends = expiring_token(credential, STORAGE_SCOPE)
+    return {"token": token, "expires_at": datetime.fromtimestamp(ends, UTC)}
+
+
+def _s3_store(url: str, credential: Credential) -> S3Store:
+    keys: Any = {
+        "access_key_id": resolve(credential.access_key_id or ""),
+        "secret_access_key": resolve(credential.secret_access_key or ""),
+        "token": resolve(credential.token or "") or None,
+        "expires_at": None,
+    }
+    config: Any = {name: resolve(value) for name in ("region", "endpoint") if (value := getattr(credential, name))}
+    options = _client_options(credential)
+    return S3Store.from_url(
+        url, config=config, client_options=options, retry_config=_RETRIES, credential_provider=lambda: keys
+    )
+
+
+def _client_options(credential: Credential) -> Any:
+    # The default limit of 30 seconds counts a whole download, however well it is going.
+    return {"allow_http": resolve(credential.endpoint or "").startswith("http://"), "timeout": timedelta(hours=1)}

@@ -1,0 +1,115 @@
+"""PostgreSQL through ADBC, which streams COPY's binary rows into Arrow."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
+from datetime import datetime
+from typing import Any
+
+import pyarrow as pa
+from adbc_driver_postgresql import dbapi
+
+from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, Chunk, decimal_type
+from grifo.extract.databases.database import Answer, Bound, Database, Table, bounds_as, cursor_index, subquery, where
+from grifo.extract.window import Window
+
+_TYPES = {
+    **dict.fromkeys(("int2", "int4", "int8"), pa.int64()),
+    **{"float4": pa.float32(), "float8": pa.float64(), "bool": pa.bool_(), "bytea": pa.binary()},
+    **{"date": pa.date32(), "timestamp": LOCAL_TIME, "timestamptz": UTC_TIME, "json": pa.json_(), "jsonb": pa.json_()},
+}
+_TABLES = """
+    select n.nspname::text, c.relname::text, a.attname::text
+    from pg_class c
+    join pg_namespace n on n.oid = c.relnamespace
+    left join pg_constraint k on k.conrelid = c.oid and k.contype = 'p'
+    left join pg_attribute a on a.attrelid = c.oid and a.attnum = any(k.conkey)
+    where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition and has_table_privilege(c.oid, 'select')
+        and n.nspname !~ '^(pg_|information_schema$)'
+    order by 1, 2, array_position(k.conkey, a.attnum)
+"""
+
+
+class Postgres(Database):
+    driver_errors: tuple[type[Exception], ...] = (dbapi.Error, OSError, pa.ArrowException)
+    _MARK = "$1"
+
+    def __init__(self, url: str, timeout: int) -> None:
+        if "connect_timeout=" not in url:
+            url += f"{'&' if '?' in url else '?'}connect_timeout={timeout}"
+        with self._explained():
+            self.connection = dbapi.connect(url, autocommit=True)
+
+    def _tables(self) -> list[Table]:
+        keys: dict[tuple[str, str], list[str]] = {}
+        for schema, name, column in self._fetch(_TABLES):
+            keys.setdefault((schema, name), []).extend([column] if column else [])
+        return [Table(schema, name, tuple(key)) for (schema, name), key in keys.items()]
+
+    def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
+        described = self._describe(select)
+        # Numbered names stand in for the query's own, which may repeat.
+        cells = [f"c{index}" for index in range(len(described))]
+        source = f"{subquery(select)} ({', '.join(cells)})"
+        types = self._base_types(source, cells)
+        readings = [
+            self._reading(cell, kind, decimal) for cell, kind, (_, decimal) in zip(cells, types, described, strict=True)
+        ]
+        condition = ""
+        if window:
+            index = cursor_index(window, [name for name, _ in described])
+            bounds = bounds_as(window, readings[index][1])
+            condition = where(window, cells[index], [self._bound(*bound) for bound in bounds])
+        items, fields = [], []
+        for cell, (name, _), (sql, data_type) in zip(cells, described, readings, strict=True):
+            is_text = name in as_text and data_type != pa.json_()
+            items.append(f"{cell}::text" if is_text else sql)
+            fields.append(pa.field(name, TEXT if is_text else data_type))
+        return fields, self._stream(f"select {', '.join(items)} from {source} {condition}")
+
+    def _base_types(self, source: str, cells: Sequence[str]) -> list[str]:
+        """Read off a row of nulls, so that the query does not run. An array or a record counts as `nested`."""
+        types = ", ".join(f"({index}, pg_typeof(coalesce({cell}, null))::oid)" for index, cell in enumerate(cells))
+        found = self._fetch(f"""
+            select case when t.typcategory in ('A', 'C', 'P') then 'nested' else t.typname::text end
+            from (select) one left join (select * from {source} limit 0) nulls on true
+            cross join lateral (values {types}) cell (number, type) join pg_type t on t.oid = cell.type
+            order by cell.number
+        """)
+        return [name for (name,) in found]
+
+    def _reading(self, cell: str, kind: str, decimal: pa.DataType) -> tuple[str, pa.DataType]:
+        if kind == "numeric":
+            return cell, decimal
+        if kind == "money":
+            return f"{cell}::numeric", decimal_type(24, 4)
+        if kind == "nested":
+            return f"to_json({cell})::text", pa.json_()
+        return (cell, _TYPES[kind]) if kind in _TYPES else (f"{cell}::text", TEXT)
+
+    def _bound(self, operator: str, value: Bound) -> str:
+        """COPY takes no parameters, and without COPY the driver holds every row. So the value is bound to a setting."""
+        setting = "grifo.low" if operator == ">=" else "grifo.until"
+        self._fetch(f"select set_config('{setting}', {self._MARK}, false)", str(value))
+        if isinstance(value, int):
+            kind = "bigint" if value.bit_length() < 64 else "numeric"
+        else:
+            kind = "timestamptz" if isinstance(value, datetime) and value.tzinfo else "timestamp"
+        return f"{operator} current_setting('{setting}')::{kind}"
+
+    def _fetch(self, sql: str, *parameters: str) -> list[Any]:
+        with closing(self.connection.cursor()) as cursor:
+            cursor.execute(sql, *([parameters] if parameters else []))
+            return list(cursor.fetchall())
+
+    def _describe(self, select: str) -> list[tuple[str, pa.DataType]]:
+        """Each column's name, and its type if it turns out to be a numeric."""
+        with self.connection.cursor() as cursor:
+            schema = cursor.adbc_execute_schema(select)
+        sizes = (max(int((field.metadata or {}).get(b"POSTGRESQL:typmod", 0)) - 4, 0) for field in schema)
+        return [(name, decimal_type(*divmod(size, 2**16))) for name, size in zip(schema.names, sizes, strict=True)]
+
+    def _stream(self, sql: str) -> Iterator[Chunk]:
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql)
+            for batch in cursor.fetch_record_batch():
+                yield batch.columns

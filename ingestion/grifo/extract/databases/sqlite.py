@@ -1,0 +1,86 @@
+"""SQLite, where a column may hold anything. Its declared type is kept only if every value bears it out."""
+
+import re
+import sqlite3
+from collections.abc import Collection
+from pathlib import Path
+
+import pyarrow as pa
+
+from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, decimal_type, fetched
+from grifo.extract.databases.database import Answer, Database, Table, bounds_as, cursor_index, where
+from grifo.extract.window import Window
+
+
+class Sqlite(Database):
+    driver_errors = (sqlite3.Error,)
+
+    def __init__(self, path: Path, timeout: int) -> None:
+        with self._explained():
+            self.connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
+            # The look at the values and the read itself then see the same rows.
+            self.connection.execute("begin")
+
+    def _tables(self) -> list[Table]:
+        run = self.connection.execute
+        names = run("select name from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'")
+        keys = "select name from pragma_table_info(?) where pk order by pk"
+        return [Table(None, name, tuple(key for (key,) in run(keys, [name]))) for (name,) in sorted(names)]
+
+    def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
+        run = self.connection.execute
+        # Only a view tells the declared types of a query's columns.
+        run("drop view if exists temp.grifo_source")
+        run(f"create temp view grifo_source as {select}")
+        declared = dict(run("select name, upper(type) from pragma_table_info('grifo_source')"))
+        condition, values = self._condition(window, list(declared)) if window else ("", [])
+        kinds = (f"group_concat(distinct {_kind(self.quote(name), kind)})" for name, kind in declared.items())
+        found = run(f"select {', '.join(kinds)} from grifo_source {condition}", values).fetchone()
+        fields = [
+            pa.field(name, TEXT if name in as_text else _type(kind, set((held or "null").split(",")) - {"null"}))
+            for (name, kind), held in zip(declared.items(), found, strict=True)
+        ]
+        return fields, fetched(run(f"select * from grifo_source {condition}", values))
+
+    def _condition(self, window: Window, names: list[str]) -> tuple[str, list[object]]:
+        cursor = self.quote(names[cursor_index(window, names)])
+        if isinstance(window.bounds[0][1], int):
+            bounds = bounds_as(window, pa.int64())
+            return where(window, f"{cursor} + 0", [f"{operator} ?" for operator, _ in bounds]), [v for _, v in bounds]
+        # Times are text, in any of several spellings, and only those that name their zone compare as UTC.
+        local, utc = bounds_as(window, LOCAL_TIME), bounds_as(window, UTC_TIME)
+        comparisons = [f"{operator} julianday(iif({_is_zoned(cursor)}, ?, ?))" for operator, _ in local]
+        values: list[object] = [str(value) for pair in zip(utc, local, strict=True) for _, value in pair]
+        return where(window, f"julianday({cursor})", comparisons), values
+
+
+def _is_zoned(cell: str) -> str:
+    return f"substr({cell}, 17) glob '*[-+Z]*'"
+
+
+def _kind(cell: str, declared: str) -> str:
+    if "BOOL" in declared:
+        return f"iif({cell} in (0, 1), 'flag', typeof({cell}))"
+    if re.search("DATE|TIMESTAMP", declared):
+        return f"iif(typeof({cell}) = 'text' and {_is_zoned(cell)}, 'zoned', typeof({cell}))"
+    return f"typeof({cell})"
+
+
+def _type(declared: str, held: set[str]) -> pa.DataType:
+    """`held` are the kinds of value in the column. Saving still falls back to text if one of them does not fit."""
+    size = re.search(r"\((\d+)\s*(?:,\s*(\d+))?\)", declared)
+    candidates = (
+        ("BOOL", {"flag"}, pa.bool_()),
+        ("DATETIME|TIMESTAMP", {"text"}, LOCAL_TIME),
+        ("DATETIME|TIMESTAMP", {"zoned"}, UTC_TIME),
+        ("^DATE$", {"text"}, pa.date32()),
+        ("NUM|DEC|MONEY", {"integer", "real"}, decimal_type(*map(int, size.groups("0") if size else "00"))),
+        ("INT", {"integer"}, pa.int64()),
+        ("REAL|FLOA|DOUB", {"real"}, pa.float64()),
+        ("BLOB", {"blob"}, pa.binary()),
+        ("", {"text"}, TEXT),
+        ("", {"integer"}, pa.int64()),
+        ("", {"integer", "real"}, pa.float64()),
+        ("", {"blob"}, pa.binary()),
+    )
+    return next((found for name, kinds, found in candidates if re.search(name, declared) and held <= kinds), TEXT)

@@ -1,0 +1,227 @@
+"""Drops the rows that an earlier batch took, and finds how far the cursor got.
+
+A raw file holds all that the source answered, overlap included. So the last batch alone tells what was taken, however
+many came before it, and a row that changed and changed back differs from it.
+"""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import duckdb
+from msgspec import structs
+
+from grifo.config.entity import Column
+from grifo.core.cursors import Cursor, parse_cursor
+from grifo.core.engine import Connection, connect
+from grifo.core.errors import GrifoError, did_you_mean
+from grifo.core.names import stable_id
+from grifo.core.sql import identifier, literal, parquet
+from grifo.core.types import is_number
+from grifo.extract.extraction import Extraction, file_sha256
+from grifo.extract.window import Window
+from grifo.journal.cursor import CursorRange
+from grifo.journal.records import LandedColumn
+from grifo.journal.state import Batch
+from grifo.read.batch import explain_failure, read_batch
+from grifo.read.casts import cast
+from grifo.read.dates import in_zone
+from grifo.read.rows import LocalFile, Rows
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_EARLIEST = (datetime(1, 1, 2, tzinfo=UTC) - _EPOCH) // _MICROSECOND
+
+
+@dataclass(frozen=True)
+class NewRows:
+    cursor: CursorRange
+    kept_rows: str | None
+    skipped: int
+
+
+def new_rows(extraction: Extraction, window: Window, files: Sequence[LocalFile]) -> NewRows | None:
+    """None when `files` hold nothing new."""
+    with connect() as connection:
+        try:
+            return _Comparison(connection, extraction, window, files).new_rows()
+        except duckdb.Error as error:
+            raise explain_failure(error, extraction.entity, files) or error from None
+
+
+class _Comparison:
+    """In SQL a cursor is a whole number, its `position`: for a time, the microseconds since 1970."""
+
+    def __init__(
+        self, connection: Connection, extraction: Extraction, window: Window, files: Sequence[LocalFile]
+    ) -> None:
+        self._connection, self._extraction, self._window = connection, extraction, window
+        # The contract's types are left out, so that editing them does not make old rows look new.
+        names = tuple(Column(column.name, source_names=column.source_names) for column in extraction.entity.columns)
+        self._entity = structs.replace(extraction.entity, columns=names)
+        own = {
+            name: found for name, found in extraction.journal.state.columns.items() if found.type == found.source_type
+        }
+        self._rows = self._read(files, own)
+        self._columns = own | {column.name: column for column in self._rows.columns if column.is_present}
+        self._check_columns()
+        self._position, self._is_time = self._position_sql()
+
+    def new_rows(self) -> NewRows | None:
+        window, run = self._window, self._connection.execute
+        window.check_kind(is_time=self._is_time)
+        earlier = self._earlier_batches()
+        marks = self._marks(self._rows, with_hashes=bool(earlier))
+        run(f"create temp table fetched as {marks}")
+        [(count, lowest)] = run("select count(*), min(position) from fetched").fetchall()
+        if not count:
+            return None
+        conditions, to_cache = self._asked_for(), None
+        if earlier:
+            to_cache = self._find_taken(earlier, lowest)
+            conditions.append("content not in (select content from taken)")
+        run(f"create temp view kept as from fetched where {' and '.join(conditions) or 'true'}")
+        # One row dated in the future would otherwise hide all that change before then.
+        is_past = f"position between {_EARLIEST} and {_position_of(self._extraction.started_at)}"
+        [(kept, high, spelling)] = run(f"""
+            select count(*), max(position) filter ({is_past if self._is_time else "true"}), arg_max(spelling, position)
+            from kept
+        """).fetchall()
+        if not kept:
+            if to_cache:
+                self._store("taken", to_cache)
+            return None
+        cursor = CursorRange(
+            low=None if window.low is None else str(window.low),
+            high=None if high is None else str(_EPOCH + high * _MICROSECOND if self._is_time else high),
+            column=window.column,
+            spelling=spelling,
+            refetched=() if window.is_backfill else tuple(batch.id for batch in window.refetched),
+            is_backfill=window.is_backfill,
+        )
+        numbers = "(select _file_index, _row_number from kept order by all)"
+        return NewRows(cursor, self._store(numbers) if kept < count else None, count - kept)
+
+    def _read(self, files: Sequence[LocalFile], known: Mapping[str, LandedColumn]) -> Rows:
+        scratch = Path(tempfile.mkdtemp(dir=self._extraction.scratch))
+        return read_batch(self._connection, self._entity, files, known, scratch)
+
+    def _check_columns(self) -> None:
+        present = [column.name for column in self._rows.columns if column.is_present]
+        for name in (self._window.column, *self._entity.primary_key):
+            if name not in present:
+                role = "cursor" if name == self._window.column else "primary_key"
+                message = f"The source has no column '{name}'. Correct '{role}'."
+                raise GrifoError(message, code="missing_key", detail=did_you_mean(name, present).strip())
+
+    def _position_sql(self) -> tuple[str, bool]:
+        """The SQL, and whether the cursor is a time."""
+        name, zone = self._window.column, self._entity.timezone
+        cell, data_type = identifier(name), self._columns[name].type
+        if is_number(data_type):
+            return f"try_cast(floor({cell}) as hugeint)" if data_type != "integer" else cell, False
+        if data_type == "timestamp":
+            return f"epoch_us({cell})", True
+        if data_type == "date":
+            return f"epoch_us({in_zone(f'{cell}::timestamp', zone)})", True
+        declared, text = self._extraction.entity.column(name), f"{cell}::varchar"
+        formats = declared.formats if declared else ()
+        time = f"epoch_us({cast(text, 'timestamp', zone, spellings=formats)})"
+        number = rf"try_cast(regexp_extract({text}, '^(\d+)(\.\d+)?$', 1) as hugeint)"
+        [(values, times, numbers)] = self._connection.execute(
+            f"select count(nullif({text}, '')), count({time}), count({number}) from ({self._rows.sql})"
+        ).fetchall()
+        if values and not times and not numbers:
+            message = f"The cursor '{name}' holds neither numbers nor times. Choose another, or give it 'formats'."
+            raise GrifoError(message, code="bad_cursor")
+        given = (self._window.low, self._window.until, self._entity.load.lookback)
+        is_time = times >= numbers if values else not any(isinstance(value, int) for value in given)
+        return time if is_time else number, is_time
+
+    def _marks(self, rows: Rows, *, with_hashes: bool = True) -> str:
+        name = self._window.column
+        spelling = identifier(name) if self._columns[name].type == "string" else "null::varchar"
+        items = f"_file_index, _row_number, {self._position} as position, {spelling} as spelling"
+        if with_hashes:
+            everything = [*sorted(column.name for column in rows.columns), "_rescued"]
+            items += f", {_hash(self._entity.primary_key)} as identity, {_hash(everything)} as content"
+        return f"select {items} from ({rows.sql})"
+
+    def _asked_for(self) -> list[str]:
+        """An API may answer with rows outside the bounds that the user set. It may also know better than the cursor."""
+        window = self._window
+        if window.is_backfill:
+            return [f"position {operator} {_position_of(bound)}" for operator, bound in window.bounds]
+        start = parse_cursor(self._entity.load.start or "", self._entity.timezone)
+        return [] if start is None else [f"coalesce(position >= {_position_of(start)}, true)"]
+
+    def _earlier_batches(self) -> list[Batch]:
+        """Newest first. There are several only for a backfill, a refetch or a longer lookback than before."""
+        batches = []
+        for batch in reversed(self._extraction.journal.state.batches.values()):
+            if batch.manifest.cursor and not batch.refetch:
+                batches.append(batch)
+                if self._window.is_within(batch):
+                    break
+        return batches
+
+    def _find_taken(self, batches: list[Batch], lowest: int | None) -> str | None:
+        """Makes `taken`: the last version of each row. Returns the key under which it would be worth keeping.
+
+        A source that stays as it is would otherwise have its last batch, perhaps its whole history, read on every run.
+        """
+        run, bronze = self._connection.execute, self._extraction.bronze
+        types = {name: column.type for name, column in self._columns.items()}
+        tag = stable_id(*(batch.id for batch in batches), lowest, sorted(types.items()), self._entity.config_hash)
+        key = f"{self._extraction.journal.folder}/taken/{tag}.parquet"
+        if key in bronze.keys(key.rpartition("/")[0]):
+            run(f"create temp table taken as from {parquet(self._local(key))}")
+            return None
+        run("create temp table versions (seq bigint, identity varchar, content varchar)")
+        for batch in batches:
+            try:
+                self._add_versions(batch, lowest)
+            except FileNotFoundError:
+                # Past its retention. Its rows land again, and Silver keeps one of each.
+                continue
+        run(
+            "create temp view taken as select content from versions qualify seq = max(seq) over (partition by identity)"
+        )
+        return key
+
+    def _add_versions(self, batch: Batch, lowest: int | None) -> None:
+        manifest = batch.manifest
+        rows = self._read([LocalFile(self._local(file.key), file.origin) for file in manifest.files], self._columns)
+        if not {self._window.column, *self._entity.primary_key} <= {c.name for c in rows.columns if c.is_present}:
+            return
+        kept = ""
+        if manifest.kept_rows and not self._window.is_within(batch):
+            kept = f"semi join {parquet(self._local(manifest.kept_rows))} using (_file_index, _row_number)"
+        self._connection.execute(f"""
+            insert into versions select {batch.seq}, identity, content from ({self._marks(rows)}) {kept}
+            where position is null or position >= {"null" if lowest is None else lowest}
+        """)
+
+    def _local(self, key: str) -> Path:
+        return self._extraction.bronze.local_copy(key, self._extraction.scratch)
+
+    def _store(self, relation: str, cache_key: str | None = None) -> str:
+        bronze, file = self._extraction.bronze, self._extraction.scratch / "overlap.parquet"
+        self._connection.execute(f"copy {relation} to {literal(file)}")
+        for stale in bronze.keys(cache_key.rpartition("/")[0]) if cache_key else ():
+            bronze.delete(stale)
+        key = cache_key or f"{self._extraction.journal.folder}/kept/{file_sha256(file)[:32]}.parquet"
+        bronze.move_in(key, file)
+        return key
+
+
+def _hash(names: Sequence[str]) -> str:
+    """A null leaves no mark, so a row is the same whether or not its batch has a column that it does not fill."""
+    cells = (f"{literal(name)} || to_json({identifier(name)}::varchar)::varchar" for name in names)
+    return f"md5(concat({', '.join(cells)}))"
+
+
+def _position_of(value: Cursor) -> int:
+    return value if isinstance(value, int) else (value - _EPOCH) // _MICROSECOND

@@ -1,0 +1,58 @@
+"""Saves each page of an API's answer as a raw file."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from grifo.core.cursors import Cursor
+from grifo.extract.answer import deliver
+from grifo.extract.api import Api
+from grifo.extract.delivery import Delivery
+from grifo.extract.extraction import Extraction
+from grifo.extract.pages import walk
+from grifo.extract.window import Window
+from grifo.read.rows import LocalFile
+
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[-+]\d\d(?::?\d\d)?)?)?")
+
+
+def extract_rest(extraction: Extraction, window: Window | None) -> Iterator[Delivery]:
+    entity = extraction.entity
+    files: list[LocalFile] = []
+    total = 0
+    with closing(Api(entity.source.connection, extraction.bronze.credential, extraction.retry)) as api:
+        base, _, base_query = api.base_url.partition("?")
+        path, _, query = api.resolve(entity.endpoint).partition("?")
+        params = {name: api.resolve(value) for name, value in entity.params.items()}
+        if window and window.low is not None and entity.load.parameter:
+            params[entity.load.parameter] = _spelled(window.low, window)
+        query = "&".join(filter(None, (base_query, query)))
+        url = f"{base.rstrip('/')}/{path.lstrip('/')}{'?' * bool(query)}{query}"
+        for number, (content, records) in enumerate(walk(api, entity, url, params), 1):
+            # An empty first page is kept, as the record of an empty snapshot.
+            if records or not files:
+                name = f"page-{number:05d}.json"
+                files.append(LocalFile(extraction.scratch / name, name))
+                files[-1].path.write_bytes(content)
+                total += records
+    yield from deliver(extraction, window, files, is_empty=not total)
+
+
+def _spelled(bound: Cursor, window: Window) -> str:
+    """The bound as the API itself writes its cursor, which is the one spelling that it is sure to understand."""
+    if isinstance(bound, int):
+        return str(bound)
+    entity = window.entity
+    local = bound.astimezone(ZoneInfo(entity.timezone))
+    if (declared := entity.column(window.column)) and declared.formats:
+        return local.strftime(declared.formats[0])
+    if not (like := _ISO_TIME.fullmatch(window.spelling or entity.load.start or "")):
+        return f"{bound.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    joint, seconds, fraction, offset = like.groups("")
+    if not joint:
+        return local.date().isoformat()
+    moment = bound.astimezone(datetime.fromisoformat(like[0]).tzinfo) if offset else local
+    text = moment.replace(tzinfo=None).isoformat(joint, "seconds" if seconds else "minutes")
+    return text + re.sub(r"\d", "0", fraction) + offset

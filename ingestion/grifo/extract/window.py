@@ -1,0 +1,100 @@
+"""Where a source in delta mode is read from. It follows from the manifests, so it cannot run ahead of the data."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from grifo.config.entity import Entity
+from grifo.core.cursors import CURSOR_VALUES, Cursor, parse_cursor
+from grifo.core.errors import GrifoError, UsageError
+from grifo.journal.state import Batch, State
+
+
+@dataclass(frozen=True)
+class Window:
+    """Rows from `low` and below `until`. Rows with no cursor belong to every window but a backfill's."""
+
+    entity: Entity
+    low: Cursor | None = None
+    until: Cursor | None = None
+    is_backfill: bool = False
+    spelling: str | None = None
+    refetched: tuple[Batch, ...] = ()
+
+    @property
+    def column(self) -> str:
+        """The cursor's name in Bronze."""
+        return self.entity.bronze_name(self.entity.load.cursor or "")
+
+    @property
+    def bounds(self) -> list[tuple[str, Cursor]]:
+        return [(operator, bound) for operator, bound in ((">=", self.low), ("<", self.until)) if bound is not None]
+
+    def check_kind(self, *, is_time: bool) -> None:
+        given = [bound for _, bound in self.bounds] + [self.entity.load.lookback] * bool(self.entity.load.lookback)
+        if any(isinstance(value, int) == is_time for value in given):
+            raise _mixed_kinds()
+
+    def is_within(self, batch: Batch) -> bool:
+        """Whether `batch` read all of this window, and was right about which of its rows had been taken before."""
+        read = batch.manifest.cursor
+        if not read or read.is_backfill or read.column != self.column:
+            return False
+        if any(discarded.seq < batch.seq for discarded in self.refetched):
+            return False
+        low: Any = _parsed(read.low, self.entity)
+        return low is None or (type(low) is type(self.low) and low <= self.low)
+
+
+def window_of(entity: Entity, state: State, backfill: tuple[str | None, str | None] | None) -> Window:
+    """A held or failed batch counts, since its raw files can still be published; so does one that was discarded."""
+    column = Window(entity).column
+    ranges = [(batch, read) for batch in state.batches.values() if (read := batch.manifest.cursor)]
+    served = {batch_id for _, read in ranges for batch_id in read.refetched}
+    refetched = tuple(batch for batch, _ in ranges if batch.refetch and batch.id not in served)
+    spelling = next((read.spelling for _, read in reversed(ranges) if read.column == column and read.spelling), None)
+    if backfill:
+        first, until = (_parsed(text, entity) for text in backfill)
+        return Window(entity, first, until, is_backfill=True, spelling=spelling, refetched=refetched)
+
+    reached = [read for batch, read in ranges if read.column == column and not (batch.refetch or read.is_backfill)]
+    highs: list[Any] = [_parsed(read.high, entity) for read in reached if read.high]
+    lows: list[Any] = [_parsed(read.low, entity) for batch, read in ranges if batch in refetched]
+    start = _parsed(entity.load.start, entity)
+    try:
+        low = min([_before(max(highs), entity), *lows]) if highs and None not in lows else None
+        low = max((bound for bound in (low, start) if bound is not None), default=None)
+    except TypeError:
+        raise _mixed_kinds() from None
+    return Window(entity, low, spelling=spelling, refetched=refetched)
+
+
+def _before(high: Any, entity: Entity) -> Any:
+    lookback: Any = entity.load.lookback
+    if isinstance(high, int):
+        return high - (lookback or 0)
+    try:
+        # Where the clocks change, the source's wall clock and real time disagree. The earlier reading loses no row.
+        zones = UTC, ZoneInfo(entity.timezone)
+        low: datetime = min(high.astimezone(zone) - (lookback or timedelta()) for zone in zones)
+    except OverflowError:
+        return high
+    # Drivers round fractions of a second, and rounding up would skip a row.
+    return low.replace(microsecond=0)
+
+
+def _parsed(text: str | None, entity: Entity) -> Cursor | None:
+    if text is None:
+        return None
+    if (value := parse_cursor(text, entity.timezone)) is None:
+        raise UsageError(f"--from and --to each take {CURSOR_VALUES}.", code="bad_cursor")
+    return value
+
+
+def _mixed_kinds() -> GrifoError:
+    return GrifoError(
+        "The cursor does not go with its 'lookback', 'start', --from or --to. A time takes a lookback such as 10m "
+        "and bounds such as 2024-01-31; a number takes whole numbers.",
+        code="bad_cursor",
+    )

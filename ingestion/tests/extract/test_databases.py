@@ -1,0 +1,384 @@
+"""Real PostgreSQL, directly and through ODBC; MariaDB through ODBC; SQLite."""
+
+import json
+import re
+import sqlite3
+from contextlib import closing
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+import yaml
+
+from grifo.config.connection import SourceConnection
+from grifo.core.engine import connect, fetch_rows
+from grifo.core.errors import GrifoError
+from grifo.core.names import snake_case
+from grifo.extract.databases import open_database
+from grifo.lake.delta import table_select
+from grifo.lake.lakehouse import Lakehouse
+from support import shared
+from support.databases import PASSWORD, mariadb_server, postgres_server
+from support.searching import places_holding
+from support.servers import free_port
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def mariadb():
+    with mariadb_server() as server:
+        yield server
+
+
+class Source:
+    """A database with no `orders` table yet, and a project that reads from it."""
+
+    def __init__(self, kind, request):
+        self.kind, self.project = kind, request.getfixturevalue("project")
+        self.key = "odbc" if "odbc" in kind else "url"
+        if kind == "sqlite":
+            self.address, self.run = "sqlite:///shop.db", self._run_sqlite
+        else:
+            self.server = request.getfixturevalue(kind.split()[0])
+            self.address, self.run = getattr(self.server, self.key), self.server.run
+        self.set_address = lambda address: request.getfixturevalue("monkeypatch").setenv("SHOP", address)
+        self.set_address(self.address)
+        self.config = {"source_type": "relational", "connection": {self.key: "${SHOP}"}}
+        self.project.yaml("_scheduler.yml", "retry_policy: {max_attempts: 2, backoff: 0s}")
+        self.run("drop table if exists orders")
+
+    def _run_sqlite(self, *statements):
+        with closing(sqlite3.connect(self.project.root / "shop.db")) as connection:
+            connection.executescript(";".join(statements))
+
+    def declare(self, **entity):
+        self.project.declare(config=self.config, **({} if "query" in entity else {"table": "orders"}) | entity)
+
+    def open(self):
+        return open_database(self.project.root, SourceConnection(**self.config["connection"]))
+
+    def rows(self, columns="*", table="orders"):
+        """Bronze, as Python values."""
+        with connect() as connection:
+            select = table_select(connection, Lakehouse(self.project.root, "lake/bronze"), "sales_shop", table, {})
+            return fetch_rows(connection, f"select {columns} from ({select}) order by _batch_seq, _row_number")
+
+    def values(self, column):
+        return [row[column] for row in self.rows(column)]
+
+
+def sources(*kinds):
+    return pytest.mark.parametrize("source", kinds, indirect=True)
+
+
+@pytest.fixture
+def source(request):
+    return Source(request.param, request)
+
+
+POSTGRES = ("postgres", "postgres odbc")
+SERVERS = (*POSTGRES, "mariadb odbc")
+ALL = (*SERVERS, "sqlite")
+UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+MOMENT = datetime(2024, 5, 1, 8, 0, 0, 123456, UTC)
+
+
+def assert_arrive(source, cases):
+    """Each case is a type, a literal and what Bronze must hold. A row of nulls follows."""
+    columns = ", ".join(f"c{index} {kind}" for index, (kind, _, _) in enumerate(cases))
+    values = ", ".join(literal for _, literal, _ in cases)
+    source.run(
+        f"create table orders ({columns})", f"insert into orders values ({values}), ({'null, ' * (len(cases) - 1)}null)"
+    )
+    source.declare()
+    source.project.ingest()
+    row, nulls = source.rows("columns('^c\\d')")
+    assert [(kind, value) for (kind, _, _), value in zip(cases, row.values(), strict=True)] == [
+        (k, v) for k, _, v in cases
+    ]
+    assert [isinstance(value, type(case[2])) for value, case in zip(row.values(), cases, strict=True)] == [True] * len(
+        cases
+    )
+    assert set(nulls.values()) == {None}
+
+
+@sources(*POSTGRES)
+def test_postgres_types(source):
+    source.run("drop type if exists mood", "create type mood as enum ('calm')")
+    source.run("drop domain if exists price", "create domain price as numeric(6,2)")
+    cases = [
+        ("bigint", "9223372036854775807", 2**63 - 1),
+        ("smallint", "-3", -3),
+        (
+            "numeric(38,10)",
+            "1234567890123456789012345678.0123456789",
+            Decimal("1234567890123456789012345678.0123456789"),
+        ),
+        ("numeric", "0.000000000000000001", Decimal("1e-18")),
+        ("numeric", "0.33333333333333333333", "0.33333333333333333333"),
+        ("numeric(50,0)", "1e45", "1" + "0" * 45),
+        ("numeric(5,2)", "'NaN'", "NaN"),
+        ("price", "12.5", Decimal("12.50")),
+        ("money", "12.34", Decimal("12.34")),
+        ("real", "0.1", 0.1),
+        ("float8", "0.30000000000000004", 0.1 + 0.2),
+        ("boolean", "false", False),
+        ("text", "e'ñ😀\\n''x'", "ñ😀\n'x"),
+        ("text", "repeat('long ', 4000)", "long " * 4000),
+        ("text", "''", ""),
+        ("bytea", "'\\x00ff'", b"\0\xff"),
+        ("uuid", f"'{UUID}'", UUID),
+        ("jsonb", """'{"a": [1.10]}'""", '{"a": [1.10]}'),
+        ("json", """'{"a":1}'""", '{"a":1}'),
+        ("int[]", "'{1,null}'", "[1,null]"),
+        ("date", "'0001-01-01'", date.min),
+        ("date", "'infinity'", "infinity"),
+        ("timestamp", "'9999-12-31 23:59:59.999999'", datetime.max.replace(tzinfo=UTC)),
+        ("timestamp", "'-infinity'", "-infinity"),
+        ("timestamptz", "'2024-05-01 10:00:00.123456+02'", MOMENT),
+        ("timestamptz", "'0001-01-01 00:00:00+00'", datetime.min.replace(tzinfo=UTC)),
+        ("time", "'10:00:00.5'", "10:00:00.5"),
+        ("interval", "'1 month 2 days'", "1 mon 2 days"),
+        ("inet", "'10.1.0.0/16'", "10.1.0.0/16"),
+        ("mood", "'calm'", "calm"),
+    ]
+    assert_arrive(source, cases)
+
+
+@sources("mariadb odbc")
+def test_mariadb_types(source):
+    cases = [
+        ("int unsigned", "4294967295", 2**32 - 1),
+        ("bigint", "-9223372036854775808", -(2**63)),
+        ("bigint unsigned", "18446744073709551615", "18446744073709551615"),
+        ("int(5) zerofill", "42", 42),
+        ("decimal(30,10)", "12345678901234567890.0123456789", Decimal("12345678901234567890.0123456789")),
+        ("decimal(65,30)", "1e-30", "0." + "0" * 29 + "1"),
+        ("float", "0.1", 0.1),
+        ("double", "0.30000000000000004", 0.1 + 0.2),
+        ("bit(1)", "0", False),
+        ("text", "'ñ😀'", "ñ😀"),
+        ("mediumtext", "repeat('long😀', 4000)", "long😀" * 4000),
+        ("blob", "x'00ff'", b"\0\xff"),
+        ("uuid", f"'{UUID}'", UUID),
+        ("json", """'{"a": 1}'""", '{"a": 1}'),
+        ("date", "'0001-01-01'", date.min),
+        ("date", "'0000-00-00'", "0000-00-00"),
+        ("datetime(6)", "'9999-12-31 23:59:59.999999'", datetime.max.replace(tzinfo=UTC)),
+        ("timestamp(6) null", "'2024-05-01 17:00:00.123456'", MOMENT),
+        ("time(1)", "'100:00:00.5'", "100:00:00.5"),
+    ]
+    assert_arrive(source, cases)
+
+
+@sources("sqlite")
+def test_sqlite_types(source):
+    cases = [
+        ("integer", "9223372036854775807", 2**63 - 1),
+        ("integer", "2.75", 2.75),
+        ("integer", "'n/a'", "n/a"),
+        ("numeric(10,2)", "0.99", Decimal("0.99")),
+        ("numeric(10,2)", "0.999", "0.999"),
+        ("real", "0.30000000000000004", 0.1 + 0.2),
+        ("boolean", "1", True),
+        ("boolean", "2", 2),
+        ("text", "'007'", "007"),
+        ("blob", "x'00ff'", b"\0\xff"),
+        ("date", "'2024-05-01'", date(2024, 5, 1)),
+        ("date", "'2024-05-01 10:00'", "2024-05-01 10:00"),
+        ("datetime", "'2024-05-01T10:00:00.123456+02:00'", MOMENT),
+        ("datetime", "1714550400", 1714550400),
+        ("", "5", 5),
+    ]
+    assert_arrive(source, cases)
+
+
+@sources("sqlite")
+def test_sqlite_loses_no_value_of_a_mixed_column(source):
+    source.run(
+        "create table orders (mixed, large)",
+        "insert into orders values (1, 9007199254740993), (0.30000000000000004, 0.5), ('007', null), (x'00ff', null)",
+    )
+    source.declare()
+    source.project.ingest()
+    assert source.values("mixed") == ["1", "0.30000000000000004", "007", "\\x00ff"]
+    assert source.values("large") == ["9007199254740993", "0.5", None, None]
+
+
+@sources("sqlite")
+def test_extreme_dates_keep_their_years(source):
+    days = "('0001-01-01'), ('2024-05-01'), ('9999-12-31 23:59:59.9999999')"
+    source.run("create table orders (due datetime)", f"insert into orders values {days}")
+    source.declare()
+    source.project.ingest()
+    assert [value.year for value in source.values("due")] == [1, 2024, 9999]
+
+
+@sources(*POSTGRES, "sqlite")
+def test_decimal_growth(source):
+    source.run("create table orders (id int, amount numeric)", "insert into orders values (1, 1.5)")
+    source.declare(primary_key=["id"], load={"mode": "delta", "cursor": "id"})
+    source.project.ingest()
+    source.run("insert into orders values (2, 1234.567)")
+    source.project.ingest()
+    assert source.values("amount") == [Decimal("1.5"), Decimal("1234.567")]
+    assert source.project.findings() == []
+    source.run("insert into orders values (3, 1e30)")
+    source.project.ingest()
+    assert Decimal(json.loads(source.values("_rescued")[2])["amount"]) == Decimal("1e30")
+    assert ("type_changed", "amount") in source.project.findings()
+
+
+@sources(*SERVERS)
+@pytest.mark.parametrize("kind", ["zoned", "local", "date"])
+def test_time_cursors_are_bound_in_the_column_s_own_terms(source, kind):
+    is_mariadb = source.kind == "mariadb odbc"
+    zoned, local = ("timestamp(6)", "datetime(6)") if is_mariadb else ("timestamptz", "timestamp")
+    data_type, clock = {"zoned": zoned, "local": local, "date": "date"}[kind], " 10:00:00.5" * (kind != "date")
+    source.run(
+        f"create table orders (id int, changed {data_type} null)",
+        f"insert into orders values (1, '2024-01-01{clock.replace('10', '23')}'), (2, '2024-01-02{clock}')",
+    )
+    load = {"mode": "delta", "cursor": "Changed"}
+    source.declare(primary_key=["id"], load=load, timezone="America/Mexico_City")
+    source.project.ingest()
+    source.run(f"insert into orders values (3, '2024-01-02{clock}'), (4, null)")
+    (batch,) = source.project.ingest()
+    assert (batch["rows_read"], batch["rows_skipped"]) == (3, 1)
+    assert source.values("id") == [1, 2, 3, 4]
+
+
+@sources(*ALL)
+def test_odd_names_are_quoted_and_a_query_may_end_as_people_end_it(source):
+    with source.open() as database:
+        table, column = database.quote("Odd'\"`; t.x"), database.quote('My ?%s $1 `"Id')
+    source.run(
+        f"drop table if exists {table}", f"create table {table} (n int, {column} int, primary key ({column}, n))"
+    )
+    source.run(f"insert into {table} values (1, 7)")
+    file = source.project.root / "out.parquet"
+    with source.open() as database:
+        (found,) = (table for table in database.tables() if table.name.startswith("Odd"))
+        assert found.primary_key == ('My ?%s $1 `"Id', "n")
+        assert database.save(file, table=found.spelling) == 1
+        assert pq.read_table(file).to_pylist() == [{"n": 1, 'My ?%s $1 `"Id': 7}]
+    for ending in (";\n", " -- the end", "; -- the end\n"):
+        load = {"mode": "delta", "cursor": "n", "start": "1"}
+        source.declare(
+            query=f"with t as (select * from {table}) select * from t where 'a%' like 'a%'{ending}",
+            primary_key=["n"],
+            load=load,
+        )
+        source.project.ingest()
+    assert source.values("n") == [1]
+
+
+@sources("sqlite")
+def test_a_snapshot_lands_when_it_differs_and_is_held_when_empty(source):
+    source.run("create table orders (id int)", "insert into orders values (1), (2)")
+    source.declare(load={"mode": "snapshot"})
+    statuses = []
+    for change in ("select 1", "select 1", "delete from orders where id = 1", "delete from orders"):
+        source.run(change)
+        statuses += [batch["status"] for batch in source.project.ingest(expect=None)]
+    assert statuses == ["published", "no_change", "published", "quarantined"]
+
+
+@sources(*POSTGRES)
+def test_a_database_dropped_mid_read_lands_nothing(source):
+    source.run("create table orders as select generate_series(1, 30000) as id")
+    dying = "select id, case when id = 25000 then pg_terminate_backend(pg_backend_pid()) end as dies from orders"
+    delta = {"primary_key": ["id"], "load": {"mode": "delta", "cursor": "id"}}
+    source.declare(query=dying, **delta)
+    (failed,) = source.project.ingest(expect=1)
+    assert "broke off" in failed["message"]
+    assert source.project.values("select attempt from control.activity_log order by 1") == [1, 2]
+    assert not (source.project.root / "lake/bronze/Files/raw").exists()
+    source.declare(**delta)
+    assert source.project.ingest()[0]["rows_landed"] == 30000
+
+
+@sources(*SERVERS)
+def test_failures_are_explained_and_show_no_password(source):
+    source.run("create table orders (id int)")
+    broken = [
+        (source.address.replace(PASSWORD, f"{PASSWORD}2"), {}, "refused the sign-in"),
+        (source.address.replace(str(source.server.port), str(free_port())), {}, "could not be reached"),
+        (source.address, {"table": "ordres"}, "Did you mean 'orders'"),
+        (source.address, {"query": f"select `{PASSWORD}` from orders"}, "refused the query"),
+    ]
+    if source.key == "url":
+        broken.append((source.address.replace(PASSWORD, f"%zz{PASSWORD}"), {}, "malformed"))
+    else:
+        broken.append((source.address.replace("Unicode", "Absent"), {}, "not installed"))
+    for address, entity, words in broken:
+        source.set_address(address)
+        source.declare(**entity)
+        result = source.project.grifo("ingest", expect=1)
+        assert words in " ".join(result.err.split())
+        assert PASSWORD not in result.out + result.err
+    assert places_holding(source.project.root / "lake", PASSWORD) == []
+    assert places_holding(source.project.root / "lake", "***"), "the driver's own words are kept, redacted"
+
+
+@sources(*SERVERS)
+def test_a_password_may_hold_the_address_s_own_punctuation(source, monkeypatch):
+    password = "p@ss;w/rd}%41 #?"
+    user = "odd@'127.0.0.1' identified by" if source.kind == "mariadb odbc" else "odd password"
+    source.run(f"drop user if exists {user.split()[0]}", f"create user {user} '{password}'")
+    monkeypatch.setenv("ODD", password)
+    address = source.address.replace(PASSWORD, "${ODD}").replace("grifo", "odd").replace("shop", "information_schema")
+    with open_database(Path(), SourceConnection(**{source.key: address})) as database:
+        assert database.save(source.project.root / "one.parquet", query="select 1 as one") == 1
+
+
+@sources(*POSTGRES)
+def test_rows_are_streamed(source):
+    """Had the driver read the whole answer first, the error at its end would come before any row."""
+    query = "select repeat('x', 1000) as filler, 1 / (60000 - n) as late from generate_series(1, 60000) n"
+    file = source.project.root / "out.parquet"
+    with source.open() as database, pytest.raises(GrifoError, match="refused the query"):
+        database.save(file, query=query)
+    assert pq.read_metadata(file).num_rows > 0
+
+
+def copy_chinook(chinook, source, names):
+    for name in names:
+        columns = chinook.execute("select name, type from pragma_table_info(?)", [name]).fetchall()
+        spelled = {"NVARCHAR": "varchar", "DATETIME": "datetime" if source.kind == "mariadb odbc" else "timestamp"}
+        with source.open() as database:
+            table = database.quote(name)
+            typed = (
+                f"{database.quote(c)} {re.sub('^[A-Z]+', lambda t: spelled.get(t[0], t[0]), k)}" for c, k in columns
+            )
+            create = f"create table {table} ({', '.join(typed)})"
+        row = " || ',' || ".join(f"quote({column})" for column, _ in columns)
+        (rows,) = chinook.execute(f"select group_concat('(' || {row} || ')') from {name}").fetchone()
+        source.run(f"drop table if exists {table}", create, f"insert into {table} values {rows}")
+
+
+@sources(*ALL)
+def test_chinook_arrives_with_equal_counts_and_sums(source):
+    path = shared("data/chinook/Chinook_Sqlite.sqlite")
+    with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as chinook:
+        names = [name for (name,) in chinook.execute("select name from sqlite_master where type = 'table'")]
+        if source.kind == "sqlite":
+            source.set_address(f"sqlite:///{path}")
+        else:
+            copy_chinook(chinook, source, names)
+        entities = [{"name": name, "table": name, "load": {"mode": "snapshot"}} for name in names]
+        source.project.write("entities/Sales_Shop.yml", yaml.safe_dump({"config": source.config, "entities": entities}))
+        assert [batch["status"] for batch in source.project.ingest()] == ["published"] * 11
+        for name in names:
+            rows = source.rows(table=snake_case(name))
+            numbers = "select name from pragma_table_info(?) where type = 'INTEGER' or type like 'NUMERIC%'"
+            for (column,) in chinook.execute(numbers, [name]).fetchall():
+                count, total = chinook.execute(f"select count(*), printf('%.2f', sum({column})) from {name}").fetchone()
+                assert (len(rows), sum(row[snake_case(column)] or 0 for row in rows)) == (count, Decimal(total))

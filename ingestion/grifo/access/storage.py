@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from obstore.exceptions import AlreadyExistsError, BaseError
-from obstore.store import AzureStore, RetryConfig, S3Store
+from obstore.store import AzureStore, S3Store
 
 from grifo.access.entra import expiring_token
 from grifo.access.secrets import redact, resolve
@@ -22,7 +22,7 @@ _DELTA_NAMES = {
     "sas_token": "storage_sas_key",
     "token": "storage_token",
 }
-_RETRIES: RetryConfig = {"max_retries": 4, "retry_timeout": timedelta(minutes=1)}
+_RETRIES: Any = {"max_retries": 4, "retry_timeout": timedelta(minutes=1)}
 _MEANINGS = (
     (r"ContainerNotFound|FilesystemNotFound|NoSuchBucket|(Workspace|Artifact)NotFound", "storage_missing"),
     (r"\b401 Unauthorized|\b403 Forbidden|Unauthenticated|PermissionDenied", "storage_denied"),

@@ -1,0 +1,1 @@
+"""Drafts an entity YAML from the data itself."""

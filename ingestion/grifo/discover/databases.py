@@ -1,0 +1,114 @@
+"""Drafts an entity for each table of a database."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+
+from grifo.access.secrets import remember, resolve
+from grifo.config.connection import SourceConnection
+from grifo.config.credential import Credential
+from grifo.config.entity import Entity, Source
+from grifo.config.scalars import REFERENCE
+from grifo.core.errors import GrifoError, UsageError, did_you_mean
+from grifo.core.names import snake_case
+from grifo.discover.draft import Draft, DraftFile, Line
+from grifo.discover.entities import draft_entity, entity_name
+from grifo.discover.survey import survey
+from grifo.extract.databases import open_database
+from grifo.extract.databases.database import Database, Table
+from grifo.read.plain import scratch_file
+from grifo.read.rows import LocalFile
+
+_URL = re.compile(r"[A-Za-z][\w+]+://")
+_ODBC = re.compile(r"(^|;)\s*(driver|dsn|server)\s*=", re.IGNORECASE)
+# An address is repeated only if each of its parts is known to be no secret. \0 stands for a reference.
+_HARMLESS = re.compile(
+    r"\0|sqlite:///.*"
+    r"|postgres(ql)?(\+\w+)?://([\w.\0-]+(:\0)?@)?[\w.\0-]*(:(\d+|\0))?/[\w.\0-]*(\?((host|port|user|sslmode)=[\w./-]+&?)+)?"
+    r"|(\s*((driver|dsn|server|servername|host|port|database|uid|user|encrypt|trustservercertificate|authentication"
+    r"|trusted_connection|sslmode|socket)\s*=[^;=]*|(pwd|password)\s*=\{?\0\}?)(;|$))+",
+    re.IGNORECASE,
+)
+
+
+def database_address(root: Path, source: str) -> str | None:
+    """None when the source is a path to ordinary files."""
+    if re.match("(abfss|s3|https?)://", source):
+        raise UsageError("discover reads files on this machine. Copy some here, then change the draft's 'path'.")
+    path = root / Path(source).expanduser()
+    if os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it takes a name of any length
+        with path.open("rb") as file:
+            return f"sqlite:///{source}" if file.read(16) == b"SQLite format 3\0" else None
+    return source if _URL.match(source) or _ODBC.search(source) or REFERENCE.fullmatch(source) else None
+
+
+def discover_database(
+    root: Path,
+    address: str,
+    wanted: Sequence[str],
+    scratch: Path,
+    credential: Credential | None,
+    announce: Callable[[str], None],
+) -> DraftFile:
+    """`wanted` names tables, and none means all. `announce` is told of each table before it is read."""
+    key = "url" if _URL.match(resolve(address, credential)) else "odbc"
+    config = [Line("source_type", "relational"), _connection_line(key, address)]
+    connection = SourceConnection(url=address) if key == "url" else SourceConnection(odbc=address)
+    drafts: list[Draft] = []
+    omissions = []
+    with open_database(root, connection, credential) as database:
+        tables = _chosen(database.tables(), wanted)
+        for table in tables:
+            announce(table.spelling)
+            try:
+                drafts.append(_draft_table(database, table, _free_name(table, tables, drafts), scratch_file(scratch)))
+            except GrifoError as error:
+                if len(tables) == 1 or error.transient:
+                    raise
+                omissions.append(f"Left out {table.spelling}: {error.message}")
+    if not drafts:
+        raise GrifoError(" ".join(["The database has no table that can be read.", *omissions[:3]]))
+    return DraftFile(config, drafts, omissions)
+
+
+def _connection_line(key: str, address: str) -> Line:
+    if _HARMLESS.fullmatch(REFERENCE.sub("\0", address)):
+        return Line("connection", {key: address})
+    remember(address)
+    # The shell has usually put the address on the command line from a variable.
+    if variable := next((name for name, value in sorted(os.environ.items()) if value == address), None):
+        return Line("connection", {key: f"${{{variable}}}"})
+    variable = f"SOURCE_{key.upper()}"
+    return Line("connection", {key: f"${{{variable}}}"}, f"set {variable} to the address, which may hold a secret")
+
+
+def _chosen(tables: list[Table], wanted: Sequence[str]) -> list[Table]:
+    def is_called(table: Table, name: str) -> bool:
+        return name.lower() in (table.name.lower(), table.spelling.lower())
+
+    for name in wanted:
+        if not any(is_called(table, name) for table in tables):
+            raise UsageError(f"The database has no table '{name}'.{did_you_mean(name, (t.name for t in tables))}")
+    return [table for table in tables if not wanted or any(is_called(table, name) for name in wanted)]
+
+
+def _free_name(table: Table, tables: Sequence[Table], drafts: Sequence[Draft]) -> str:
+    has_namesake = sum(other.name == table.name for other in tables) > 1
+    name = entity_name(table.spelling if has_namesake else table.name) or "Table"
+    taken = {snake_case(draft.name) for draft in drafts}
+    names = (f"{name}_{number}" if number > 1 else name for number in count(1))
+    return next(name for name in names if snake_case(name) not in taken)
+
+
+def _draft_table(database: Database, table: Table, name: str, scratch: Path) -> Draft:
+    entity = Entity(name, Source("Draft_Source", "relational"))
+    files = [LocalFile(scratch_file(scratch), table.spelling)]
+    try:
+        database.save(files[0].path, table=table.spelling)
+        found = survey(entity, files, scratch)
+        return draft_entity(entity, files, found, scratch, [Line("table", table.spelling)], table.primary_key)
+    finally:
+        shutil.rmtree(scratch)

@@ -1,0 +1,137 @@
+"""Drafts one entity from its files, whatever source they came from."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from grifo.audit.pii import detect_pii
+from grifo.audit.staging import SAMPLE_ROWS
+from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity
+from grifo.core.engine import Connection, connect
+from grifo.core.names import snake_case
+from grifo.core.types import is_number
+from grifo.core.wording import counted
+from grifo.discover.candidates import allowed_values, always_filled, find_cursor, find_key, volume_bounds
+from grifo.discover.draft import Draft, Line
+from grifo.discover.guesses import Guess, guess_type
+from grifo.discover.survey import Survey, misfits
+from grifo.journal.records import LandedColumn
+from grifo.read.rows import LocalFile
+
+
+def entity_name(text: str) -> str:
+    """`order_lines` gives `OrderLines`. Empty when the text has no Latin letter."""
+    words = re.findall("[a-z0-9]+", snake_case(text))
+    return re.sub(r"^\d+", "", "".join(word.capitalize() for word in words))[:90]
+
+
+def draft_entity(
+    entity: Entity,
+    files: Sequence[LocalFile],
+    survey: Survey,
+    scratch: Path,
+    origin: Sequence[Line],
+    source_key: Sequence[str] = (),
+) -> Draft:
+    """`origin` says where the data is. `source_key` is the key that a database states, in its own spelling."""
+    with connect() as connection:
+        pii = _suspected_pii(connection, entity, survey)
+        guesses = {
+            name: guess_type(connection, survey.relation, column, entity.format.decimal, name in pii)
+            for name, column in survey.columns.items()
+        }
+        entity = _with_decimal_mark(entity, [guess for guess in guesses.values() if is_number(guess.type)])
+        guesses |= _disproved(entity, files, survey, guesses, scratch)
+        even = [name for name in guesses if name not in survey.uneven]
+        filled = {name: guesses[name].type for name in always_filled(connection, survey, even)}
+        by_spelling = {survey.columns[name].source_name: name for name in filled}
+        if source_key and all(spelling in by_spelling for spelling in source_key):
+            key, is_meant, proof = tuple(map(by_spelling.__getitem__, source_key)), True, "the table's own"
+        else:
+            (key, is_meant), proof = find_key(connection, survey, filled), "candidate key: unique in every row read"
+
+        columns = []
+        for name, guess in guesses.items():
+            declared = _declared(survey.columns[name], guess)
+            if name in key and is_meant:
+                declared["required"] = True
+            if name in pii:
+                declared["tags"] = {CLASSIFICATION_TAG: "PII"}
+            elif guess.type == "string" and name in even and (values := allowed_values(connection, survey, name)):
+                declared["allowed_values"] = values
+            suspicion = f"suspected PII: {pii[name].replace('_', ' ')}" if name in pii else ""
+            comment = "; ".join(filter(None, [survey.uneven.get(name), suspicion, guess.comment]))
+            columns.append(Line(None, declared, comment, is_suggestion=name in survey.uneven))
+
+    settings = [*origin, *_reading_lines(entity), *_load_lines(entity, survey, filled, key)]
+    if key:
+        settings.append(Line("primary_key", key, proof, is_suggestion=not is_meant))
+    low, high = min(survey.row_counts), max(survey.row_counts)
+    seen = f"{low:,} to {high:,} rows in a file" if low < high else counted(low, "row")
+    volume = Line("volume_check", volume_bounds(survey.row_counts), f"seen: {seen}")
+    summary = counted(survey.rows, "row") + (f" in {len(files):,} files" if len(files) > 1 else "")
+    remarks = dict.fromkeys(note.message for note in survey.notes)
+    return Draft(entity.name, ". ".join([summary, *remarks]), settings, columns, volume)
+
+
+def _suspected_pii(connection: Connection, entity: Entity, survey: Survey) -> dict[str, str]:
+    sample = f"from {survey.relation} using sample reservoir({SAMPLE_ROWS} rows) repeatable (1)"
+    connection.execute(f"create temp table discovered as {sample}")
+    return detect_pii(connection, "discovered", list(survey.columns.values()), entity.name)
+
+
+def _with_decimal_mark(entity: Entity, numbers: Sequence[Guess]) -> Entity:
+    """Stated wherever a comma occurs, since a later batch may hold nothing that settles it."""
+    marks = {guess.mark for guess in numbers if guess.mark}
+    if entity.format.decimal or len(marks) != 1 or not any(guess.has_commas for guess in numbers):
+        return entity
+    return structs.replace(entity, format=structs.replace(entity.format, decimal=marks.pop()))
+
+
+def _disproved(
+    entity: Entity, files: Sequence[LocalFile], survey: Survey, guesses: dict[str, Guess], scratch: Path
+) -> dict[str, Guess]:
+    if all(guess.type == survey.columns[name].type for name, guess in guesses.items()):
+        return {}
+    columns = msgspec.convert(
+        [_declared(survey.columns[name], guess) for name, guess in guesses.items()], tuple[Column, ...]
+    )
+    return {
+        name: Guess("string", comment=f"not proven as {guesses[name].type}. {remedy}".strip())
+        for name, remedy in misfits(structs.replace(entity, columns=columns), files, scratch).items()
+    }
+
+
+def _declared(column: LandedColumn, guess: Guess) -> dict[str, object]:
+    declared: dict[str, object] = {"name": column.name}
+    spelling = column.source_name or ""
+    if spelling.strip() and snake_case(spelling) != column.name:
+        declared["source_names"] = [spelling]
+    if guess.type != "binary":
+        declared["type"] = guess.type
+    if guess.formats:
+        declared["formats"] = guess.formats
+    return declared
+
+
+def _reading_lines(entity: Entity) -> Iterator[Line]:
+    if file_format := msgspec.to_builtins(entity.format):
+        yield Line("format", file_format)
+    if entity.records:
+        yield Line("records", entity.records)
+
+
+def _load_lines(entity: Entity, survey: Survey, filled: dict[str, str], key: Sequence[str]) -> Iterator[Line]:
+    cursor = find_cursor(filled, key)
+    if entity.source.source_type == "file":
+        comment = "or snapshot, if each delivery replaces the last"
+        yield Line("load", {"mode": "append"}, comment + (f". Candidate cursor: {cursor[0]}" if cursor else ""))
+        return
+    yield Line("load", {"mode": "snapshot"})
+    if cursor and key:
+        delta = {"mode": "delta", "cursor": survey.columns[cursor[0]].source_name}
+        comment = f"candidate cursor, {cursor[1]}; this mode needs no min_rows"
+        yield Line("load", delta, comment, is_suggestion=True)

@@ -4,8 +4,7 @@ from pathlib import Path
 import click
 
 from grifo.cli.options import env_option, format_option, log_format_option
-from grifo.cli.output import say
-from grifo.cli.progress import progress
+from grifo.cli.progress import progress, remark
 from grifo.cli.summary import summarize
 from grifo.core.errors import UsageError
 from grifo.govern.deploy import open_project
@@ -13,6 +12,7 @@ from grifo.govern.history import sync_history
 from grifo.load.ingest import ingest, retire_removed_entities
 from grifo.load.outcome import exit_status
 from grifo.load.run import Run
+from grifo.operate.alerts import send_alerts
 
 
 @click.command("ingest")
@@ -40,8 +40,7 @@ def command(
         if not selectors:
             retire_removed_entities(run)
     summarize(run.id, run.outcomes, output_format, explain=log_format == "text")
-    if caveat and log_format == "text":
-        say(caveat)
-    if not entities and log_format == "text":
-        say("No entity is declared yet. `grifo discover FILE` drafts a file for entities/.")
+    hint = None if entities else "No entity is declared yet. `grifo discover FILE` drafts a file for entities/."
+    for text in filter(None, [*send_alerts(run, {}), hint or caveat]):
+        remark(text, log_format)
     sys.exit(exit_status(run.outcomes))

@@ -18,5 +18,5 @@ log_format_option = click.option(
     "--log-format",
     type=click.Choice(["text", "json"]),
     default="text",
-    help="With json, standard error has one JSON line for each attempt, and nothing else.",
+    help="With json, standard error has one JSON line for each attempt or remark.",
 )

@@ -79,4 +79,6 @@ def _print_table(rows: list[Mapping[str, object]], columns: Sequence[str]) -> No
 def _table_cell(value: object) -> str:
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds")
+    if isinstance(value, list):
+        return ", ".join(map(_table_cell, value))
     return "" if value is None else str(value)

@@ -23,6 +23,13 @@ class _JsonLines(Observer):
         sys.stderr.write(msgspec.json.encode(line).decode() + "\n")
 
 
+def remark(text: str, log_format: str) -> None:
+    if log_format == "json":
+        _JsonLines().attempt({"message": text})
+    else:
+        say(text)
+
+
 class _LatestStep(Observer):
     def __init__(self) -> None:
         self.text = "Starting"

@@ -14,9 +14,9 @@ from grifo.config.entity import Entity
 from grifo.config.source_rules import Faults
 from grifo.core.errors import did_you_mean
 
-# Steps that every graph has. A task may depend on them.
-SILVER, MARTS, GOLD = "silver", "marts", "gold"
-BUILT_IN_STEPS = (SILVER, MARTS, GOLD)
+# Steps that every graph has, and that a task may depend on. The first also builds the project's own models.
+SILVER, GOLD = "silver", "gold"
+BUILT_IN_STEPS = (SILVER, GOLD)
 
 _NEEDED_KEY = {"dbt": "select", "command": "command", "fabric_pipeline": "item_id", "fabric_notebook": "item_id"}
 

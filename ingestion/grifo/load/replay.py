@@ -1,6 +1,7 @@
 """Rebuilds a Bronze table from raw under the current contract. Each batch keeps its decision and its place."""
 
 from collections import defaultdict
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from msgspec import structs
@@ -15,6 +16,7 @@ from grifo.core.types import common_type
 from grifo.journal.entries import Replaying
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, merge_columns
+from grifo.lake.locks import housekeeping_lock
 from grifo.load.outcome import Outcome
 from grifo.load.publish import replace_all
 from grifo.load.quarantine import acting_on
@@ -25,7 +27,7 @@ from grifo.load.session import Session
 
 def replay(run: Run, entity: Entity, reason: str) -> Replaying:
     """All or nothing: the old table stands until one commit replaces it."""
-    with acting_on(run, entity) as (session, outcomes):
+    with rewrite_lock(run, entity), acting_on(run, entity) as (session, outcomes):
         work = session.work("replay", clock.now())
         batches = session.state.with_status("published")
         known = _widened_columns(session, batches)
@@ -51,6 +53,11 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         session.notice("load_failed", None)
         outcomes.append(Outcome(entity.id, "replayed"))
     return intent
+
+
+def rewrite_lock(run: Run, entity: Entity) -> AbstractContextManager[None]:
+    """Keeps a replay and a compaction apart, since each replaces the table's files."""
+    return housekeeping_lock(run.lake.bronze, f"_rewrite.{entity.id}", run.id)
 
 
 def _widened_columns(session: Session, batches: list[Batch]) -> dict[str, LandedColumn]:

@@ -55,7 +55,6 @@ class Run:
         self.control = ControlLog(self.lake.metadata)
         self.locks = Locks(self.lake.bronze, self.control, self.id)
         self.outcomes: list[Outcome] = []
-        self.new_findings: list[Row] = []
         self._files: dict[str, _FileRun] = defaultdict(_FileRun)
         self._interrupted: dict[tuple[str, str], tuple[datetime, dict[str, int]]] = {}
         self._journals: dict[str, Journal] = {}
@@ -148,8 +147,6 @@ class Run:
     def _derive(self, entity_id: str, journal: Journal) -> None:
         for entry, table, row in unwritten_rows(journal):
             self.control.add(table, [row], maybe_written=entry.run_id != self.id)
-            if table == "control.findings":
-                self.new_findings.append(row)
             if table == "control.activity_log":
                 self.observer.attempt(row)
         for entry in journal.since_checkpoint():

@@ -1,0 +1,1 @@
+"""Running unattended: the task graph, the schedule, alerts and upkeep."""

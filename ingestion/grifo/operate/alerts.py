@@ -1,0 +1,120 @@
+"""Sends each route one digest of what it has not been told yet.
+
+Findings are read from control.findings, so those of a killed run, or of a run whose webhook was down, go with the next.
+"""
+
+import time
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+
+import msgspec
+
+from grifo.config.entity import OWNER_TAG
+from grifo.config.environment import AlertRoute
+from grifo.core import clock
+from grifo.core.errors import GrifoError
+from grifo.core.names import stable_id
+from grifo.lake.control import query_metadata
+from grifo.lake.locks import LockedError, housekeeping_lock
+from grifo.ledger.runbooks import TASK_RUNBOOK
+from grifo.load.failure import as_grifo_error
+from grifo.load.run import Run
+from grifo.operate.digest import Item, digest
+
+TIMEOUT_SECONDS = 10
+GIVE_UP_AFTER = timedelta(days=7)
+
+_GRAVITY = {"info": 0, "warning": 1, "error": 2}
+
+TaskEndings = Mapping[str, tuple[str, str | None]]
+
+
+class _Told(msgspec.Struct):
+    """A route hears of nothing from before `since`, when it was first used."""
+
+    since: datetime
+    findings: dict[str, datetime] = {}
+    failing_tasks: set[str] = set()
+
+
+def send_alerts(run: Run, tasks: TaskEndings) -> Iterator[str]:
+    """`tasks` has the status and message of each task that ran. Yields what went wrong, and raises nothing."""
+    for number, route in enumerate(run.project.environment.alerts, 1):
+        try:
+            _serve_in_turn(run, route, tasks)
+        except Exception as error:
+            cause = as_grifo_error(error).message
+            yield f"Alert {number} ({route.type}) of grifo.yml was not sent; the next run tries again. {cause}"
+
+
+def _serve_in_turn(run: Run, route: AlertRoute, tasks: TaskEndings) -> None:
+    route_id = stable_id(route.type, route.url, route.owners)
+    deadline = time.monotonic() + 2 * TIMEOUT_SECONDS
+    while True:
+        try:
+            with housekeeping_lock(run.lake.bronze, f"_alerts.{route_id}", run.id):
+                return _serve(run, route, f"Files/alerts/{route_id}.json", tasks)
+        except LockedError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+def _serve(run: Run, route: AlertRoute, key: str, tasks: TaskEndings) -> None:
+    metadata, now = run.lake.metadata, clock.now()
+    stored = metadata.read(key)
+    told = msgspec.json.decode(stored, type=_Told) if stored else _Told(run.started_at)
+    told.since = max(told.since, now - GIVE_UP_AFTER)
+    told.findings = {finding: at for finding, at in told.findings.items() if at >= told.since}
+    told.failing_tasks -= {name for name, (status, _) in tasks.items() if status == "succeeded"}
+    failures = [item for item in _task_items(tasks) if item.id not in told.failing_tasks and _wants(route, item)]
+    findings = [
+        item for item in _finding_items(run, told.since) if item.id not in told.findings and _wants(route, item)
+    ]
+    try:
+        if items := sorted([*failures, *findings], key=lambda item: -_GRAVITY[item.severity]):
+            _post(run, route, digest(route.type, run.project.environment.name, run.id, items))
+            told.findings |= {item.id: now for item in findings}
+            told.failing_tasks |= {item.id for item in failures}
+    finally:
+        metadata.write(key, msgspec.json.encode(told))
+
+
+def _wants(route: AlertRoute, item: Item) -> bool:
+    is_theirs = not route.owners or (item.owner or "").lower() in map(str.lower, route.owners)
+    return is_theirs and _GRAVITY[item.severity] >= _GRAVITY[route.min_severity]
+
+
+def _finding_items(run: Run, since: datetime) -> Iterator[Item]:
+    entities = {entity.id: entity for entity in run.project.entities}
+    sql = "select distinct on (finding_id) * from records where found_at >= ? order by found_at"
+    for row in query_metadata(run.lake.metadata, "control.findings", sql, since):
+        entity = entities.get(row["entity_id"])
+        yield Item(
+            *(row["finding_id"], row["severity"], row["entity_id"], row["finding_type"], row["message"]),
+            *(row["runbook_ref"], f"grifo explain {row['finding_id']}"),
+            owner=entity.tags_of(row["column_name"]).get(OWNER_TAG) if entity else None,
+            column_name=row["column_name"],
+            batch_id=row["batch_id"],
+        )
+
+
+def _task_items(tasks: TaskEndings) -> Iterator[Item]:
+    for name, (status, message) in tasks.items():
+        if severity := {"failed": "error", "warned": "warning"}.get(status):
+            yield Item(name, severity, name, "task_failed", message or "", TASK_RUNBOOK, "grifo run --resume")
+
+
+def _post(run: Run, route: AlertRoute, body: object) -> None:
+    import requests
+
+    from grifo.access.secrets import resolve
+
+    url = resolve(route.url, run.project.environment.credential)
+    try:
+        # The URL is the secret, so no error of the library is passed on. `auth` keeps .netrc from adding a header.
+        reply = requests.post(url, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False, auth=lambda call: call)
+    except (requests.RequestException, ValueError) as error:
+        raise GrifoError(f"The webhook could not be reached ({type(error).__name__}). Check its 'url'.") from None
+    if reply.status_code >= 300:
+        raise GrifoError(f"The webhook answered {reply.status_code}. Check its 'url'.")

@@ -1,0 +1,48 @@
+"""Runs a task's command. No shell reads it, and what it prints goes to a file, since that can hold anything."""
+
+import os
+import shlex
+import subprocess
+from contextlib import suppress
+
+import psutil
+
+from grifo.config.tasks import Task
+from grifo.core.errors import GrifoError
+from grifo.core.wording import span
+from grifo.load.run import Run
+
+# EX_TEMPFAIL of sysexits.h: how a command says that its failure can pass.
+TRY_AGAIN = 75
+
+
+def run_command(run: Run, task: Task) -> None:
+    project = run.project
+    log = f"logs/tasks/{task.name}.log"
+    (project.root / log).parent.mkdir(parents=True, exist_ok=True)
+    variables = os.environ | {"GRIFO_RUN_ID": run.id, "GRIFO_ENV": project.environment.name}
+    with (project.root / log).open("wb") as output:
+        try:
+            process = subprocess.Popen(
+                shlex.split(task.command or ""),
+                cwd=project.root,
+                env=variables,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+            )
+        except OSError as error:
+            message = f"The command could not start ({error.strerror}). Correct 'command' in entities/_tasks.yml."
+            raise GrifoError(message, code="command_not_started") from None
+    try:
+        status = process.wait(task.timeout.total_seconds())
+    except subprocess.TimeoutExpired:
+        for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        process.wait()
+        message = f"The command was stopped after {span(task.timeout)}. Read {log}, or raise its 'timeout'."
+        raise GrifoError(message, code="timeout") from None
+    if status:
+        message = f"The command ended with status {status}. Its output is in {log}."
+        raise GrifoError(message, code="command_failed", transient=status == TRY_AGAIN)

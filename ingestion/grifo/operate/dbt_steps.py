@@ -1,0 +1,60 @@
+"""The steps of a run that dbt carries out."""
+
+from grifo.config.entity import Entity
+from grifo.config.tasks import GOLD
+from grifo.core.errors import GrifoError
+from grifo.ledger.runbooks import TASK_RUNBOOK
+from grifo.load.run import Run
+from grifo.operate.graph import Step
+from grifo.operate.warehouse_turn import warehouse_turn
+from grifo.transform.runner import GOLD_SELECTOR, run_dbt
+
+
+class DbtSteps:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._failed: list[Entity] = []
+
+    def leave_out(self, entity: Entity) -> None:
+        """The models below an entity whose load failed keep what they had."""
+        self._failed.append(entity)
+
+    def build(self, step: Step) -> bool:
+        """False when a failed load kept some models out."""
+        if step.name == GOLD:
+            self._dbt("--select", GOLD_SELECTOR)
+            return True
+        if step.task:
+            self._dbt("--select", step.task.select or "")
+            return True
+        if not self._has_own_models():
+            return True
+        below_failures = [f"source:{e.bronze_schema}.{e.bronze_table}+" for e in self._failed if e.columns]
+        for_tasks = [task.select for task in self._run.project.tasks if task.select]
+        self._dbt("--exclude", " ".join([GOLD_SELECTOR, *below_failures, *for_tasks]))
+        return not below_failures
+
+    def _has_own_models(self) -> bool:
+        """Starting dbt takes seconds, even to find that there is nothing to do."""
+        root = self._run.project.root
+        files = (file for folder in ("models", "seeds", "snapshots") for file in (root / folder).rglob("*.*"))
+        return any(file.suffix in (".sql", ".py", ".csv") for file in files)
+
+    def _dbt(self, *selection: str) -> None:
+        run, project = self._run, self._run.project
+        with warehouse_turn(project.root / project.environment.warehouse, run.observer.step):
+            ran = run_dbt(project, ["build", *selection], lambda line: run.observer.step(f"dbt: {line}"))
+        for node in ran.nodes:
+            run.log_activity(
+                node.started_at,
+                node.ended_at,
+                task_name=node.name,
+                activity=node.resource_type,
+                layer=node.layer,
+                status=node.status,
+                message=node.message,
+                runbook_ref=TASK_RUNBOOK if node.status in ("failed", "warned") else None,
+                rows_processed=node.rows_affected,
+            )
+        if not ran.succeeded:
+            raise GrifoError(ran.message or "", code="dbt_failed")

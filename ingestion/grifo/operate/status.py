@@ -1,0 +1,54 @@
+"""Did it load, what is held, what is late and what is next."""
+
+from collections.abc import Iterator, Sequence
+
+from grifo.config.entity import Entity
+from grifo.config.project import Project
+from grifo.core import clock
+from grifo.core.wording import span
+from grifo.journal.log import Journal
+from grifo.lake.control import Row, query_metadata
+from grifo.lake.lakehouse import Lake
+from grifo.lake.locks import open_leases
+from grifo.load.freshness import age, freshness_breach
+from grifo.operate.slots import loads_of, slots_after
+
+# Of each entity's latest run: its worst batch, counting only a failure that no later attempt mended.
+_LAST_LOADS = """
+    with attempts as (
+        select distinct on (record_id) * from records where activity = 'load'
+    ),
+    latest as (
+        from attempts qualify run_id = arg_max(run_id, ended_at) over (partition by entity_id)
+    ),
+    standing as (
+        from latest qualify status <> 'failed' or attempt = max(attempt) over (partition by entity_id)
+    )
+    select entity_id, any_value(run_id) as run_id, max(ended_at) as last_run_at, sum(rows_landed) as rows_landed,
+        first(status order by gravity) as status, first(message order by gravity) as message
+    from (select *, list_position(['failed', 'quarantined', 'published', 'skipped'], status) as gravity from standing)
+    group by entity_id
+"""
+
+
+def entity_statuses(project: Project, entities: Sequence[Entity]) -> Iterator[Row]:
+    lake = Lake.of(project.root, project.environment)
+    last_loads = {row["entity_id"]: row for row in query_metadata(lake.metadata, "control.activity_log", _LAST_LOADS)}
+    leases = {lease.key: lease for lease in open_leases(lake.bronze)}
+    for entity in entities:
+        state = Journal(lake.bronze, entity.bronze_schema, entity.bronze_table).state
+        loads, lease = loads_of(project.schedule, entity), leases.get(entity.id)
+        slots = [next(slots_after(project.schedule, load, clock.now()), None) for load in loads if load.enabled]
+        waited = age(state) if freshness_breach(entity, state) else None
+        row = last_loads.get(entity.id, {"entity_id": entity.id, "status": "never_run"}) | {
+            "last_published_at": state.last_published_at,
+            "held": len(state.with_status("held")),
+            "is_late": waited is not None,
+            "late_by": span(waited - entity.freshness) if waited and entity.freshness else None,
+            "next_run_at": min(filter(None, slots), default=None),
+            "disable_reason": next((load.disable_reason for load in loads if not load.enabled), None),
+            "locked_by": lease and lease.run_id,
+        }
+        if lease:
+            row |= {"status": "interrupted" if lease.why_dead() else "running", "message": None}
+        yield row

@@ -84,8 +84,8 @@ class _History:
         trees = [config_blobs(self._root, commit) if commit else {} for commit in sides]
         base, ours, theirs, merged = trees
         for path in sorted(merged.keys() & ours.keys() & theirs.keys()):
-            changed = {ours[path], theirs[path]} - {base.get(path)}
-            if (changed or {base.get(path)}) != {merged[path]} and len(merge.parents) == 2:
+            changed = {ours[path], theirs[path]} - {base.get(path, "")}
+            if (changed or {ours[path]}) != {merged[path]} and len(merge.parents) == 2:
                 blobs = [tree.get(path, "") for tree in trees]
                 contents = read_blobs(self._root, filter(None, blobs))
                 versions = [values for blob in blobs if (values := flatten(contents.get(blob, b""))) is not None]

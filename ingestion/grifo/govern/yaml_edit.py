@@ -40,9 +40,9 @@ def _with(data: Any, path: KeyPath, value: Any) -> Any:
 def _put(text: str, node: Any, path: KeyPath, value: Any) -> str:
     if not path or isinstance(node, yaml.ScalarNode):
         start, end = node.start_mark.index, node.end_mark.index
-        return text[:start] + " " * (start == end) + _flow(_with(None, path, value)) + text[end:]
+        return f"{text[:start]}{' ' * (start == end)}{_flow(_with(None, path, value))}{text[end:]}"
     key = path[0]
-    children = (
+    children: dict[Any, Any] = (
         dict(enumerate(node.value)) if isinstance(key, int) else {name.value: child for name, child in node.value}
     )
     if key in children:

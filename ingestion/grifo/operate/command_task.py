@@ -37,7 +37,8 @@ def run_command(run: Run, task: Task) -> None:
     try:
         status = process.wait(task.timeout.total_seconds())
     except subprocess.TimeoutExpired:
-        for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+        parent = psutil.Process(process.pid)
+        for member in [*parent.children(recursive=True), parent]:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         process.wait()

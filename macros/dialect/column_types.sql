@@ -1,0 +1,32 @@
+{# The engine's name for a type of the entity YAML. #}
+{% macro engine_type(declared) %}
+    {{- return(adapter.dispatch('engine_types', 'grifo')().get(declared or 'string', declared)) -}}
+{% endmacro %}
+
+{% macro default__engine_types() %}
+    {{ return({
+        'string': 'varchar', 'json': 'varchar', 'integer': 'bigint', 'float': 'double', 'timestamp': 'timestamptz'
+    }) }}
+{% endmacro %}
+
+{% macro fabric__engine_types() %}
+    {{ return({
+        'string': 'varchar(8000)', 'json': 'varchar(8000)', 'integer': 'bigint', 'boolean': 'bit',
+        'timestamp': 'datetime2(6)'
+    }) }}
+{% endmacro %}
+
+
+{# A value as text that tells it from every other value of its type. #}
+{% macro as_text(value, declared) %}
+    {{- return(adapter.dispatch('as_text', 'grifo')(value, declared)) -}}
+{% endmacro %}
+
+{% macro default__as_text(value, declared) -%}
+    cast({{ value }} as varchar)
+{%- endmacro %}
+
+{# A plain cast keeps only six digits of a float. #}
+{% macro fabric__as_text(value, declared) -%}
+    {{ 'convert(varchar(32), ' ~ value ~ ', 3)' if declared == 'float' else 'cast(' ~ value ~ ' as varchar(8000))' }}
+{%- endmacro %}

@@ -1,0 +1,59 @@
+# Written by `grifo generate` from Sales_Salesforce.yml. Change that file, not this one.
+sources:
+- name: sales_salesforce
+  description: The Bronze tables of Sales_Salesforce.
+  database: '{{ env_var(''GRIFO_FABRIC_BRONZE_LAKEHOUSE'', ''bronze'') if target.type == ''fabric'' else ''lake_bronze'' }}'
+  tables:
+  - name: accounts
+    description: Every published row of Sales_Salesforce.Accounts.
+  - name: opportunities
+    description: Every published row of Sales_Salesforce.Opportunities.
+    config:
+      loaded_at_field: _load_date_utc
+      freshness:
+        warn_after:
+          count: 2160
+          period: minute
+models:
+- name: sales_salesforce__accounts
+  description: The companies that we sell to. Each file is the whole table. One row per account_id of Sales_Salesforce.Accounts.
+  data_tests:
+  - grifo.reconciles_with_bronze:
+      name: sales_salesforce__accounts__reconciles
+      arguments:
+        bronze: source('sales_salesforce', 'accounts')
+        rejects: ref('sales_salesforce__accounts__rejects')
+  columns:
+  - name: account_id
+  - name: company
+  - name: segment
+  - name: country_code
+    description: ISO 3166 alpha-2.
+  - name: _key
+    description: A hash of the primary key.
+    data_tests:
+    - unique
+- name: sales_salesforce__accounts__rejects
+  description: The current rows of Sales_Salesforce.Accounts that break its contract. `_violations` names the rules.
+- name: sales_salesforce__opportunities
+  description: Deals. Each file has those that changed since the last. One row per opportunity_id of Sales_Salesforce.Opportunities.
+  data_tests:
+  - grifo.reconciles_with_bronze:
+      name: sales_salesforce__opportunities__reconciles
+      arguments:
+        bronze: source('sales_salesforce', 'opportunities')
+        rejects: ref('sales_salesforce__opportunities__rejects')
+  columns:
+  - name: opportunity_id
+  - name: account_id
+  - name: amount
+    description: 'Unit: USD.'
+  - name: stage
+  - name: close_date
+    description: When it closed, or is expected to.
+  - name: _key
+    description: A hash of the primary key.
+    data_tests:
+    - unique
+- name: sales_salesforce__opportunities__rejects
+  description: The current rows of Sales_Salesforce.Opportunities that break its contract. `_violations` names the rules.

@@ -83,6 +83,8 @@ def _reading(cell: str, data_type: duckdb.sqltypes.DuckDBPyType, entity: Entity)
             return "timestamp", text, in_zone(cut, "UTC") if "ns" in kind else cell
         local = in_zone(timestamp, entity.timezone)
         return "timestamp", text, f"case when isfinite({cell}) then {local} else {text}::timestamptz end"
-    if kind in _NESTED or str(data_type) == "JSON":
+    if str(data_type) == "JSON":
+        return "json", text, text
+    if kind in _NESTED:
         return "json", f"to_json({cell})::varchar", f"to_json({cell})::varchar"
     return "string", without_null_values(text, entity), None

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from grifo.audit.contract_findings import judge_contract
 from grifo.audit.delivery_checks import duplicate_findings, reject_findings, volume_findings
+from grifo.audit.long_text import long_text_findings
 from grifo.audit.masking import value_like_names
 from grifo.audit.pii import detect_pii
 from grifo.audit.schema_drift import SchemaDrift
@@ -46,6 +47,7 @@ def audit(
         *(finding for _, finding in judged if finding and not _is_explained(finding, drift)),
         *_unfit_findings(entity, staged, drift),
         *staged.rows.notes,
+        *long_text_findings(connection, staged),
         *_pii_findings(entity, pii),
     ]
     if entity.checks.distribution_check.enabled:

@@ -35,7 +35,8 @@ class Survey:
 
 
 def survey(entity: Entity, files: Sequence[LocalFile], scratch: Path) -> Survey:
-    copies, row_counts, notes, files_with_columns = [], [], [], 0
+    copies, row_counts, files_with_columns = [], [], 0
+    notes: list[Finding] = []
     seen: dict[str, list[LandedColumn]] = defaultdict(list)
     for file in files:
         copies.append(scratch_file(scratch))

@@ -1,11 +1,9 @@
 """The sizes past which a file is refused. docs/files.md states them."""
 
 from grifo.core.errors import GrifoError
-from grifo.journal.records import Finding
 
 # Fabric's SQL endpoint shows 1,024 columns, and Bronze adds its lineage.
 MAX_COLUMNS = 1_000
-FABRIC_TEXT_BYTES = 8_000
 MAX_RECORD_BYTES = 16 * 2**20
 MAX_JSON_DEPTH = 100
 MAX_JSON_DOCUMENT_BYTES = 2**30
@@ -37,11 +35,3 @@ def check_unpacked(size: int, packed_size: int, ceiling: int, origin: str) -> No
     if size > max(ANY_RATIO_BELOW_BYTES, packed_size * MAX_PACKING_RATIO):
         what = f"The file unpacks to more than {MAX_PACKING_RATIO} times its size"
         raise past_limit(what, "If it is sound, deliver it as plain CSV or JSON.", origin)
-
-
-def long_text_note(column: str, rows: int) -> Finding:
-    message = (
-        f"Some values are longer than {FABRIC_TEXT_BYTES:,} bytes. Bronze has them whole, "
-        "but Fabric's SQL endpoint cuts them at that length."
-    )
-    return Finding("contract_violation", "long_text", message, column=column, affected_rows=rows)

@@ -36,7 +36,11 @@ _KINDS = {
         "ssn social_security national_id national_insurance passport tax_id drivers?_licen[cs]e dni nie nif curp rfc "
         "rut cuil cedula pasaporte seguro_social cpf ^rg$ cnh passaporte"
     ),
-    "birth_date": _words("birth_date birth_day birth_year of_birth dob born nacimiento nascimento fecha_nac dt_nasc"),
+    "birth_date": _words(
+        "birth_date birth_day birth_year birth_dt (?:date|year)_(?:of_)?birth dob born "
+        "fecha_nac (?:fecha_(?:de_)?)?nacimiento "
+        "(?:(?:data|dt)_(?:de_)?)?nasc(?:imento)?"
+    ),
     "person_name": _words(
         "first_name last_name middle_name given_name family_name maiden_name ^full_name sur_name fore_name fname "
         "lname user_name apellido primer_nombre nombre_completo sobrenome nome_completo primeiro_nome apelido"
@@ -56,7 +60,7 @@ _NOT_A_HOME = _words("web url mac memory server host contract")
 
 
 def kind_of_name(column: LandedColumn, entity_name: str, neighbours: Sequence[str]) -> str | None:
-    """A bare `name` is a person's only in an entity of people, or beside a birth date or a national id."""
+    """A bare `name` is a person's only in an entity of people, or beside a column such as `surname` or `email`."""
     name = column.name
     if column.type == "boolean" or _ABOUT.search(name):
         return None
@@ -70,7 +74,7 @@ def kind_of_name(column: LandedColumn, entity_name: str, neighbours: Sequence[st
 
 
 def _lists_people(entity_name: str, columns: Sequence[str]) -> bool:
-    personal = (_KINDS[kind] for kind in ("birth_date", "national_id", "email"))
+    personal = (_KINDS[kind] for kind in ("person_name", "birth_date", "national_id", "email"))
     return bool(_PERSON.search(snake_case(entity_name).split("_")[-1])) or any(
-        words.search(name) for words in personal for name in columns
+        words.match(name) and not _ABOUT.search(name) for words in personal for name in columns
     )

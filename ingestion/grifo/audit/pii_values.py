@@ -54,13 +54,14 @@ def _is_rut(value: str) -> bool:
 
 
 def _has_phone_length(value: str) -> bool:
-    return 8 <= len(_digits(value)) <= 15
+    return 8 <= len(_digits(re.split("(?i)e?x", value)[0])) <= 15
 
 
 def _always(value: str) -> bool:
     return True
 
 
+_EXTENSION = r"( ?(x|ext\.? ?)\d{1,5})?"
 _BIRTH_DATE = r"\d\d(0[1-9]|1[0-2])[0-3]\d"
 _CHECKS: list[tuple[str, str, Callable[[str], bool]]] = [
     ("card_number", r"[2-6]\d{3}([ -]?\d){9,15}", _passes_luhn),
@@ -73,8 +74,10 @@ _CHECKS: list[tuple[str, str, Callable[[str], bool]]] = [
     ("national_id", rf"[A-Z]{{4}}{_BIRTH_DATE}[HMX][A-Z]{{5}}[A-Z\d]\d", _always),  # Mexico: CURP
     ("national_id", rf"[A-ZÑ&]{{4}}{_BIRTH_DATE}[A-Z\d]{{2}}[\dA]", _always),  # Mexico: a person's RFC
     ("national_id", r"[A-CEGHJ-PR-TW-Z]{2}( ?\d\d){3} ?[A-D]", _always),  # United Kingdom: National Insurance
-    ("phone", r"\+[1-9](\d{9,14}|\d*[ (-][\d ().-]+\d)", _has_phone_length),
-    ("phone", r"(1 ?)?\(\d{2,4}\) ?\d[\d .-]+\d", _has_phone_length),
-    ("phone", r"(1[ .-])?[2-9]\d\d([ .-])\d{3}\2\d{4}", _always),
+    ("phone", rf"\+[1-9](\d{{9,14}}|\d*[ (-][\d ().-]+\d){_EXTENSION}", _has_phone_length),
+    ("phone", rf"(1 ?)?\(\d{{2,4}}\) ?\d[\d .-]+\d{_EXTENSION}", _has_phone_length),
+    ("phone", rf"((00)?1[ .-])?[2-9]\d\d([ .-])\d{{3}}\3\d{{4}}{_EXTENSION}", _always),  # North America
+    ("phone", r"0[1-9]\d{0,3} \d{3,4} ?\d{3,4}|0[1-9]([ .]\d\d){4}", _has_phone_length),  # with a trunk prefix
+    ("phone", r"[6-9]\d\d( \d{3} \d{3}|( \d\d){3})|[1-9]\d 9?\d{4}[ -]\d{4}", _always),  # Spain, Mexico, Brazil
 ]
 _KINDS = [(kind, re.compile(pattern, re.IGNORECASE | re.ASCII), holds) for kind, pattern, holds in _CHECKS]

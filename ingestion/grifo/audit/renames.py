@@ -57,7 +57,7 @@ def _score(names: float, values: float | None, in_place: bool) -> float:
             or (names >= RELATED_NAME and values >= RELATED_VALUES)
             or values >= (SAME_VALUES_IN_PLACE if in_place else SAME_VALUES)
         )
-    return names + (values or 0.0) + 0.1 * in_place if matches else 0.0
+    return names * (names >= RELATED_NAME) + (values or 0.0) + 0.1 * in_place if matches else 0.0
 
 
 def _name_likeness(old: str, new: str) -> float:

@@ -105,8 +105,9 @@ def _at_current_level(past: Sequence[Reading], step: int, deviations: float, flo
         else:
             # The batches that follow a released one show whether it was a change or a single odd day.
             later = [Point(*one[:3]) for one in past if one[0] > run[-1].step and one[3] is Standing.USUAL]
-            evidence = (run + later[:2])[-3:]
-            evidence = evidence[-1:] if len(evidence) == 2 else evidence
+            evidence = (run[-3:] + later)[:5]
+            # An odd number of them, so that the median is one level and not halfway between two.
+            evidence = evidence[1 - len(evidence) % 2 :]
             ranges = {one.step: forecast(points, one.step, one.weekday, deviations) for one in (*run[-3:], *evidence)}
             move = median(one.value - ranges[one.step].centre for one in evidence)
             usual = ranges[evidence[0].step]

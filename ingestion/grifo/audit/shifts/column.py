@@ -75,7 +75,7 @@ class Column:
         self.usual_type = max(reversed(types), key=types.count, default=None)
         # Mostly one value in a batch, as a period, a region or a file's label is.
         self.is_constant = 2 * sum(sample.shape.distinct == 1 for sample in self.normal) >= len(self.normal)
-        self._last_alike = [sample for sample in trusted[-7:] if sample.weekday == now.weekday][-1:] or trusted[-1:]
+        self._latest = trusted[-1:] + [sample for sample in trusted[-7:-1] if sample.weekday == now.weekday][-1:]
 
     @cached_property
     def is_counter(self) -> bool:
@@ -107,8 +107,8 @@ class Column:
             return None
         deviations, effect = self.sensitivity
         floor = max(least * effect, noise * deviations)
-        # Most measures are about what they last were on this weekday, which spares a forecast.
-        if any(last is not None and abs(observed - last) < 0.6 * floor for last in map(measure, self._last_alike)):
+        # Most measures are about what they were last time, or last on this weekday, which spares a forecast.
+        if any(last is not None and abs(observed - last) < 0.6 * floor for last in map(measure, self._latest)):
             return None
         past = [
             (one.step, one.weekday, value, one.standing) for one in self.past if (value := measure(one)) is not None
@@ -132,7 +132,7 @@ class Column:
             return _as_angle(count / total) if total else None
 
         total = measure(self.now)[1]
-        shift = self.level_shift(angle, least, 0.3 / math.sqrt(total or 1), room)
+        shift = self.level_shift(angle, least, 0.2 / math.sqrt(total or 1), room)
         if shift is None:
             return None
         shift = shift.converted(_as_share)

@@ -70,14 +70,14 @@ def find_shifts(batch: Observation, history: Sequence[Observation], check: Distr
         if not any(name in faults or name in symptoms or name in explained for name in twins):
             faults[twins[0]] = finding
     resized = None if has_odd_volume(batch) else volume(batch, history, check)
-    findings = [resized, *faults.values()] if resized else list(faults.values())
-    if not resized and not has_odd_volume(batch):
-        findings += symptoms.values()
-    elif len(moved := [one for one in symptoms.values() if one.check != "variety"]) <= MOST_SEPARATE_CAUSES:
-        findings += moved
-    elif resized:
-        findings[0] = _with_symptoms(resized, symptoms)
-    return [replace(finding, action=check.action) for finding in findings]
+    if resized or has_odd_volume(batch):
+        moved = {name: finding for name, finding in symptoms.items() if finding.check != "variety"}
+        if len(moved) > MOST_SEPARATE_CAUSES:
+            # Sums of a finer grain are smaller, which looks like a change of unit.
+            symptoms |= {name: faults.pop(name) for name in list(faults) if faults[name].check == "magnitude"}
+            resized, moved = resized and _with_symptoms(resized, symptoms), {}
+        symptoms = moved
+    return [replace(one, action=check.action) for one in (resized, *faults.values(), *symptoms.values()) if one]
 
 
 def _first(checks: Mapping[str | None, Sequence[Check]], column: Column) -> Finding | None:

@@ -73,8 +73,9 @@ def _drifting(points: Sequence[Point], step: int) -> _Fit | None:
         return None
     drift = median([move / steps for move, steps in moves[0]])
     gap = step - last.step
-    errors = ([(move - drift * steps) * math.sqrt(gap / steps) for move, steps in some] for some in moves)
-    return _Fit(last.value + drift * gap, *errors)
+    errors, suspect = ([(move - drift * steps) * math.sqrt(gap / steps) for move, steps in some] for some in moves)
+    # A series that jumped one way, as at its first weekend, may jump back.
+    return _Fit(last.value + drift * gap, [*errors, -max(errors, key=abs)], suspect)
 
 
 def _by_weekday(points: Sequence[Point], weekday: int) -> _Fit | None:

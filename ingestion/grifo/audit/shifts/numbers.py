@@ -16,7 +16,7 @@ LEAST_SHARE = 0.2
 # The last day, hour, week or month of a cycle is followed by its first.
 LONGEST_CYCLE = 366
 # With fewer, a quarter of the usual range can be missing by chance.
-MIN_NUMBERS_FOR_RANGE = 40
+MIN_NUMBERS = 40
 # A range is cut when it falls this many times further short than any earlier batch did.
 CUT_ROOM = 2.0
 
@@ -32,7 +32,8 @@ def units(column: Column) -> Finding | None:
         is_new_unit = not starts_again and (not column.is_constant or _is_power_of_ten(shift.observed - shift.expected))
     else:
         is_new_unit = usual / 1.5 - 0.01 <= numbers.log_deviation <= usual * 1.5 + 0.01
-    return _magnitude_finding(column, shift) if is_new_unit else None
+    # The ordinary check, where it applies, says more exactly what was expected.
+    return (magnitude(column) or _magnitude_finding(column, shift)) if is_new_unit else None
 
 
 def magnitude(column: Column) -> Finding | None:
@@ -47,11 +48,7 @@ def cut_range(column: Column) -> Finding | None:
     """One end of the numbers is gone: they stop short of the usual quartile, and far short of every earlier batch."""
     now = column.now.shape.numbers
     past = [one.shape.numbers.quantiles for one in column.normal if one.shape.numbers.count]
-    if (
-        now.count < MIN_NUMBERS_FOR_RANGE * column.sensitivity.effect
-        or len(past) <= RECENT_BATCHES
-        or _moves_on(column)
-    ):
+    if now.count < MIN_NUMBERS * column.sensitivity.effect or len(past) <= RECENT_BATCHES or _moves_on(column):
         return None
     # Turned upside down, the lowest numbers are the highest.
     for end, turn in (("highest", list), ("lowest", lambda quantiles: [-value for value in reversed(quantiles)])):
@@ -88,7 +85,13 @@ def spread(column: Column) -> Finding | None:
     """The width of the middle nine tenths, which a stray value does not move."""
     count = column.now.shape.numbers.count
     widths = [_width(shape.numbers) for shape in column.recent if shape.numbers.count]
-    if _moves_on(column) or column.has_few_values or not count or len(widths) < RECENT_BATCHES or not min(widths):
+    if (
+        _moves_on(column)
+        or column.has_few_values
+        or count < MIN_NUMBERS / 2
+        or len(widths) < RECENT_BATCHES
+        or not min(widths)
+    ):
         return None
     # Keeps the logarithm finite when all numbers are the same.
     slight = median(widths) / 20

@@ -13,6 +13,10 @@ from grifo.core.wording import counted
 from grifo.journal.records import Finding, Observation
 
 LEAST_FACTOR = 1.35
+# Below about this many rows chance moves the volume most, and above it the business does.
+CHANCE_ROWS = 30
+# A batch has one volume and dozens of other measures, so this one can afford a narrower range.
+NARROWING = 0.8
 REPEATS_WINDOW = 5
 REPEATS_FACTOR = 6
 MIN_LONE_VALUES = 20
@@ -30,12 +34,12 @@ def volume(batch: Observation, history: Sequence[Observation], check: Distributi
     expected = _expectation(batch.snapshot_date, history, check)
     if expected is None:
         return None
-    observed = math.log1p(batch.rows)
+    observed = _scaled(batch.rows)
     repeats = _repeats(batch, history)
     if expected.excess(observed) <= 1:
         return repeats
     low, high = _bounds(expected)
-    size = f", {times(batch.rows / max(math.expm1(expected.usual.centre), 1))} the usual number" if batch.rows else ""
+    size = f", {times(batch.rows / max(_rows(expected.usual.centre), 1))} the usual number" if batch.rows else ""
     hint = " Rows seem to be repeated." if repeats else ""
     return Finding(
         "distribution_shift",
@@ -90,14 +94,22 @@ def _expectation(snapshot_date: date, history: Sequence[Observation], check: Dis
     if not history:
         return None
     standing = standings([has_odd_volume(one) for one in history], [one.was_released for one in history])
-    past = [
-        (step, one.snapshot_date.weekday(), math.log1p(one.rows), standing[step]) for step, one in enumerate(history)
-    ]
+    past = [(step, one.snapshot_date.weekday(), _scaled(one.rows), standing[step]) for step, one in enumerate(history)]
     deviations, effect = SENSITIVITIES[check.sensitivity]
-    # Rows that arrive independently vary by the square root of their number, however steady they have been so far.
-    chance = deviations / math.sqrt(median(one.rows for one in history) + 1)
-    return expect(past, len(history), snapshot_date.weekday(), deviations, max(effect * math.log(LEAST_FACTOR), chance))
+    usual = median(one.rows for one in history)
+    # A few rows more or fewer are chance, however steady the feed has been.
+    least = max(effect * (_scaled(usual) - _scaled(usual / LEAST_FACTOR)), deviations / 2 / math.sqrt(CHANCE_ROWS))
+    return expect(past, len(history), snapshot_date.weekday(), NARROWING * deviations, least)
+
+
+def _scaled(rows: float) -> float:
+    """A square root for few rows and a logarithm for many, so that quiet days and busy ones vary alike."""
+    return 2 * math.asinh(math.sqrt(rows / CHANCE_ROWS))
+
+
+def _rows(scaled: float) -> float:
+    return CHANCE_ROWS * math.sinh(min(max(scaled, 0), 35) / 2) ** 2
 
 
 def _bounds(expected: Expectation) -> tuple[int, int]:
-    return max(math.ceil(math.expm1(min(expected.low, 40))), 0), math.floor(math.expm1(min(expected.high, 40)))
+    return math.ceil(_rows(expected.low)), math.floor(_rows(expected.high))

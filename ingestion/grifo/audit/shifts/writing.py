@@ -1,7 +1,6 @@
 """Changes in whether and how values are written: nulls, apparent type, format, padding, case and length."""
 
 import math
-from collections.abc import Callable, Iterable
 from statistics import median
 
 from grifo.audit.date_formats import agree
@@ -85,28 +84,27 @@ def number_format(column: Column) -> Finding | None:
 
 
 def padding(column: Column) -> Finding | None:
-    sides: dict[str, Callable[[Sample], tuple[float, int]]] = {
-        "start": lambda sample: (sample.shape.left_padded, sample.shape.sampled),
-        "end": lambda sample: (sample.shape.right_padded, sample.shape.sampled),
-    }
-    for side, measure in sides.items():
-        if (shift := column.share_shift(measure, LEAST_SHARE)) and not _is_only_the_mix(
-            column, shift, column.new_values
-        ):
+    for side, field, trim in (("start", "left_padded", str.lstrip), ("end", "right_padded", str.rstrip)):
+
+        def measure(sample: Sample, field: str = field) -> tuple[float, int]:
+            return getattr(sample.shape, field), sample.shape.sampled
+
+        shift = column.share_shift(measure, LEAST_SHARE)
+        if shift and not _is_only_the_mix(column, shift, {one for one in column.known_values if one != trim(one)}):
             return column.finding("padding", _of(shift, f"values {side} with a space"), shift, _commonest(column))
     return None
 
 
 def case(column: Column) -> Finding | None:
-    """A share that was ordinary moves with the mix of values, so only a case that comes or goes is blamed."""
     for name in ("upper", "lower", "mixed"):
 
         def measure(sample: Sample, name: str = name) -> tuple[float, int]:
             return getattr(sample.shape, name), sample.shape.upper + sample.shape.lower + sample.shape.mixed
 
         shift = column.share_shift(measure, LEAST_SHARE)
-        new_values = (value for value in column.new_values if _case_of(value) == name)
-        if shift and shift.observed > shift.expected and not _is_only_the_mix(column, shift, new_values):
+        if shift is None or shift.observed < shift.expected:
+            continue
+        if not _is_only_the_mix(column, shift, {one for one in column.known_values if _case_of(one) == name}):
             message = _of(shift, f"values with letters are in {name} case")
             return column.finding("case", message, shift, _commonest(column))
     return None
@@ -155,10 +153,10 @@ def _commonest(column: Column) -> str:
     return f"Commonest now: {listed(now)}. Before: {listed(before)}." if now or before else ""
 
 
-def _is_only_the_mix(column: Column, shift: Shift, new_values: Iterable[str]) -> bool:
-    """Known categories came in other numbers: the new values that are written so have too few rows to explain it."""
-    shape = column.now.shape
-    return shape.lists_every_value and sum(map(shape.share, new_values)) < abs(shift.observed - shift.expected) / 4
+def _is_only_the_mix(column: Column, shift: Shift, written_so: set[str]) -> bool:
+    """Whether known categories that were always written so, such as `USA`, came in numbers that explain the shift."""
+    now, *before = (sum(map(shape.share, written_so)) for shape in (column.now.shape, *column.recent))
+    return (now - median(before)) / (shift.observed - shift.expected) > 0.6
 
 
 def _case_of(value: str) -> str:

@@ -1,0 +1,202 @@
+"""Each check on a planted fault, through the real measurements but with no lakehouse."""
+
+import random
+from functools import cache
+
+import pyarrow as pa
+import pytest
+from msgspec import structs
+
+from grifo.audit.renames import match_renames
+from grifo.audit.shapes import measure_shapes
+from grifo.audit.shifts import find_shifts
+from grifo.config.entity import DistributionCheck
+from grifo.core.engine import connect
+from grifo.journal.records import LandedColumn, Observation, Profile
+from support.feeds import day_of, orders
+
+MORE = {
+    "zip": lambda row, rng: f"{rng.randrange(20_000):05}",
+    "country": lambda row, rng: rng.choices(["Spain", "France", "USA"], [70, 25, 5])[0],
+    "note": lambda row, rng: " ".join(rng.choices(["Call", "back", "left", "a", "message", "today"], k=6)),
+    "placed": lambda row, rng: f"{rng.randrange(1, 29)}/3/2024",
+    "weight": lambda row, rng: f"{rng.gauss(50, 8):.1f}",
+}
+
+
+def observe(day, rows):
+    texts = {name: [None if row[name] is None else str(row[name]) for row in rows] for name in rows[0]}
+    columns = {name: LandedColumn(name, "string", name) for name in texts}
+    with connect() as connection:
+        connection.register("given", pa.table({name: pa.array(cells, pa.string()) for name, cells in texts.items()}))
+        connection.execute("create temp table sample as from given")
+        shapes = measure_shapes(connection, "sample", list(columns.values()))
+    profiles = {name: Profile(len(rows) - one.sampled, one.distinct, shape=one) for name, one in shapes.items()}
+    return Observation(day_of(day), len(rows), columns, profiles)
+
+
+@cache
+def history():
+    return [observe(day, orders(day, **MORE)) for day in range(14)]
+
+
+def judge(rows):
+    return find_shifts(observe(14, rows), history(), DistributionCheck())
+
+
+def damaged(column, change, share=1.0):
+    rng = random.Random(1)
+    rows = orders(14, **MORE)
+    return [row | {column: change(row[column], row)} if rng.random() < share and row[column] else row for row in rows]
+
+
+def test_a_clean_batch_raises_nothing():
+    assert judge(orders(14, **MORE)) == []
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "share", "check"),
+    [
+        ("note", lambda value, row: " ", 0.2, "null_rate"),
+        ("note", lambda value, row: value + " ", 0.1, "padding"),
+        ("note", lambda value, row: "\xa0" + value, 0.1, "padding"),
+        ("note", lambda value, row: value.upper(), 0.1, "case"),
+        ("note", lambda value, row: f"{value} {value}", 1, "length"),
+        ("country", lambda value, row: value.upper(), 0.07, "spelling"),
+        ("status", lambda value, row: "paused", 0.05, "new_categories"),
+        ("amount", lambda value, row: f"EUR {value}", 1, "apparent_type"),
+        ("placed", lambda value, row: "45366", 1, "apparent_type"),
+        ("placed", lambda value, row: f"3/{value.split('/')[0]}/2024", 1, "date_format"),
+        ("amount", lambda value, row: value.replace(".", ","), 1, "number_format"),
+        ("zip", lambda value, row: value.lstrip("0"), 1, "number_format"),
+        ("amount", lambda value, row: f"-{value}", 0.5, "negatives"),
+        ("amount", lambda value, row: "0", 0.4, "zeros"),
+        ("amount", lambda value, row: round(float(value)), 1, "fractions"),
+        ("weight", lambda value, row: f"{min(float(value), 100 - float(value) + 4):.1f}", 1, "range"),
+        ("weight", lambda value, row: f"{50 + (float(value) - 50) * 2.6:.1f}", 1, "spread"),
+        ("order_id", lambda value, row: value * 10, 1, "magnitude"),
+        ("customer_id", lambda value, row: value[:3] + "000", 1, "variety"),
+    ],
+)
+def test_a_fault_is_one_finding_in_its_column(column, change, share, check):
+    assert [(one.column, one.check) for one in judge(damaged(column, change, share))] == [(column, check)]
+
+
+def test_a_column_that_repeats_a_similar_one_is_blamed_and_the_original_is_not():
+    def day(number, factor):
+        return observe(number, orders(number, net=lambda row, rng: f"{float(row['amount']) * factor:.2f}"))
+
+    (finding,) = find_shifts(day(8, 1), [day(number, 0.8) for number in range(8)], DistributionCheck())
+    assert (finding.column, finding.check) == ("net", "copied_column")
+
+
+def test_repeated_rows_are_found_where_the_volume_is_as_usual():
+    assert [(one.column, one.check) for one in judge(orders(14, 150, **MORE) * 2)] == [(None, "repeated_rows")]
+
+
+def test_a_change_of_grain_is_one_finding():
+    changed = {
+        "amount": lambda row, rng: f"{float(row['amount']) / 3:.2f}",
+        "status": lambda row, rng: rng.choice("ab"),
+    }
+    (finding,) = judge(orders(14, 2_000, **MORE, **changed))
+    assert (finding.check, "2 columns moved with it" in finding.message) == ("volume", True)
+
+
+def test_a_column_s_own_fault_is_told_beside_a_change_of_volume():
+    assert [one.check for one in judge(damaged("amount", lambda value, row: None)[:60])] == ["volume", "null_rate"]
+
+
+def test_an_empty_batch_is_a_change_of_volume_only():
+    empty = structs.replace(history()[0], rows=0, profiles={name: Profile(0, 0) for name in history()[0].profiles})
+    assert [one.check for one in find_shifts(empty, history(), DistributionCheck())] == ["volume"]
+
+
+def test_odd_values_never_break_the_comparison():
+    rng = random.Random(7)
+    pool = [
+        None,
+        "",
+        " ",
+        "0",
+        "-0",
+        "1e99",
+        "9" * 308,
+        "-" + "9" * 308,
+        "1,5",
+        "true",
+        "ß",
+        "2024-13-45",
+        "1/2/24",
+        "x" * 900,
+    ]
+    for _ in range(6):
+        past = []
+        values = {name: rng.sample(pool, 2) for name in "abcdef"}
+        for day in range(14):
+            values[rng.choice("abcdef")] = rng.sample(pool, rng.randrange(1, 4))
+            rows = [{name: rng.choice(some) for name, some in values.items()} for _ in range(rng.choice([1, 50, 60]))]
+            batch = observe(day, rows)
+            findings = find_shifts(batch, past, DistributionCheck(sensitivity="high"))
+            assert all(0 <= one.confidence <= 1 and "nan" not in one.message for one in findings)
+            past.append(structs.replace(batch, findings=tuple(findings), was_released=rng.random() < 0.2))
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("1/22/2020 17:00", "M/D/YYYY hh:mm"),
+        ("22.01.20", "D.M.YY"),
+        ("03/04/2020", "n/n/YYYY"),
+        ("2020-02-02T23:43:02Z", "YYYY-MM-DDThh:mm:ss zone"),
+        ("2020-02-02 23:43:02.120", "YYYY-MM-DD hh:mm:ss"),
+        ("5-Jan-24", "D-Mon-YY"),
+        ("May 5, 2024 3:04 pm", "Mon D, YYYY hh:mm AM"),
+    ],
+)
+def test_date_formats_are_named(text, name):
+    assert observe(0, [{"day": text}]).profiles["day"].shape.date_formats == {name: 1.0}
+
+
+def test_days_up_to_twelve_are_no_change_of_format():
+    past = []
+    for day, text in enumerate(["30/01/2024", "31/01/2024", "01/02/2024", "12/02/2024", "13/02/2024"]):
+        past.append(observe(day, [{"day": text}] * 20))
+        assert find_shifts(past[-1], past[:-1], DistributionCheck()) == []
+
+
+def test_typed_columns_of_every_kind_are_measured():
+    values = {
+        "integer": "9223372036854775807",
+        "float": "unnest(['2.5', 'nan', 'inf']::double[])",
+        "decimal(38,2)": "12.50::decimal(38,2)",
+        "boolean": "true",
+        "date": "date '0001-01-01'",
+        "timestamp": "timestamptz '9999-12-31 23:59:59.999999+00'",
+        "json": "'{}'",
+        "binary": "'\\xFF'::blob",
+    }
+    with connect() as connection:
+        select = ", ".join(f'{value} as "{kind}"' for kind, value in values.items())
+        connection.execute(f"create temp table sample as select {select}")
+        shapes = measure_shapes(connection, "sample", [LandedColumn(kind, kind) for kind in values])
+    types = ["number", "number", "number", "boolean", "date", "date", "text"]
+    assert [shape.apparent_type for shape in shapes.values()][:-1] == types
+    assert all(shape.sampled == 3 for shape in shapes.values())
+    assert shapes["float"].numbers.quantiles == (2.5,) * 7
+
+
+@pytest.mark.parametrize(
+    ("removed", "new", "expected"),
+    [
+        (["amount"], {"importe": "amount"}, {"amount": "importe"}),
+        (["status", "country"], {"pais": "country", "estado": "status"}, {"status": "estado", "country": "pais"}),
+        (["customer_id"], {"cust_id": "customer_id"}, {"customer_id": "cust_id"}),
+        (["amount"], {"amount_note": "note"}, {}),
+        (["amount"], {"mass": "weight"}, {}),
+        (["amount"], {"first": "amount", "other": "amount"}, {}),
+    ],
+)
+def test_a_rename_is_told_by_name_and_values_and_never_guessed(removed, new, expected):
+    rows = [{name: row[source] for name, source in new.items()} for row in orders(14, **MORE)]
+    assert match_renames(removed, list(new), history()[-1], observe(14, rows)) == expected

@@ -1,7 +1,7 @@
 """Drafts one entity from its files, whatever source they came from."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -39,11 +39,10 @@ def draft_entity(
     """`origin` says where the data is. `source_key` is the key that a database states, in its own spelling."""
     with connect() as connection:
         pii = _suspected_pii(connection, entity, survey)
-        guesses = {
-            name: guess_type(connection, survey.relation, column, entity.format.decimal, name in pii)
-            for name, column in survey.columns.items()
-        }
-        entity = _with_decimal_mark(entity, [guess for guess in guesses.values() if is_number(guess.type)])
+        guesses = _guesses(connection, entity, survey, pii)
+        if mark := not entity.format.decimal and _mark_to_state(guesses):
+            entity = structs.replace(entity, format=structs.replace(entity.format, decimal=mark))
+            guesses = _guesses(connection, entity, survey, pii)
         guesses |= _disproved(entity, files, survey, guesses, scratch)
         even = [name for name in guesses if name not in survey.uneven]
         filled = {name: guesses[name].type for name in always_filled(connection, survey, even)}
@@ -83,12 +82,18 @@ def _suspected_pii(connection: Connection, entity: Entity, survey: Survey) -> di
     return detect_pii(connection, "discovered", list(survey.columns.values()), entity.name)
 
 
-def _with_decimal_mark(entity: Entity, numbers: Sequence[Guess]) -> Entity:
-    """Stated wherever a comma occurs, since a later batch may hold nothing that settles it."""
+def _guesses(connection: Connection, entity: Entity, survey: Survey, pii: Collection[str]) -> dict[str, Guess]:
+    return {
+        name: guess_type(connection, survey.relation, column, entity.format.decimal, name in pii)
+        for name, column in survey.columns.items()
+    }
+
+
+def _mark_to_state(guesses: dict[str, Guess]) -> str | None:
+    """The decimal mark, wherever a number has a comma: a later batch may hold nothing that settles it."""
+    numbers = [guess for guess in guesses.values() if is_number(guess.type)]
     marks = {guess.mark for guess in numbers if guess.mark}
-    if entity.format.decimal or len(marks) != 1 or not any(guess.has_commas for guess in numbers):
-        return entity
-    return structs.replace(entity, format=structs.replace(entity.format, decimal=marks.pop()))
+    return marks.pop() if len(marks) == 1 and any(guess.has_commas for guess in numbers) else None
 
 
 def _disproved(

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.sql import literal
-from grifo.read.grid import grid_part, no_rows, total_row_notes
+from grifo.read.grid import END_OF_FILE, grid_part, no_rows, total_row_notes
 from grifo.read.layout import HEAD_ROWS, Layout, filled, text_layout
 from grifo.read.limits import MAX_RECORD_BYTES, check_columns, record_too_long
 from grifo.read.part import Part, lines_of, unreadable
@@ -54,7 +54,8 @@ def read_delimited(
     head_lines = head.encode().splitlines(keepends=True)
     offset = sum(map(len, head_lines[: layout.lines_above]))
     first_line = head_lines[layout.lines_above].decode().lstrip("\ufeff")
-    path = _from_header_on(path, offset, layout.delimiter, scratch)
+    notes = total_row_notes(_last_line(path, layout.delimiter).split(layout.delimiter), file.origin)
+    path = _prepared(path, offset, layout.delimiter, len(header), scratch)
     if entity.format.header and any(layout.delimiter in name and "\n" in name for name in header):
         raise unreadable(BROKEN_QUOTE, lines_of(file.origin, [layout.lines_above + 1], 1))
 
@@ -74,7 +75,7 @@ def read_delimited(
         header,
         scan=f"{scan}, store_rejects = true, rejects_table = '{rejects}', rejects_scan = '{rejects}_scan')",
         preview=f"{scan}, ignore_errors = true)",
-        notes=total_row_notes(_last_line(path, layout.delimiter).split(layout.delimiter), file.origin),
+        notes=notes,
         rejects=partial(_rejects, connection, rejects, _Table(path, file.origin, layout)),
         suggests_decimal_comma=layout.delimiter == ";",
         is_spaced=entity.format.header and all(name.startswith(" ") for name in header[1:]),
@@ -118,31 +119,32 @@ def _chunks(stream: BinaryIO) -> Iterator[bytes]:
         yield chunk + stream.readline(MAX_RECORD_BYTES)
 
 
-def _has_mixed_line_ends(path: Path) -> bool:
-    kinds = set()
+def _line_ends_and_quotes(path: Path) -> tuple[set[str], bool]:
+    ends, has_quotes = set(), False
     with path.open("rb") as stream:
         for chunk in _chunks(stream):
-            if b"\r" in chunk and b"\n" in chunk:
-                if not chunk.count(b"\r") == chunk.count(b"\n") == chunk.count(b"\r\n"):
-                    return True
-                kinds.add("both")
-            else:
-                kinds.update(end for end in "\r\n" if end.encode() in chunk)
-    return len(kinds) > 1
+            has_quotes = has_quotes or b'"' in chunk
+            found = {end for end in "\r\n" if end.encode() in chunk}
+            is_paired = len(found) == 2 and chunk.count(b"\r") == chunk.count(b"\n") == chunk.count(b"\r\n")
+            ends |= {"\r\n"} if is_paired else found
+    return ends, has_quotes
 
 
-def _from_header_on(path: Path, offset: int, delimiter: str, scratch: Path) -> Path:
+def _prepared(path: Path, offset: int, delimiter: str, width: int, scratch: Path) -> Path:
     """The table alone, with one kind of line end outside quotes, since DuckDB takes no more."""
-    is_mixed = _has_mixed_line_ends(path)
-    if not offset and not is_mixed:
+    ends, has_quotes = _line_ends_and_quotes(path)
+    if not (offset or has_quotes or len(ends) > 1):
         return path
-    target = scratch_file(scratch)
+    target, end = scratch_file(scratch), next(iter(ends)) if len(ends) == 1 else "\n"
     with path.open("rb") as stream, target.open("wb") as out:
         stream.seek(offset or 3 * (stream.read(3) == codecs.BOM_UTF8))
-        if is_mixed:
+        if len(ends) > 1:
             out.writelines(_with_line_feeds(stream, delimiter))
         else:
             shutil.copyfileobj(stream, out, CHUNK_BYTES)
+        # DuckDB drops, without a word, all that follows a quote that is never closed. This empty row is ignored
+        # in a sound file, and turns such a quote into an error.
+        out.write(f'{end}"{END_OF_FILE}"{delimiter * (width - 1)}{end}'.encode())
     return target
 
 

@@ -10,6 +10,9 @@ from grifo.journal.records import Finding
 from grifo.read.part import Field, Part
 from grifo.read.rows import Rejects
 
+# Some programs end a file with the character 1A.
+END_OF_FILE = "\x1a"
+_BLANKS = literal(" \t" + END_OF_FILE)
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt):?", re.IGNORECASE)
 
 
@@ -35,7 +38,7 @@ def grid_part(
     names = list(header) if entity.format.header else [""] * len(header)
     unused = {position for position, name in enumerate(names) if not name.strip()} if entity.format.header else set()
     if unused:
-        counts = ", ".join(f"count(nullif(trim(c{position}), ''))" for position in unused)
+        counts = ", ".join(f"count(nullif(trim(c{position}, {_BLANKS}), ''))" for position in unused)
         [values] = connection.execute(f"select {counts} from {preview}").fetchall()
         unused = {position for position, count in zip(unused, values, strict=True) if not count}
     if not entity.format.header:
@@ -44,7 +47,7 @@ def grid_part(
 
     cells = [f"c{position}" for position in range(len(names))]
     # Any text that sorts after '!' starts with something visible, which settles nearly every row at its first cell.
-    is_record = f"case when c0 >= '!' then true else trim(concat({', '.join(cells)}), e' \\t') <> '' end"
+    is_record = f"case when c0 >= '!' then true else trim(concat({', '.join(cells)}), {_BLANKS}) <> '' end"
     select = f"select *, {index} as _file_index, row_number() over () as _row_number from"
     if is_spaced:
         cells[1:] = [f"nullif(ltrim({cell}, ' '), '')" for cell in cells[1:]]

@@ -51,7 +51,8 @@ def read_json(
     records = _scan(paths)
     try:
         tallies = connection.execute(f"""
-            select file, count_if(is_record), count_if(not is_record), max(len(keys)), max({_depth_check("record")})
+            select file, count_if(is_record), count_if(not is_record), max(len(keys)), max(strlen(record)),
+                max({_depth_check("record")})
             from ({records}) group by file
         """).fetchall()
     except duckdb.InvalidInputException as error:
@@ -60,8 +61,10 @@ def read_json(
         raise unreadable(NOT_A_RECORD, place, error) from error
 
     rows, rejects = [0] * len(files), []
-    for file, good, bad, width, is_too_deep in sorted(tallies):
+    for file, good, bad, width, size, is_too_deep in sorted(tallies):
         check_columns(width or 0, origins[file - 1])
+        if (size or 0) > MAX_RECORD_BYTES:
+            raise record_too_long(origins[file - 1])
         if is_too_deep:
             raise _too_deep(origins[file - 1])
         rows[file - 1] = good

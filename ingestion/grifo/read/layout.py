@@ -40,7 +40,7 @@ def text_layout(head: str, entity: Entity, expected: Set[str]) -> Layout:
     skipped = entity.format.skip_rows if entity.format.skip_rows is not None else int(bool(hint))
     stated = entity.format.delimiter or (hint and hint[1])
     scored = []
-    for delimiter in [stated] if stated else [found for found in DELIMITERS if found == "," or found in head]:
+    for delimiter in [stated] if stated else DELIMITERS:
         reader = csv.reader(lines[skipped:], delimiter=delimiter)
         numbered = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
         rows = [row for row, _ in numbered]

@@ -1,5 +1,6 @@
 """Reads files straight through the reader, without a lakehouse."""
 
+import io
 import json
 import tempfile
 from dataclasses import dataclass
@@ -7,9 +8,14 @@ from pathlib import Path
 
 import duckdb
 import msgspec
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
 
 from grifo.config.entity import Entity
 from grifo.core.engine import connect, fetch_rows
+from grifo.core.errors import GrifoError
 from grifo.read.batch import explain_failure, read_batch
 from grifo.read.rows import LocalFile, Rejects
 
@@ -50,3 +56,35 @@ def read(files, known=None, **declaration):
         except duckdb.Error as error:
             raise explain_failure(error, entity, local) or error from None
         return Reading(records, {column.name: column for column in rows.columns}, rows.rejects(), rows.notes)
+
+
+def typed(data_type, *texts, delimiter="|", formats=(), **declaration):
+    """Reads the texts as the declared column `v` of a CSV file."""
+    lines = "".join(f'"{text}"{delimiter}x\n' for text in texts)
+    column = {"name": "v", "type": data_type, "formats": formats}
+    return read(f"v{delimiter}other\n{lines}", columns=[column], **declaration)
+
+
+def refusal(files, **declaration):
+    with pytest.raises(GrifoError) as raised:
+        read(files, **declaration)
+    return raised.value
+
+
+def workbook(**sheets):
+    """An xlsx file, by name, with these rows on each sheet."""
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    content = io.BytesIO()
+    book.save(content)
+    return {"orders.xlsx": content.getvalue()}
+
+
+def parquet(table=None, name="orders.parquet", **columns):
+    content = io.BytesIO()
+    pq.write_table(table or pa.table(columns), content)
+    return {name: content.getvalue()}

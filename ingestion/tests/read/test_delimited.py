@@ -1,0 +1,175 @@
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from grifo.read import batch, delimited
+from support.reading import read, refusal
+
+CLEAN = "id,full_name,city\n1,Ana,Köln\n2,Bob,Oslo\n"
+CLEAN_ROWS = [("1", "Ana", "Köln"), ("2", "Bob", "Oslo")]
+SAVED = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "space after each comma": CLEAN.replace(",", ", "),
+    "byte order mark": "\ufeff" + CLEAN,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "mac line ends": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "mark, quotes and mixed line ends": '\ufeff"id",full_name,city\r1,Ana,Köln\r\n2,Bob,Oslo\n',
+    "no last line end": CLEAN.rstrip(),
+    "end-of-file character": CLEAN + "\x1a",
+    "empty rows": "\n" + CLEAN.replace("\n2", "\n\n  \n,,\n2") + ",,\n\n",
+    "title": "Sales report\n\n" + CLEAN,
+    "padded title": "Sales report,,\n" + CLEAN,
+    "export details": "Exported:,2024-01-31\nBy:,Finance\n\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "header in words": CLEAN.replace("id,full_name,city", "ID ,Full Name,CITY"),
+    "all quoted": '"id","full_name","city"\n"1","Ana","Köln"\n"2","Bob","Oslo"\n',
+    "delimiter ends each line": CLEAN.replace("\n", ",\n"),
+    "delimiter ends the header": CLEAN.replace("\n", ",\n", 1),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+@pytest.mark.parametrize("columns", [[], [{"name": "id"}, {"name": "city"}]], ids=["undeclared", "declared"])
+def test_a_file_as_people_save_it_gives_the_clean_rows(way, columns):
+    reading = read(SAVED[way], columns=columns)
+    assert list(reading.columns) == ["id", "full_name", "city"]
+    assert reading.rows == CLEAN_ROWS
+    assert [record["_row_number"] for record in reading.records] == [1, 2]
+    assert (reading.rejects.count, reading.notes) == (0, ())
+
+
+def test_gzip_gives_the_clean_rows():
+    assert read({"orders.TSV.gz": gzip.compress(SAVED["tabs"].encode())}).rows == CLEAN_ROWS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_refused_until_it_is_named(encoding):
+    assert "format.encoding" in refusal(CLEAN.encode(encoding)).message
+    assert read(CLEAN.encode(encoding), format={"encoding": encoding}).rows == CLEAN_ROWS
+
+
+def test_a_late_byte_that_is_not_utf8_is_refused_with_its_line():
+    error = refusal(b"a,b\n" + b"1,2\n" * 20_000 + b"3,caf\xe9\n", format={"tolerance": 0.5})
+    assert error.place == "orders.csv, line 20002"
+    assert "format.encoding" in error.message
+
+
+@pytest.mark.parametrize("title", ["Sales report\n\n", "Sales report,,\n", "Sales report\n"])
+def test_a_title_above_two_columns_is_passed_over(title):
+    reading = read(title + "id,name\n1,a\n")
+    assert (list(reading.columns), reading.rows) == (["id", "name"], [("1", "a")])
+
+
+@pytest.mark.parametrize("values", [["hello", "red;blue"], ["hello", "a,b"], ["Smith, John", "Doe, Jane"]])
+def test_the_first_rows_of_one_column_are_not_taken_for_a_preamble(values):
+    reading = read("\n".join(["note", *values, ""]))
+    assert (list(reading.columns), reading.values) == (["note"], values)
+
+
+def test_skip_rows_and_delimiter_overrule_what_would_be_found():
+    assert read("a,b\nx:y,z\n1:2,3\n", format={"skip_rows": 1, "delimiter": ":"}).rows == [("1", "2,3")]
+    assert list(read("Title,,\nid,name,x\n", format={"skip_rows": 0}).columns) == ["title", "column_2", "column_3"]
+
+
+def test_without_a_header_declared_columns_go_by_position():
+    reading = read("1,a,x\n2,b,y\n", format={"header": False}, columns=[{"name": "id", "type": "integer"}])
+    assert list(reading.columns) == ["id", "column_2", "column_3"]
+    assert reading.rows == [(1, "a", "x"), (2, "b", "y")]
+
+
+def test_undeclared_values_stay_as_written_however_late_they_come():
+    reading = read("id,qty,zip\n" + "n,1,12345\n" * 30_000 + "30001,2.75,00501\nNA, x ,null\n")
+    assert reading.rows[-2:] == [("30001", "2.75", "00501"), ("NA", " x ", "null")]
+
+
+def test_null_values_and_empty_text():
+    assert read('a,b,c\nNA,"",\n', format={"null_values": ["NA"]}).rows == [(None, "", None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "kept", "place"),
+    [
+        ("id,name\n1,a\n2,b\n3,c,x\n4,d,y\n5,e,z\n", ["1", "2"], "lines 4, 5, 6"),
+        ("id,name\n1,a\n2\n3,c\n", ["1", "3"], "line 3"),
+        ("id,name\n1,a,x,y,z\n2,b\n", ["2"], "line 2"),
+        ('Report\n\nid,name\n1,"a\nb"\n\n2\n', ["1"], "line 7"),
+    ],
+)
+def test_ragged_lines_are_counted_once_and_named_as_an_editor_counts(content, kept, place):
+    reading = read(content)
+    assert reading.values == kept
+    assert (reading.rejects.place, reading.rejects.count) == (f"orders.csv, {place}", place.count(",") + 1)
+    assert not reading.rejects.has_broken_quote
+
+
+@pytest.mark.parametrize("lines", ['1,"x\n2,y\n3,z\n', '1,"x\n2,y\n3,"z"\n', '1,"x"y\n', '1,"x\n2,y",z\n', '1,"x'])
+def test_a_stray_quote_is_told_apart_from_a_ragged_line(lines):
+    rejects = read("a,b\n" + lines).rejects
+    assert (rejects.has_broken_quote, rejects.place) == (True, "orders.csv, line 2")
+
+
+@pytest.mark.parametrize("title", ["", "Parts list\r\n\r\n"])
+def test_an_inch_mark_is_text_among_mixed_line_ends(title):
+    assert read(title + 'a,b\r\n1,5" pipe\r\n2,"y\nz"\r\n').rows == [("1", '5" pipe'), ("2", "y\nz")]
+
+
+def test_values_that_look_like_records_stay_whole_across_buffers(monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_RECORD_BYTES", 2**16)
+    value = "3,4\n" * 500 + "5,6"
+    reading = read("a,b\n" + f'1,"{value}"\n' * 400)
+    assert (reading.rows, reading.rejects.count) == ([("1", value)] * 400, 0)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_text_survives_any_way_of_saving(seed, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_BYTES", 50)
+    chance = random.Random(seed)
+    rows = [
+        (str(number), *("x" + "".join(chance.choices(",;\t|\"' \\\r\né#", k=chance.randrange(5))) for _ in "ab"))
+        for number in range(40)
+    ]
+    delimiter, lines = chance.choice(",;\t|"), []
+    for row in [("id", "a", "b"), *rows]:
+        csv.writer(line := io.StringIO(), delimiter=delimiter).writerow(row)
+        lines.append(line.getvalue().removesuffix("\r\n") + chance.choice(["\n", "\r\n", "\r"][: 1 + seed % 3]))
+    assert read("".join(lines)).rows == rows
+
+
+def test_no_damage_to_quotes_loses_a_line_silently():
+    chance = random.Random(2)
+    for _ in range(150):
+        width, end = chance.choice([1, 2, 3]), chance.choice(["\n", "\r\n"])
+        cells = [f"v{number}x" for number in range(4 * width)]
+        spelled = [chance.choice(["{}", "{}", '"{}"', '"{}"', '"{}', '{}"', ' "{}']).format(cell) for cell in cells]
+        lines = [",".join(row[at : at + width]) for row in (list("abc")[:width], spelled) for at in range(0, 12, width)]
+        content = end.join(filter(None, lines)) + chance.choice(["", end])
+        reading = read(content, format={"delimiter": ",", "skip_rows": 0})
+        assert reading.rejects.count or all(cell in str(reading.rows) for cell in cells), content
+
+
+def test_a_last_row_of_totals_is_kept_and_noted():
+    reading = read("item,amount\na,1\nb,2\nTotal,3\n,\n")
+    assert (reading.values, [note.check for note in reading.notes]) == (["a", "b", "Total"], ["total_row"])
+    assert not read("item,amount\nTotal,3\nTotal Energies,2\n").notes
+
+
+@pytest.mark.parametrize(("content", "columns"), [("", []), ("\n", []), ("\ufeff", []), ("a,b\n", ["a", "b"])])
+def test_a_file_without_rows(content, columns):
+    reading = read(content)
+    assert (list(reading.columns), reading.rows) == (columns, [])
+
+
+def test_a_large_file_reads_as_a_small_one_does(monkeypatch):
+    content = "id,at\n" + "".join(f"{number},2024-01-02 03:04:05\n" for number in range(25_000)) + "\n1,2,3\nx,y\n"
+    columns = [{"name": "id", "type": "integer"}]
+    small = read(content, columns=columns)
+    monkeypatch.setattr(batch, "LARGE_BYTES", 0)
+    large = read(content, columns=columns)
+    assert (large.records, large.rejects) == (small.records, small.rejects)
+    assert (large.records[-1]["_row_number"], large.rescued, large.rejects.count) == (25_001, [{"id": "x"}], 1)

@@ -1,0 +1,92 @@
+"""What the reader finds must reach the user through `grifo ingest`."""
+
+import pyarrow as pa
+import pytest
+
+from support.reading import parquet
+
+ORDERS = "sales_shop.orders"
+
+
+def load(project, name, content, expect=0):
+    project.write(f"data/{name}", content)
+    return project.grifo("ingest", expect=expect)
+
+
+def test_ragged_rows_are_held_with_their_lines(project):
+    project.declare()
+    result = load(project, "a.csv", "id,name\n1,a\n2,b\n3,c,x\n4,d,y\n5,e,z\n", expect=3)
+    assert "data/a.csv, lines 4, 5, 6" in result.err
+
+
+def test_a_broken_quote_is_held_whatever_the_tolerance(project):
+    project.declare(format={"tolerance": 1})
+    assert "quote" in load(project, "a.csv", 'id,name\n1,a\n2,"b\n3,c\n', expect=3).err
+
+
+def test_what_is_ambiguous_is_held_with_the_key_that_settles_it(project):
+    project.declare(columns=[{"name": "day", "type": "date"}, {"name": "amount", "type": "decimal(9,3)"}])
+    result = load(project, "a.csv", 'day,amount\n01/02/2024,"1,234"\n', expect=3)
+    assert "format.decimal" in result.err
+    assert 'formats: ["%d/%m/%Y"]' in result.err
+
+
+def test_leading_zeros_and_na_are_kept_after_a_file_that_cannot_be_read(project):
+    project.declare()
+    project.write("data/1.csv", b"zip,country\n\xff\n")
+    project.write("data/2.csv", "zip,country\n123,NA\n")
+    load(project, "3.csv", "\ufeffzip;country\r\n00123;NA\r\n", expect=1)
+    assert project.tuples(f"select zip, country from {ORDERS} order by _batch_seq") == [("123", "NA"), ("00123", "NA")]
+    assert [kind for kind, _ in project.findings() if kind != "pii_detected"] == ["load_failed"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"1.json": '{"id":1,"note":null}', "2.json": '{"id":2,"note":"hi"}'},
+        parquet(name="1.parquet", id=[1], note=pa.nulls(1)) | parquet(name="2.parquet", id=[2], note=["hi"]),
+    ],
+    ids=["json", "parquet"],
+)
+def test_a_column_that_starts_empty_changes_no_type(project, files):
+    project.declare(path="data/*")
+    for name, content in files.items():
+        load(project, name, content)
+    assert project.values(f"select note from {ORDERS} order by id") == [None, "hi"]
+    assert project.findings() == []
+
+
+def test_a_retyped_column_is_never_cast_silently(project):
+    project.declare(path="data/*")
+    for number, value in enumerate([10, "007", 2.75]):
+        load(project, f"{number}.parquet", parquet(v=[value])["orders.parquet"])
+    rows = project.tuples(f"select v, _rescued from {ORDERS} order by _batch_seq")
+    assert rows == [(10, None), (None, '{"v":"007"}'), (None, '{"v":"2.75"}')]
+    assert project.findings().count(("type_changed", "v")) == 2
+
+
+def test_extreme_dates_keep_their_years(project):
+    project.declare(columns=[{"name": "moment", "type": "timestamp"}])
+    load(project, "a.csv", "moment\n0001-01-01\n2024-05-01\n9999-12-31 23:59:59.9999999\n")
+    assert project.values(f"select year(moment) from {ORDERS} order by 1") == [1, 2024, 9999]
+
+
+def test_long_text_lands_whole_with_a_warning(project):
+    project.declare()
+    result = load(project, "a.csv", f"short,long\n{'x' * 8000},{'x' * 9000}\n")
+    assert project.values(f"select length(long) from {ORDERS}") == [9000]
+    assert project.findings() == [("contract_violation", "long")]
+    assert "8,000 bytes" in result.err
+
+
+@pytest.mark.parametrize("file_format", [{"delimiter": ";;"}, {"encoding": "ansi-x"}, {"encoding": "hex"}])
+def test_a_format_that_cannot_work_is_a_fault_of_the_yaml(project, file_format):
+    project.declare(format=file_format)
+    assert f"'{next(iter(file_format))}' must be" in project.grifo("validate", expect=2).err
+
+
+@pytest.mark.parametrize("delimiter", ["\t", "\\t", "tab"])
+def test_a_tab_can_be_written_in_any_way(project, delimiter):
+    project.declare(format={"delimiter": delimiter})
+    load(project, "a.csv", "a,x\tb\n1,2\t3\n")
+    assert project.tuples(f"select a_x, b from {ORDERS}") == [("1,2", "3")]

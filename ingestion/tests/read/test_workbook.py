@@ -1,0 +1,76 @@
+from datetime import date, datetime, time
+from decimal import Decimal
+
+import pytest
+
+from support.reading import read, refusal, workbook
+
+TABLE = [["id", "name"], [1, "a"], [2, "b"]]
+ROWS = [("1", "a"), ("2", "b")]
+
+
+def test_cells_become_the_text_that_was_meant():
+    cells = {
+        "whole": (1234567890123456, "1234567890123456"),
+        "sum": (0.1 + 0.2, "0.3"),
+        "tiny": (0.000123456789012, "0.000123456789012"),
+        "zip": ("00501", "00501"),
+        "flag": (True, "true"),
+        "day": (date(2024, 1, 2), "2024-01-02"),
+        "moment": (datetime.fromisoformat("2024-01-02 23:15:07"), "2024-01-02 23:15:07"),
+        "clock": (time(4, 14), "04:14:00"),
+        "error": ("#DIV/0!", "#DIV/0!"),
+    }
+    reading = read(workbook(data=[list(cells), [cell for cell, _ in cells.values()]]))
+    assert reading.rows == [tuple(text for _, text in cells.values())]
+
+
+def test_real_dates_and_numbers_need_no_format():
+    columns = [{"name": "day", "type": "date", "formats": ["%m/%d/%Y"]}, {"name": "kg", "type": "decimal(9,3)"}]
+    files = workbook(data=[["day", "kg"], [date(2024, 2, 1), 1.234]])
+    for file_format in ({}, {"decimal": ","}):
+        assert read(files, columns=columns, format=file_format).rows == [(date(2024, 2, 1), Decimal("1.234"))]
+
+
+def test_numbers_typed_as_text_follow_their_locale():
+    files = workbook(data=[["v", "w"], ["1.234,5", "x"], [20, "y"]])
+    assert read(files, columns=[{"name": "v", "type": "decimal(9,2)"}]).values == [Decimal("1234.5"), 20]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Sales report"], [], *TABLE],
+        [[], [], *([None, *row] for row in TABLE)],
+        [*TABLE[:2], [], TABLE[2], [None, " "]],
+    ],
+    ids=["title", "margins", "empty rows"],
+)
+def test_the_table_is_found_on_its_sheet(rows):
+    reading = read(workbook(data=rows))
+    assert (list(reading.columns), reading.rows) == (["id", "name"], ROWS)
+
+
+def test_a_sheet_without_a_header():
+    assert read(workbook(data=TABLE[1:]), format={"header": False}).rows == ROWS
+
+
+def test_the_sheet_is_chosen_only_where_one_stands_out():
+    assert read(workbook(notes=[["Read me"]], data=TABLE)).rows == ROWS
+    files = workbook(other=[["x", "y"], [8, 9]], Data=TABLE)
+    assert "format.sheet" in refusal(files).message
+    assert read(files, format={"sheet": "data"}).rows == ROWS
+    assert read(files, columns=[{"name": "id"}]).rows == ROWS
+    assert refusal(files, format={"sheet": "Sales"}).place == "orders.xlsx (sheets: other, Data)"
+
+
+def test_a_last_row_of_totals_is_noted():
+    assert [note.check for note in read(workbook(data=[*TABLE, ["Total", 3]])).notes] == ["total_row"]
+
+
+def test_a_formula_without_a_result_is_not_read_as_empty():
+    assert "never calculated" in refusal(workbook(data=[*TABLE, [3, "=1+1"]])).message
+
+
+def test_a_file_that_is_no_workbook_is_refused():
+    assert "not an xlsx workbook" in refusal({"orders.xlsx": "id,name\n"}).message

@@ -3,6 +3,7 @@
 import base64
 import json
 import logging
+import os
 import re
 import threading
 import time
@@ -21,7 +22,13 @@ if TYPE_CHECKING:
 
 RENEW_BEFORE_SECONDS = 300
 _CHOICES = ", ".join(ENTRA_TYPES)
-_NOTEBOOK_AUDIENCES = {"storage.azure": "storage", "vault.": "keyvault", "api.fabric": "pbi", "powerbi": "pbi"}
+_NOTEBOOK_AUDIENCES = {
+    "storage.azure": "storage",
+    "vault.": "keyvault",
+    "api.fabric": "pbi",
+    "powerbi": "pbi",
+    "kusto": "kusto",
+}
 
 _tokens: dict[tuple[Credential, str], tuple[str, float]] = {}
 _signing_in = threading.RLock()
@@ -47,17 +54,28 @@ def expiring_token(credential: Credential | None, scope: str) -> tuple[str, floa
 
 
 def _from_notebook(_: Credential, scope: str) -> tuple[str, float]:
+    audiences = (audience for part, audience in _NOTEBOOK_AUDIENCES.items() if part in scope)
     try:
-        import notebookutils
+        token = _notebook_token(next(audiences, scope.removesuffix("/.default")))
     except ImportError:
         message = "A credential of type notebook works only in a Fabric notebook. Choose another type here."
         raise UsageError(message, code="no_credential", place="grifo.yml") from None
-    audiences = (audience for part, audience in _NOTEBOOK_AUDIENCES.items() if part in scope)
-    try:
-        token = notebookutils.credentials.getToken(next(audiences, scope.removesuffix("/.default")))
     except Exception as error:
         raise _refused("notebook", error) from None
     return token, json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["exp"]
+
+
+def _notebook_token(audience: str) -> str:
+    """notebookutils belongs to the kernel, so a process that Grifo's notebook started asks it: see fabric/kernel.py."""
+    if address := os.environ.get("GRIFO_NOTEBOOK_SOCKET"):
+        from multiprocessing.connection import Client
+
+        with Client(address) as kernel:
+            kernel.send_bytes(audience.encode())
+            return kernel.recv_bytes().decode()
+    import notebookutils
+
+    return str(notebookutils.credentials.getToken(audience))
 
 
 def _from_azure_identity(credential: Credential, scope: str) -> tuple[str, float]:

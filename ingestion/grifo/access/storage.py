@@ -1,5 +1,6 @@
 """Reaches Azure storage and S3. Given no credential their clients would ask a metadata address, so none is refused."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,10 +18,11 @@ from grifo.core.errors import GrifoError, UsageError
 STORAGE_SCOPE = "https://storage.azure.com/.default"
 
 _DELTA_NAMES = {
-    "access_key": "storage_account_key",
-    "account_name": "storage_account_name",
-    "sas_token": "storage_sas_key",
-    "token": "storage_token",
+    "account_name": "azure_storage_account_name",
+    "endpoint": "azure_endpoint",
+    "access_key": "azure_storage_account_key",
+    "sas_token": "azure_storage_sas_key",
+    "token": "azure_storage_token",
 }
 _RETRIES: Any = {"max_retries": 4, "retry_timeout": timedelta(minutes=1)}
 _MEANINGS = (
@@ -36,9 +38,9 @@ _MESSAGES = {
 
 def open_store(url: str, credential: Credential | None) -> AzureStore | S3Store:
     """`url` is a container or a bucket, perhaps with a folder. The store renews its own token."""
+    credential = checked_credential(url, credential)
     if url.startswith("s3://"):
-        return _s3_store(url, _of_type(url, credential, ("access_key",)))
-    credential = _of_type(url, credential, AZURE_TYPES)
+        return _s3_store(url, credential)
     container, folder, config = _azure_place(url, credential)
     # Asked once here, because an error inside the store's own call would lose its message.
     _azure_secret(credential)
@@ -54,14 +56,17 @@ def open_store(url: str, credential: Credential | None) -> AzureStore | S3Store:
 
 def delta_options(url: str, credential: Credential | None) -> dict[str, str]:
     """The same for delta-rs, which keeps the token that a table was opened with."""
-    credential = _of_type(url, credential, AZURE_TYPES)
+    credential = checked_credential(url, credential)
+    _, _, place = _azure_place(url, credential)
     secret = _azure_secret(credential)
-    del secret["expires_at"]
-    options = _azure_place(url, credential)[2] | secret
-    return {f"azure_{_DELTA_NAMES.get(name, name)}": str(value) for name, value in options.items()} | {
-        "allow_http": str(_client_options(credential)["allow_http"]).lower(),
-        "max_retries": str(_RETRIES["max_retries"]),
-    }
+    options = {_DELTA_NAMES[name]: value for name, value in (place | secret).items() if name in _DELTA_NAMES}
+    # Only an emulator has the account in its path. Its listings lack an option that delta-rs otherwise relies on,
+    # and delta-rs takes an emulator's address from nowhere but this variable.
+    host, _, path = place["endpoint"].rstrip("/").rpartition("/")
+    if path == place["account_name"] and "://" in host:
+        os.environ["AZURITE_BLOB_STORAGE_URL"] = host
+        options["azure_storage_use_emulator"] = "true"
+    return options | {"max_retries": str(_RETRIES["max_retries"])}
 
 
 @contextmanager
@@ -87,7 +92,8 @@ def storage_error(error: Exception, place: str = "") -> GrifoError:
     return GrifoError(_MESSAGES[code], code=code, place=place, detail=detail, transient=can_pass)
 
 
-def _of_type(url: str, credential: Credential | None, types: tuple[str, ...]) -> Credential:
+def checked_credential(url: str, credential: Credential | None) -> Credential:
+    types = ("access_key",) if url.startswith("s3://") else AZURE_TYPES
     if credential and credential.type in types:
         return credential
     message = (

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore
 
-from grifo.access.storage import delta_options, open_store, storage_error, storage_errors
+from grifo.access.storage import checked_credential, delta_options, open_store, storage_error, storage_errors
 from grifo.config.credential import Credential
 from grifo.config.environment import Environment
 from grifo.core.scratch import process_folder
@@ -28,7 +28,7 @@ class Lakehouse:
     def __init__(self, root: Path, location: str, credential: Credential | None = None) -> None:
         self.folder = None if "://" in location else (root / location).resolve()
         self.location = str(self.folder or location.rstrip("/"))
-        self.credential = credential
+        self.credential = credential if self.folder else checked_credential(self.location, credential)
 
     @cached_property
     def store(self) -> ObjectStore:

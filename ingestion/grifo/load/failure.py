@@ -3,6 +3,7 @@
 import traceback
 
 from grifo.access.secrets import redact
+from grifo.access.storage import storage_error
 from grifo.core.errors import GrifoError
 from grifo.journal.records import Finding
 
@@ -15,6 +16,8 @@ def as_grifo_error(error: Exception) -> GrifoError:
     if any(sign in str(error) for sign in ("No space left", "Disk quota", "File too large")):
         message = "The disk is full. Free some space and run again; nothing was lost."
         return GrifoError(message, code="disk_full", detail=detail)
+    if "Error performing" in str(error):  # How delta-rs words a failed request to cloud storage.
+        return storage_error(error)
     if kind in ("OutOfMemoryException", "MemoryError"):
         message = "The batch needs more memory than it may use. Raise GRIFO_MEMORY_LIMIT, such as to 2GB."
         return GrifoError(message, code="out_of_memory", detail=detail)

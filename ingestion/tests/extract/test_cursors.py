@@ -117,7 +117,9 @@ def test_start_and_backfill(shop):
 
 @pytest.mark.parametrize("refetch", [False, True])
 def test_a_discarded_batch_comes_again_only_with_refetch(shop, refetch):
-    shop.declare_orders({"lookback": "1d"}, rules=[{"name": "sound", "expression": "note <> 'bad'"}])
+    shop.declare_orders(
+        {"lookback": "1d"}, columns=[{"name": "id"}, {"name": "note", "allowed_values": ["a", "mended"]}]
+    )
     shop.put((1, "2024-01-01 10:00:00", "a"))
     shop.ingest()
     shop.put((2, "2024-01-02 10:00:00", "bad"), (3, "2024-01-05 10:00:00", "a"))

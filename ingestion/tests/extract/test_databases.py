@@ -123,6 +123,8 @@ def test_postgres_types(source):
         ),
         ("numeric", "0.000000000000000001", Decimal("1e-18")),
         ("numeric", "0.33333333333333333333", "0.33333333333333333333"),
+        ("numeric", "3 / 2.000000000000000000000", Decimal("1.5")),
+        ("numeric", "340282366920938463463374607431768211457", "340282366920938463463374607431768211457"),
         ("numeric(50,0)", "1e45", "1" + "0" * 45),
         ("numeric(5,2)", "'NaN'", "NaN"),
         ("price", "12.5", Decimal("12.50")),
@@ -266,7 +268,7 @@ def test_odd_names_are_quoted_and_a_query_may_end_as_people_end_it(source):
     file = source.project.root / "out.parquet"
     with source.open() as database:
         (found,) = (table for table in database.tables() if table.name.startswith("Odd"))
-        assert found.primary_key == ('My ?%s $1 `"Id', "n")
+        assert sorted(found.primary_key) == ['My ?%s $1 `"Id', "n"]
         assert database.save(file, table=found.spelling) == 1
         assert pq.read_table(file).to_pylist() == [{"n": 1, 'My ?%s $1 `"Id': 7}]
     for ending in (";\n", " -- the end", "; -- the end\n"):
@@ -308,11 +310,13 @@ def test_a_database_dropped_mid_read_lands_nothing(source):
 @sources(*SERVERS)
 def test_failures_are_explained_and_show_no_password(source):
     source.run("create table orders (id int)")
+    with source.open() as database:
+        quoted = database.quote(PASSWORD)
     broken = [
         (source.address.replace(PASSWORD, f"{PASSWORD}2"), {}, "refused the sign-in"),
         (source.address.replace(str(source.server.port), str(free_port())), {}, "could not be reached"),
         (source.address, {"table": "ordres"}, "Did you mean 'orders'"),
-        (source.address, {"query": f"select `{PASSWORD}` from orders"}, "refused the query"),
+        (source.address, {"query": f"select {quoted} from orders"}, "refused the query"),
     ]
     if source.key == "url":
         broken.append((source.address.replace(PASSWORD, f"%zz{PASSWORD}"), {}, "malformed"))
@@ -350,9 +354,9 @@ def test_rows_are_streamed(source):
 
 
 def copy_chinook(chinook, source, names):
+    spelled = {"NVARCHAR": "varchar", "DATETIME": "datetime" if source.kind == "mariadb odbc" else "timestamp"}
     for name in names:
         columns = chinook.execute("select name, type from pragma_table_info(?)", [name]).fetchall()
-        spelled = {"NVARCHAR": "varchar", "DATETIME": "datetime" if source.kind == "mariadb odbc" else "timestamp"}
         with source.open() as database:
             table = database.quote(name)
             typed = (

@@ -1,12 +1,17 @@
 """An HTTP server on loopback, whose answers a test writes as one function."""
 
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
+
+from support import need
 
 
 @dataclass
@@ -58,14 +63,27 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def loopback_certificate(folder):
+    """The paths of a self-signed certificate for 127.0.0.1 and of its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    command = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=loopback"
+    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false"
+    openssl = need(shutil.which("openssl"), "openssl")
+    arguments = [*command.split(), *extensions.split(), "-out", certificate, "-keyout", key]
+    subprocess.run([openssl, *arguments], check=True, capture_output=True)
+    return certificate, key
+
+
 @contextmanager
-def http_server(answer=None, tls=None):
+def http_server(answer=None, certificate=None):
     """`answer` turns a Request into a Reply or just a body. The server has `url`, `requests` and `answer`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        if tls:
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(*certificate)
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.answer, server.requests = answer, []
-        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server

@@ -1,8 +1,10 @@
 """Azurite and moto, which stand in for Azure storage and S3."""
 
 import base64
+import json
 import os
 import shutil
+import time
 import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,6 +55,15 @@ def azurite_server(*options):
         running([*command, "--skipApiVersionCheck", "--disableTelemetry"], lambda: is_listening(port), folder),
     ):
         yield Azurite(f"{'https' if '--cert' in options else 'http'}://127.0.0.1:{port}/{ACCOUNT}")
+
+
+def entra_like_token(seconds=3600, **claims):
+    """Azurite's `--oauth basic` checks these claims, and no signature."""
+    now = int(time.time())
+    claims |= {"aud": "https://storage.azure.com", "iss": "https://sts.windows.net/tenant/"}
+    claims |= {"iat": now - 60, "nbf": now - 60, "exp": now + seconds}
+    parts = (json.dumps(part).encode() for part in ({"alg": "RS256", "typ": "JWT"}, claims, "unsigned"))
+    return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
 
 
 @dataclass(frozen=True)

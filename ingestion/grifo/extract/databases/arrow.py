@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -75,30 +75,37 @@ def write_parquet(file: Path, fields: list[pa.Field], chunks: Iterator[Chunk]) -
 
 
 def _exactly(values: Any, data_type: pa.DataType) -> pa.Array | None:
-    if data_type == TEXT and not isinstance(values, pa.Array):
-        return _as_text(values)
+    array = getattr(values, "storage", values) if isinstance(values, pa.Array) else _from_python(values, data_type)
+    if pa.types.is_decimal(data_type) and not _fits(array, data_type):
+        array = pc.replace_substring_regex(array, r"(\.\d*[1-9])0+$|\.0+$", r"\1")
+        if not _fits(array, data_type):
+            return None
+    if array.type == TEXT and pa.types.is_timestamp(data_type):
+        # Delta keeps microseconds. Rounding could leave the year 9999.
+        array = pc.replace_substring_regex(array, r"(\.\d{6})\d+", r"\1")
     try:
-        array = values if isinstance(values, pa.Array) else _inferred(values)
-        array = getattr(array, "storage", array)
-        if pa.types.is_decimal(data_type) and not pa.types.is_decimal(array.type):
-            # By way of its shortest text, 0.1 is 0.1 and not the binary fraction nearest to it.
-            array = array.cast(TEXT)
         array = array.cast(data_type)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException:
         return None
     return array if _is_in_calendar(array) else None
 
 
-def _inferred(values: Sequence[object]) -> pa.Array:
-    try:
-        return pa.array(values)
-    except (pa.ArrowException, OverflowError):
-        return _as_text(values)
+def _fits(texts: pa.Array, decimal: pa.DataType) -> bool:
+    """Arrow's own cast lets a long number wrap round to another."""
+    shape = rf"^-?0*\d{{0,{decimal.precision - decimal.scale}}}(\.\d{{0,{decimal.scale}}})?$"
+    return bool(pc.all(pc.match_substring_regex(texts, shape), min_count=0).as_py())
 
 
-def _as_text(values: Sequence[object]) -> pa.Array:
-    if set(map(type, values)) <= {str, type(None)}:
+def _from_python(values: Sequence[object], data_type: pa.DataType) -> pa.Array:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {str}:
         return pa.array(values, TEXT)
+    if pa.types.is_decimal(data_type):
+        # By way of its shortest text, 0.1 is 0.1 and not the binary fraction nearest to it.
+        values = [Decimal(str(value)) if isinstance(value, float) else value for value in values]
+    elif len(kinds) <= 1 and data_type != TEXT:
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values)
     return pa.array(map(_text, values), TEXT)
 
 

@@ -21,6 +21,7 @@ from grifo.extract.window import Window
 from grifo.read.limits import check_columns
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|\[([^]]+)\]|`([^`]+)`|([^.]+)')
+_ENDING = re.compile(r";(?:\s|--[^\n']*+)*+$")
 
 Answer = tuple[list[pa.Field], Iterator[Chunk]]
 Bound = int | date | datetime
@@ -71,7 +72,7 @@ class Database(ABC):
         as_text: Collection[str] = (),
     ) -> int:
         """Streams the rows to Parquet, and counts them. A column with a value unfit for its type is saved as text."""
-        select = f"select * from {self._table_sql(table)}" if table else (query or "").rstrip().rstrip(";")
+        select = f"select * from {self._table_sql(table)}" if table else _ENDING.sub("", query or "")
         while True:
             try:
                 with self._explained():

@@ -45,9 +45,9 @@ _MEANINGS = (
         "The connection's address is malformed. In a URL, a password's punctuation is percent-encoded.",
     ),
     (
-        r"(?<!\w)(08\w{3}|HYT0[01]|40001|40P01|57P0\d|53300)'|SQLSTATE: (08|40|53|57P)|Failed to connect"
-        r"|(?i:connection (unexpectedly|to server|reset)|(terminating|lost|no) connection|gone away)"
-        r"|\(40(197|501|613)\)|conflict with recovery|SSL SYSCALL|database is locked",
+        r"'(08\w{3}|HYT0[01]|40001|40P01|57P0\d|53300)'|SQLSTATE: (08|40|53|57P)|\(40(197|501|613)\)"
+        r"|Failed to connect|SQLDriverConnect|conflict with recovery|SSL SYSCALL|database is locked|gone away"
+        r"|(?i:connection (unexpectedly|to server|reset|was killed)|(terminating|lost|no) connection)",
         "unreachable",
         "The database could not be reached, or broke off. Nothing landed; check the server and the network.",
     ),

@@ -24,7 +24,9 @@ class Sqlite(Database):
     def _tables(self) -> list[Table]:
         run = self.connection.execute
         names = run("select name from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'")
-        keys = "select name from pragma_table_info(?) where pk order by pk"
+        # Asking for the columns of a broken view would fail the whole list.
+        keys = """select info.name from sqlite_master as item, pragma_table_info(item.name) as info
+            where item.name = ? and item.type = 'table' and info.pk order by info.pk"""
         return [Table(None, name, tuple(key for (key,) in run(keys, [name]))) for (name,) in sorted(names)]
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
@@ -63,7 +65,8 @@ def _kind(cell: str, declared: str) -> str:
         return f"iif({cell} in (0, 1), 'flag', typeof({cell}))"
     if re.search("DATE|TIMESTAMP", declared):
         return f"iif(typeof({cell}) = 'text' and {_is_zoned(cell)}, 'zoned', typeof({cell}))"
-    return f"typeof({cell})"
+    # A float cannot hold a long integer exactly.
+    return f"iif(typeof({cell}) = 'integer' and {cell} not between -9e15 and 9e15, 'long', typeof({cell}))"
 
 
 def _type(declared: str, held: set[str]) -> pa.DataType:
@@ -74,12 +77,12 @@ def _type(declared: str, held: set[str]) -> pa.DataType:
         ("DATETIME|TIMESTAMP", {"text"}, LOCAL_TIME),
         ("DATETIME|TIMESTAMP", {"zoned"}, UTC_TIME),
         ("^DATE$", {"text"}, pa.date32()),
-        ("NUM|DEC|MONEY", {"integer", "real"}, decimal_type(*map(int, size.groups("0") if size else "00"))),
+        ("NUM|DEC|MONEY", {"integer", "long", "real"}, decimal_type(*map(int, size.groups("0") if size else "00"))),
         ("INT", {"integer"}, pa.int64()),
         ("REAL|FLOA|DOUB", {"real"}, pa.float64()),
         ("BLOB", {"blob"}, pa.binary()),
         ("", {"text"}, TEXT),
-        ("", {"integer"}, pa.int64()),
+        ("", {"integer", "long"}, pa.int64()),
         ("", {"integer", "real"}, pa.float64()),
         ("", {"blob"}, pa.binary()),
     )

@@ -1,0 +1,233 @@
+import base64
+import time
+from email.utils import formatdate
+
+import pytest
+
+from support.http import Reply, http_server
+from support.searching import places_holding
+
+SECRET = "s3cr3t+planted/value"
+ROWS = [{"id": number} for number in range(1, 6)]
+
+
+@pytest.fixture
+def api(project, monkeypatch):
+    monkeypatch.setenv("API_SECRET", SECRET)
+    project.yaml("_scheduler.yml", "retry_policy: {max_attempts: 3, backoff: 0s}")
+
+    def serve(answer, connection=None, **entity):
+        server.answer = answer
+        config = {"source_type": "rest", "connection": {"base_url": f"{server.url}/v1", **(connection or {})}}
+        project.declare(config=config, **{"endpoint": "/orders", "records": "data"} | entity)
+
+    with http_server() as server:
+        server.serve = serve
+        yield server
+
+
+def ids(project):
+    return project.values("select id::int from sales_shop.orders order by _batch_seq, _raw_file, id")
+
+
+def failure(project):
+    """The message of a walk that must have landed nothing, and have shown the secret nowhere."""
+    result = project.grifo("ingest", "--format", "json", expect=1)
+    assert not (project.root / "lake/bronze/Files/raw").exists()
+    assert "planted" not in result.out + result.err
+    assert places_holding(project.root, "planted") == []
+    return result.rows[0]["message"]
+
+
+def two_from(start):
+    """The server sends two rows a page, whatever size was asked for."""
+    start = int(start)
+    return ROWS[start : start + 2], start + 2 if start + 2 < len(ROWS) else None
+
+
+def by_page(request):
+    return {"data": two_from(2 * int(request.query["page"]) - 2)[0]}
+
+
+def by_page_then_404(request):
+    return by_page(request) if by_page(request)["data"] else Reply(status=404)
+
+
+def by_offset(request):
+    return {"data": two_from(request.query["skip"])[0]}
+
+
+def by_cursor(request):
+    rows, after = two_from(request.query.get("after", 0))
+    return {"data": rows, "meta": {"next": after}}
+
+
+def by_next_url(request):
+    rows, after = two_from(request.query.get("from", 0))
+    return {"data": rows} | ({"@odata.nextLink": f"?from={after}"} if after else {})
+
+
+def by_link(request):
+    rows, after = two_from(request.query.get("from", 0))
+    return Reply({"data": rows}, headers={"Link": f'</v1/orders?from={after}>; rel="next"'} if after else {})
+
+
+@pytest.mark.parametrize(
+    ("answer", "pagination"),
+    [
+        (by_page, {"type": "page", "size": 100}),
+        (by_page_then_404, {"type": "page"}),
+        (by_offset, {"type": "offset", "parameter": "skip", "size": 100}),
+        (by_cursor, {"type": "cursor", "parameter": "after", "path": "meta.next"}),
+        (by_next_url, {"type": "next_url", "path": "@odata.nextLink"}),
+        (by_link, {"type": "link_header"}),
+    ],
+)
+def test_every_page_lands_as_one_batch(project, api, answer, pagination):
+    auth = {"type": "api_key", "key": "${API_SECRET}", "parameter": "key"}
+    api.serve(answer, {"auth": auth}, pagination=pagination | {"max_pages": 3}, params={"status": "open"})
+    (batch,) = project.ingest()
+    assert (batch["rows_landed"], sorted(ids(project))) == (5, [1, 2, 3, 4, 5])
+    assert {(request.path, request.query["key"]) for request in api.requests} == {("/v1/orders", SECRET)}
+    assert api.requests[0].query["status"] == "open"
+    assert project.ingest()[0]["status"] == "no_change"
+
+
+@pytest.mark.parametrize(
+    ("auth", "header", "value"),
+    [
+        ({"type": "bearer", "token": "${API_SECRET}"}, "Authorization", f"Bearer {SECRET}"),
+        ({"type": "api_key", "key": "${API_SECRET}"}, "X-API-Key", SECRET),
+        (
+            {"type": "basic", "username": "ana", "password": "${API_SECRET}"},
+            "Authorization",
+            f"Basic {base64.b64encode(f'ana:{SECRET}'.encode()).decode()}",
+        ),
+    ],
+)
+def test_auth_is_sent_and_an_echo_of_it_is_not_kept(project, api, auth, header, value):
+    api.serve(lambda request: Reply({"refused": request.headers[header]}, 401), {"auth": auth})
+    assert "401 Unauthorized" in failure(project)
+    assert [request.headers[header] for request in api.requests] == [value]
+    assert places_holding(project.root, value) == []
+    assert places_holding(project.root, "refused")
+
+
+def test_oauth2_renews_a_token_that_is_refused_midway(project, api):
+    tokens = []
+
+    def answer(request):
+        if request.path == "/token":
+            assert request.form == {"grant_type": "client_credentials", "scope": "read", **client}
+            tokens.append(f"token-{len(tokens)}")
+            return {"access_token": tokens[-1], "expires_in": 3600}
+        wanted = "Bearer token-0" if request.query["page"] == "1" else "Bearer token-1"
+        return by_page(request) if request.headers["Authorization"] == wanted else Reply(status=401)
+
+    client = {"client_id": "grifo", "client_secret": SECRET}
+    auth = {"type": "oauth2", "token_url": f"{api.url}/token", "scope": "read", **client}
+    api.serve(answer, {"auth": auth | {"client_secret": "${API_SECRET}"}}, pagination={"type": "page"})
+    assert project.ingest()[0]["rows_landed"] == 5
+    assert len(tokens) == 2
+
+
+@pytest.mark.parametrize("pause", [lambda: "1", lambda: formatdate(time.time() + 2, usegmt=True)])
+def test_retry_after_is_honoured(project, api, pause):
+    times = []
+
+    def answer(_):
+        times.append(time.monotonic())
+        return Reply(status=429, headers={"Retry-After": pause()}) if len(times) == 1 else {"data": ROWS}
+
+    api.serve(answer)
+    assert project.ingest()[0]["rows_landed"] == 5
+    assert times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize(
+    ("second_page", "words", "requests"),
+    [
+        (Reply(status=500), "answered 500", 4),
+        (Reply(status=404), "answered 404", 2),
+        (Reply(status=429, headers={"Retry-After": "86400"}), "pause of 86,400 s", 2),
+        (Reply(b'{"data": [', headers={"Content-Length": 99}), "could not be reached", 4),
+        (Reply(b"<html>Sign in</html>"), "page 2: The answer is not JSON", 2),
+        (Reply(b'{"data":' + b"[" * 100_000), "nested too deep", 2),
+        (Reply({"error": "quota"}), "has no 'data'", 2),
+        (Reply({"data": ROWS[:2]}), "go round in a loop", 2),
+        (Reply(status=302, headers={"Location": "?page=2"}), "redirects without end", 7),
+    ],
+)
+def test_a_walk_that_breaks_midway_lands_nothing(project, api, second_page, words, requests):
+    auth = {"type": "api_key", "key": "${API_SECRET}", "parameter": "key"}
+    first_page = {"data": ROWS[:2]}
+    api.serve(
+        lambda request: first_page if request.query["page"] == "1" else second_page,
+        {"auth": auth},
+        pagination={"type": "page"},
+    )
+    assert words in failure(project)
+    assert len(api.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("answer", "pagination", "words"),
+    [
+        (by_page, {"type": "page", "max_pages": 2}, "more than 2 pages"),
+        (by_link, {"type": "link_header", "max_pages": 2}, "more than 2 pages"),
+        (lambda _: {"data": ROWS, "next_cursor": "same"}, {"type": "cursor"}, "go round in a loop"),
+        (by_cursor, {"type": "cursor", "path": "meta.nxet"}, "not named at 'meta.nxet'"),
+    ],
+)
+def test_a_walk_with_no_sure_end_lands_nothing(project, api, answer, pagination, words):
+    api.serve(answer, pagination=pagination)
+    assert words in failure(project)
+
+
+def test_a_slow_api_times_out(project, api):
+    auth = {"type": "api_key", "key": "${API_SECRET}", "parameter": "key"}
+    api.serve(lambda _: time.sleep(0.3) or {}, {"timeout": "0.05s", "auth": auth})
+    assert "did not answer within the 'timeout'" in failure(project)
+
+
+@pytest.mark.parametrize("how", ["redirect", "next_url", "link_header"])
+def test_no_request_goes_to_another_host(project, api, how):
+    with http_server(lambda _: {"data": []}) as other:
+        headers = {"Location": other.url, "Link": f'<{other.url}>; rel="next"'}
+        reply = Reply({"data": ROWS, "next": other.url}, 302 if how == "redirect" else 200, headers)
+        auth = {"type": "bearer", "token": "${API_SECRET}"}
+        api.serve(lambda _: reply, {"auth": auth}, pagination={"type": how.replace("redirect", "page")})
+        assert "another host" in failure(project)
+        assert other.requests == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "lookback", "sent"),
+    [
+        ("2024-01-01T10:00:05.120Z", "2024-01-01T10:00:03.000Z", "1m", "2024-01-01T09:59:05.000Z"),
+        ("2024-01-01 10:00:00.1234561", "2024-01-01 10:00:00.1234568", "0s", "2024-01-01 10:00:00.0000000"),
+        ("2024-01-01T10:00:00+02:00", "2024-01-01T10:00:00+02:00", "0s", "2024-01-01T10:00:00+02:00"),
+        ("2024-01-03", None, "1d", "2024-01-02"),
+        (9, 10, "2", "7"),
+    ],
+)
+def test_the_cursor_is_sent_as_the_api_spells_it(project, api, first, second, lookback, sent):
+    rows = [{"id": 1, "changedAt": first}]
+    load = {"mode": "delta", "cursor": "changedAt", "parameter": "since", "lookback": lookback}
+    api.serve(lambda _: rows, records=None, primary_key=["id"], load=load, timezone="Asia/Tokyo")
+    project.ingest()
+    rows.insert(0, {"id": 2, "changedAt": second, "optional": "x"})
+    (batch,) = project.ingest()
+    assert [request.query for request in api.requests] == [{}, {"since": sent}]
+    assert (batch["rows_landed"], batch["rows_skipped"]) == (1, 1)
+    assert project.ingest()[0]["status"] == "no_change"
+    assert ids(project) == [1, 2]
+
+
+def test_overlap_is_dropped_across_pages(project, api):
+    load = {"mode": "delta", "cursor": "id", "start": "2"}
+    api.serve(lambda request: {"data": ROWS[:3]}, primary_key=["id"], load=load)
+    project.ingest()
+    api.serve(by_page, primary_key=["id"], load=load, pagination={"type": "page"})
+    project.ingest()
+    assert sorted(ids(project)) == [2, 3, 4, 5]

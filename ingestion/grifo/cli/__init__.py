@@ -1,5 +1,6 @@
 """The `grifo` command. A command's module is imported only when it runs, which keeps `grifo --help` quick."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -70,3 +71,6 @@ def main() -> None:
 
     Exit status: 0 done, 1 something failed, 2 bad usage or configuration, 3 a batch was held.
     """
+    # A report can hold any character, whatever the locale can.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

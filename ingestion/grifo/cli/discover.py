@@ -45,5 +45,4 @@ def command(sources: tuple[str, ...], tables: tuple[str, ...], settings: tuple[s
             draft = discover_files(root, sources, settings, Path(scratch))
     for omission in draft.omissions:
         say(omission)
-    # As bytes, since the YAML must be UTF-8 whatever the terminal is.
-    click.echo(draft.text().encode(), nl=False)
+    click.echo(draft.text(), nl=False)

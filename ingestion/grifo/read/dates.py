@@ -89,8 +89,8 @@ def read_spelling(text: str, data_type: str, timezone: str, spelling: str) -> st
     fits = matches(text, shape_of(spelling))
     if data_type == "date":
         return f"case when {fits} and {moment} = {moment}::date then {moment}::date end"
-    has_zone = "%z" in spelling.lower()
-    return f"case when {fits} then {moment if has_zone else in_zone(f'{moment}::timestamp', timezone)} end"
+    zone = "UTC" if spelling.endswith(("Z", "UTC", "GMT")) else timezone
+    return f"case when {fits} then {moment if '%z' in spelling.lower() else in_zone(f'{moment}::timestamp', zone)} end"
 
 
 def in_zone(timestamp: str, timezone: str) -> str:

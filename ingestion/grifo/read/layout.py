@@ -84,16 +84,18 @@ def _is_under_title(rows: Sequence[Row], index: int) -> bool:
     if width < 2 or (values and (width < 3 or _VALUE.fullmatch(header[0]) or not all(map(_YEAR_OR_DAY.match, values)))):
         return False
     is_set_apart = not filled(rows[index - 1])
+    has_values_below = any(_VALUE.fullmatch(cell.strip()) for row in rows[index + 1 :] for cell in row)
+    is_full_header = width == len(header) and has_values_below and not values
     for row in above:
+        names_groups = is_full_header and filled(row) * 2 <= width
         is_short = filled(row) < width and (len(row) < len(header) or filled(row) * 2 <= width)
         is_comment = row[0].startswith("#") and len(row) != len(header)
         is_label = row[0].rstrip().endswith(":")
-        if not (filled(row) == 1 or is_comment or (is_set_apart and (is_short or is_label))):
+        if not (filled(row) == 1 or is_comment or names_groups or (is_set_apart and (is_short or is_label))):
             return False
     if is_set_apart or width > 2:
         return True
     # What is left could also be the header of one column, over values that hold the delimiter.
-    has_values_below = any(_VALUE.fullmatch(cell.strip()) for row in rows[index + 1 :] for cell in row)
     is_phrase = " " in above[0][0].strip() and not header[1].startswith(" ")
     return bool(above[0][0].strip()) and (has_values_below or is_phrase)
 

@@ -82,6 +82,11 @@ def test_the_entitys_zone_applies_only_where_a_value_names_none():
     assert reading.values == [utc(2024, 7, 1, 16), utc(2024, 7, 1, 12)]
 
 
+def test_a_format_that_ends_in_z_is_utc():
+    reading = typed("timestamp", "2024-07-01T12:00:00Z", formats=["%Y-%m-%dT%H:%M:%SZ"], timezone="Asia/Tokyo")
+    assert reading.values == [utc(2024, 7, 1, 12)]
+
+
 def test_one_value_settles_a_decimal_comma_for_the_batch():
     reading = read(
         "price;units\n1.234,5;1.200\n0,75;3\n",

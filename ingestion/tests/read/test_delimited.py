@@ -72,6 +72,11 @@ def test_the_first_rows_of_one_column_are_not_taken_for_a_preamble(values):
     assert (list(reading.columns), reading.values) == (["note"], values)
 
 
+def test_a_row_of_group_names_is_passed_over_but_a_header_with_a_gap_is_not():
+    assert list(read("Who,,What,\nid,name,item,units\n1,a,b,2\n").columns) == ["id", "name", "item", "units"]
+    assert read(",name,item,units\nx,a,b,NA\ny,c,d,2\n").values == ["x", "y"]
+
+
 def test_skip_rows_and_delimiter_overrule_what_would_be_found():
     assert read("a,b\nx:y,z\n1:2,3\n", format={"skip_rows": 1, "delimiter": ":"}).rows == [("1", "2,3")]
     assert list(read("Title,,\nid,name,x\n", format={"skip_rows": 0}).columns) == ["title", "column_2", "column_3"]

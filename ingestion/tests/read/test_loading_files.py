@@ -1,5 +1,7 @@
 """What the reader finds must reach the user through `grifo ingest`."""
 
+import os
+
 import pyarrow as pa
 import pytest
 
@@ -69,6 +71,14 @@ def test_extreme_dates_keep_their_years(project):
     project.declare(columns=[{"name": "moment", "type": "timestamp"}])
     load(project, "a.csv", "moment\n0001-01-01\n2024-05-01\n9999-12-31 23:59:59.9999999\n")
     assert project.values(f"select year(moment) from {ORDERS} order by 1") == [1, 2024, 9999]
+
+
+def test_any_text_is_reported_under_an_ascii_locale(project):
+    project.declare()
+    load(project, "a.csv", "city\nKöln\n")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    query = project.spawn("sql", f"select city from {ORDERS}", "--format", "csv", env=ascii_only, encoding="utf-8")
+    assert query.communicate()[0] == "city\nKöln\n"
 
 
 def test_long_text_lands_whole_with_a_warning(project):

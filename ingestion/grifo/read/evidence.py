@@ -1,5 +1,6 @@
 """Works out from a batch's own values how it spells its numbers and dates, and says so when they leave it open."""
 
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -42,7 +43,7 @@ class Evidence:
 
 
 def gather(connection: Connection, sql: str, subjects: Sequence[Subject], suggests_decimal_comma: bool) -> Evidence:
-    """The whole batch is read only for columns whose first rows are empty or not plain."""
+    """The whole batch is read only where its first rows leave a doubt. A later value that defies them is rescued."""
     evidence = Evidence()
     if not subjects:
         return evidence
@@ -57,11 +58,24 @@ def gather(connection: Connection, sql: str, subjects: Sequence[Subject], sugges
     by_hand = [subject for subject in subjects if subject.follows_locale]
     numbers = [subject for subject in by_hand if is_number(subject.type)]
     # Among semicolons, a late 1.234 is in doubt however plain the first rows were.
-    if any(subject.name not in plain or (suggests_decimal_comma and not is_whole) for subject in numbers):
-        _settle_numbers(connection, sql, numbers, suggests_decimal_comma, evidence)
-    for subject in by_hand:
-        if is_time(subject.type) and subject.name not in plain:
-            _settle_time(connection, sql, subject, evidence)
+    if all(subject.name in plain for subject in numbers) and (is_whole or not suggests_decimal_comma):
+        numbers = []
+    times = [subject for subject in by_hand if is_time(subject.type) and subject.name not in plain]
+    if numbers or times:
+        first_rows = f"first_rows_{uuid.uuid4().hex}"
+        texts = ", ".join(subject.text for subject in numbers + times)
+        connection.execute(f"create temp table {first_rows} as select {texts} from ({sql} limit {FIRST_ROWS})")
+    if numbers:
+        evidence.styles, notes = _settle_numbers(connection, f"from {first_rows}", numbers, suggests_decimal_comma)
+        if not is_whole and any(style.doubts for style in evidence.styles.values()):
+            evidence.styles, notes = _settle_numbers(connection, sql, numbers, suggests_decimal_comma)
+        evidence.notes += notes
+    for subject in times:
+        spellings, notes = _settle_time(connection, f"from {first_rows}", subject)
+        if not is_whole and (notes or not spellings or has_both_orders(spellings)):
+            spellings, notes = _settle_time(connection, sql, subject)
+        evidence.spellings[subject.name] = spellings
+        evidence.notes += notes
     if is_whole:
         evidence.plain = plain - set(evidence.styles)
     return evidence
@@ -79,9 +93,9 @@ def _is_plain(subject: Subject, suggests_decimal_comma: bool) -> str:
 
 
 def _settle_numbers(
-    connection: Connection, sql: str, subjects: list[Subject], suggests_decimal_comma: bool, evidence: Evidence
-) -> None:
-    tallies = []
+    connection: Connection, sql: str, subjects: list[Subject], suggests_decimal_comma: bool
+) -> tuple[dict[str, NumberStyle], list[Finding]]:
+    tallies, styles, notes = [], {}, []
     for subject in subjects:
         point, comma = (matches(subject.text, spelled_number(mark)) for mark in ".,")
         kinds = (
@@ -106,18 +120,15 @@ def _settle_numbers(
             doubts_point, doubts_comma = is_split and not holds_three_places, is_split
         else:
             doubts_point, doubts_comma = suggests_decimal_comma or not holds_three_places, True
-        doubted = {
-            THREE_AFTER_POINT: three_after_point * doubts_point,
-            THREE_AFTER_COMMA: three_after_comma * doubts_comma,
-        }
-        mark = "," if for_comma > for_point else "."
-        evidence.styles[subject.name] = NumberStyle(mark, tuple(pattern for pattern, rows in doubted.items() if rows))
-        if unread := sum(doubted.values()) + min(points, commas):
+        doubts = (THREE_AFTER_POINT,) * doubts_point + (THREE_AFTER_COMMA,) * doubts_comma
+        styles[subject.name] = NumberStyle("," if for_comma > for_point else ".", doubts)
+        if unread := three_after_point * doubts_point + three_after_comma * doubts_comma + min(points, commas):
             message = (
                 "Numbers such as 1,234 or 1.234 can be read in two ways, and the batch does not settle which. "
                 'Set format.decimal to "." or ",".'
             )
-            evidence.notes.append(_ambiguity(subject, "ambiguous_number", message, unread))
+            notes.append(_ambiguity(subject, "ambiguous_number", message, unread))
+    return styles, notes
 
 
 def used_spellings(connection: Connection, sql: str, text: str) -> dict[str, int]:
@@ -155,24 +166,30 @@ def proven_spellings(connection: Connection, sql: str, text: str, used: dict[str
     return settled if differ else settled + day_first + month_first
 
 
-def _settle_time(connection: Connection, sql: str, subject: Subject, evidence: Evidence) -> None:
+def has_both_orders(spellings: Sequence[str]) -> bool:
+    """As when every date is like 01/01/2024: those read the same either way, and prove nothing for the next."""
+    return any(with_day_and_month_swapped(spelling) in spellings for spelling in spellings)
+
+
+def _settle_time(connection: Connection, sql: str, subject: Subject) -> tuple[list[str], list[Finding]]:
     used = used_spellings(connection, sql, subject.text)
     proven = proven_spellings(connection, sql, subject.text, used)
-    evidence.spellings[subject.name] = [spelling for spelling in proven if "%y" not in spelling]
-    unsettled = [spelling for spelling in used if spelling and spelling not in evidence.spellings[subject.name]]
+    settled = [spelling for spelling in proven if "%y" not in spelling]
+    unsettled = [spelling for spelling in used if spelling and spelling not in settled]
     is_order_open = not any(map(with_day_and_month_swapped, proven)) and any(map(with_day_and_month_swapped, unsettled))
     choices = unsettled if is_order_open else [spelling for spelling in proven if "%y" in spelling]
     if choices:
         doubt = "may have the day or the month first" if is_order_open else "have a year of two digits"
         options = " or ".join(f'formats: ["{spelling}"]' for spelling in choices[:2])
         message = f"Dates {doubt}, and the batch does not settle them. Give the column its format: {options}."
-        evidence.notes.append(_ambiguity(subject, "ambiguous_date", message, max(map(used.__getitem__, choices))))
-    elif len(used) == 1 and used[""] and _has_no_iso_time(connection, sql, subject.text):
+        return settled, [_ambiguity(subject, "ambiguous_date", message, max(map(used.__getitem__, choices)))]
+    if len(used) == 1 and used[""] and _has_no_iso_time(connection, sql, subject.text):
         message = (
             "No date has a known spelling. Give the column its `formats` or, if they are a spreadsheet's serial "
             "numbers, format the cells as dates and save the file again."
         )
-        evidence.notes.append(_ambiguity(subject, "unknown_date", message, used[""]))
+        return settled, [_ambiguity(subject, "unknown_date", message, used[""])]
+    return settled, []
 
 
 def _has_no_iso_time(connection: Connection, sql: str, text: str) -> bool:

@@ -49,17 +49,25 @@ def read_json(
     origins = [file.origin for _, file, _ in files]
     place = origins[0] if len(origins) == 1 else f"{origins[0]} and the files after it"
     records = _scan(paths)
+    # Records come in few layouts, so one pass leaves little for the questions after it.
+    layouts = f"layouts_{uuid.uuid4().hex}"
     try:
-        tallies = connection.execute(f"""
-            select file, count_if(is_record), count_if(not is_record), max(len(keys)), max(strlen(record)),
-                max({_depth_check("record")})
-            from ({records}) group by file
-        """).fetchall()
+        connection.execute(f"""
+            create temp table {layouts} as
+            select file, is_record, keys, json_type(record, '$.*') as kinds, count(*) as records,
+                max(strlen(record)) as size, bool_or({_depth_check("record")}) as is_too_deep
+            from ({records}) group by all
+        """)
     except duckdb.InvalidInputException as error:
         if "maximum_object_size" in str(error):
             raise record_too_long(place) from error
         raise unreadable(NOT_A_RECORD, place, error) from error
 
+    tallies = connection.execute(f"""
+        select file, sum(if(is_record, records, 0)), sum(if(is_record, 0, records)), max(len(keys)), max(size),
+            bool_or(is_too_deep)
+        from {layouts} group by file
+    """).fetchall()
     rows, rejects = [0] * len(files), []
     for file, good, bad, width, size, is_too_deep in sorted(tallies):
         check_columns(width or 0, origins[file - 1])
@@ -70,7 +78,7 @@ def read_json(
         rows[file - 1] = good
         if bad:
             rejects.append(_rejects(connection, paths[file - 1], origins[file - 1], bad, files[file - 1][2] == "jsonl"))
-    kinds = _kinds_by_key(connection, records, place)
+    kinds = _kinds_by_key(connection, layouts, place)
 
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in kinds]
     cells = f"json_extract_string(record, [{', '.join(map(literal, pointers))}])" if kinds else "null"
@@ -94,12 +102,11 @@ def _scan(paths: Sequence[Path]) -> str:
             compression = 'uncompressed', hive_partitioning = false, maximum_object_size = {longest})"""
 
 
-def _kinds_by_key(connection: Connection, records: str, place: str) -> dict[str, set[str]]:
+def _kinds_by_key(connection: Connection, layouts: str, place: str) -> dict[str, set[str]]:
     found = connection.execute(f"""
         select key, list(distinct kind) from (
-            select unnest(keys) as key, unnest(json_type(record, '$.*')) as kind,
-                generate_subscripts(keys, 1) as position
-            from ({records}) where is_record
+            select unnest(keys) as key, unnest(kinds) as kind, generate_subscripts(keys, 1) as position
+            from {layouts} where is_record
         )
         group by key order by max(position), key limit {MAX_COLUMNS + 1}
     """).fetchall()

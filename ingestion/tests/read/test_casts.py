@@ -117,6 +117,14 @@ def test_a_doubtful_value_after_the_first_rows_is_rescued(late, delimiter, monke
     assert typed("decimal(9,3)", "1", "2", "3", "4", late, delimiter=delimiter).rescued == [{"v": late}]
 
 
+def test_a_value_after_the_first_rows_can_settle_them(monkeypatch):
+    monkeypatch.setattr(evidence, "FIRST_ROWS", 3)
+    assert typed("date", *["01/02/2024"] * 4, "13/02/2024").values[0] == date(2024, 2, 1)
+    assert typed("date", *["01/01/2024"] * 4, "01/02/2024", "01/13/2024").values[4] == date(2024, 1, 2)
+    assert typed("date", *[""] * 4, "13/02/2024").values[-1] == date(2024, 2, 13)
+    assert typed("decimal(9,3)", *["1,234"] * 4, "0,5").values[0] == Decimal("1.234")
+
+
 def test_the_order_of_day_and_month_must_be_proven_or_declared():
     unsettled = typed("date", "01/02/2024", "03/04/2024")
     assert unsettled.values == [None, None]

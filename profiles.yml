@@ -9,6 +9,7 @@ grifo:
       plugins:
         - module: grifo.transform.lake_plugin
 
+    # `grifo run` sets these variables, and `grifo doctor` prints them for running dbt by hand.
     # The lakehouses are named in GRIFO_FABRIC_BRONZE_LAKEHOUSE and GRIFO_FABRIC_METADATA_LAKEHOUSE.
     # GRIFO_FABRIC_GOLD_WAREHOUSE gives Gold a Warehouse of its own.
     fabric:
@@ -17,7 +18,6 @@ grifo:
       database: "{{ env_var('GRIFO_FABRIC_WAREHOUSE') }}"
       schema: dbo
       threads: 4
-      authentication: "{{ env_var('GRIFO_FABRIC_AUTHENTICATION', 'CLI') }}"
-      tenant_id: "{{ env_var('GRIFO_FABRIC_TENANT_ID', '') }}"
-      client_id: "{{ env_var('GRIFO_FABRIC_CLIENT_ID', '') }}"
-      client_secret: "{{ env_var('DBT_ENV_SECRET_GRIFO_FABRIC_CLIENT_SECRET', '') }}"
+      # Signs in with the environment's `credential` in grifo.yml.
+      authentication: token_credential
+      credential_class: grifo.fabric.dbt_credential.EnvironmentCredential

@@ -34,7 +34,7 @@ def command(
     backfill = (low, high) if low or high else None
     if backfill and (other := next((entity for entity in entities if entity.load.mode != "delta"), None)):
         raise UsageError(f"--from and --to need 'mode: delta', and {other.id} has none. Select only delta entities.")
-    with progress(log_format) as observer, Run(project, "ingest", observer) as run:
+    with progress(log_format, project.environment) as observer, Run(project, "ingest", observer) as run:
         ingest(run, entities, backfill)
         caveat = sync_history(project, run.lake, run.id)
         if not selectors:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import msgspec
 
 from grifo.cli.output import printable, say
+from grifo.config.environment import Environment
 from grifo.core import clock
 from grifo.lake.control import Row
 from grifo.load.run import Observer
@@ -57,7 +58,17 @@ class _LatestStep(Observer):
 
 
 @contextmanager
-def progress(log_format: str = "text") -> Iterator[Observer]:
+def progress(log_format: str = "text", environment: Environment | None = None) -> Iterator[Observer]:
+    """With an environment that has a KQL database, each attempt goes there too."""
+    if environment and environment.fabric and environment.fabric.kql_database:
+        from grifo.fabric.eventhouse import streaming
+
+        with (
+            progress(log_format) as shown,
+            streaming(environment, shown, lambda text: remark(text, log_format)) as both,
+        ):
+            yield both
+        return
     if log_format == "json":
         yield _JsonLines()
         return

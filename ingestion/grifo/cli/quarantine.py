@@ -106,7 +106,8 @@ def recheck(targets: tuple[str, ...], env: str | None, output_format: str) -> No
 
 @contextmanager
 def _reported_run(name: str, env: str | None, output_format: str) -> Iterator[Run]:
-    with progress() as observer, Run(open_project(Path.cwd(), env), name, observer) as run:
+    project = open_project(Path.cwd(), env)
+    with progress("text", project.environment) as observer, Run(project, name, observer) as run:
         yield run
     summarize(run.id, run.outcomes, output_format)
     sys.exit(exit_status(run.outcomes))

@@ -22,7 +22,7 @@ def command(selector: str, reason: str, env: str | None, output_format: str) -> 
     """
     project = open_project(Path.cwd(), env)
     entity = project.entity(selector)
-    with progress() as observer, Run(project, "replay", observer) as run:
+    with progress("text", project.environment) as observer, Run(project, "replay", observer) as run:
         replayed = replay(run, entity, reason)
     counts = [landing.counts for landing in replayed.landings.values()]
     invalid = sum(count.invalid for count in counts)

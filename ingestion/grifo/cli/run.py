@@ -51,7 +51,7 @@ def command(
         ]
         report(rows, output_format, ("step", "type", "layer", "depends_on"))
         return
-    with progress(log_format) as observer, Run(project, "run", observer) as run:
+    with progress(log_format, project.environment) as observer, Run(project, "run", observer) as run:
         caveat = sync_history(project, run.lake, run.id)
         if not selectors:
             retire_removed_entities(run)

@@ -23,7 +23,11 @@ def command(env: str | None, output_format: str, log_format: str) -> None:
     """Run what entities/_scheduler.yml says is due, and report what is late. Call it every few minutes."""
     project = open_project(Path.cwd(), env)
     results, caveat = [], None
-    with progress(log_format) as observer, Run(project, "tick", observer) as run, claimed_loads(run) as claimed:
+    with (
+        progress(log_format, project.environment) as observer,
+        Run(project, "tick", observer) as run,
+        claimed_loads(run) as claimed,
+    ):
         due = {entity.id for claim in claimed if claim.load.enabled for entity in claim.entities}
         is_newly_late = notice_late_entities(run, [entity for entity in project.entities if entity.id not in due])
         if due or is_newly_late:

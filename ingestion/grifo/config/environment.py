@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from grifo.config.credential import AZURE_URL, Credential, Faults, credential_faults
 from grifo.config.document import Document, raise_faults
-from grifo.config.fabric import FabricSettings
+from grifo.config.fabric import FabricSettings, fabric_faults
 from grifo.core.errors import UsageError, did_you_mean
 
 PROJECT_FILE = "grifo.yml"
@@ -36,6 +36,10 @@ class Environment(Struct, frozen=True):
     fabric: FabricSettings | None = None
     alerts: tuple[AlertRoute, ...] = ()
     raw_retention: timedelta | None = None
+
+    @property
+    def builds_on_fabric(self) -> bool:
+        return bool(self.fabric and self.fabric.warehouse)
 
 
 def load_environment(root: Path, name: str | None = None) -> Environment:
@@ -64,6 +68,7 @@ def load_environment(root: Path, name: str | None = None) -> Environment:
 
 def _storage_faults(environment: Environment) -> Faults:
     yield from credential_faults(environment.credential)
+    yield from fabric_faults(environment.fabric)
     for key in ("bronze", "metadata"):
         if "://" in (location := getattr(environment, key)) and not AZURE_URL.fullmatch(location):
             yield (key,), f"'{key}' is a folder, or abfss://container@account.dfs.core.windows.net/folder."

@@ -1,13 +1,32 @@
 """The steps of a run that dbt carries out."""
 
+from collections.abc import Callable, Sequence
+
 from grifo.config.entity import Entity
+from grifo.config.project import Project
 from grifo.config.tasks import GOLD
 from grifo.core.errors import GrifoError
+from grifo.fabric.api import Api
+from grifo.fabric.sync import expose_lake, refresh_semantic_model
+from grifo.fabric.warehouse import dbt_variables
 from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.load.run import Run
 from grifo.operate.graph import Step
-from grifo.operate.warehouse_turn import warehouse_turn
-from grifo.transform.runner import GOLD_SELECTOR, run_dbt
+from grifo.operate.warehouse_turn import dbt_turn
+from grifo.transform.runner import GOLD_SELECTOR, DbtRun, run_dbt
+
+
+def build_in_turn(
+    project: Project, selection: Sequence[str], run_id: str, notify: Callable[[str], None], *, reads_bronze: bool
+) -> DbtRun:
+    with dbt_turn(project, run_id, notify):
+        variables = None
+        if project.environment.builds_on_fabric:
+            notify("Refreshing the SQL endpoints")
+            api = Api(project.environment)
+            variables = dbt_variables(api, project.environment)
+            expose_lake(api, project, with_bronze=reads_bronze)
+        return run_dbt(project, ["build", *selection], lambda line: notify(f"dbt: {line}"), variables)
 
 
 class DbtSteps:
@@ -22,7 +41,10 @@ class DbtSteps:
     def build(self, step: Step) -> bool:
         """False when a failed load kept some models out."""
         if step.name == GOLD:
-            self._dbt("--select", GOLD_SELECTOR)
+            self._dbt("--select", GOLD_SELECTOR, reads_bronze=False)
+            if (environment := self._run.project.environment).fabric and environment.fabric.semantic_model:
+                self._run.observer.step("Refreshing the semantic model")
+                refresh_semantic_model(environment)
             return True
         if step.task:
             self._dbt("--select", step.task.select or "")
@@ -40,10 +62,9 @@ class DbtSteps:
         files = (file for folder in ("models", "seeds", "snapshots") for file in (root / folder).rglob("*.*"))
         return any(file.suffix in (".sql", ".py", ".csv") for file in files)
 
-    def _dbt(self, *selection: str) -> None:
-        run, project = self._run, self._run.project
-        with warehouse_turn(project.root / project.environment.warehouse, run.observer.step):
-            ran = run_dbt(project, ["build", *selection], lambda line: run.observer.step(f"dbt: {line}"))
+    def _dbt(self, *selection: str, reads_bronze: bool = True) -> None:
+        run = self._run
+        ran = build_in_turn(run.project, selection, run.id, run.observer.step, reads_bronze=reads_bronze)
         for node in ran.nodes:
             run.log_activity(
                 node.started_at,

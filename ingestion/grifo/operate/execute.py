@@ -2,18 +2,19 @@
 
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from grifo.core import clock
-from grifo.core.errors import GrifoError
+from grifo.fabric.jobs import run_job
 from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.load.failure import as_grifo_error
 from grifo.load.ingest import PARALLEL_LOADS, ingest_entity
 from grifo.load.outcome import worst_status
 from grifo.load.run import Run
 from grifo.operate.backlog import Backlog
-from grifo.operate.command_task import run_command
+from grifo.operate.command_task import run_command, task_log
 from grifo.operate.dbt_steps import DbtSteps
 from grifo.operate.graph import Plan, Step, sorter
 
@@ -94,6 +95,9 @@ class _Execution:
                 is_whole = self._do(step)
             except Exception as raised:
                 error = as_grifo_error(raised)
+                if error.detail:
+                    with suppress(OSError):
+                        (self._run.project.root / task_log(self._run, step.name)).write_text(error.detail, "utf-8")
                 is_last = not error.transient or attempt == policy.max_attempts
                 status = "warned" if is_last and step.task and step.task.on_error == "warn" else "failed"
                 self._log(step, began, attempt, status, message=error.message, error_code=error.code)
@@ -116,7 +120,7 @@ class _Execution:
         if step.type == "command":
             run_command(self._run, step.task)
         else:
-            raise GrifoError("Fabric tasks are not built yet.")
+            run_job(self._run.project.environment, step.task)
         return True
 
     def _log(self, step: Step, started_at: datetime, attempt: int, status: str, **why: str | None) -> None:

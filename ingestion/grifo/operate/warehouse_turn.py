@@ -1,15 +1,21 @@
-"""A DuckDB file takes one process at a time, so runs take turns at it."""
+"""Runs take turns at dbt.
+
+A DuckDB file takes one process at a time, and two builds would share target/, or a Warehouse's temporary tables.
+"""
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 from filelock import BaseFileLock, FileLock, Timeout
 
+from grifo.config.project import Project
 from grifo.core.engine import OFFLINE
 from grifo.core.errors import GrifoError
+from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.lake.locks import LockedError, housekeeping_lock
 
 # Another run will end. A person's SQL editor may stay open for days.
 WAIT_FOR_A_RUN_SECONDS = 3600
@@ -17,14 +23,20 @@ WAIT_FOR_A_STRANGER_SECONDS = 60
 
 
 @contextmanager
+def dbt_turn(project: Project, run_id: str, notify: Callable[[str], None]) -> Iterator[None]:
+    environment = project.environment
+    with _file_turn(project.root / "target" / "dbt", notify):
+        if environment.builds_on_fabric:
+            with _lease_turn(Lake.of(project.root, environment).bronze, run_id, notify):
+                yield
+        else:
+            with warehouse_turn(project.root / environment.warehouse, notify):
+                yield
+
+
+@contextmanager
 def warehouse_turn(warehouse: Path, notify: Callable[[str], None]) -> Iterator[None]:
-    warehouse.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(f"{warehouse}.lock")
-    if not _acquire(lock, 0):
-        notify(f"Waiting for another run to finish with {warehouse.name}")
-        if not _acquire(lock, WAIT_FOR_A_RUN_SECONDS):
-            raise _busy(warehouse, "Another Grifo run has been building it for an hour. Wait for it, or stop it")
-    try:
+    with _file_turn(warehouse, notify):
         deadline = time.monotonic() + WAIT_FOR_A_STRANGER_SECONDS
         while _is_open_elsewhere(warehouse):
             if time.monotonic() > deadline:
@@ -33,8 +45,37 @@ def warehouse_turn(warehouse: Path, notify: Callable[[str], None]) -> Iterator[N
             time.sleep(0.5)
         notify("Starting dbt")
         yield
+
+
+@contextmanager
+def _file_turn(path: Path, notify: Callable[[str], None]) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(f"{path}.lock")
+    if not _acquire(lock, 0):
+        notify(f"Waiting for another run to finish with {path.name}")
+        if not _acquire(lock, WAIT_FOR_A_RUN_SECONDS):
+            raise _busy(path, "Another Grifo run has been building it for an hour. Wait for it, or stop it")
+    try:
+        yield
     finally:
         lock.release()
+
+
+@contextmanager
+def _lease_turn(bronze: Lakehouse, run_id: str, notify: Callable[[str], None]) -> Iterator[None]:
+    """Runs on different machines share nothing but the lake."""
+    deadline = time.monotonic() + WAIT_FOR_A_RUN_SECONDS
+    with ExitStack() as turn:
+        while True:
+            try:
+                turn.enter_context(housekeeping_lock(bronze, "_warehouse", run_id))
+                break
+            except LockedError:
+                if time.monotonic() > deadline:
+                    raise
+                notify("Waiting for another run to finish with the Warehouse")
+                time.sleep(2)
+        yield
 
 
 def _acquire(lock: BaseFileLock, seconds: float) -> bool:

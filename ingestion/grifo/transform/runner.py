@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -56,7 +56,12 @@ class DbtRun:
     output: str = ""
 
 
-def run_dbt(project: Project, args: Sequence[str], notify: Callable[[str], None] = lambda line: None) -> DbtRun:
+def run_dbt(
+    project: Project,
+    args: Sequence[str],
+    notify: Callable[[str], None] = lambda line: None,
+    variables: Mapping[str, str] | None = None,
+) -> DbtRun:
     """Run `dbt ARGS`, such as `build --select …`. `notify` gets a line for each node that ends."""
     root = project.root.resolve()
     install_package(root)
@@ -68,7 +73,7 @@ def run_dbt(project: Project, args: Sequence[str], notify: Callable[[str], None]
     with subprocess.Popen(
         [sys.executable, "-c", "from dbt.cli.main import cli; cli(prog_name='dbt')", *args],
         cwd=root,
-        env=_variables(project, started_at),
+        env=_variables(project, started_at) | dict(variables or {}),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

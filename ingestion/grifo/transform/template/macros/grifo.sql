@@ -1,4 +1,4 @@
-{# dbt takes these three macros only from the root project, so they hand over to Grifo's package from here. #}
+{# dbt takes these macros only from the root project, so they hand over to Grifo's package from here. #}
 
 {% macro generate_schema_name(custom_schema_name, node) %}
     {{- require_grifo() ~ grifo.generate_schema_name(custom_schema_name, node) -}}
@@ -10,6 +10,10 @@
 
 {% macro should_full_refresh() %}
     {{ return(grifo.should_full_refresh()) }}
+{% endmacro %}
+
+{% macro fabric__get_empty_subquery_sql(select_sql, select_sql_header=none) %}
+    {{ return(grifo.fabric__get_empty_subquery_sql(select_sql, select_sql_header)) }}
 {% endmacro %}
 
 

@@ -12,7 +12,8 @@ class Delivery:
     """Raw files, already stored, that make one batch.
 
     In delta mode, `kept_rows` is the key of a Parquet file with the `_file_index` and `_row_number` of each row that
-    no earlier batch took, and `skipped` counts the others.
+    no earlier batch took, and `skipped` counts the others. `as_text` are a database's columns that were saved as text
+    because their own types could not hold every value.
     """
 
     files: tuple[RawFile, ...]
@@ -20,3 +21,4 @@ class Delivery:
     cursor: CursorRange | None = None
     kept_rows: str | None = None
     skipped: int = 0
+    as_text: tuple[str, ...] = ()

@@ -59,13 +59,13 @@ class _Comparison:
     ) -> None:
         self._connection, self._extraction, self._window = connection, extraction, window
         # The contract's types are left out, so that editing them does not make old rows look new.
-        names = tuple(Column(column.name, source_names=column.source_names) for column in extraction.entity.columns)
-        self._entity = structs.replace(extraction.entity, columns=names)
-        own = {
-            name: found for name, found in extraction.journal.state.columns.items() if found.type == found.source_type
-        }
+        names = {window.column: Column(window.column)}
+        names |= {c.name: Column(c.name, source_names=c.source_names) for c in extraction.entity.columns}
+        self._entity = structs.replace(extraction.entity, columns=tuple(names.values()))
+        landed = extraction.journal.state.columns
+        own = {name: column for name, column in landed.items() if column.type == column.source_type}
         self._rows = self._read(files, own)
-        self._columns = own | {column.name: column for column in self._rows.columns if column.is_present}
+        self._columns = own | {c.name: c for c in self._rows.columns if c.is_present or c.name == window.column}
         self._check_columns()
         self._position, self._is_time = self._position_sql()
 
@@ -110,9 +110,12 @@ class _Comparison:
 
     def _check_columns(self) -> None:
         present = [column.name for column in self._rows.columns if column.is_present]
-        for name in (self._window.column, *self._entity.primary_key):
+        needed = dict.fromkeys(self._entity.primary_key, "primary_key")
+        # JSON may leave out a null, so a cursor that has come before need not come in every answer.
+        if self._window.spelling is None:
+            needed[self._window.column] = "cursor"
+        for name, role in needed.items():
             if name not in present:
-                role = "cursor" if name == self._window.column else "primary_key"
                 message = f"The source has no column '{name}'. Correct '{role}'."
                 raise GrifoError(message, code="missing_key", detail=did_you_mean(name, present).strip())
 
@@ -154,8 +157,10 @@ class _Comparison:
         window = self._window
         if window.is_backfill:
             return [f"position {operator} {_position_of(bound)}" for operator, bound in window.bounds]
-        start = parse_cursor(self._entity.load.start or "", self._entity.timezone)
-        return [] if start is None else [f"coalesce(position >= {_position_of(start)}, true)"]
+        if not self._entity.load.start or window.low is None:
+            return []
+        start = parse_cursor(self._entity.load.start, self._entity.timezone) or 0
+        return [f"coalesce(position >= {min(_position_of(start), _position_of(window.low))}, true)"]
 
     def _earlier_batches(self) -> list[Batch]:
         """Newest first. There are several only for a backfill, a refetch or a longer lookback than before."""
@@ -194,7 +199,7 @@ class _Comparison:
     def _add_versions(self, batch: Batch, lowest: int | None) -> None:
         manifest = batch.manifest
         rows = self._read([LocalFile(self._local(file.key), file.origin) for file in manifest.files], self._columns)
-        if not {self._window.column, *self._entity.primary_key} <= {c.name for c in rows.columns if c.is_present}:
+        if not set(self._entity.primary_key) <= {c.name for c in rows.columns if c.is_present}:
             return
         kept = ""
         if manifest.kept_rows and not self._window.is_within(batch):

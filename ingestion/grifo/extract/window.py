@@ -60,11 +60,12 @@ def window_of(entity: Entity, state: State, backfill: tuple[str | None, str | No
 
     reached = [read for batch, read in ranges if read.column == column and not (batch.refetch or read.is_backfill)]
     highs: list[Any] = [_parsed(read.high, entity) for read in reached if read.high]
-    lows: list[Any] = [_parsed(read.low, entity) for batch, read in ranges if batch in refetched]
     start = _parsed(entity.load.start, entity)
+    lows: list[Any] = [_parsed(read.low or entity.load.start, entity) for batch, read in ranges if batch in refetched]
     try:
-        low = min([_before(max(highs), entity), *lows]) if highs and None not in lows else None
-        low = max((bound for bound in (low, start) if bound is not None), default=None)
+        onward = [bound for bound in (_before(max(highs), entity) if highs else None, start) if bound is not None]
+        lows.append(max(onward, default=None))
+        low = None if None in lows else min(lows)
     except TypeError:
         raise _mixed_kinds() from None
     return Window(entity, low, spelling=spelling, refetched=refetched)

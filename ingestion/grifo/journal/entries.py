@@ -71,6 +71,7 @@ class Manifest(_Entry, frozen=True, kw_only=True):
     cursor: CursorRange | None = None
     kept_rows: str | None = None
     skipped: int = 0
+    as_text: tuple[str, ...] = ()
 
 
 class Work(Struct, frozen=True):

@@ -188,6 +188,7 @@ def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
         cursor=delivery.cursor,
         kept_rows=delivery.kept_rows,
         skipped=delivery.skipped,
+        as_text=delivery.as_text,
     )
     session.run.locks.check(session.entity.id)
     session.journal.append(manifest)

@@ -54,7 +54,7 @@ def write_parquet(file: Path, fields: list[pa.Field], chunks: Iterator[Chunk]) -
     schema, rows = pa.schema(fields), 0
     with (
         closing(chunks),  # type: ignore[type-var]
-        pq.ParquetWriter(file, schema, dictionary_pagesize_limit=2**16, write_statistics=False) as writer,
+        pq.ParquetWriter(file, schema, dictionary_pagesize_limit=2**16, store_decimal_as_integer=True) as writer,
         ThreadPoolExecutor(1) as writing,
     ):
 

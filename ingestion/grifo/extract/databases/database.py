@@ -69,9 +69,13 @@ class Database(ABC):
         table: str | None = None,
         query: str | None = None,
         window: Window | None = None,
-        as_text: Collection[str] = (),
+        as_text: set[str] | None = None,
     ) -> int:
-        """Streams the rows to Parquet, and counts them. A column with a value unfit for its type is saved as text."""
+        """Streams the rows to Parquet, and counts them.
+
+        A column with a value that its type cannot hold is added to `as_text`, and the read starts again.
+        """
+        as_text = set() if as_text is None else as_text
         select = f"select * from {self._table_sql(table)}" if table else _ENDING.sub("", query or "")
         while True:
             try:
@@ -80,7 +84,7 @@ class Database(ABC):
                     check_columns(len(fields), table or "query")
                     return write_parquet(file, fields, chunks)
             except MisfitError as misfit:
-                as_text = {*as_text, *misfit.names}
+                as_text.update(misfit.names)
             except GrifoError as error:
                 raise self._with_hint(error, table) if table and error.code == "missing_table" else error from None
 

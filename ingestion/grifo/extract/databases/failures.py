@@ -54,7 +54,8 @@ _MEANINGS = (
 )
 _QUERY_FAILED = (
     "query_failed",
-    "The database refused the query. Try it in a SQL client; in delta mode it must also work as a subquery.",
+    "The database refused the query, which must be one select that also works as a subquery. "
+    "`grifo explain FINDING --show-pii` has the database's own words.",
 )
 
 

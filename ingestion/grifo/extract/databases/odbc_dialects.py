@@ -41,6 +41,7 @@ class OdbcPostgres(Postgres):
 
     def __init__(self, connection: pyodbc.Connection) -> None:
         self.connection = connection
+        connection.autocommit = False
 
     def _describe(self, select: str) -> list[tuple[str, pa.DataType]]:
         columns = self.connection.execute(f"select * from {subquery(select)} limit 0").description
@@ -51,7 +52,7 @@ class OdbcPostgres(Postgres):
         sql, data_type = super()._reading(cell, kind, decimal)
         if kind == "timestamptz":
             return f"({cell} at time zone 'UTC')::text || 'Z'", data_type
-        return f"{sql}::text" if kind in ("date", "timestamp", "numeric", "money") else sql, data_type
+        return f"{sql}::text" if kind in ("date", "timestamp") else sql, data_type
 
     def _stream(self, sql: str) -> Iterator[Chunk]:
         return fetched(self.connection.execute(sql))

@@ -37,15 +37,18 @@ class Postgres(Database):
         if "connect_timeout=" not in url:
             url += f"{'&' if '?' in url else '?'}connect_timeout={timeout}"
         with self._explained():
-            self.connection = dbapi.connect(url, autocommit=True)
+            self.connection = dbapi.connect(url)
 
     def _tables(self) -> list[Table]:
+        self.connection.rollback()
         keys: dict[tuple[str, str], list[str]] = {}
         for schema, name, column in self._fetch(_TABLES):
             keys.setdefault((schema, name), []).extend([column] if column else [])
         return [Table(schema, name, tuple(key)) for (schema, name), key in keys.items()]
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
+        # One transaction keeps every step on one server, behind a connection pool too.
+        self.connection.rollback()
         described = self._describe(select)
         # Numbered names stand in for the query's own, which may repeat.
         cells = [f"c{index}" for index in range(len(described))]
@@ -61,7 +64,7 @@ class Postgres(Database):
             condition = where(window, cells[index], [self._bound(*bound) for bound in bounds])
         items, fields = [], []
         for cell, (name, _), (sql, data_type) in zip(cells, described, readings, strict=True):
-            is_text = name in as_text and data_type != pa.json_()
+            is_text = name in as_text
             items.append(f"{cell}::text" if is_text else sql)
             fields.append(pa.field(name, TEXT if is_text else data_type))
         return fields, self._stream(f"select {', '.join(items)} from {source} {condition}")
@@ -79,9 +82,10 @@ class Postgres(Database):
 
     def _reading(self, cell: str, kind: str, decimal: pa.DataType) -> tuple[str, pa.DataType]:
         if kind == "numeric":
-            return cell, decimal
+            # The server prints a numeric faster than the driver does.
+            return f"{cell}::text", decimal
         if kind == "money":
-            return f"{cell}::numeric", decimal_type(24, 4)
+            return f"{cell}::numeric::text", decimal_type(24, 4)
         if kind == "nested":
             return f"to_json({cell})::text", pa.json_()
         return (cell, _TYPES[kind]) if kind in _TYPES else (f"{cell}::text", TEXT)
@@ -89,7 +93,7 @@ class Postgres(Database):
     def _bound(self, operator: str, value: Bound) -> str:
         """COPY takes no parameters, and without COPY the driver holds every row. So the value is bound to a setting."""
         setting = "grifo.low" if operator == ">=" else "grifo.until"
-        self._fetch(f"select set_config('{setting}', {self._MARK}, false)", str(value))
+        self._fetch(f"select set_config('{setting}', {self._MARK}, true)", str(value))
         if isinstance(value, int):
             kind = "bigint" if value.bit_length() < 64 else "numeric"
         else:

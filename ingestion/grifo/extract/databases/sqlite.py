@@ -35,7 +35,7 @@ class Sqlite(Database):
         run("drop view if exists temp.grifo_source")
         run(f"create temp view grifo_source as {select}")
         declared = dict(run("select name, upper(type) from pragma_table_info('grifo_source')"))
-        condition, values = self._condition(window, list(declared)) if window else ("", [])
+        condition, values = self._condition(window, declared) if window else ("", [])
         kinds = (f"group_concat(distinct {_kind(self.quote(name), kind)})" for name, kind in declared.items())
         found = run(f"select {', '.join(kinds)} from grifo_source {condition}", values).fetchone()
         fields = [
@@ -44,11 +44,14 @@ class Sqlite(Database):
         ]
         return fields, fetched(run(f"select * from grifo_source {condition}", values))
 
-    def _condition(self, window: Window, names: list[str]) -> tuple[str, list[object]]:
-        cursor = self.quote(names[cursor_index(window, names)])
+    def _condition(self, window: Window, declared: dict[str, str]) -> tuple[str, list[object]]:
+        name = list(declared)[cursor_index(window, list(declared))]
+        cursor = self.quote(name)
         if isinstance(window.bounds[0][1], int):
             bounds = bounds_as(window, pa.int64())
-            return where(window, f"{cursor} + 0", [f"{operator} ?" for operator, _ in bounds]), [v for _, v in bounds]
+            # The sum compares digits in text as a number, but can use no index.
+            number = cursor if "INT" in declared[name] else f"{cursor} + 0"
+            return where(window, number, [f"{operator} ?" for operator, _ in bounds]), [value for _, value in bounds]
         # Times are text, in any of several spellings, and only those that name their zone compare as UTC.
         local, utc = bounds_as(window, LOCAL_TIME), bounds_as(window, UTC_TIME)
         comparisons = [f"{operator} julianday(iif({_is_zoned(cursor)}, ?, ?))" for operator, _ in local]

@@ -10,6 +10,8 @@ MAX_BYTES = 5_000_000
 MAX_VALUES = 500_000
 MAX_DEPTH = 32
 
+_TOO_DEEP = f"Values nest deeper than {MAX_DEPTH} levels. Flatten them."
+
 
 class YamlError(Exception):
     def __init__(self, line: int, message: str) -> None:
@@ -72,6 +74,8 @@ def compose(content: bytes) -> yaml.Node | None:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = " ".join(filter(None, [error.context, error.problem]))
+        if "nesting depth" in problem:
+            raise YamlError(line, _TOO_DEEP) from None
         remedy = "Indent with spaces, and put a value that has % { } * : or # in quotes."
         raise YamlError(line, f"This is not valid YAML: {problem}. {remedy}") from None
     except yaml.reader.ReaderError as error:
@@ -85,7 +89,7 @@ def _refuse_deep_nesting(content: bytes) -> None:
     for event in yaml.parse(content, Loader=yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise YamlError(_line(event), f"Values nest deeper than {MAX_DEPTH} levels. Flatten them.")
+            raise YamlError(_line(event), _TOO_DEEP)
 
 
 def _line(node: Any) -> int:

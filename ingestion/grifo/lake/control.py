@@ -22,6 +22,7 @@ class ControlLog:
         self._metadata = metadata
         self._rows: dict[str, dict[str, Row]] = defaultdict(dict)
         self._maybe_written: dict[str, set[str]] = defaultdict(set)
+        self._doubts_all = False
         self._guard = threading.Lock()
 
     def add(self, table: str, rows: Iterable[Row], *, maybe_written: bool = False) -> None:
@@ -35,10 +36,15 @@ class ControlLog:
                 if maybe_written:
                     self._maybe_written[table].add(record_id)
 
+    def look_before_writing(self) -> None:
+        """For a run that was taken for dead, since another may then have written any of its rows."""
+        self._doubts_all = True
+
     def flush(self) -> None:
         with self._guard:
             for table in [name for name in METADATA_TABLES if name in self._rows]:
-                written = written_ids(self._metadata, table, self._maybe_written.pop(table, set()))
+                doubted = self._maybe_written.pop(table, set())
+                written = written_ids(self._metadata, table, set(self._rows[table]) if self._doubts_all else doubted)
                 if rows := [row for record_id, row in self._rows[table].items() if record_id not in written]:
                     self._append(table, rows)
                 del self._rows[table]

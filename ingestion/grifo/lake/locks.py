@@ -24,6 +24,8 @@ from grifo.lake.control import ControlLog, Row
 from grifo.lake.lakehouse import Lakehouse
 
 LOCKS = "Files/locks"
+# No entity id begins like this.
+HOUSEKEEPING = "_"
 LEASE_TIME = timedelta(minutes=2)
 HEARTBEAT_SECONDS = 20
 
@@ -119,15 +121,14 @@ class Locks:
         while key not in self._held:
             before = current_lease(self._bronze, key)
             standing = before if before and not before.is_released else None
-            if standing:
-                self._control.add("control.scheduler_locks", [standing.row()], maybe_written=True)
-                if not standing.why_dead():
-                    raise LockedError(standing)
+            if standing and not standing.why_dead():
+                raise LockedError(standing)
             lease = self._new_lease(key, before.number + 1 if before else 1, standing)
             if self._bronze.write_once(_object_key(lease), msgspec.json.encode(lease)) and self._tidy(lease):
                 with self._guard:
                     self._held[key] = lease
                 self._control.add("control.scheduler_locks", [lease.row()])
+                self._control.add("control.scheduler_locks", [standing.row()] if standing else [], maybe_written=True)
                 return standing
         return None
 
@@ -137,9 +138,18 @@ class Locks:
 
     def log_release(self, key: str) -> None:
         """Apart from `release`, so that a run can write its control rows while it still holds the lock."""
-        with suppress(SupersededError):
+        try:
             self.check(key)
+        except SupersededError:
+            self._control.look_before_writing()
+        else:
             self._control.add("control.scheduler_locks", [self._held[key].release_row("done")])
+
+    def log_others(self) -> None:
+        """A run logs its locks when it ends, which is too late for a Gold that is built meanwhile."""
+        leases = (lease for lease in open_leases(self._bronze) if lease.run_id != self._run_id)
+        rows = [lease.row() for lease in leases if not lease.key.startswith(HOUSEKEEPING)]
+        self._control.add("control.scheduler_locks", rows, maybe_written=True)
 
     def release(self, key: str) -> None:
         with self._guard:

@@ -27,7 +27,7 @@ def as_grifo_error(error: Exception) -> GrifoError:
     if isinstance(error, OSError) or kind in ("IOException", "GenericError", "DeltaError"):
         message = "Storage could not be read or written. Check the lakehouse locations in grifo.yml, and run again."
         return GrifoError(message, code="storage", detail=detail, transient=True)
-    message = f"An unexpected {kind} stopped the work. `grifo explain FINDING --show-pii` has the engine's own words."
+    message = f"An unexpected {kind} stopped the work. Its text can quote a row, so it is kept apart: see the runbook."
     return GrifoError(message, code="unexpected", detail=detail)
 
 

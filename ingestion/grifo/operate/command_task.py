@@ -16,10 +16,14 @@ from grifo.load.run import Run
 TRY_AGAIN = 75
 
 
+def task_log(run: Run, name: str) -> str:
+    """The path, from the project's root, of the file that keeps what a task may not say in the control tables."""
+    (run.project.root / "logs/tasks").mkdir(parents=True, exist_ok=True)
+    return f"logs/tasks/{name}.log"
+
+
 def run_command(run: Run, task: Task) -> None:
-    project = run.project
-    log = f"logs/tasks/{task.name}.log"
-    (project.root / log).parent.mkdir(parents=True, exist_ok=True)
+    project, log = run.project, task_log(run, task.name)
     variables = os.environ | {"GRIFO_RUN_ID": run.id, "GRIFO_ENV": project.environment.name}
     with (project.root / log).open("wb") as output:
         try:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from grifo.config.tasks import GOLD
 from grifo.core import clock
 from grifo.fabric.jobs import run_job
 from grifo.ledger.runbooks import TASK_RUNBOOK
@@ -112,6 +113,8 @@ class _Execution:
 
     def _do(self, step: Step) -> bool:
         self._run.observer.step(f"Running {step.name}")
+        if step.name == GOLD:
+            self._run.locks.log_others()
         # A task may read the control tables, and Silver and Gold always do.
         self._run.flush()
         if step.type == "dbt":

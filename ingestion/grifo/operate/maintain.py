@@ -68,7 +68,9 @@ def _tidy(lakehouse: Lakehouse, upkeep: Upkeep) -> None:
     if table := lakehouse.table(*upkeep.table.split(".")):
         upkeep.files_compacted = table.optimize.compact(max_concurrent_tasks=1)["numFilesRemoved"]
         # `full` also finds the file of a run that was killed before its commit.
-        upkeep.files_vacuumed = len(table.vacuum(VACUUM_AFTER_HOURS, dry_run=False, full=True))
+        upkeep.files_vacuumed = len(
+            table.vacuum(VACUUM_AFTER_HOURS, dry_run=False, enforce_retention_duration=False, full=True)
+        )
         table.create_checkpoint()
         table.cleanup_metadata()
 

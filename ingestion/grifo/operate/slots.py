@@ -26,8 +26,8 @@ def slots_after(schedule: Schedule, load: ScheduledLoad, after: datetime) -> Ite
         slots = (slot.astimezone(UTC) for slot in CronSim(load.cron, after.astimezone(zone)))
     else:
         # A window that began the day before may still be open.
-        days = (after.astimezone(zone).date() + _DAY * offset for offset in count(-1))
-        slots = (slot for day in days for slot in _slots_on(schedule, load, day, zone))
+        first = after.astimezone(zone).date() - _DAY
+        slots = (slot for offset in count() for slot in _slots_on(schedule, load, first + _DAY * offset, zone))
     for slot in slots:
         if slot > after:
             after = slot

@@ -33,11 +33,12 @@ class Workspace:
         (self.root / "entities").mkdir(parents=True, exist_ok=True)
 
     def write(self, name, content):
-        """The file is dated a minute back, as one that nobody is still writing."""
+        """A data file is dated a minute back, as one that nobody is still writing."""
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        os.utime(path, (time.time() - 60,) * 2)
+        if path.suffix != ".yml":
+            os.utime(path, (time.time() - 60,) * 2)
         return path
 
     def yaml(self, name, text):

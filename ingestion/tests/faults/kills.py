@@ -1,0 +1,63 @@
+"""Each of these gives a shop some work, kills the command that does it, and then does what a user would do next."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+
+from faults.victim import Victim
+
+
+def kill_ingest(shop, at):
+    shop.deliver(extra_column=f"extra_{len(shop.files) % 40}")
+    shop.deliver(rows=1)
+    return _kill(shop, at, "ingest")
+
+
+def kill_release(shop, at):
+    return _kill_decision(shop, at, "release", "released")
+
+
+def kill_discard(shop, at):
+    return _kill_decision(shop, at, "discard", "discarded")
+
+
+def kill_replay(shop, at):
+    shop.deliver()
+    shop.project.ingest()
+    return _kill(shop, at, "replay", "Orders")
+
+
+def kill_dbt(shop, nodes):
+    """Kills `grifo run` and its dbt once that many nodes have ended."""
+    shop.deliver()
+    log = shop.project.root / "logs/dbt.log"
+    log.unlink(missing_ok=True)
+    running = shop.project.spawn("run", start_new_session=True)
+    while running.poll() is None and not (log.exists() and log.read_text().count("Finished running node") >= nodes):
+        time.sleep(0.02)
+    with suppress(ProcessLookupError):
+        os.killpg(running.pid, signal.SIGKILL)
+    running.communicate()
+    shop.project.grifo("run", "--resume")
+    return "dbt" if running.returncode == -signal.SIGKILL else None
+
+
+def _kill_decision(shop, at, command, fate):
+    name = shop.deliver(rows=1)
+    shop.project.ingest(expect=3)
+    decide = ("quarantine", command, shop.held_batch(name), "--reason", "Checked.")
+    step = _kill(shop, at, *decide)
+    if shop.held_batch(name):
+        shop.project.grifo(*decide)
+    shop.files[name]["fate"] = fate
+    return step
+
+
+def _kill(shop, at, *command):
+    """Returns the step after which the command died, or None if it had fewer."""
+    victim = Victim(shop.project, *command, at=at)
+    status = victim.end()
+    assert status in (0, 3, -signal.SIGKILL), victim.output
+    assert shop.project.grifo("ingest", expect=None).status in (0, 3)
+    return victim.steps[-1] if status == -signal.SIGKILL else None

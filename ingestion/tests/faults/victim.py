@@ -1,0 +1,85 @@
+"""Runs a Grifo command in a process that signals itself right after one durable step.
+
+The product has no hook for this: the functions that write are wrapped from outside.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+from functools import wraps
+
+import deltalake
+from deltalake.table import TableAlterer
+
+import grifo.lake.control
+from grifo.cli import main
+from grifo.journal.log import Journal
+from grifo.lake.lakehouse import Lakehouse
+
+# Forking from a server that has done the imports saves a second for each process.
+_processes = multiprocessing.get_context("forkserver")
+_processes.set_forkserver_preload([__name__, "grifo.cli.ingest", "grifo.cli.quarantine", "grifo.cli.replay"])
+
+_OBJECTS = {"Files/raw/": "raw", "Tables/": "data file", "Files/locks/": "lock", "checkpoint": "checkpoint"}
+
+
+def _object(_, key, *__):
+    return next((step for part, step in _OBJECTS.items() if part in key), None)
+
+
+_STEPS = [
+    (Lakehouse, "move_in", _object),
+    (Lakehouse, "write", _object),
+    (Lakehouse, "write_once", _object),
+    (Journal, "append", lambda _, entry: type(entry).__name__.lower()),
+    (deltalake.DeltaTable, "create", lambda *_: "create table"),
+    (TableAlterer, "add_columns", lambda *_: "add columns"),
+    (deltalake.DeltaTable, "create_write_transaction", lambda *_: "delta commit"),
+    (grifo.lake.control.ControlLog, "_append", lambda _, table, __: table),
+]
+
+
+class Victim:
+    """`at` is a step's name, or its number among the steps. With none the command runs undisturbed."""
+
+    def __init__(self, project, *arguments, at=None, by=signal.SIGKILL):
+        self._trail = project.root / f"trail-{os.urandom(4).hex()}"
+        self._trail.touch()
+        self.process = _processes.Process(target=_live, args=(project.root, arguments, at, by, self._trail))
+        self.process.start()
+
+    def end(self):
+        self.process.join(120)
+        return self.process.exitcode
+
+    @property
+    def steps(self):
+        return self._trail.read_text().splitlines()
+
+    @property
+    def output(self):
+        return self._trail.with_suffix(".log").read_text()
+
+
+def _live(root, arguments, at, by, trail):
+    os.chdir(root)
+    sys.stdout = sys.stderr = trail.with_suffix(".log").open("w", buffering=1)
+    steps = []
+
+    def watch(write, name_of):
+        @wraps(write)
+        def watched(*args, **options):
+            result = write(*args, **options)
+            if step := name_of(*args):
+                steps.append(step)
+                trail.write_text("\n".join(steps))
+                if at == len(steps) or (at == step and steps.count(step) == 1):
+                    os.kill(os.getpid(), by)
+            return result
+
+        return watched
+
+    for owner, name, name_of in _STEPS:
+        setattr(owner, name, watch(getattr(owner, name), name_of))
+    main(list(arguments))

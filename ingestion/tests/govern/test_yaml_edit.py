@@ -1,0 +1,28 @@
+import pytest
+
+from grifo.core.errors import GrifoError
+from grifo.govern.yaml_edit import put
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "value", "edited"),
+    [
+        ("a:   1  # why\nb: 2\n", ("a",), "5", "a:   5  # why\nb: 2\n"),
+        ("a:\n  x: 1  # one\n\n# next\nb: 2", ("a", "y"), "2", "a:\n  x: 1  # one\n  y: 2\n\n# next\nb: 2"),
+        ("\ufeffa: 1\r\n", ("b", "c"), "ñ", '\ufeffa: 1\r\nb: {c: "ñ"}\r\n'),
+        ("a: {x: 1}\n", ("a", "y", 0), "NO", 'a: {x: 1, y: ["NO"]}\n'),
+        ("a: []\n", ("a", 0), "010", 'a: ["010"]\n'),
+        ("a:\nb: 1\n", ("a", 0), "x", "a: [x]\nb: 1\n"),
+        ("a:\n- n: 1\n  m: 2\nb: 1\n", ("a", 1), {"n": "3", "m": "4"}, "a:\n- n: 1\n  m: 2\n- n: 3\n  m: 4\nb: 1\n"),
+        ("a:\n    - {n: 1}\n", ("a", 1), {"n": "x: {{ y }}"}, 'a:\n    - {n: 1}\n    - {n: "x: {{ y }}"}\n'),
+        ("a:\n  q: |\n    select\n\nb: 1\n", ("a", "r"), "1", "a:\n  q: |\n    select\n  r: 1\n\nb: 1\n"),
+        ("t: &t {x: 1}\na:\n  t: *t\n", ("a", "r"), "1", "t: &t {x: 1}\na:\n  t: *t\n  r: 1\n"),
+    ],
+)
+def test_only_the_value_changes(text, path, value, edited):
+    assert put(text, path, value) == edited
+
+
+def test_an_edit_through_an_alias_is_refused():
+    with pytest.raises(GrifoError, match="alias"):
+        put("a: &shared {x: 1}\nb: *shared\n", ("b", "x"), "2")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import product
 
 from grifo.audit.likeness import likeness
 from grifo.journal.records import Observation
@@ -23,17 +24,17 @@ def match_renames(
     removed: Sequence[str], added: Sequence[str], before: Observation, batch: Observation
 ) -> dict[str, str]:
     """Old name to new name, for the pairs that are clearly each other's best match."""
-    old_places = {name: place for place, name in enumerate(before.columns)}
-    new_places = {name: place for place, name in enumerate(batch.columns)}
-    compares_all = len(removed) * len(added) <= MAX_PAIRS
+    in_place = set(zip(before.columns, batch.columns, strict=False))
+    gone, come = set(removed), set(added)
+    if len(removed) * len(added) <= MAX_PAIRS:
+        pairs = list(product(removed, added))
+    else:
+        pairs = sorted((old, new) for old, new in in_place if old in gone and new in come)
     scores = {}
-    for old in removed:
-        for new in added:
-            in_place = old_places.get(old, -1) == new_places.get(new)
-            if compares_all or in_place:
-                values = likeness(_shape(before, old), _shape(batch, new))
-                if score := _score(_name_likeness(old, new), values, in_place):
-                    scores[old, new] = score
+    for old, new in pairs:
+        values = likeness(_shape(before, old), _shape(batch, new))
+        if score := _score(_name_likeness(old, new), values, (old, new) in in_place):
+            scores[old, new] = score
     renames: dict[str, str] = {}
     while scores:
         old, new = best = max(scores, key=scores.__getitem__)

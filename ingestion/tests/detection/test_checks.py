@@ -90,6 +90,15 @@ def test_a_column_that_repeats_a_similar_one_is_blamed_and_the_original_is_not()
     assert (finding.column, finding.check) == ("net", "copied_column")
 
 
+def test_an_emptied_column_is_found_however_its_nulls_swing():
+    def day(number, share):
+        return observe(number, orders(number, status=lambda row, rng: None if rng.random() < share else "active"))
+
+    past = [day(number, share) for number, share in enumerate([0.1, 0.6, 0.3, 0.0, 0.5, 0.2, 0.7, 0.1])]
+    assert find_shifts(day(8, 0.8), past, DistributionCheck()) == []
+    assert [one.check for one in find_shifts(day(8, 1), past, DistributionCheck())] == ["null_rate"]
+
+
 def test_repeated_rows_are_found_where_the_volume_is_as_usual():
     assert [(one.column, one.check) for one in judge(orders(14, 150, **MORE) * 2)] == [(None, "repeated_rows")]
 

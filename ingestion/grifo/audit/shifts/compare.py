@@ -10,7 +10,7 @@ from grifo.audit.shifts.baseline import Standing, standings
 from grifo.audit.shifts.column import SENSITIVITIES, Column, Sample
 from grifo.audit.shifts.copies import copies
 from grifo.audit.shifts.forecast import MIN_POINTS
-from grifo.audit.shifts.volume import has_odd_volume, volume
+from grifo.audit.shifts.volume import has_odd_volume, repeated_rows, volume
 from grifo.config.entity import DistributionCheck
 from grifo.core.names import snake_case
 from grifo.journal.records import Finding, Observation
@@ -71,8 +71,11 @@ def find_shifts(batch: Observation, history: Sequence[Observation], check: Distr
             faults[twins[0]] = finding
     resized = None if has_odd_volume(batch) else volume(batch, history, check)
     if resized or has_odd_volume(batch):
+        # Other numbers of rows have other numbers of distinct values, and repeated rows make every value common.
         moved = {name: finding for name, finding in symptoms.items() if finding.check != "variety"}
-        if len(moved) > MOST_SEPARATE_CAUSES:
+        if repeated_rows(batch, history):
+            moved = {}
+        elif len(moved) > MOST_SEPARATE_CAUSES:
             # Sums of a finer grain are smaller, which looks like a change of unit.
             symptoms |= {name: faults.pop(name) for name in list(faults) if faults[name].check == "magnitude"}
             resized, moved = resized and _with_symptoms(resized, symptoms), {}
@@ -125,27 +128,26 @@ def _is_text(batch: Observation, name: str) -> bool:
 
 
 def _shifted(batch: Observation) -> set[str]:
-    """The columns with a finding that casts doubt on their values."""
-    doubts = ("distribution_shift", "type_changed", "format_changed")
+    """The columns with a finding that casts doubt on their values, or whose broken rule a person accepted."""
+    doubts = ["distribution_shift", "type_changed", "format_changed", *["contract_violation"] * batch.was_released]
     return {one.column for one in batch.findings if one.column and one.type in doubts and one.check != "date_format"}
 
 
 def _explained(batch: Observation, history: Sequence[Observation]) -> set[str | None]:
     """The columns whose change another finding already tells."""
-    retyped = {one.column for one in batch.findings if one.type in ("type_changed", "format_changed")}
-    broken = {one.column for one in batch.findings if one.column and one.type == "contract_violation"}
-    return retyped | {
-        name
-        for name in broken
-        if _broken_share(name, batch) - median(_broken_share(name, one) for one in history) >= EXPLAINING_SHARE
-    }
+    explained = {one.column for one in batch.findings if one.type in ("type_changed", "format_changed")}
+    if broken := _broken_shares(batch):
+        before = [_broken_shares(one) for one in history]
+        usual = {name: median(shares.get(name, 0.0) for shares in before) for name in broken}
+        explained |= {name for name, share in broken.items() if share - usual[name] >= EXPLAINING_SHARE}
+    return explained
 
 
-def _broken_share(name: str, batch: Observation) -> float:
+def _broken_shares(batch: Observation) -> dict[str, float]:
     """A rule about the whole column, such as its number of distinct values, counts as broken by every row."""
-    rows = (
-        batch.rows if finding.affected_rows is None else finding.affected_rows
-        for finding in batch.findings
-        if finding.column == name and finding.type == "contract_violation"
-    )
-    return max(rows, default=0) / (batch.rows or 1)
+    shares: dict[str, float] = {}
+    for finding in batch.findings:
+        if finding.column and finding.type == "contract_violation":
+            share = 1.0 if finding.affected_rows is None else finding.affected_rows / (batch.rows or 1)
+            shares[finding.column] = max(share, shares.get(finding.column, 0.0))
+    return shares

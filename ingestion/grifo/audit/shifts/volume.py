@@ -35,7 +35,7 @@ def volume(batch: Observation, history: Sequence[Observation], check: Distributi
     if expected is None:
         return None
     observed = _scaled(batch.rows)
-    repeats = _repeats(batch, history)
+    repeats = repeated_rows(batch, history)
     if expected.excess(observed) <= 1:
         return repeats
     low, high = _bounds(expected)
@@ -60,16 +60,13 @@ def has_odd_volume(batch: Observation) -> bool:
     )
 
 
-def _repeats(batch: Observation, history: Sequence[Observation]) -> Finding | None:
+def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding | None:
     """A join that fans out, or a file appended to itself, leaves no column with values that occur just once."""
     share = _lone_share(batch)
     usual = median(map(_lone_share, history[-REPEATS_WINDOW:]))
-    expected_rows = usual * min(batch.rows, history[-1].rows)
-    if (
-        share > usual / REPEATS_FACTOR
-        or expected_rows < MIN_LONE_VALUES
-        or (history[-1].was_released and _lone_share(history[-1]) <= usual / REPEATS_FACTOR)
-    ):
+    limit, last = usual / REPEATS_FACTOR, history[-1]
+    is_accepted = last.was_released and _lone_share(last) <= limit
+    if share > limit or usual * min(batch.rows, last.rows) < MIN_LONE_VALUES or is_accepted:
         return None
     return Finding(
         "distribution_shift",
@@ -78,7 +75,7 @@ def _repeats(batch: Observation, history: Sequence[Observation]) -> Finding | No
         f"own; expected about {percent(usual)}.",
         drift_class="silent",
         observed=round(share, 6),
-        expected_low=round(usual / REPEATS_FACTOR, 6),
+        expected_low=round(limit, 6),
         expected_high=1.0,
         confidence=round((1 - share / usual) * len(history) / (len(history) + 2), 2),
     )

@@ -4,7 +4,8 @@ import math
 from statistics import median
 
 from grifo.audit.date_formats import agree
-from grifo.audit.shifts.column import Column, Sample, Shift
+from grifo.audit.shifts.baseline import Standing
+from grifo.audit.shifts.column import RECENT_BATCHES, Column, Sample, Shift
 from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
 from grifo.journal.shape import Shape
@@ -24,7 +25,7 @@ def nulls(column: Column) -> Finding | None:
 
     # Where values go missing now and then, a few more are no news.
     has_had_some = missing(column.now)[0] and any(missing(sample)[0] for sample in column.past)
-    shift = column.share_shift(missing, LEAST_SHARE * (1.5 if has_had_some else 1))
+    shift = column.share_shift(missing, LEAST_SHARE * (1.5 if has_had_some else 1)) or _emptied(column)
     return shift and column.finding("null_rate", _of(shift, "rows are null or blank"), shift)
 
 
@@ -142,6 +143,17 @@ def length(column: Column) -> Finding | None:
     shift = shift.as_factor()
     message = f"Values are {times(shift.observed)} their usual length; {shift.expected_factors}."
     return column.finding("length", message, shift, f"{detail} {_commonest(column)}".strip())
+
+
+def _emptied(column: Column) -> Shift | None:
+    """However widely its share of nulls swings, a column that always had plenty of values should have some."""
+    if column.now.nulls < column.now.rows or len(column.normal) < RECENT_BATCHES:
+        return None
+    shares = [sample.nulls / sample.rows for sample in column.past if sample.standing is not Standing.SUSPECT]
+    missed = (1 - max(shares)) * column.now.rows
+    if missed < column.sensitivity.deviations**2 or max(shares) > 1 - 5 * LEAST_SHARE:
+        return None
+    return Shift(1.0, median(shares), min(shares), max(shares), column.confidence(missed))
 
 
 def _of(shift: Shift, what: str) -> str:

@@ -1,6 +1,7 @@
 {#
     The rows of a control or catalog table, once each. A killed run can write a row twice: the first copy counts.
-    An incremental model gets only the rows that it lacks, whenever they were stamped.
+    An incremental model gets only the rows that it lacks, however late they come. The rows of one commit share a
+    stamp, so counting by stamp finds the few commits worth reading.
 #}
 {% macro first_copies(relation, id='record_id') -%}
 (
@@ -9,7 +10,14 @@
         row_number() over (partition by written.{{ id }} order by written.load_date_utc) as copy_number
     from {{ relation }} as written
     {%- if is_incremental() %}
-    where not exists (
+    where written.load_date_utc in (
+        select incomplete.load_date_utc from (
+            select load_date_utc, count(*) as stamped from {{ relation }} group by load_date_utc
+            except
+            select load_date_utc, count(*) as stamped from {{ this }} group by load_date_utc
+        ) as incomplete
+    )
+    and not exists (
         select 1 from {{ this }} as kept
         where kept.{{ id }} = written.{{ id }} and kept.load_date_utc <= written.load_date_utc
     )

@@ -23,7 +23,7 @@ with used_days as (
 
 -- Fabric has no recursive CTE, so three digits in base 25 count the days.
 digits as (
-    select digit from (values ({{ range(25) | join('), (') }})) as numbers (digit)
+    select numbers.digit from (values ({{ range(25) | join('), (') }})) as numbers (digit)
 ),
 
 offsets as (

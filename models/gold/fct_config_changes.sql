@@ -2,12 +2,12 @@
 
 with changes as (
     select
-        logged.*,
-        {{ grifo.entity_key('logged.entity_id') }} as entity_key,
-        {{ grifo.country_key('logged.config_file') }} as country_key,
-        {{ grifo.date_key('logged.committed_at') }} as date_key
-    from {{ ref('int_config_changes') }} as logged
-    where {{ grifo.is_new('logged', 'change_id') }}
+        history.*,
+        {{ grifo.entity_key('history.entity_id') }} as entity_key,
+        {{ grifo.country_key('history.config_file') }} as country_key,
+        {{ grifo.date_key('history.committed_at') }} as date_key
+    from {{ ref('int_config_changes') }} as history
+    where {{ grifo.is_new('history', 'change_id') }}
 )
 
 {{ grifo.select_contract('changes') }}

@@ -116,7 +116,6 @@ def _source_table(entity: Entity) -> dict[str, Any]:
 
 def _model_properties(entity: Entity) -> list[dict[str, Any]]:
     name = model_name(entity)
-    arguments = {"bronze": _source(entity), "rejects": f"ref('{name}__rejects')"}
     columns: list[dict[str, Any]] = [
         {"name": column.name} | ({"description": text} if (text := _column_description(column)) else {})
         for column in entity.columns
@@ -129,14 +128,19 @@ def _model_properties(entity: Entity) -> list[dict[str, Any]]:
         {
             "name": name,
             "description": _description(entity.description, f"{grain} of {entity.id}."),
-            "data_tests": [{"grifo.reconciles_with_bronze": {"name": f"{name}__reconciles", "arguments": arguments}}],
+            "data_tests": [_reconciliation(name, bronze=_source(entity))],
             "columns": columns,
         },
         {
             "name": f"{name}__rejects",
             "description": f"The current rows of {entity.id} that break its contract. `_violations` names the rules.",
+            "data_tests": [_reconciliation(f"{name}__rejects", bronze=_source(entity), rejects=True)],
         },
     ]
+
+
+def _reconciliation(model: str, **arguments: object) -> dict[str, Any]:
+    return {"grifo.reconciles_with_bronze": {"name": f"{model}__reconciles", "arguments": arguments}}
 
 
 def _column_description(column: Column) -> str:

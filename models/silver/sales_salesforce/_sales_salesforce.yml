@@ -22,7 +22,6 @@ models:
       name: sales_salesforce__accounts__reconciles
       arguments:
         bronze: source('sales_salesforce', 'accounts')
-        rejects: ref('sales_salesforce__accounts__rejects')
   columns:
   - name: account_id
   - name: company
@@ -35,6 +34,12 @@ models:
     - unique
 - name: sales_salesforce__accounts__rejects
   description: The current rows of Sales_Salesforce.Accounts that break its contract. `_violations` names the rules.
+  data_tests:
+  - grifo.reconciles_with_bronze:
+      name: sales_salesforce__accounts__rejects__reconciles
+      arguments:
+        bronze: source('sales_salesforce', 'accounts')
+        rejects: true
 - name: sales_salesforce__opportunities
   description: Deals. Each file has those that changed since the last. One row per opportunity_id of Sales_Salesforce.Opportunities.
   data_tests:
@@ -42,7 +47,6 @@ models:
       name: sales_salesforce__opportunities__reconciles
       arguments:
         bronze: source('sales_salesforce', 'opportunities')
-        rejects: ref('sales_salesforce__opportunities__rejects')
   columns:
   - name: opportunity_id
   - name: account_id
@@ -57,3 +61,9 @@ models:
     - unique
 - name: sales_salesforce__opportunities__rejects
   description: The current rows of Sales_Salesforce.Opportunities that break its contract. `_violations` names the rules.
+  data_tests:
+  - grifo.reconciles_with_bronze:
+      name: sales_salesforce__opportunities__rejects__reconciles
+      arguments:
+        bronze: source('sales_salesforce', 'opportunities')
+        rejects: true

@@ -1,0 +1,135 @@
+"""`grifo init`, `grifo generate`, and the example in the repository's root."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from grifo.transform.package import PARTS
+from support import REPOSITORY
+from support.dbt import new_project, snapshot
+from support.workspace import Workspace
+
+COLUMNS = [{"name": "id", "type": "integer"}]
+MODEL = "models/silver/sales_shop/sales_shop__orders.sql"
+
+
+def plain_dbt(root, *arguments, **variables):
+    command = [Path(sys.executable).with_name("dbt"), *arguments]
+    return subprocess.run(command, cwd=root, env=os.environ | variables, capture_output=True, text=True)
+
+
+def test_init_makes_a_valid_project_whose_example_works_uncommented(project):
+    project.grifo("init", ".")
+    assert "0 entities" in project.grifo("validate").err
+    example = (project.root / "entities/Sales_Shop.yml.example").read_text()
+    kept = [line for line in example.splitlines() if not line.endswith(("optional.", "from it.", "#"))]
+    project.write("entities/Sales_Shop.yml", "\n".join(kept).replace("\n    # ", "\n    "))
+    assert MODEL in project.grifo("generate").err
+
+
+def test_init_overwrites_nothing(project):
+    project.write("profiles.yml", "mine")
+    assert "profiles.yml" in project.grifo("init", ".", expect=2).err
+    assert [path.name for path in project.root.rglob("*.*")] == ["profiles.yml"]
+    assert (project.root / "profiles.yml").read_text() == "mine"
+
+
+def test_init_adds_to_a_gitignore_so_that_git_gets_no_data(project):
+    project.write(".gitignore", "notes.txt")
+    project.grifo("init", ".")
+    for name in ("notes.txt", "lake/bronze/x", "warehouse.duckdb", "data/x.csv"):
+        project.write(name, "")
+    project.git("init", "-q")
+    assert project.git("ls-files", "--others", "--exclude-standard").split() == [
+        ".gitignore",
+        "dbt_project.yml",
+        "entities/Sales_Shop.yml.example",
+        "grifo.yml",
+        "macros/grifo.sql",
+        "profiles.yml",
+    ]
+
+
+@pytest.fixture
+def generated(tmp_path):
+    project = new_project(tmp_path)
+    project.declare(columns=COLUMNS)
+    project.grifo("generate")
+    return project
+
+
+def test_check_fails_on_a_stale_model_and_writes_nothing(generated):
+    model = generated.root / MODEL
+    model.write_bytes(model.read_bytes().replace(b"\n", b"\r\n"))
+    generated.grifo("generate", "--check")
+    generated.declare(columns=[*COLUMNS, {"name": "added"}])
+    assert MODEL in generated.grifo("generate", "--check", expect=1).err
+    assert "added" not in model.read_text()
+    generated.grifo("generate")
+    generated.grifo("generate", "--check")
+
+
+def test_generate_deletes_its_own_orphans_and_nobody_elses_files(generated):
+    mine = generated.write("models/silver/mine.sql", "select 1")
+    generated.declare()
+    generated.grifo("generate", "--check", expect=1)
+    generated.grifo("generate")
+    assert list((generated.root / "models/silver").rglob("*")) == [mine]
+    generated.write(MODEL, "select 1")
+    generated.declare(columns=COLUMNS)
+    assert MODEL in generated.grifo("generate", expect=2).err
+    assert (generated.root / MODEL).read_text() == "select 1"
+
+
+def test_generate_brings_an_older_package_up_to_date(generated):
+    leftover = generated.write("dbt_packages/grifo/models/gold/dropped_since.sql", "select 1")
+    assert "dbt_packages" in generated.grifo("generate", "--check", expect=1).err
+    generated.grifo("generate")
+    assert not leftover.exists()
+    generated.grifo("generate", "--check")
+
+
+def test_a_fresh_clone_is_told_how_to_get_the_package(generated):
+    shutil.rmtree(generated.root / "dbt_packages")
+    generated.grifo("generate", "--check")
+    assert "Run `grifo generate`" in plain_dbt(generated.root, "build").stdout
+    generated.grifo("generate")
+    assert (generated.root / "dbt_packages/grifo/models/gold/fct_findings.sql").exists()
+
+
+def test_generate_outside_a_dbt_project_says_so(project):
+    assert "grifo init" in project.grifo("generate", expect=2).err
+
+
+def test_the_wheel_ships_every_part_of_the_package():
+    build = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
+    assert build["targets"]["wheel"]["force-include"] == {
+        name: f"grifo/dbt_package/{name}" for name in (*PARTS, "profiles.yml", "grifo.yml")
+    }
+
+
+def test_the_example_builds_with_plain_dbt_in_another_environment(tmp_path, monkeypatch):
+    for name in ("models", "macros", "seeds", "tests", "entities", "data"):
+        shutil.copytree(REPOSITORY / name, tmp_path / name)
+    for name in ("dbt_project.yml", "profiles.yml"):
+        shutil.copy(REPOSITORY / name, tmp_path)
+    example = Workspace(tmp_path)
+    example.write("grifo.yml", "environments: {dev: {}, test: {bronze: t/b, metadata: t/m, warehouse: t/test.duckdb}}")
+    monkeypatch.setenv("GRIFO_ENV", "test")
+    example.grifo("generate", "--check")
+    assert plain_dbt(tmp_path, "source", "freshness", "--select", "source:control").returncode == 1
+    example.ingest()
+
+    for command in (["build"], ["source", "freshness"]):
+        done = plain_dbt(tmp_path, *command)
+        assert done.returncode == 0 and "WARN" not in done.stdout.replace("WARN=0", ""), done.stdout
+
+    assert not (tmp_path / "warehouse.duckdb").exists()
+    marts = snapshot(example, "marts")
+    assert sum(row["won_amount"] for row in marts["fct_opportunities"]) == 40505.75
+    assert [row["company"] for row in marts["dim_accounts"]][2:4] == ["Cedro Alimentos", "Unknown"]

@@ -1,0 +1,143 @@
+"""Silver's columns: PII, clean-ups, users' text, and changes of contract between builds."""
+
+import hashlib
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from support.dbt import dbt, failed, new_project, snapshot, warehouse
+from support.workspace import Workspace
+
+KEY, NEXT_KEY = "it's a secret key", "the key after rotation"
+PII = {"security.classification": "PII"}
+AWKWARD = "it's {{ 1 / 0 }} {% if %} {# \\ \" ñ\n-- ?"
+PEOPLE = [
+    {"name": "id", "type": "integer"},
+    {"name": "order", "description": AWKWARD, "clean": {"trim": True, "case": "lower", "map": {"a'b": AWKWARD}}},
+    {"name": "surname", "tags": PII},
+    {"name": "login", "tags": PII, "silver": "hash", "clean": {"case": "lower"}},
+    {"name": "town", "tags": PII, "silver": "keep"},
+    {"name": "contact", "type": "string"},
+    {"name": "helpdesk", "tags": {"security.classification": "public"}},
+    {"name": "age", "type": "integer", "min": 0, "tolerance": 0.5},
+]
+HEADER = "id,order,surname,login,town,contact,helpdesk,age"
+
+
+def keyed_hash(key, text):
+    return hashlib.sha256((key + hashlib.sha256((key + text).encode()).hexdigest()).encode()).hexdigest()
+
+
+def shown(rows):
+    return [{name: value for name, value in row.items() if name == "_violations" or name[0] != "_"} for row in rows]
+
+
+def declare(project, people, price_type):
+    project.declare("Hr_App", name="People", path="people/*.csv", primary_key=["id"], columns=people)
+    visits = [{"name": "email", "tags": PII}, {"name": "visits", "type": "integer"}]
+    project.declare("Hr_Web", name="Visits", path="visits/*.csv", primary_key=["email"], columns=visits)
+    project.declare(columns=[{"name": "price", "type": price_type}])
+    project.grifo("generate")
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    project = new_project(tmp_path_factory.mktemp("silver"))
+
+    def build(key, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("GRIFO_HASH_KEY", key)
+            return dbt(project, "build", "--select", "silver", **options), snapshot(project, "silver")
+
+    declare(project, PEOPLE, "string")
+    _, before_any_load = build("")
+
+    rows = (
+        "1, A'B ,Ruiz,ADA,Lima,ada@example.com,desk@example.com,30\n2,x,Sato,,Oslo,bo@example.com,desk@example.com,-1"
+    )
+    project.write("people/1.csv", f"{HEADER}\n{rows}\n")
+    project.write("visits/1.csv", "email,visits\nada@example.com,1\nbo@example.com,1\n")
+    project.write("data/1.csv", "price\n7\n")
+    project.ingest()
+    first_run, first = build(KEY)
+
+    declare(project, [*PEOPLE[:5], PEOPLE[5] | {"silver": "keep"}, *PEOPLE[6:], {"name": "team"}], "integer")
+    project.grifo("replay", "Orders")
+    project.write("people/2.csv", f"{HEADER},team\n3,y,Wu,cy,Bern,cy@example.com,desk@example.com,40,blue\n")
+    project.write("visits/2.csv", "email,visits\nada@example.com,2\n")
+    project.ingest()
+    _, second = build(NEXT_KEY)
+    return SimpleNamespace(**locals())
+
+
+def test_silver_builds_before_the_first_load_and_without_a_key(story):
+    assert len(story.before_any_load) == 6
+    assert not any(story.before_any_load.values())
+
+
+def test_pii_is_left_out_hashed_or_kept_and_text_is_cleaned(story):
+    login = keyed_hash(KEY, "ada")
+    assert shown(story.first["hr_app__people"]) == [
+        {"id": 1, "order": AWKWARD, "login": login, "town": "Lima", "helpdesk": "desk@example.com", "age": 30}
+    ]
+
+
+def test_rejects_name_the_rule_and_guard_pii_too(story):
+    assert shown(story.first["hr_app__people__rejects"]) == [
+        {"_violations": "age.min", "id": 2, "order": "x", "login": None, "town": "Oslo"}
+        | {"helpdesk": "desk@example.com", "age": -1}
+    ]
+
+
+def test_detected_pii_is_withheld_with_a_notice_until_the_yaml_decides(story):
+    assert "Hr_App.People: contact seems to hold personal data" in story.first_run.output
+    assert [row["contact"] for row in story.second["hr_app__people"]] == ["ada@example.com", "cy@example.com"]
+
+
+def test_a_key_that_is_pii_deduplicates_and_leaves_no_trace(story):
+    assert [(row["visits"], row["_key"]) for row in story.second["hr_web__visits"]] == [(1, None), (2, None)]
+    assert "example.com" not in str(story.second["hr_web__visits"])
+
+
+def test_a_new_column_a_new_type_and_a_new_hash_key_need_no_full_refresh(story):
+    assert [(row["login"], row["team"]) for row in story.second["hr_app__people"]] == [
+        (keyed_hash(NEXT_KEY, "ada"), None),
+        (keyed_hash(NEXT_KEY, "cy"), "blue"),
+    ]
+    assert [shown(build["sales_shop__orders"]) for build in (story.first, story.second)] == [
+        [{"price": "7"}],
+        [{"price": 7}],
+    ]
+
+
+def test_the_hash_key_is_in_no_file(story):
+    for path in filter(lambda path: path.is_file(), story.project.root.rglob("*")):
+        assert b"secret key" not in path.read_bytes() and NEXT_KEY.encode() not in path.read_bytes(), path
+
+
+def test_a_description_stays_text(story):
+    nodes = json.loads((story.project.root / "target/manifest.json").read_text())["nodes"]
+    assert nodes["model.data_platform.hr_app__people"]["columns"]["order"]["description"] == AWKWARD
+
+
+def test_failures_are_reported_without_a_row(story, tmp_path, monkeypatch):
+    monkeypatch.delenv("GRIFO_HASH_KEY", raising=False)
+    copy = Workspace(shutil.copytree(story.project.root, tmp_path / "copy"))
+    copy.write(
+        "models/marts/stumbles.sql",
+        "{{ config(materialized='table') }} select cast(town as int) from silver.hr_app__people",
+    )
+    with warehouse(copy) as connection:
+        connection.execute("update silver.sales_shop__orders set _row_number = 99")
+
+    run = dbt(copy, "build", "--select", "silver marts", succeeds=False)
+
+    assert failed(run) == {"hr_app__people", "stumbles", "sales_shop__orders__reconciles"}
+    assert "Set GRIFO_HASH_KEY" in run.output
+    stumbles = next(node for node in run.nodes if node.name == "stumbles")
+    assert (stumbles.layer, stumbles.resource_type) == ("marts", "model")
+    assert "Conversion Error" in stumbles.message
+    assert "Lima" in run.output
+    assert "Lima" not in str([run.message, run.nodes])

@@ -238,6 +238,17 @@ def test_decimal_growth(source):
     assert ("type_changed", "amount") in source.project.findings()
 
 
+@sources("postgres")
+def test_a_column_that_fell_back_to_text_stays_text_and_a_real_retype_is_found(source):
+    source.run("create table orders (share numeric, code text)", "insert into orders values (1 / 3.0, '1')")
+    source.declare()
+    source.project.ingest()
+    source.run("update orders set share = 0.5", "alter table orders alter code type int using code::int")
+    source.project.ingest()
+    assert source.values("share") == ["0.33333333333333333333", "0.5"]
+    assert source.project.findings() == [("type_changed", "code")]
+
+
 @sources(*SERVERS)
 @pytest.mark.parametrize("kind", ["zoned", "local", "date"])
 def test_time_cursors_are_bound_in_the_column_s_own_terms(source, kind):
@@ -260,7 +271,7 @@ def test_time_cursors_are_bound_in_the_column_s_own_terms(source, kind):
 @sources(*ALL)
 def test_odd_names_are_quoted_and_a_query_may_end_as_people_end_it(source):
     with source.open() as database:
-        table, column = database.quote("Odd'\"`; t.x"), database.quote('My ?%s $1 `"Id')
+        table, column = database.quote("Odd'\"`; t.x"), database.quote('Año ?%s $1 `"Id')
     source.run(
         f"drop table if exists {table}", f"create table {table} (n int, {column} int, primary key ({column}, n))"
     )
@@ -268,9 +279,9 @@ def test_odd_names_are_quoted_and_a_query_may_end_as_people_end_it(source):
     file = source.project.root / "out.parquet"
     with source.open() as database:
         (found,) = (table for table in database.tables() if table.name.startswith("Odd"))
-        assert sorted(found.primary_key) == ['My ?%s $1 `"Id', "n"]
+        assert sorted(found.primary_key) == ['Año ?%s $1 `"Id', "n"]
         assert database.save(file, table=found.spelling) == 1
-        assert pq.read_table(file).to_pylist() == [{"n": 1, 'My ?%s $1 `"Id': 7}]
+        assert pq.read_table(file).to_pylist() == [{"n": 1, 'Año ?%s $1 `"Id': 7}]
     for ending in (";\n", " -- the end", "; -- the end\n"):
         load = {"mode": "delta", "cursor": "n", "start": "1"}
         source.declare(

@@ -224,6 +224,12 @@ def test_the_cursor_is_sent_as_the_api_spells_it(project, api, first, second, lo
     assert ids(project) == [1, 2]
 
 
+def test_a_record_may_leave_out_its_null_cursor(project, api):
+    answers = iter([[{"id": 1, "changed": "2024-01-01"}], [{"id": 2}], [{"id": 2}]])
+    api.serve(lambda _: next(answers), records=None, primary_key=["id"], load={"mode": "delta", "cursor": "changed"})
+    assert [project.ingest()[0]["rows_landed"] for _ in range(3)] == [1, 1, 0]
+
+
 def test_overlap_is_dropped_across_pages(project, api):
     load = {"mode": "delta", "cursor": "id", "start": "2"}
     api.serve(lambda request: {"data": ROWS[:3]}, primary_key=["id"], load=load)

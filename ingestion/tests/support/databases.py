@@ -57,7 +57,8 @@ class MariaDb:
     def run(self, *statements):
         import pyodbc
 
-        with closing(pyodbc.connect(self.odbc, autocommit=True)) as connection:
+        with closing(pyodbc.connect(self.odbc, autocommit=True, charset="utf8mb4")) as connection:
+            connection.setencoding("utf-8")
             for statement in statements:
                 connection.execute(statement)
 

@@ -57,8 +57,7 @@ class MariaDb:
     def run(self, *statements):
         import pyodbc
 
-        with closing(pyodbc.connect(self.odbc, autocommit=True, charset="utf8mb4")) as connection:
-            connection.setencoding("utf-8")
+        with closing(pyodbc.connect(self.odbc, autocommit=True)) as connection:
             for statement in statements:
                 connection.execute(statement)
 

@@ -63,8 +63,6 @@ class OdbcMariaDb(Odbc):
 
     def __init__(self, connection: pyodbc.Connection) -> None:
         super().__init__(connection)
-        # Given UTF-16, the driver can read past the end of a statement that is not all ASCII.
-        connection.setencoding("utf-8")
         connection.execute("set time_zone = '+00:00'")
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:

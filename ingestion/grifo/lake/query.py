@@ -72,14 +72,15 @@ def _add_warehouse(connection: Connection, project: Project) -> bool:
     path: Path = project.root / project.environment.warehouse
     if not path.is_file():
         return False
-    catalog = identifier(path.stem)
+    # The name that dbt gives it, and so the one in the definitions of users' views.
+    catalog = "warehouse"
     try:
         connection.execute(f"attach {literal(path)} as {catalog} (read_only)")
     except (duckdb.IOException, duckdb.BinderException) as error:
         message = "The warehouse is in use, as it is while dbt builds. Try again when that has ended."
         raise GrifoError(message, code="warehouse_busy", place=str(path), detail=str(error)) from None
     listing = "select table_schema, table_name from information_schema.tables where table_catalog = ?"
-    for schema, name in connection.execute(listing, [path.stem]).fetchall():
+    for schema, name in connection.execute(listing, [catalog]).fetchall():
         table = f"{identifier(schema)}.{identifier(name)}"
         connection.execute(f"create schema if not exists memory.{identifier(schema)}")
         try:

@@ -21,6 +21,8 @@ from grifo.discover.survey import Survey, misfits
 from grifo.journal.records import LandedColumn
 from grifo.read.rows import LocalFile
 
+_VALUE = re.compile(r"-?\d[\d.,:/ -]*|\S+@\S+")
+
 
 def entity_name(text: str) -> str:
     """`order_lines` gives `OrderLines`. Empty when the text has no Latin letter."""
@@ -72,7 +74,9 @@ def draft_entity(
     seen = f"{low:,} to {high:,} rows in a file" if low < high else counted(low, "row")
     volume = Line("volume_check", volume_bounds(survey.row_counts), f"seen: {seen}")
     summary = counted(survey.rows, "row") + (f" in {len(files):,} files" if len(files) > 1 else "")
-    remarks = dict.fromkeys(note.message for note in survey.notes)
+    remarks = list(dict.fromkeys(note.message for note in survey.notes))
+    if any(_VALUE.fullmatch(column.source_name or "") for column in survey.columns.values()):
+        remarks.append("If the header is really a row of data, add --set format.header=false")
     return Draft(entity.name, ". ".join([summary, *remarks]), settings, columns, volume)
 
 

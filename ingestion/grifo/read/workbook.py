@@ -53,20 +53,15 @@ def read_workbook(
     positions = range(len(sheet.rows[0]))
     table = f"sheet_{scratch_file(scratch).name}"
     connection.register("_sheet_cells", cells)
-    kinds = ", ".join(
-        f"[bool_or({_is_number(at)} and float_{at} <> round(float_{at})), "
-        f"bool_or(duration_{at} is not null and string_{at} not like '% 00:00:00')]"
-        for at in positions
-    )
-    [found] = connection.execute(f"select {kinds} from _sheet_cells").fetchall()
+    [found] = connection.execute(f"select {', '.join(map(_kinds, positions))} from _sheet_cells").fetchall()
     mark = entity.format.decimal or "."
-    texts = ", ".join(f"{_text(at, mark, has_times=bool(found[at][1]))} as c{at}" for at in positions)
+    texts = ", ".join(f"{_text(at, mark, found[at])} as c{at}" for at in positions)
     connection.execute(f"create temp table {table} as select {texts} from _sheet_cells")
     connection.unregister("_sheet_cells")
 
     header = [name.removesuffix(" 00:00:00") for name in sheet.rows[0]]
     # Whole numbers read the same in every locale, so only a fraction settles how the column's text cells are read.
-    printed = {at for at in positions if found[at][0] and mark == "."}
+    printed = {at for at in positions if found[at]["has_fractions"] and mark == "."}
     last_rows = connection.execute(
         f"from {table} where trim(concat(*columns(*))) <> '' order by rowid desc limit 1"
     ).fetchall()
@@ -150,13 +145,22 @@ def _is_number(at: int) -> str:
     return f"(float_{at} is not null and boolean_{at} is not null and string_{at} not in ('true', 'false'))"
 
 
-def _text(at: int, mark: str, *, has_times: bool) -> str:
+def _kinds(at: int) -> str:
+    return f"""{{
+        has_fractions: bool_or({_is_number(at)} and float_{at} <> round(float_{at})),
+        has_dates: bool_or(duration_{at} is not null and string_{at} >= '1905'),
+        has_times: bool_or(duration_{at} is not null and string_{at} not like '% 00:00:00')
+    }}"""
+
+
+def _text(at: int, mark: str, kinds: dict[str, bool | None]) -> str:
+    """A time of day or a duration comes as a date near the calendar's start. Among real dates, it is a placeholder."""
     string, number, seconds = f"string_{at}", f"float_{at}", f"epoch(duration_{at})::bigint"
     return f"""case
         when {_is_number(at)} and {number} = round({number}) and abs({number}) < 1e18 then {number}::bigint::varchar
         when {_is_number(at)} then replace(printf('%.15g', {number}), '.', '{mark}')
         when duration_{at} is null then nullif({string}, '')
-        when {string} < '1900-03' or {string} like '1904-01-01%'
+        when {seconds} < 86400 or ({string} < '1905' and {not kinds["has_dates"]})
             then printf('%02d:%02d:%02d', {seconds} // 3600, {seconds} // 60 % 60, {seconds} % 60)
-        else {string if has_times else f"{string}[:10]"}
+        else {string if kinds["has_times"] else f"{string}[:10]"}
     end"""

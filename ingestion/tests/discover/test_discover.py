@@ -112,6 +112,10 @@ def test_a_key_that_may_be_unique_by_chance_is_only_suggested(project):
     assert "# primary_key: [units]" in draft.text
 
 
+def test_a_header_that_looks_like_data_gets_a_hint(project):
+    assert "format.header=false" in drafted(project, "1,a\n2,b\n").text
+
+
 def test_columns_that_differ_between_files_are_left_undeclared(project):
     project.write("data/sales_2024-01-13.jsonl", '{"id": 1, "v": 1}\n')
     project.write("data/sales_2024-01-14.jsonl", '{"id": 2, "v": "x", "late": true}\n')

@@ -1,4 +1,4 @@
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import pytest
@@ -23,6 +23,11 @@ def test_cells_become_the_text_that_was_meant():
     }
     reading = read(workbook(data=[list(cells), [cell for cell, _ in cells.values()]]))
     assert reading.rows == [tuple(text for _, text in cells.values())]
+
+
+def test_a_placeholder_date_is_not_taken_for_a_duration():
+    rows = [["day", "spent"], [date(1900, 1, 1), timedelta(hours=30)], [date(2024, 1, 2), timedelta(days=100)]]
+    assert read(workbook(data=rows)).rows == [("1900-01-01", "30:00:00"), ("2024-01-02", "2400:00:00")]
 
 
 def test_real_dates_and_numbers_need_no_format():

@@ -128,6 +128,10 @@ models:
 
   - name: fct_entity_status
     description: One row per active entity, as it stands at the time of the build.
+    data_tests:
+      - grifo.relationships_hold:
+          name: fct_entity_status_relationships
+          arguments: {dimensions: {entity_key: dim_entities, country_key: dim_countries}}
     columns:
       - {<<: *entity_key, constraints: [{type: not_null}], data_tests: [unique]}
       - *country_key

@@ -133,6 +133,7 @@ models:
     description: One row per entity and day, with its columns at the end of that day. Do not add up across days.
     data_tests:
       - grifo.unique_key: {name: fct_coverage_grain, arguments: {columns: [entity_key, date_key]}}
+      - grifo.relationships_hold: {name: fct_coverage_relationships, arguments: {dimensions: *star}}
     columns:
       - *entity_key
       - *country_key

@@ -10,6 +10,7 @@ from grifo.config.environment import load_environment
 from grifo.config.project import parse_project, read_config_files
 from grifo.core.errors import UsageError
 from grifo.core.names import stable_id
+from grifo.fabric.bundle import publish_bundle
 from grifo.govern.deploy import committed_config, current_deployment, deploy, differences
 from grifo.govern.history import sync_history
 from grifo.lake.lakehouse import Lake
@@ -26,6 +27,7 @@ def command(revision: str | None, check: bool, env: str | None, output_format: s
     """Validate the committed YAML, then publish all of it at once to the environment's lakehouse.
 
     An environment with `config: deployed` in grifo.yml runs on what was deployed, not on the folder.
+    One with `fabric` also gets the rest of the commit, and this release of Grifo, for the notebook.
     """
     root = Path.cwd()
     environment = load_environment(root, env)
@@ -44,6 +46,8 @@ def command(revision: str | None, check: bool, env: str | None, output_format: s
         parse_project(root, environment, read_config_files(root))
         raise UsageError("The file has changes that are not committed. Commit them, and deploy again.", place=edited[0])
     project = parse_project(root, environment, files)
+    if environment.fabric:
+        publish_bundle(root, lake.bronze, environment, commit)
     deployment = deploy(lake.metadata, environment, commit, files)
     if caveat := sync_history(project, lake, stable_id(uuid.uuid4())):
         say(caveat)

@@ -44,6 +44,21 @@ class Environment(Struct, frozen=True):
 
 def load_environment(root: Path, name: str | None = None) -> Environment:
     """The environment called `name`, else the one in GRIFO_ENV, else the file's default, else its first."""
+    environments, default = _read_environments(root)
+    name = name or os.environ.get("GRIFO_ENV") or default or next(iter(environments))
+    if name not in environments:
+        raise UsageError(
+            f"There is no environment '{name}'; there is {', '.join(environments)}.{did_you_mean(name, environments)}",
+            place=PROJECT_FILE,
+        )
+    return environments[name]
+
+
+def load_environments(root: Path) -> dict[str, Environment]:
+    return _read_environments(root)[0]
+
+
+def _read_environments(root: Path) -> tuple[dict[str, Environment], str | None]:
     path = root / PROJECT_FILE
     if not path.exists() and not (root / "entities").is_dir():
         raise UsageError(
@@ -52,18 +67,12 @@ def load_environment(root: Path, name: str | None = None) -> Environment:
     document = Document(PROJECT_FILE, path.read_bytes() if path.exists() else b"", "project")
     raise_faults(document.faults)
     declared = document.data.get("environments") or {"dev": {}}
-    name = name or os.environ.get("GRIFO_ENV") or document.data.get("default_environment") or next(iter(declared))
-    if name not in declared:
-        raise UsageError(
-            f"There is no environment '{name}'; there is {', '.join(declared)}.{did_you_mean(name, declared)}",
-            place=PROJECT_FILE,
-        )
     environments = {key: msgspec.convert({**keys, "name": key}, Environment) for key, keys in declared.items()}
     for key, environment in environments.items():
         for where, message in _storage_faults(environment):
             document.report(("environments", key, *where), message)
     raise_faults(document.faults)
-    return environments[name]
+    return environments, document.data.get("default_environment")
 
 
 def _storage_faults(environment: Environment) -> Faults:

@@ -1,0 +1,99 @@
+"""Packs all that the notebook needs, since its session starts with an empty disk: the project, and Grifo itself."""
+
+import io
+import re
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+import yaml
+
+import grifo
+from grifo.config.environment import PROJECT_FILE, Environment
+from grifo.config.yaml_text import YamlText
+from grifo.core.errors import UsageError
+from grifo.govern.git import git
+from grifo.lake.lakehouse import Lakehouse
+from grifo.transform.package import DBT_PROJECT_FILE, PARTS, shipped
+
+MAX_PROJECT_BYTES = 100 * 2**20
+
+# Without git, nothing else tells the project from the data and secrets that lie beside it.
+_WITHOUT_GIT = "dbt_project.yml profiles.yml packages.yml entities models macros seeds snapshots tests"
+
+File = tuple[str, bytes, bool]
+
+
+def bundle_key(environment_name: str) -> str:
+    """In Bronze: whoever can replace the bundle can read every row, and a project's seeds may hold some."""
+    return f"Files/notebook/{environment_name}.zip"
+
+
+def publish_bundle(root: Path, bronze: Lakehouse, environment: Environment, commit: str | None) -> None:
+    project = {name: (name, content, runs) for name, content, runs in _project_files(root, commit)}
+    project[PROJECT_FILE] = PROJECT_FILE, _notebook_settings(root, environment), False
+    if environment.builds_on_fabric and not {DBT_PROJECT_FILE, "profiles.yml"} <= project.keys():
+        raise UsageError(f"The notebook needs {DBT_PROJECT_FILE} and profiles.yml. Commit them, and deploy again.")
+    if sum(len(content) for _, content, _ in project.values()) > MAX_PROJECT_BYTES:
+        raise UsageError("The project's files exceed 100 MB. Mark data folders `export-ignore` in .gitattributes.")
+    files = [
+        ("kernel.py", Path(__file__).with_name("kernel.py").read_bytes(), False),
+        ("requirements.txt", "".join(f"{line}\n" for line in _requirements(environment)).encode(), False),
+        *((f"project/{name}", content, runs) for name, content, runs in project.values()),
+        *((f"site/grifo/{name}", content, runs) for name, content, runs in _grifo_files()),
+    ]
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as bundle:
+        for name, content, runs in sorted(files):
+            member = zipfile.ZipInfo(name)
+            member.external_attr = (0o755 if runs else 0o644) << 16
+            bundle.writestr(member, content, zipfile.ZIP_DEFLATED)
+    bronze.write(bundle_key(environment.name), packed.getvalue())
+
+
+def _project_files(root: Path, commit: str | None) -> Iterator[File]:
+    if commit:
+        with tarfile.open(fileobj=io.BytesIO(git(root, "archive", commit) or b"")) as archive:
+            for member in archive:
+                if member.isfile() and (file := archive.extractfile(member)):
+                    yield member.name, file.read(), bool(member.mode & 0o100)
+    else:
+        yield from _files(root, *_WITHOUT_GIT.split())
+    # What `dbt deps` fetched. Grifo installs its own package before each build.
+    yield from (file for file in _files(root, "dbt_packages") if not file[0].startswith("dbt_packages/grifo/"))
+
+
+def _notebook_settings(root: Path, environment: Environment) -> bytes:
+    """Only this environment, which signs in as the notebook and runs the deployed YAML."""
+    declared = YamlText((root / PROJECT_FILE).read_bytes()).data["environments"][environment.name]
+    storage_address = {key: value for key, value in (declared.get("credential") or {}).items() if key == "endpoint"}
+    settings = declared | {"config": "deployed", "credential": {"type": "notebook"} | storage_address}
+    return yaml.safe_dump({"environments": {environment.name: settings}}).encode()
+
+
+def _grifo_files() -> Iterator[File]:
+    """As a wheel has them, also from an editable install."""
+    yield from (file for file in _files(Path(grifo.__file__).parent, ".") if not file[0].startswith("dbt_package/"))
+    for name, content, runs in _files(shipped(""), *PARTS, PROJECT_FILE, "profiles.yml"):
+        yield f"dbt_package/{name}", content, runs
+
+
+def _requirements(environment: Environment) -> Iterator[str]:
+    """Grifo's dependencies, at the versions that are installed here."""
+    extras = {None, "fabric", "eventhouse" if environment.fabric and environment.fabric.kql_database else None}
+    for line in metadata.requires("grifo") or ():
+        requirement, extra = line.partition(";")[0], re.search(r"extra == ['\"](\w+)", line)
+        if (extra and extra[1]) in extras:
+            with suppress(metadata.PackageNotFoundError):
+                name = re.split("[<>=!~ ]", requirement)[0]
+                requirement = f"{name}=={metadata.version(name.partition('[')[0])}"
+            yield requirement
+
+
+def _files(folder: Path, *parts: str) -> Iterator[File]:
+    for path in (path for part in parts for path in (folder / part, *(folder / part).rglob("*"))):
+        if path.is_file() and not {"__pycache__", ".git"} & set(path.relative_to(folder).parts):
+            yield path.relative_to(folder).as_posix(), path.read_bytes(), False

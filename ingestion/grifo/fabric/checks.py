@@ -1,0 +1,116 @@
+"""What `grifo doctor` tries on a tenant. Each function says what it found, or raises what to fix."""
+
+import shlex
+import uuid
+from datetime import UTC, datetime
+from urllib.parse import unquote
+
+import pyarrow as pa
+from deltalake import write_deltalake
+
+from grifo.config.credential import AZURE_URL
+from grifo.config.environment import Environment
+from grifo.config.project import Project
+from grifo.core.errors import GrifoError
+from grifo.core.wording import counted
+from grifo.fabric.api import Api, body_of
+from grifo.fabric.bundle import bundle_key
+from grifo.fabric.eventhouse import TABLE, create_table
+from grifo.fabric.jobs import task_item
+from grifo.fabric.sync import expose_lake, sync_endpoint
+from grifo.fabric.warehouse import dbt_variables, lakehouse_item, open_warehouse
+from grifo.lake.lakehouse import Lake
+
+_PROBE = ("doctor", "probe")
+
+
+def check_workspace(environment: Environment) -> str:
+    api = Api(environment)
+    workspace = body_of(api.get(api.workspace))
+    if not workspace.get("capacityId"):
+        raise GrifoError("The workspace is on no capacity. Assign it to a Fabric capacity in its settings.")
+    return f"Signed in to '{workspace['displayName']}'."
+
+
+def check_lakehouses(environment: Environment) -> str:
+    api = Api(environment)
+    here = (api.settings.workspace_id.lower(), body_of(api.get(api.workspace))["displayName"].lower())
+    for location in (environment.bronze, environment.metadata):
+        url = AZURE_URL.fullmatch(location)
+        if not url or not url["cloud"].startswith("fabric.") or unquote(url["container"]).lower() not in here:
+            raise GrifoError(
+                "A Warehouse reads only the lakehouses of its own workspace. Write the URL as "
+                f"abfss://{api.settings.workspace_id}@onelake.dfs.fabric.microsoft.com/LAKEHOUSE-ID.",
+                place=location,
+            )
+        if not lakehouse_item(api, location)["properties"].get("defaultSchema"):
+            raise GrifoError("The lakehouse has no schemas. Create one with 'Lakehouse schemas' on.", place=location)
+    return "Both are in the workspace, with schemas."
+
+
+def check_warehouses(environment: Environment) -> str:
+    variables = dbt_variables(Api(environment), environment) | {"GRIFO_ENV": environment.name}
+    for name in {variables["GRIFO_FABRIC_WAREHOUSE"], variables["GRIFO_FABRIC_GOLD_WAREHOUSE"]}:
+        with open_warehouse(environment, name) as query:
+            query("select 1 as answer")
+    return "To run dbt by hand, set " + " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+
+
+def check_endpoint_sync(project: Project) -> str:
+    expose_lake(Api(project.environment), project, with_bronze=True)
+    return "Grifo's tables exist, and both SQL endpoints took them."
+
+
+def check_three_part_read(project: Project) -> str:
+    """The row is new each time, so reading it back also shows that a finished sync leaves no lag."""
+    environment = project.environment
+    api, lake = Api(environment), Lake.of(project.root, environment)
+    moment = datetime(2026, 1, 2, 3, 4, 5, 678901)  # noqa: DTZ001 (the endpoint shows UTC with no zone)
+    row = {"token": f"ñ-{uuid.uuid4().hex}", "is_true": True, "amount": 2**40, "on_date": moment.date()}
+    written = pa.Table.from_pylist([row | {"at_time": moment.replace(tzinfo=UTC)}])
+    for location, lakehouse in ((environment.bronze, lake.bronze), (environment.metadata, lake.metadata)):
+        options = lakehouse.storage_options()
+        write_deltalake(lakehouse.table_uri(*_PROBE), written, mode="overwrite", storage_options=options)
+        sync_endpoint(api, location, [".".join(_PROBE)])
+        name = lakehouse_item(api, location)["displayName"]
+        with open_warehouse(environment, api.settings.warehouse) as query:
+            read = query(f"select * from [{name}].{'.'.join(_PROBE)}").to_pylist()
+        if read != [row | {"at_time": moment}]:
+            raise GrifoError(
+                f"After a sync, the Warehouse did not see the row just written to '{name}', so dbt could read old "
+                "rows. Run this again; if it stays, look for a fault on the SQL endpoint's page."
+            )
+    return "The Warehouse read back, from each lakehouse, the row just written."
+
+
+def check_hash_key(environment: Environment) -> str:
+    with open_warehouse(environment, Api(environment).settings.warehouse) as query:
+        try:
+            is_set = query("select count(hash_key) as keys from grifo_private.hash_key")["keys"][0].as_py()
+        except Exception:  # The driver's own error, since the Warehouse has just answered: the table is missing.
+            is_set = False
+    if not is_set:
+        raise GrifoError("`silver: hash` needs a long random secret in the Warehouse's grifo_private.hash_key.")
+    return "It is set."
+
+
+def check_task_items(project: Project) -> str:
+    api = Api(project.environment)
+    items = [task_item(api, task) for task in project.tasks if task.item_id]
+    return f"Found the items of {counted(len(items), 'task')}. None was run."
+
+
+def check_eventhouse(environment: Environment) -> str:
+    create_table(environment)
+    return f"The table {TABLE} is ready. A new one can take five minutes to accept rows."
+
+
+def check_semantic_model(environment: Environment) -> str:
+    api = Api(environment)
+    api.item("semanticModels", api.settings.semantic_model or "")
+    return "It exists. `grifo run` refreshes it once Gold has passed."
+
+
+def has_bundle(project: Project) -> bool:
+    key = bundle_key(project.environment.name)
+    return key in Lake.of(project.root, project.environment).bronze.keys(key.rpartition("/")[0])

@@ -1,0 +1,100 @@
+"""The folder fabric/: a semantic model, a report and a notebook, as fabric-cicd deploys them."""
+
+import json
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from grifo.config.environment import Environment
+from grifo.core.errors import UsageError
+from grifo.fabric.api import Json
+from grifo.fabric.bundle import bundle_key
+from grifo.fabric.notebook import BUNDLE_PLACEHOLDER, NAME, notebook_source
+from grifo.fabric.report import SCHEMAS, report_files
+from grifo.fabric.semantic_model import WAREHOUSE_PLACEHOLDER, WORKSPACE_PLACEHOLDER, semantic_model_files
+from grifo.fabric.star import read_star
+
+FOLDER = "fabric"
+
+_PARAMETER_FILE = f"{FOLDER}/parameter.yml"
+_HEADER = "# Written by `grifo fabric` from grifo.yml. Change that file, not this one.\n"
+_DESCRIPTIONS = {
+    "SemanticModel": "Grifo's Gold star, in Direct Lake mode.",
+    "Report": "Operations, quality and governance of the data that Grifo loads.",
+    "Notebook": "Runs Grifo on the deployed project.",
+}
+
+
+def changes(root: Path, environments: Mapping[str, Environment]) -> dict[str, str | None]:
+    """The files that differ from what they should hold. None is for one that should not exist."""
+    wanted = _files(root, environments)
+    paths = [root / _PARAMETER_FILE, *(p for kind in _DESCRIPTIONS for p in (root / _folder(kind)).rglob("*"))]
+    # Power BI Desktop keeps its own settings under .pbi.
+    found = {
+        path.relative_to(root).as_posix(): path.read_text("utf-8", "replace")
+        for path in paths
+        if path.is_file() and ".pbi" not in path.parts
+    }
+    if not found.get(_PARAMETER_FILE, _HEADER).startswith(_HEADER):
+        raise UsageError("Grifo did not write this file, and will not replace it. Move it away.", place=_PARAMETER_FILE)
+    return {name: wanted.get(name) for name in sorted({*wanted, *found}) if wanted.get(name) != found.get(name)}
+
+
+def write(root: Path, changed: Mapping[str, str | None]) -> None:
+    for name, content in changed.items():
+        path = root / name
+        if content is None:
+            path.unlink()
+            while not any((path := path.parent).iterdir()):
+                path.rmdir()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode())
+
+
+def _files(root: Path, environments: Mapping[str, Environment]) -> dict[str, str]:
+    properties = {"$schema": f"{SCHEMAS}/item/semanticModel/definitionProperties/1.0.0/schema.json", "version": "4.2"}
+    items: dict[str, Mapping[str, str | Json]] = {
+        "SemanticModel": {"definition.pbism": properties, **semantic_model_files(read_star(root))},
+        "Report": report_files(f"{NAME}.SemanticModel"),
+        "Notebook": {"notebook-content.py": notebook_source()},
+    }
+    return {_PARAMETER_FILE: _parameters(environments)} | {
+        f"{_folder(kind)}/{name}": content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
+        for kind, files in items.items()
+        for name, content in {".platform": _platform(kind), **files}.items()
+    }
+
+
+def _folder(kind: str) -> str:
+    return f"{FOLDER}/{NAME}.{kind}"
+
+
+def _platform(kind: str) -> Json:
+    return {
+        "$schema": f"{SCHEMAS}/gitIntegration/platformProperties/2.0.0/schema.json",
+        "metadata": {"type": kind, "displayName": NAME, "description": _DESCRIPTIONS[kind]},
+        "config": {"version": "2.0", "logicalId": str(uuid.uuid5(uuid.NAMESPACE_URL, f"grifo:{kind}"))},
+    }
+
+
+def _parameters(environments: Mapping[str, Environment]) -> str:
+    """What fabric-cicd puts in place of each placeholder, by environment."""
+    warehouses, bundles = {}, {}
+    for name, environment in environments.items():
+        if fabric := environment.fabric:
+            bundles[name] = f"{environment.bronze.rstrip('/')}/{bundle_key(name)}"
+            if fabric.warehouse:
+                warehouses[name] = f"$items.Warehouse.{fabric.gold_warehouse or fabric.warehouse}.$id"
+    replacements = [
+        {"find_value": placeholder, "replace_value": values, "item_type": kind, "item_name": NAME}
+        for placeholder, values, kind in (
+            (WORKSPACE_PLACEHOLDER, {"_ALL_": "$workspace.$id"}, "SemanticModel"),
+            (WAREHOUSE_PLACEHOLDER, warehouses, "SemanticModel"),
+            (BUNDLE_PLACEHOLDER, bundles, "Notebook"),
+        )
+        if values
+    ]
+    return _HEADER + yaml.safe_dump({"find_replace": replacements}, sort_keys=False)

@@ -1,0 +1,126 @@
+"""Runs in a Fabric notebook's kernel, straight from the bundle, so it imports only the standard library.
+
+The kernel has its own DuckDB, Arrow and delta-rs, some already imported. So Grifo gets a virtual environment and a
+process, and asks the kernel for each token.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Client, Listener
+from pathlib import Path
+from typing import Any
+
+_RESULTS = {0: "done", 3: "held"}
+
+
+def main(notebookutils: Any, archive: str, parameters: Mapping[str, Any]) -> str:
+    """Returns the notebook's exit value, or raises so that its job shows as failed."""
+    home = _unpack(Path(archive))
+    arguments = shlex.split(parameters["command"])
+    if arguments == ["fan-out"]:
+        graph = json.loads(_checked(notebookutils, home, ["fabric", "--graph"], parameters)[1])
+        for activity in graph["activities"]:
+            activity["args"]["bundle"] = parameters["bundle"]
+        return str(notebookutils.notebook.runMultiple(graph)["build"]["exitVal"])
+    if parameters.get("reports_failures"):
+        rows = _grifo(notebookutils, home, [*arguments, "--format", "json"])[1]
+        # With no report, the command itself failed, and all that it selected is still to do.
+        failed = {row["entity_id"] for row in json.loads(rows) if row["status"] == "failed"} if rows else arguments[1:]
+        return shlex.join(sorted(failed))
+    for name in parameters:
+        arguments += shlex.split(parameters[name]) if name.startswith("failed_") else []
+    return _RESULTS[_checked(notebookutils, home, arguments, parameters)[0]]
+
+
+def _checked(notebookutils: Any, home: Path, arguments: list[str], parameters: Mapping[str, Any]) -> tuple[int, str]:
+    status, output = _grifo(notebookutils, home, arguments)
+    if status in _RESULTS:
+        return status, output
+    kept = ""
+    if (logs := home / "project" / "logs").is_dir():
+        # The session's disk ends with it. A log can quote a row, so it goes beside the bundle, in Bronze.
+        stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+        target = f"{parameters['bundle'].removesuffix('.zip')}-logs/{stamp}.zip"
+        notebookutils.fs.cp(f"file:{shutil.make_archive(str(home / stamp), 'zip', logs)}", target)
+        kept = f" The logs are in {target}."
+    raise RuntimeError(f"`grifo {shlex.join(arguments)}` ended with status {status}.{kept}")
+
+
+def _unpack(archive: Path) -> Path:
+    """Once for each bundle and machine, however many notebooks start together."""
+    home = Path(tempfile.gettempdir()) / f"grifo-{hashlib.sha256(archive.read_bytes()).hexdigest()[:16]}"
+    home.mkdir(mode=0o700, exist_ok=True)
+    with (home / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (home / "ready").exists():
+            with zipfile.ZipFile(archive) as bundle:
+                for member in bundle.infolist():
+                    Path(bundle.extract(member, home)).chmod(member.external_attr >> 16 & 0o777)
+            _install([sys.executable, "-m", "venv", "--clear", "venv"], home)
+            _install([str(home / "venv/bin/python"), "-m", "pip", "install", "-q", "-r", "requirements.txt"], home)
+            (home / "ready").touch()
+    return home
+
+
+def _install(command: list[str], home: Path) -> None:
+    done = subprocess.run(command, cwd=home, env=os.environ | {"PYTHONPATH": ""}, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"Grifo could not be installed. Check that pip reaches a package index.\n{done.stderr}")
+
+
+def _grifo(notebookutils: Any, home: Path, arguments: list[str]) -> tuple[int, str]:
+    """A notebook shows only what its kernel prints."""
+    with _token_socket(notebookutils.credentials.getToken) as socket, tempfile.TemporaryFile("w+") as output:
+        variables = {
+            "GRIFO_NOTEBOOK_SOCKET": socket,
+            "GRIFO_ENV": "",
+            "PYTHONPATH": str(home / "site"),
+            "PATH": f"{home / 'venv/bin'}{os.pathsep}{os.environ['PATH']}",
+        }
+        with subprocess.Popen(
+            [home / "venv/bin/python", "-m", "grifo", *arguments],
+            cwd=home / "project",
+            env=os.environ | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process:
+            for line in process.stderr or ():
+                print(line, end="")
+        output.seek(0)
+        print(report := output.read(), end="")
+    return process.returncode, report
+
+
+@contextmanager
+def _token_socket(get_token: Callable[[str], str]) -> Iterator[str]:
+    """In a folder that only this user can enter. A refusal closes the connection, which Grifo reports."""
+
+    def serve() -> None:
+        while not ended.is_set():
+            with listener.accept() as connection, suppress(Exception):
+                connection.send_bytes(get_token(connection.recv_bytes().decode()).encode())
+
+    ended = threading.Event()
+    with tempfile.TemporaryDirectory() as folder, Listener(f"{folder}/tokens") as listener:
+        server = threading.Thread(target=serve, daemon=True)
+        server.start()
+        try:
+            yield str(listener.address)
+        finally:
+            ended.set()
+            Client(listener.address).close()
+            server.join()

@@ -1,0 +1,119 @@
+# The semantic model's measures, by table. A score is a ratio of sums, so each row counts once.
+Build:
+  Built at:
+    description: When Gold was built, in UTC. Lateness and ages are measured at this moment.
+    dax: MAX('Build'[built_at])
+    format: yyyy-mm-dd hh:nn
+
+Loads:
+  Load attempts:
+    description: Attempts to load, leaving out those that were skipped.
+    dax: |-
+      CALCULATE(
+          COUNTROWS('Loads'),
+          KEEPFILTERS('Loads'[activity] = "load"),
+          KEEPFILTERS('Loads'[status] <> "skipped")
+      )
+  Failed loads:
+    description: Attempts that failed.
+    dax: CALCULATE([Load attempts], KEEPFILTERS('Loads'[status] = "failed"))
+  Success rate:
+    description: The share of attempts that published a batch or found nothing new. A held batch is no success.
+    dax: |-
+      VAR Attempts = [Load attempts]
+      VAR Successes = CALCULATE([Load attempts], KEEPFILTERS('Loads'[status] IN {"published", "no_change"}))
+      RETURN DIVIDE(Successes + 0, Attempts)
+    format: &percent 0.0%
+  Rows landed:
+    description: Rows published to Bronze.
+    dax: SUM('Loads'[rows_landed])
+
+Tasks:
+  Failed tasks:
+    description: Attempts at a task, a dbt model or a dbt test that failed.
+    dax: CALCULATE(COUNTROWS('Tasks'), KEEPFILTERS('Tasks'[status] = "failed"))
+
+LockEvents:
+  Active locks:
+    description: Locks that were held when Gold was built, whatever dates are chosen.
+    dax: CALCULATE(COUNTROWS('LockEvents'), KEEPFILTERS('LockEvents'[is_active] = TRUE()), REMOVEFILTERS('Dates'))
+
+Findings:
+  Finding count:
+    description: Findings, leaving out the holds, releases and discards that follow from them.
+    dax: CALCULATE(COUNTROWS('Findings'), KEEPFILTERS('Findings'[event_type] = "finding"))
+  Drift events:
+    description: Additive, breaking and silent changes in what a source delivers.
+    dax: CALCULATE([Finding count], KEEPFILTERS('Findings'[drift_class] IN {"additive", "breaking", "silent"}))
+  SLA breaches:
+    description: Times that an entity went without new data for longer than its freshness.
+    dax: CALCULATE([Finding count], KEEPFILTERS('Findings'[finding_type] = "freshness_breach"))
+
+Quarantine:
+  Quarantine backlog:
+    description: Batches that wait for a decision now, whatever dates are chosen.
+    dax: CALCULATE(COUNTROWS('Quarantine'), KEEPFILTERS('Quarantine'[status] = "held"), REMOVEFILTERS('Dates'))
+  Hours waiting:
+    description: How long the oldest of those batches has waited.
+    dax: |-
+      DIVIDE(
+          CALCULATE(MAX('Quarantine'[held_minutes]), KEEPFILTERS('Quarantine'[status] = "held"), REMOVEFILTERS('Dates')),
+          60
+      )
+    format: "#,0.0"
+
+QualityMetrics:
+  Completeness score:
+    description: The share of cells that came with a value.
+    dax: DIVIDE(SUM('QualityMetrics'[filled_count]), SUM('QualityMetrics'[row_count]))
+    format: *percent
+  Validity score:
+    description: The share of cells that fit their column's type and checks.
+    dax: DIVIDE(SUM('QualityMetrics'[valid_count]), SUM('QualityMetrics'[row_count]))
+    format: *percent
+  Uniqueness score:
+    description: The share of values that differ from the others of their batch and column.
+    dax: DIVIDE(SUM('QualityMetrics'[distinct_count]), SUM('QualityMetrics'[typed_count]))
+    format: *percent
+  Key uniqueness:
+    description: The uniqueness score of the columns of primary keys.
+    dax: CALCULATE([Uniqueness score], KEEPFILTERS('QualityMetrics'[is_key] = TRUE()))
+    format: *percent
+
+EntityStatus:
+  Late entities:
+    description: Entities whose freshness had run out when Gold was built.
+    dax: CALCULATE(COUNTROWS('EntityStatus'), KEEPFILTERS('EntityStatus'[is_late] = TRUE()))
+  Schema stability:
+    description: The share of the last 90 days' batches that came with no additive or breaking change.
+    dax: |-
+      VAR Batches = SUM('EntityStatus'[recent_batch_count])
+      RETURN DIVIDE(Batches - SUM('EntityStatus'[drifted_batch_count]), Batches)
+    format: *percent
+
+Coverage:
+  Classification coverage:
+    description: The share of columns that were classified on the last of the chosen days.
+    dax: |-
+      VAR FinalDay = CALCULATE(MAX('Coverage'[date_key]), ALLEXCEPT('Coverage', 'Dates'))
+      RETURN
+          CALCULATE(
+              DIVIDE(SUM('Coverage'[classified_count]), SUM('Coverage'[column_count])),
+              'Coverage'[date_key] = FinalDay
+          )
+    format: *percent
+  PII columns:
+    description: Columns tagged or detected as PII on the last of the chosen days.
+    dax: |-
+      VAR FinalDay = CALCULATE(MAX('Coverage'[date_key]), ALLEXCEPT('Coverage', 'Dates'))
+      RETURN CALCULATE(SUM('Coverage'[pii_count]), 'Coverage'[date_key] = FinalDay)
+
+ConfigChanges:
+  Config changes:
+    description: YAML keys changed in git.
+    dax: COUNTROWS('ConfigChanges')
+
+ConfigFiles:
+  Stale files:
+    description: YAML files untouched for twelve months.
+    dax: CALCULATE(COUNTROWS('ConfigFiles'), KEEPFILTERS('ConfigFiles'[is_stale] = TRUE()))

@@ -1,0 +1,174 @@
+"""Tries what an environment's runs will rely on. It loads nothing, and runs no task."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+
+from grifo.access.secrets import redact, resolve
+from grifo.config.project import Project
+from grifo.config.scalars import REFERENCE
+from grifo.core.errors import GrifoError
+from grifo.core.names import stable_id
+from grifo.core.wording import counted
+from grifo.fabric import checks as fabric
+from grifo.govern.deploy import current_deployment
+from grifo.govern.git import git_text, resolve_commit
+from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.load.failure import as_grifo_error
+from grifo.operate.dbt_steps import build_in_turn
+from grifo.transform.silver import stale_silver
+
+RIVAL_WRITERS = 8
+
+# A seed, a model with a contract and a test, none of which depends on what was loaded.
+_SMALL_BUILD = ["--select", "+dim_countries", "--indirect-selection", "cautious"]
+
+
+class Advice(GrifoError):
+    """Runs work without it, but not as well."""
+
+
+@dataclass(frozen=True)
+class _Check:
+    name: str
+    run: Callable[[], str]
+    needs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`status` is ok, warning, failed or skipped. `detail` is what a server or a driver said, with secrets hidden."""
+
+    check: str
+    status: str
+    message: str
+    detail: str | None = None
+
+
+def diagnose(project: Project, notify: Callable[[str], None]) -> list[Diagnosis]:
+    found: dict[str, Diagnosis] = {}
+    for check in _checks(project):
+        notify(f"Checking: {check.name}")
+        unmet = [name for name in check.needs if name in found and found[name].status in ("failed", "skipped")]
+        found[check.name] = Diagnosis(check.name, "skipped", f"It needs '{unmet[0]}'.") if unmet else _try(check)
+    return list(found.values())
+
+
+def _try(check: _Check) -> Diagnosis:
+    try:
+        return Diagnosis(check.name, "ok", check.run())
+    except Advice as advice:
+        return Diagnosis(check.name, "warning", str(advice))
+    except GrifoError as error:
+        return Diagnosis(check.name, "failed", str(error), error.detail or None)
+    except Exception as raised:
+        cause = as_grifo_error(raised)
+        message = f"An unexpected {type(raised).__name__} stopped it." if cause.code == "unexpected" else cause.message
+        return Diagnosis(check.name, "failed", message, redact(raised))
+
+
+def _checks(project: Project) -> Iterator[_Check]:
+    environment = project.environment
+    lake, settings = Lake.of(project.root, environment), environment.fabric
+    is_hashed = any(column.silver == "hash" for entity in project.entities for column in entity.columns)
+    storage = ("bronze storage", "metadata storage")
+    yield _Check("secrets", partial(_secrets, project))
+    yield _Check("silver models", partial(_silver_models, project))
+    yield _Check("git history", partial(_git_history, project))
+    if settings or any(task.item_id for task in project.tasks):
+        yield _Check("sign-in", partial(fabric.check_workspace, environment))
+    yield _Check(storage[0], partial(_put_if_absent, lake.bronze))
+    yield _Check(storage[1], partial(_put_if_absent, lake.metadata))
+    if settings or environment.config == "deployed":
+        yield _Check("deployment", partial(_deployment, project, lake), storage)
+    if environment.builds_on_fabric:
+        yield _Check("lakehouses", partial(fabric.check_lakehouses, environment), ("sign-in",))
+        yield _Check("warehouse", partial(fabric.check_warehouses, environment), ("sign-in",))
+        yield _Check("endpoint sync", partial(fabric.check_endpoint_sync, project), ("lakehouses", *storage))
+        yield _Check("three-part read", partial(fabric.check_three_part_read, project), ("endpoint sync", "warehouse"))
+    if is_hashed:
+        in_warehouse = partial(fabric.check_hash_key, environment)
+        yield _Check("hash key", in_warehouse if environment.builds_on_fabric else _hash_variable, ("warehouse",))
+    yield _Check("dbt build", partial(_small_build, project), (*storage, "endpoint sync", "warehouse"))
+    if any(task.item_id for task in project.tasks):
+        yield _Check("task items", partial(fabric.check_task_items, project), ("sign-in",))
+    if settings and settings.kql_database:
+        yield _Check("eventhouse", partial(fabric.check_eventhouse, environment), ("sign-in",))
+    if settings and settings.semantic_model:
+        yield _Check("semantic model", partial(fabric.check_semantic_model, environment), ("sign-in",))
+
+
+def _secrets(project: Project) -> str:
+    settings = msgspec.json.encode([project.environment, [entity.source for entity in project.entities]]).decode()
+    references = sorted({found[0] for found in REFERENCE.finditer(settings)})
+    faults = []
+    for reference in references:
+        try:
+            resolve(reference, project.environment.credential)
+        except GrifoError as error:
+            faults.append(error.message)
+    if faults:
+        raise GrifoError(" ".join(dict.fromkeys(faults)))
+    return f"Resolved {counted(len(references), 'reference')}."
+
+
+def _silver_models(project: Project) -> str:
+    if stale := stale_silver(project):
+        raise GrifoError("It does not match the YAML. Run `grifo generate`.", place=str(stale[0]))
+    return "They match the YAML."
+
+
+def _git_history(project: Project) -> str:
+    if project.environment.config == "deployed" and not resolve_commit(project.root):
+        return "`grifo deploy` records it, where there is git."
+    if not resolve_commit(project.root):
+        raise Advice("There is no commit, so changes to the YAML are not recorded. Run `git init`, and commit.")
+    if git_text(project.root, "rev-parse", "--is-shallow-repository") == "true":
+        raise Advice("The clone is shallow, so older changes are not recorded. Run `git fetch --unshallow`.")
+    return "It is whole."
+
+
+def _put_if_absent(lakehouse: Lakehouse) -> str:
+    """The journal, the locks and Delta's commits all rest on this."""
+    key = f"Files/doctor/{uuid.uuid4().hex}"
+    lakehouse.keys("Files/doctor")
+    with ThreadPoolExecutor(RIVAL_WRITERS) as pool:
+        won = list(pool.map(lambda rival: lakehouse.write_once(key, b"%d" % rival), range(RIVAL_WRITERS)))
+    kept = lakehouse.read(key)
+    lakehouse.delete(key)
+    if sum(won) != 1 or kept != b"%d" % won.index(True):
+        raise GrifoError(
+            f"{sum(won)} of {RIVAL_WRITERS} writers were told that they had created one object, so runs beside each "
+            "other could lose or double a batch. Use other storage.",
+            place=lakehouse.location,
+        )
+    return f"Of {RIVAL_WRITERS} writers of one object, exactly one won."
+
+
+def _deployment(project: Project, lake: Lake) -> str:
+    environment = project.environment
+    remedy = f"Run `grifo deploy --env {environment.name}`."
+    deployment = current_deployment(lake.metadata, environment)
+    if not deployment and environment.config == "deployed":
+        raise GrifoError(f"Nothing is deployed. {remedy}")
+    if not deployment or (environment.fabric and not fabric.has_bundle(project)):
+        raise Advice(f"The notebook has no project to run. {remedy}")
+    return f"Number {deployment.number} stands, from {deployment.deployed_at:%Y-%m-%d %H:%M} UTC."
+
+
+def _hash_variable() -> str:
+    if not os.environ.get("GRIFO_HASH_KEY"):
+        raise GrifoError("`silver: hash` needs a key. Set GRIFO_HASH_KEY to a long random secret.")
+    return "It is set."
+
+
+def _small_build(project: Project) -> str:
+    ran = build_in_turn(project, _SMALL_BUILD, stable_id(uuid.uuid4()), lambda line: None, reads_bronze=False)
+    if not ran.succeeded:
+        raise GrifoError(ran.message or "")
+    return "Built and tested gold.dim_countries."

@@ -103,6 +103,15 @@ def test_a_longer_lookback_finds_the_late_row_and_repeats_none(shop):
     assert load(shop) == ("published", 1, 3)
 
 
+def test_another_cursor_reads_everything_and_repeats_nothing(shop):
+    for row in ((5, "2024-01-01 10:00:00", "a"), (6, "2024-01-02 10:00:00", "a")):
+        shop.put(row)
+        shop.ingest()
+    shop.put((1, "2023-01-01 10:00:00", "missed"))
+    shop.declare_orders({"cursor": "id"})
+    assert load(shop) == ("published", 1, 2)
+
+
 def test_start_and_backfill(shop):
     shop.declare_orders({"start": "2024-01-04"})
     shop.put(*((day, f"2024-01-0{day} 00:00:00", "a") for day in range(1, 6)))
@@ -134,6 +143,17 @@ def test_a_discarded_batch_comes_again_only_with_refetch(shop, refetch):
     assert landed(shop) == ([1, 4, 2, 3] if refetch else [1, 4])
     shop.put((5, "2024-01-05 12:00:00", "a"))
     assert load(shop) == ("published", 1, 2), "the next read is the usual short one"
+
+
+def test_a_refetch_takes_rows_that_a_later_batch_saw_and_skipped(shop):
+    shop.declare_orders(post_ingestion_tasks={"volume_check": {"max_rows": 1}})
+    batches = []
+    for numbers in ([1], [2, 3], [4]):
+        shop.put(*((number, "2024-01-01 10:00:00", "a") for number in numbers))
+        batches += shop.ingest(expect=None)
+    shop.grifo("quarantine", "discard", batches[1]["batch_id"], "--reason", "the limit was wrong", "--refetch")
+    shop.declare_orders()
+    assert load(shop) == ("published", 2, 2)
 
 
 def test_a_failed_extract_leaves_the_cursor_alone(shop):

@@ -131,6 +131,25 @@ def test_oauth2_renews_a_token_that_is_refused_midway(project, api):
     assert len(tokens) == 2
 
 
+def test_oauth2_sends_the_secret_in_a_header_to_a_server_that_wants_it_there(project, api):
+    def answer(request):
+        if request.path == "/token":
+            return {"access_token": "granted"} if request.headers["Authorization"] else Reply(status=401)
+        return {"data": ROWS} if request.headers["Authorization"] == "Bearer granted" else Reply(status=401)
+
+    auth = {"type": "oauth2", "token_url": f"{api.url}/token", "client_id": "grifo", "client_secret": "${API_SECRET}"}
+    api.serve(answer, {"auth": auth})
+    assert project.ingest()[0]["rows_landed"] == 5
+
+
+@pytest.mark.parametrize("nothing", [Reply(status=204), Reply(b'\xef\xbb\xbf{"data": null}')])
+def test_an_empty_answer_is_held_as_a_snapshot_and_is_otherwise_no_batch(project, api, nothing):
+    api.serve(lambda _: nothing)
+    assert project.ingest()[0]["status"] == "no_change"
+    api.serve(lambda _: nothing, load={"mode": "snapshot"})
+    assert project.ingest(expect=3)[0]["status"] == "quarantined"
+
+
 @pytest.mark.parametrize("pause", [lambda: "1", lambda: formatdate(time.time() + 2, usegmt=True)])
 def test_retry_after_is_honoured(project, api, pause):
     times = []

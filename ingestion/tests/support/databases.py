@@ -59,7 +59,8 @@ class MariaDb:
 
         with closing(pyodbc.connect(self.odbc, autocommit=True)) as connection:
             for statement in statements:
-                connection.execute(statement)
+                # Without the terminator, the driver now and then reads past the end of a very long statement.
+                connection.execute(statement + "\0")
 
 
 @contextmanager

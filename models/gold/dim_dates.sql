@@ -26,7 +26,7 @@ digits as (
     select numbers.digit from (values ({{ range(25) | join('), (') }})) as numbers (digit)
 ),
 
-offsets as (
+steps_back as (
     select -(low.digit + 25 * middle.digit + 625 * high.digit) as day_offset
     from digits as low
     cross join digits as middle
@@ -35,7 +35,7 @@ offsets as (
 
 calendar as (
     select cast({{ dbt.dateadd('day', 'day_offset', year_end) | trim }} as date) as date_day
-    from offsets
+    from steps_back
 ),
 
 -- A day in the future, or more than forty years back, gets a row of its own rather than a longer calendar.

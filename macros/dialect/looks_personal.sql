@@ -5,12 +5,12 @@
 
 {% macro default__looks_personal(text) %}
     {%- set patterns = [
-        '\\S@\\S+\\.\\pL',
-        '\\b\\d{1,3}(\\.\\d{1,3}){3}\\b',
-        '\\b\\d+\\w?,? (\\pL+ )+(?i:street|st|avenue|ave|road|rd|lane|drive|boulevard|blvd)\\b',
+        '\\S@\\S+\\.[^\\s\\d]',
+        '^\\d{1,3}(\\.\\d{1,3}){3}$',
+        '^\\d+\\w?,? (\\S+ )+(?i:street|st|avenue|ave|road|rd|lane|drive|boulevard|blvd)\\b',
         '\\+\\d([ .()-]*\\d){7}',
         '\\b\\d([ .()-]*\\d){8,}\\b',
-        '\\b[A-Z]{2}\\d{2}( ?[A-Z0-9]){11,30}\\b',
+        '\\b[A-Z]{2}\\d{2} ?[A-Z0-9]{4}( ?\\d){5}( ?[A-Z0-9]){2}',
     ] -%}
     regexp_matches({{ text }}, '{{ patterns | join("|") }}')
 {%- endmacro %}
@@ -21,13 +21,13 @@
     {%- set compact = "concat(' ', replace(translate(" ~ text ~ ", '.()-', '    '), ' ', ''), ' ')" -%}
     (
         {{ text }} like '%_@_%.[A-Za-z]%'
-        or {{ text }} like '%{{ digit }}.{{ digit }}%.{{ digit }}%.{{ digit }}%'
+        or {{ text }} like '%{{ digit }}.{{ digit }}%.{{ digit }}%.{{ digit }}%' and {{ text }} not like '%[^0-9.]%'
         {%- for word in ['street', 'st', 'avenue', 'ave', 'road', 'rd', 'lane', 'drive', 'boulevard', 'blvd'] %}
         or concat(lower({{ text }}), ' ') like '{{ digit }}% % {{ word }}[ ,.]%'
         {%- endfor %}
         or {{ compact }} like '%+{{ digit * 8 }}%'
         or {{ compact }} like '%[^0-9A-Za-z_]{{ digit * 9 }}%' and {{ text }} like '%[^0-9a-f]%'
         or {{ compact }} like ' {{ digit * 9 }}%' and {{ text }} not like '%[^0-9]%'
-        or {{ compact }} like '%[A-Z][A-Z]{{ digit * 2 }}{{ "[A-Z0-9]" * 11 }}%'
+        or {{ compact }} like '%[A-Z][A-Z]{{ digit * 2 }}{{ "[A-Z0-9]" * 4 }}{{ digit * 5 }}[A-Z0-9][A-Z0-9]%'
     )
 {%- endmacro %}

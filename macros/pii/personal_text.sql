@@ -1,6 +1,10 @@
-{# One row for each text column of these models that holds something personal: its name and a count, never a value. #}
+{#
+    One row for each text column of these models that holds something personal: its name and a count, never a value.
+    The condition is not a `where`, which the engine would run on every row instead of on each distinct value.
+#}
 {% macro personal_text(nodes) -%}
-select model_name, column_name, count(*) as value_count
+    {%- set value_count = 'sum(' ~ grifo.flag(grifo.looks_personal('text_value')) ~ ')' -%}
+select model_name, column_name, {{ value_count }} as value_count
 from (
     select '' as model_name, '' as column_name, '' as text_value
     {%- for node in nodes %}
@@ -11,8 +15,8 @@ from (
     {%- endfor %}
     {%- endfor %}
 ) as gold_text
-where {{ grifo.looks_personal('text_value') }}
 group by model_name, column_name
+having {{ value_count }} > 0
 {%- endmacro %}
 
 
@@ -44,7 +48,7 @@ group by model_name, column_name
 {% endmacro %}
 
 
-{# For names read from git history, which nobody can correct afterwards. #}
+{# For a name from a source's header or from git history. Nobody can correct it, so it must not fail every build. #}
 {% macro masked_if_personal(text) -%}
     case when {{ grifo.looks_personal(text) }} then '_masked' else {{ text }} end
 {%- endmacro %}

@@ -17,9 +17,23 @@ ranked as (
 
 latest as (
     select
-        *,
         concat(entity_key, '.', column_name) as column_key,
+        entity_key,
+        column_name,
+        {{ grifo.masked_if_personal('source_name') }} as source_name,
+        ordinal_position,
+        data_type,
+        pii_classification,
+        pii_kind,
+        sensitivity,
+        data_owner,
         {{ grifo.flag("pii_classification = 'PII'") }} as is_pii,
+        is_classified,
+        is_present,
+        is_declared,
+        is_key,
+        is_required,
+        first_seen_at,
         valid_from as changed_at
     from ranked
     where recency = 1

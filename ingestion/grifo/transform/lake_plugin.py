@@ -1,6 +1,6 @@
 """The dbt-duckdb plugin named in profiles.yml. It opens the lake and the warehouse that grifo.yml gives.
 
-The lake's tables are views in two in-memory databases, so nothing in the warehouse file points outside it.
+The lake's tables are served from two in-memory databases, so nothing in the warehouse file points outside it.
 """
 
 import os
@@ -26,11 +26,13 @@ from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
 HASH_KEY_VARIABLE = "GRIFO_HASH_KEY"
 
 _BRONZE_TABLE = re.compile(r'"lake_bronze"\."(\w+)"\."(\w+)"')
+# Every Silver model asks these several times, and each has a small file for every run.
+_COPIED = ("control.publications", "control.findings")
 
 
 class Plugin(BasePlugin):  # type: ignore[misc]
     def initialize(self, plugin_config: dict[str, Any]) -> None:
-        root = Path(getattr(get_flags(), "PROJECT_DIR", None) or ".")
+        root = Path(getattr(get_flags(), "PROJECT_DIR", None) or ".")  # type: ignore[no-untyped-call]
         root = root if (root / "dbt_project.yml").exists() else Path.cwd()
         try:
             environment = load_environment(root)
@@ -58,6 +60,8 @@ class Plugin(BasePlugin):  # type: ignore[misc]
         conn.execute(
             "set global TimeZone = 'UTC'; attach ':memory:' as lake_metadata; attach ':memory:' as lake_bronze"
         )
+        # Delta never changes a file, so its footer need be read only once.
+        conn.execute("set global parquet_metadata_cache = true")
         self.configure_cursor(conn)
         for table, columns in METADATA_TABLES.items():
             schema, name = table.split(".")
@@ -65,7 +69,7 @@ class Plugin(BasePlugin):  # type: ignore[misc]
             times = (f"make_timestamp(epoch_us({c})) as {c}" for c, kind in columns.items() if kind == "timestamp")
             rows = table_select(conn, self._lake.metadata, schema, name, columns)
             select = f"select * replace ({', '.join(times)}) from ({rows})"
-            self._serve(self._lake.metadata, f"lake_metadata.{schema}", name, select)
+            self._serve(self._lake.metadata, f"lake_metadata.{schema}", name, select, copy=table in _COPIED)
 
     def configure_cursor(self, cursor: Connection) -> None:
         cursor.execute(f"use {identifier(self.creds.database)}")
@@ -85,9 +89,9 @@ class Plugin(BasePlugin):  # type: ignore[misc]
                     self._serve(self._lake.bronze, f"lake_bronze.{identifier(schema)}", name, select)
                     self._served.add((schema, name))
 
-    def _serve(self, lakehouse: Lakehouse, schema: str, name: str, select: str) -> None:
+    def _serve(self, lakehouse: Lakehouse, schema: str, name: str, select: str, *, copy: bool = False) -> None:
         # A remote table is a scan that only this connection knows, so dbt's cursors need a copy.
-        kind = "view" if lakehouse.folder else "table"
+        kind = "table" if copy or not lakehouse.folder else "view"
         self._connection.execute(f"create schema if not exists {schema}")
         self._connection.execute(f"create {kind} {schema}.{identifier(name)} as {select}")
 

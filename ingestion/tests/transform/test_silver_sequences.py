@@ -74,7 +74,7 @@ class Feed:
 
 def deliver(project, feed, chance, serials):
     """A new file or a corrected one, of any of a few days: so some arrive late, and some replace others."""
-    day = chance.randint(1, 5)
+    day = chance.randint(1, 9)
     size = chance.choice([0, 1, 2, 3, 4, 5, 5, 6, 7, 8])
     rows = [(*chance.choice(KEYS), next(serials) * chance.choice([1, 1, 1, -1])) for _ in range(size)]
     name = f"2026-01-0{day}.csv"
@@ -103,6 +103,10 @@ def serials_of(silver, model):
     return sorted(row["serial"] for row in silver[model])
 
 
+def was_merged(project, model):
+    return "-- Rebuilt" not in next(project.root.glob(f"target/compiled/**/{model}.sql")).read_text()
+
+
 def test_silver_equals_the_reference_and_a_full_refresh(tmp_path):
     chance, serials = random.Random(SEED), itertools.count(1)
     kinds = [("append", True)] * 4 + [("snapshot", True)] * 3 + [("append", False), ("snapshot", False)]
@@ -113,6 +117,7 @@ def test_silver_equals_the_reference_and_a_full_refresh(tmp_path):
     database = Database(project)
     project.grifo("generate")
 
+    merges = 0
     for number in range(BUILDS):
         resolve_some_holds(project, feeds, chance)
         for _ in range(chance.randint(1, 2)):
@@ -126,8 +131,10 @@ def test_silver_equals_the_reference_and_a_full_refresh(tmp_path):
             model = f"test_files__{feed.name}"
             found = serials_of(silver, model), serials_of(silver, f"{model}__rejects")
             assert found == feed.expected(), (number, feed)
+            merges += was_merged(project, model)
         assert [(row["id"], row["version"]) for row in silver["test_database__orders"]] == database.EXPECTED[number]
 
+    assert merges >= BUILDS and was_merged(project, "test_database__orders"), "rebuilding every time would prove little"
     dbt(project, "build", "--select", "silver", "--full-refresh")
     assert snapshot(project, "silver") == silver
 

@@ -25,6 +25,8 @@ HARMLESS = {
     "entity": "Sales_Shop_MX.Orders 2024",
     "runbook": "CFG-SCHEMA-01",
     "dated": "2024-01-31",
+    "shouted": "FY24 TOTAL REVENUE USD",
+    "numbered": "Indicator 1.2.3.4",
 }
 
 

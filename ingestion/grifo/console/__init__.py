@@ -1,0 +1,1 @@
+"""The console: one HTML file, built from Gold alone."""

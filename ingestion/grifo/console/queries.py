@@ -1,0 +1,130 @@
+"""What the console reads from Gold, in SQL that DuckDB and Fabric both run. They only select, count and sum."""
+
+from datetime import datetime, timedelta
+
+# The longest window is a year, and it is compared with the year before.
+HISTORY = timedelta(days=730)
+LOADS_PER_ENTITY = 30
+
+BUILD = "select built_at, last_run_at from gold.dim_build"
+
+
+def queries(built_at: datetime) -> dict[str, str]:
+    """By the name under which the page knows each result."""
+    start = built_at - HISTORY
+    since, since_key = f"cast('{start:%Y-%m-%d}' as date)", f"{start:%Y%m%d}"
+    return {
+        "entities": """
+            select e.entity_key, e.entity_id, e.entity_name, e.config_file, e.domain, e.source, e.country_key,
+                c.country_name, e.source_type, e.load_mode, e.primary_key, e.data_owner, e.sensitivity,
+                e.freshness_seconds, e.has_contract, e.is_active, s.last_status, s.last_attempt_at, s.last_loaded_at,
+                s.due_at, s.is_late, s.held_batch_count, s.recent_batch_count, s.drifted_batch_count,
+                s.stability_score, s.column_count, s.classified_count, s.pii_count, s.classification_coverage
+            from gold.dim_entities as e
+            left join gold.fct_entity_status as s on e.entity_key = s.entity_key
+            left join gold.dim_countries as c on e.country_key = c.country_key
+            order by e.entity_key
+        """,
+        "columns": """
+            with batches as (
+                select batch_id,
+                    row_number() over (
+                        partition by entity_key order by max(date_key) desc, max(audited_at) desc
+                    ) as recency
+                from gold.fct_quality_metrics group by entity_key, batch_id
+            ), latest as (
+                select m.entity_key, m.column_name, m.completeness, m.uniqueness, m.validity
+                from gold.fct_quality_metrics as m
+                inner join batches on m.batch_id = batches.batch_id and batches.recency = 1
+            )
+            select c.entity_key, c.column_name, c.source_name, c.data_type, c.pii_classification, c.pii_kind,
+                c.sensitivity, c.data_owner, c.is_pii, c.is_classified, c.is_present, c.is_declared, c.is_key,
+                c.is_required, c.first_seen_at, latest.completeness, latest.uniqueness, latest.validity
+            from gold.dim_columns as c
+            left join latest on c.entity_key = latest.entity_key and c.column_name = latest.column_name
+            order by c.entity_key, c.is_present desc, c.ordinal_position, c.column_name
+        """,
+        "days": f"""
+            select d.entity_key, d.date_key, d.load_count, d.succeeded_count, d.held_count, d.failed_count,
+                d.duration_ms, d.rows_landed, d.late_count, d.waiting_batch_count, d.active_lock_count,
+                c.column_count, c.classified_count
+            from gold.fct_entity_days as d
+            left join gold.fct_coverage as c on d.entity_key = c.entity_key and d.date_key = c.date_key
+            where d.date_key >= {since_key} order by d.entity_key, d.date_key
+        """,
+        "quality": f"""
+            select entity_key, date_key, sum(row_count) as row_count, sum(filled_count) as filled_count,
+                sum(valid_count) as valid_count,
+                sum(case when is_key = 1 then typed_count else 0 end) as key_count,
+                sum(case when is_key = 1 then distinct_count else 0 end) as distinct_key_count
+            from gold.fct_quality_metrics where audited_at >= {since}
+            group by entity_key, date_key order by entity_key, date_key
+        """,
+        "runs": f"""
+            select config_file, date_key, status, count(*) as run_count
+            from gold.fct_runs where date_key >= {since_key} and status <> 'skipped'
+            group by config_file, date_key, status order by config_file, date_key, status
+        """,
+        "loads": f"""
+            with loads as (
+                select *, row_number() over (partition by entity_key order by started_at desc, load_id) as recency
+                from gold.fct_loads where status not in ('no_change', 'skipped')
+            )
+            select entity_key, batch_id, snapshot_date, activity, status, error_code, runbook_ref, rows_read,
+                rows_landed, rows_invalid, expected_rows_min, expected_rows_max, started_at, duration_ms
+            from loads where recency <= {LOADS_PER_ENTITY} order by entity_key, recency
+        """,
+        "failures": f"""
+            select entity_key, date_key, error_code, runbook_ref, count(*) as failure_count, max(ended_at) as ended_at
+            from gold.fct_loads where status = 'failed' and date_key >= {since_key}
+            group by entity_key, date_key, error_code, runbook_ref order by max(ended_at) desc
+        """,
+        "task_failures": f"""
+            with tasks as (
+                select *, row_number() over (partition by task_name order by ended_at desc, attempt desc) as recency
+                from gold.fct_tasks where status <> 'skipped' and date_key >= {since_key}
+            )
+            select entity_key, task_name, date_key, error_code, runbook_ref, count(*) as failure_count,
+                max(ended_at) as ended_at, min(recency) as recency
+            from tasks where status = 'failed'
+            group by entity_key, task_name, date_key, error_code, runbook_ref order by max(ended_at) desc
+        """,
+        "locks": f"""
+            select entity_key, lock_key, event, is_active, run_id, event_at from gold.fct_lock_events
+            where is_active = 1 or (event = 'takeover' and date_key >= {since_key}) order by event_at desc
+        """,
+        "findings": f"""
+            select finding_id, entity_key, batch_id, snapshot_date, finding_type, check_name, column_name,
+                source_name, previous_source_name, severity, drift_class, runbook_ref, affected_rows, observed,
+                expected_low, expected_high, confidence, found_at
+            from gold.fct_findings
+            where event_type = 'finding' and (
+                found_at >= {since} or batch_id in (select batch_id from gold.fct_quarantine where status = 'held')
+            )
+            order by found_at desc, finding_id
+        """,
+        "holds": f"""
+            select batch_id, entity_key, status, finding_id, runbook_ref, row_count, expected_rows_min,
+                expected_rows_max, held_at, resolved_at, held_minutes
+            from gold.fct_quarantine where status = 'held' or date_key >= {since_key} order by held_at desc
+        """,
+        "changes": f"""
+            select commit_hash, committed_at, config_file, entity_key, change_type, key_name, finding_id,
+                count(*) as change_count, min(column_name) as column_name
+            from gold.fct_config_changes where date_key >= {since_key}
+            group by commit_hash, committed_at, config_file, entity_key, change_type, key_name, finding_id
+            order by committed_at desc, config_file, entity_key, key_name
+        """,
+        "effects": f"""
+            select entity_key, commit_hash, finding_id, committed_at, batch_count_before, held_count_before,
+                flagged_count_before, batch_count_after, held_count_after, flagged_count_after
+            from gold.fct_config_effects
+            where date_key >= {since_key} and batch_count_before > 0 order by committed_at desc
+        """,
+        "files": """
+            select config_file, entity_count, last_committed_at, last_commit_hash, is_deleted, is_stale, deployed_at,
+                is_undeployed
+            from gold.dim_config_files order by config_file
+        """,
+        "runbooks": "select runbook_ref, runbook_title, runbook_path from gold.dim_runbooks",
+    }

@@ -1,0 +1,108 @@
+// Draws whatever the URL asks for.
+
+const VIEWS = {
+  overview: { title: "Overview", draw: overviewView },
+  operations: { title: "Operations", draw: operationsView },
+  quality: { title: "Data Quality", draw: qualityView },
+  schema: { title: "Schema Evolution", draw: schemaView, window: "90" },
+  governance: { title: "Governance", draw: governanceView, window: "90" },
+  entity: { title: "Entity", draw: entityView, window: "30" },
+};
+const USUAL_WINDOW = "14";
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+let drawn = {};
+
+async function render() {
+  const { finding, ...state } = address();
+  const name = Object.hasOwn(VIEWS, state.view) ? state.view : "overview";
+  const theme = ["light", "dark"].includes(state.theme) ? state.theme : prefersDark.matches ? "dark" : "light";
+  const now = { state: JSON.stringify([state, theme]), page: `${name} ${state.id}` };
+  if (now.state !== drawn.state) {
+    byId("view").ariaBusy = "true";
+    document.documentElement.dataset.theme = theme;
+    drawFrame(name, theme);
+    drawView(name, state);
+    if (drawn.page && drawn.page !== now.page) focusView();
+    drawn = now;
+  }
+  showFinding(finding);
+  await drawCharts();
+  byId("view").ariaBusy = "false";
+}
+
+function drawView(name, state) {
+  const filters = name === "entity" ? { entity: state.id || NOTHING } : state;
+  const window = Object.hasOwn(WINDOWS, state.window) ? state.window : defaultWindow(name, filters);
+  const scope = new Scope(filters, window);
+  updateFilters(state, window, name === "entity");
+  for (const chart of document.querySelectorAll(".chart")) Plotly.purge(chart);
+  setChildren(byId("view"), scope.entities.length ? VIEWS[name].draw(scope) : nothingToShow());
+  document.title = `${name === "entity" ? state.id : VIEWS[name].title} · Grifo`;
+}
+
+// Quality is dated by the data's own day, so a project that loaded only old files would open on nothing.
+function defaultWindow(name, filters) {
+  const usual = VIEWS[name].window ?? USUAL_WINDOW;
+  return name === "quality" && !gold.quality.byDay(new Scope(filters, usual)).length ? "all" : usual;
+}
+
+function nothingToShow() {
+  if (gold.entities.length) {
+    const everything = h("a", { href: viewHref("overview", NO_FILTERS) }, "Show everything");
+    return heading("No entity matches", "It may have been renamed since the link was made. ", everything);
+  }
+  const steps = [
+    ["Draft an entity from your files", "grifo discover 'data/*.csv' > entities/Sales_Shop.yml"],
+    ["Load it, and build Gold", grifo("run")],
+    ["Build this page again", grifo("console")],
+  ];
+  return [
+    heading("Nothing has been loaded yet", "The console fills itself from what the loads record."),
+    card(
+      { title: "Three steps to a first load", width: 7 },
+      h("ol", { class: "steps" }, steps.map(([purpose, text]) => h("li", {}, purpose, commandLine(text)))),
+    ),
+  ];
+}
+
+function drawFrame(current, theme) {
+  const links = Object.entries(VIEWS).filter(([name]) => name !== "entity").map(([name, { title }]) => {
+    return h("a", { href: viewHref(name), "aria-current": name === current && "page" }, icon(name), h("span", {}, title));
+  });
+  setChildren(byId("views"), links);
+  const other = theme === "dark" ? "light" : "dark";
+  setChildren(byId("theme"), icon("theme"), h("span", {}, `${capitalized(other)} theme`));
+  byId("theme").onclick = () => go({ theme: other });
+}
+
+// A page on a wall stays open for days, and must not pass for current.
+function drawBuildTime() {
+  const old = Date.now() - gold.builtAt;
+  const built = `${longDay(gold.today)}, ${isoTime(gold.builtAt).slice(11, 16)} UTC`;
+  setChildren(
+    byId("built"),
+    h("span", {}, "Data of ", h("b", {}, gold.environment), " built "),
+    h("time", { datetime: isoTime(gold.builtAt) }, built),
+    old > DAY_MS && badge("warning", `${duration(old)} old`),
+  );
+}
+
+function focusView() {
+  document.querySelector("h1").focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+async function start() {
+  await loadGold();
+  makeFilters();
+  drawBuildTime();
+  setInterval(drawBuildTime, 600_000);
+  byId("skip").addEventListener("click", focusView);
+  byId("finding").addEventListener("close", () => address().finding && go({ finding: null }));
+  addEventListener("hashchange", render);
+  prefersDark.addEventListener("change", render);
+  await render();
+}
+
+start();

@@ -1,0 +1,105 @@
+// Gold holds codes and counts. This turns a finding's into words, and into the commands that deal with it.
+
+const FINDING_TITLES = {
+  column_added: "New column",
+  column_removed: "Column removed",
+  column_renamed: "Column renamed",
+  type_changed: "Type changed",
+  format_changed: "Format changed",
+  volume_out_of_range: "Volume out of range",
+  contract_violation: "Contract broken",
+  distribution_shift: "Values shifted",
+  pii_detected: "Personal data found",
+  rows_rejected: "Unreadable lines",
+  duplicate_delivery: "Delivered twice",
+  freshness_breach: "Late",
+  load_failed: "Load failed",
+};
+
+const factor = (value) => `${Number(value.toPrecision(3))}×`;
+const hours = (value) => duration(value * 3_600_000);
+
+// For a check against history: its title, how its measure is written, and what that measures.
+const SILENT_CHECKS = {
+  volume: ["Unusual volume", number, "rows"],
+  repeated_rows: ["Rows repeated", percent, "of rows are distinct"],
+  magnitude: ["Numbers changed size", factor, "their usual size"],
+  spread: ["Numbers changed spread", factor, "their usual spread"],
+  length: ["Text changed length", factor, "its usual length"],
+  new_categories: ["New categories", percent, "of rows"],
+  category_mix: ["Category mix shifted", percent, "of rows"],
+  null_rate: ["Share of nulls changed", percent, "of rows"],
+  range: ["Range cut off", percent, "reach the usual end"],
+  case: ["Letter case changed", percent, "of values"],
+  padding: ["Spaces around values", percent, "of values"],
+  spelling: ["Spelling changed", percent, "of values"],
+  apparent_type: ["Type changed", percent, "of values"],
+  date_format: ["Date format changed", percent, "of values"],
+  number_format: ["Number format changed", percent, "of values"],
+};
+
+function silentCheck(finding) {
+  return finding.drift_class === "silent" ? SILENT_CHECKS[finding.check_name] : undefined;
+}
+
+function findingTitle(finding) {
+  return silentCheck(finding)?.[0] ?? FINDING_TITLES[finding.finding_type] ?? spoken(finding.finding_type);
+}
+
+function measureOf(finding) {
+  const type = finding.finding_type;
+  if (silentCheck(finding)) return silentCheck(finding).slice(1);
+  if (type === "volume_out_of_range") return [number, "rows"];
+  if (type === "freshness_breach") return [hours, "without a batch"];
+  if (type === "contract_violation" && finding.check_name.endsWith(".distinct")) return [number, "distinct values"];
+  if (type === "contract_violation") return [percent, `of rows break ${finding.check_name}`];
+  if (type === "rows_rejected") return [percent, "of lines"];
+  return [number, `for ${spoken(finding.check_name).toLowerCase()}`];
+}
+
+// What was seen, as a phrase; null where the title says it all.
+function findingEvidence(finding) {
+  if (finding.previous_source_name) return `was ${finding.previous_source_name}`;
+  if (finding.finding_type === "pii_detected") return `looks like ${spoken(finding.check_name).toLowerCase()}`;
+  if (finding.finding_type === "load_failed") return spoken(finding.check_name).toLowerCase();
+  if (finding.observed == null) return finding.affected_rows ? counted(finding.affected_rows, "row") : null;
+  const [show, unit] = measureOf(finding);
+  const expected = range(finding.expected_low || null, finding.expected_high, show);
+  return `${show(finding.observed)} ${unit}${expected === NOTHING ? "" : `, expected ${expected}`}`;
+}
+
+// Quoted for a POSIX shell, since a name may hold anything.
+function grifo(...words) {
+  const quoted = (word) => (/^[\w.:/-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+  return ["grifo", ...words, ...gold.environmentOption].map(quoted).join(" ");
+}
+
+const entityId = (key) => gold.entity.get(key)?.entity_id ?? key;
+const isHeld = (finding) => gold.hold.get(finding.batch_id)?.status === "held";
+
+// Pairs of a purpose and a command.
+function nextSteps(finding) {
+  const { finding_id: id, batch_id: batch, finding_type: type } = finding;
+  const entity = entityId(finding.entity_key);
+  const hasYamlAnswer = !["load_failed", "duplicate_delivery", "type_changed", "column_removed"].includes(type);
+  const decide = (verb) => grifo("quarantine", verb, batch, "--reason", "…");
+  return [
+    ["See its history and the values behind it", grifo("explain", id)],
+    finding.check_name === "needs_replay" && ["Rebuild the table from raw", grifo("replay", entity, "--reason", "…")],
+    hasYamlAnswer && !gold.answer.has(id) && ["If the data is right: the YAML edit that accepts it", grifo("propose", id)],
+    isHeld(finding) && ["Judge the batch again after a YAML change", grifo("quarantine", "recheck", batch)],
+    isHeld(finding) && ["Publish the batch as it is", decide("release")],
+    isHeld(finding) && ["If the data is wrong: give the batch up", decide("discard")],
+    (type === "load_failed" || !batch) && ["Load again, once the cause is mended", grifo("ingest", entity)],
+  ].filter(Boolean);
+}
+
+// What became of it: a tone and a word.
+function findingOutcome(finding) {
+  const hold = gold.hold.get(finding.batch_id);
+  if (isHeld(finding)) return ["error", "Held"];
+  if (gold.answer.has(finding.finding_id)) return ["good", "YAML changed"];
+  if (hold) return hold.status === "released" ? ["good", "Released"] : ["info", "Discarded"];
+  if (finding.severity === "error") return ["error", "Failed"];
+  return [finding.severity, finding.batch_id ? "Published" : "Reported"];
+}

@@ -1,0 +1,98 @@
+// The small pieces that every view is made of.
+
+const badge = (tone, text) => h("span", { class: `badge ${tone}` }, icon(tone), text);
+const code = (text) => h("code", {}, text);
+const aside = (...children) => h("span", { class: "aside" }, children);
+const facts = (pairs) => h("dl", { class: "facts" }, pairs.filter(Boolean).map(fact));
+const fact = ([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value ?? NOTHING));
+
+const STATUSES = {
+  published: ["good", "Published"],
+  no_change: ["good", "Nothing new"],
+  released: ["good", "Released"],
+  discarded: ["info", "Discarded"],
+  quarantined: ["warning", "Held"],
+  held: ["error", "Held"],
+  failed: ["error", "Failed"],
+};
+const statusBadge = (status) => badge(...(STATUSES[status] ?? ["info", spoken(status)]));
+
+function heading(question, ...answer) {
+  return h("header", { class: "heading" }, h("h1", { tabindex: -1 }, question), h("p", {}, answer));
+}
+
+// `width` is in twelfths of the page.
+function card({ title, note, width = 12, tools }, ...body) {
+  const head = h("header", {}, h("div", {}, h("h2", {}, title), note && h("p", {}, note)), tools);
+  return h("section", { class: `card width-${width}`, "aria-label": title }, head, body);
+}
+
+const empty = (...children) => h("div", { class: "empty" }, children);
+
+function entityLink(key) {
+  if (key == null) return NOTHING;
+  // A long id may break after its dot.
+  const [file, ...name] = entityId(key).split(".");
+  const href = viewHref("entity", { id: entityId(key) });
+  return h("a", { href, class: "entity" }, name.length ? [`${file}.`, h("wbr", {}), name.join(".")] : file);
+}
+
+function findingLink(finding) {
+  const column = finding.column_name && [": ", code(finding.column_name)];
+  return h("a", { href: hrefWith({ finding: finding.finding_id }), class: "finding" }, findingTitle(finding), column);
+}
+
+function runbookLabel(ref) {
+  const runbook = gold.runbook.get(ref);
+  const title = runbook && `${runbook.runbook_title}: ${runbook.runbook_path}`;
+  return ref ? h("span", { class: "runbook", title }, icon("runbook"), ref) : NOTHING;
+}
+
+function commandLine(text) {
+  const shown = code(text);
+  const copy = async ({ currentTarget: button }) => {
+    // Where the browser keeps its clipboard to itself, the selection is ready for Ctrl+C.
+    getSelection().selectAllChildren(shown);
+    await navigator.clipboard?.writeText(text).then(() => setChildren(button, icon("good")), () => {});
+  };
+  const button = h("button", { type: "button", "aria-label": `Copy ${text}`, title: "Copy", onclick: copy }, icon("copy"));
+  return h("span", { class: "command" }, shown, button);
+}
+
+function meter(share, text = percent(share)) {
+  if (share == null) return NOTHING;
+  const bar = h("span", { class: "bar", "aria-hidden": "true" }, h("span", { style: `width: ${share * 100}%` }));
+  return h("span", { class: "meter" }, bar, h("span", {}, text));
+}
+
+// A figure. `before` is its value in the period before, and `rise` says whether more is "good" or "bad".
+function tile({ label, value, before, rise, note, trend, href, show = number }) {
+  return h(
+    href ? "a" : "div",
+    { class: "tile", href, "data-figure": label, "data-value": value, "data-before": before },
+    h("span", { class: "label" }, label),
+    h("span", { class: "reading" }, h("strong", {}, show(value)), trend && sparkline(trend)),
+    note === undefined ? comparison(value, before, rise, show) : aside(note),
+  );
+}
+
+const tiles = (...list) => h("div", { class: `tiles of-${list.length}` }, list.map(tile));
+
+function comparison(value, before, rise, show) {
+  if (value == null || before == null) return aside("Nothing earlier to compare");
+  if (show(value) === show(before)) return aside("Same as the period before");
+  const isUp = value > before;
+  const verdict = rise && (isUp === (rise === "good") ? "better" : "worse");
+  const change = h("b", { class: verdict }, isUp ? "▲ " : "▼ ", capitalized(verdict ?? (isUp ? "up" : "down")));
+  return aside(change, `, was ${show(before)}`);
+}
+
+function sparkline(trend) {
+  const values = trend.filter((value) => value != null);
+  if (values.length < 2) return null;
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const height = (value) => (high === low ? 14 : 26 - (24 * (value - low)) / (high - low));
+  const points = values.map((value, at) => `${(100 * at) / (values.length - 1)},${height(value)}`).join(" ");
+  const frame = { class: "sparkline", viewBox: "0 0 100 28", preserveAspectRatio: "none", "aria-hidden": "true" };
+  return svg("svg", frame, svg("polyline", { points }));
+}

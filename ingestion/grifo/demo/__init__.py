@@ -1,0 +1,1 @@
+"""A worked example: four weeks of a small coffee company, played through the real engine."""

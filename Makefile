@@ -5,7 +5,7 @@ export PATH := $(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: install test lint demo lock
+.PHONY: install test lint demo bench faults lock
 
 install: .venv/.installed
 
@@ -26,6 +26,18 @@ lint: install
 demo: install
 	rm -rf demo
 	$(BIN)/grifo demo demo
+
+# dlt and Soda get an environment of their own. CASES picks some: make bench CASES="csv many"
+bench: install .venv-peers/.installed
+	PYTHONPATH=benchmarks:ingestion/tests $(BIN)/python -m speed --peers .venv-peers/bin/python $(CASES)
+
+.venv-peers/.installed: benchmarks/speed/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+faults: install
+	PYTHONPATH=ingestion/tests $(BIN)/python -m faults.campaign --kills 200
 
 # Pins the newest versions that pyproject.toml allows.
 lock:

@@ -5,6 +5,7 @@ import click
 
 from grifo.cli.options import env_option
 from grifo.cli.output import say
+from grifo.config.json_schema import write_json_schema
 from grifo.config.project import Project, load_project
 from grifo.core.wording import counted
 from grifo.transform.package import install_package, is_current, package_folder
@@ -15,11 +16,12 @@ from grifo.transform.silver import stale_silver, write_silver
 @env_option
 @click.option("--check", is_flag=True, help="Write nothing, and fail if anything is out of date.")
 def command(env: str | None, check: bool) -> None:
-    """Write a Silver model for each entity that declares columns, and refresh Grifo's dbt package."""
+    """Write a Silver model for each entity that declares columns, and refresh the dbt package and editor schema."""
     project = load_project(Path.cwd(), env)
     if check:
         _check(project)
         return
+    write_json_schema(project.root)
     if install_package(project.root):
         say("Installed Grifo's dbt package.")
     for path in write_silver(project):

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 import yaml
 
+from grifo.config.json_schema import MODELINE
+
 _BARE = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*")
 _YAML_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 
@@ -56,6 +58,7 @@ class DraftFile:
 
     def text(self) -> str:
         lines = [
+            MODELINE,
             "# Drafted by `grifo discover`. Each type and list of values holds for every row that was read.",
             "# Review it, and save it as entities/Domain_Source.yml.",
             *(f"# {line}" for omission in self.omissions for line in textwrap.wrap(_one_line(omission), 118)),

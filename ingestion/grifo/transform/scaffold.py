@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from grifo.config.json_schema import write_json_schema
 from grifo.core.errors import UsageError
 from grifo.transform.package import install_package, shipped
 
@@ -24,4 +25,5 @@ def create_project(root: Path) -> None:
         (root / name).write_bytes(source.read_bytes())
     with (root / ".gitignore").open("ab") as file:
         file.write((b"\n" if file.tell() else b"") + ignored)
+    write_json_schema(root)
     install_package(root)

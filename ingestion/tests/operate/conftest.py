@@ -5,7 +5,7 @@ from grifo.transform.runner import DbtRun
 
 @pytest.fixture
 def dbt_calls(monkeypatch):
-    """Stands in for dbt where only what is run, and when, matters. test_with_dbt.py runs the real one."""
+    """Stands in for dbt where only what is run, and when, matters. The end-to-end tests run it."""
     calls = []
 
     def record(project, arguments, *_):

@@ -48,6 +48,7 @@ def test_init_adds_to_a_gitignore_so_that_git_gets_no_data(project):
     assert project.git("ls-files", "--others", "--exclude-standard").split() == [
         ".gitignore",
         "dbt_project.yml",
+        "entities.schema.json",
         "entities/Sales_Shop.yml.example",
         "grifo.yml",
         "macros/grifo.sql",

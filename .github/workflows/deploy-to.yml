@@ -1,0 +1,28 @@
+name: Deploy to one environment
+
+on:
+  workflow_call:
+    inputs:
+      environment: {type: string, required: true}
+      commit: {type: string, required: true}
+
+jobs:
+  deploy:
+    runs-on: ubuntu-latest
+    environment: ${{ inputs.environment }}
+    env:
+      GRIFO_ENV: ${{ inputs.environment }}
+      GRIFO_ACTOR: ${{ github.actor }}
+      COMMIT: ${{ inputs.commit }}
+    steps:
+      - uses: actions/checkout@v4
+        with: {fetch-depth: 0}
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.11"}
+      # In your own project, install Grifo from its git URL or a wheel here.
+      - run: pip install --constraint constraints.txt ".[fabric]"
+      - run: grifo deploy --commit "$COMMIT" && grifo deploy --commit "$COMMIT" --check
+        env:
+          AZURE_TENANT_ID: ${{ vars.AZURE_TENANT_ID }}
+          AZURE_CLIENT_ID: ${{ vars.AZURE_CLIENT_ID }}
+          AZURE_CLIENT_SECRET: ${{ secrets.AZURE_CLIENT_SECRET }}

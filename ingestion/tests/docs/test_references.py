@@ -1,0 +1,102 @@
+"""The manual names every key, command, option and column, and its examples and links hold."""
+
+import ast
+import re
+from graphlib import TopologicalSorter
+
+import click
+import pytest
+import yaml
+
+from grifo.cli import COMMANDS, main
+from grifo.config.document import Document, schemas
+from grifo.config.scalars import Choice
+from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
+from support import REPOSITORY
+
+PAGES = {page: page.read_text() for page in [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]}
+# The page that documents each block of the schemas, where that is not yaml.md.
+PAGES_OF_BLOCKS = {
+    "sources": "connection auth pagination load",
+    "secrets": "credential",
+    "files": "format",
+    "fabric": "fabric",
+    "detection": "distribution_check",
+    "operations": "scheduler retry_policy scheduled_load window task_file task alert",
+}
+
+
+def page(name):
+    return PAGES[REPOSITORY / f"docs/{name}.md"]
+
+
+def missing(names, text):
+    """Those that do not stand in a code span or block."""
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+    return [name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code)]
+
+
+def test_a_name_in_prose_or_inside_another_does_not_count():
+    assert missing(["min", "max", "--to"], "min, `min_rows`, `max: 1` and `--total`") == ["min", "--to"]
+
+
+@pytest.mark.parametrize("block", schemas())
+def test_every_yaml_key_and_choice(block):
+    keys = schemas()[block].dict
+    choices = [
+        choice for rule in keys.values() if isinstance(rule, Choice) for choice in rule.args if choice.isidentifier()
+    ]
+    own_page = next((name for name, blocks in PAGES_OF_BLOCKS.items() if block in blocks.split()), "yaml")
+    assert missing([*keys, *choices], page(own_page)) == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_option(name):
+    command = main.get_command(click.Context(main), name)
+    leaves = {f"{name} {part}": leaf for part, leaf in getattr(command, "commands", {}).items()} or {name: command}
+    for words, leaf in leaves.items():
+        (line,) = re.findall(rf"^\| `grifo {words}\b.*", page("commands"), re.MULTILINE)
+        options = {option.opts[0] for option in leaf.params if isinstance(option, click.Option)}
+        assert missing(options - {"--env", "--format"}, line) == []
+
+
+@pytest.mark.parametrize("table", ["Bronze", *METADATA_TABLES])
+def test_every_column(table):
+    sections = dict(part.split("\n", 1) for part in page("tables").split("\n## ")[1:])
+    text = sections[table] + sections["In every control and catalog table"]
+    assert missing(METADATA_TABLES.get(table, LINEAGE_COLUMNS), text) == []
+
+
+def test_every_gold_and_governance_model():
+    assert missing([model.stem for model in REPOSITORY.glob("models/gold/*.sql")], page("gold")) == []
+    assert missing([model.stem for model in REPOSITORY.glob("models/governance/*.sql")], page("governance")) == []
+
+
+def test_whole_yaml_examples_are_valid():
+    blocks = {"config": "entity_file", "tasks": "task_file", "loads": "scheduler", "environments": "project"}
+    examples = [text for content in PAGES.values() for text in re.findall(r"```yaml\n(.*?)```", content, re.DOTALL)]
+    whole = [(text, blocks[key]) for text in examples for key in yaml.safe_load(text) if key in blocks]
+    assert len(whole) > len(blocks)
+    assert [fault for text, block in whole for fault in Document(text, text.encode(), block).faults] == []
+
+
+def test_links_lead_somewhere():
+    for path, content in PAGES.items():
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", content):
+            target = (path.parent / file).resolve() if file else path
+            assert target.exists(), f"{path.name} links to {file}"
+            headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in anchors, f"{path.name} links to {file}#{anchor}"
+
+
+def test_imports_point_one_way_in_the_order_that_the_architecture_page_gives():
+    order = re.findall(r"^\| `(\w+)/` \|", page("architecture"), re.MULTILINE)
+    package, modules = REPOSITORY / "ingestion/grifo", {}
+    assert sorted(order) == sorted(init.parent.name for init in package.glob("*/__init__.py"))
+    for file in package.glob("*/**/*.py"):
+        parts = file.relative_to(package).with_suffix("").parts
+        nodes = (node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom))
+        used = modules["grifo." + ".".join(parts)] = {node.module for node in nodes if node.module.startswith("grifo.")}
+        assert not [name for name in used if order.index(name.split(".")[1]) > order.index(parts[0])], file
+    TopologicalSorter(modules).prepare()

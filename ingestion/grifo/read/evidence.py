@@ -47,14 +47,7 @@ def gather(connection: Connection, sql: str, subjects: Sequence[Subject], sugges
     evidence = Evidence()
     if not subjects:
         return evidence
-    verdicts = ", ".join(f"bool_and({_is_plain(subject, suggests_decimal_comma)})" for subject in subjects)
-    [(rows, *are_plain)] = connection.execute(f"select count(*), {verdicts} from ({sql} limit {FIRST_ROWS})").fetchall()
-    is_whole = rows < FIRST_ROWS
-    plain = {
-        subject.name
-        for subject, is_plain in zip(subjects, are_plain, strict=True)
-        if is_plain or (is_plain is None and is_whole)
-    }
+    plain, is_whole = _plain_names(connection, f"{sql} limit {FIRST_ROWS}", subjects, suggests_decimal_comma)
     by_hand = [subject for subject in subjects if subject.follows_locale]
     numbers = [subject for subject in by_hand if is_number(subject.type)]
     # Among semicolons, a late 1.234 is in doubt however plain the first rows were.
@@ -81,34 +74,55 @@ def gather(connection: Connection, sql: str, subjects: Sequence[Subject], sugges
     return evidence
 
 
-def _is_plain(subject: Subject, suggests_decimal_comma: bool) -> str:
+def _cells(sql: str, subjects: Sequence[Subject]) -> str:
+    """One row for each cell. An aggregate for each column would take quadratic time to plan."""
+    texts = ", ".join(subject.text for subject in subjects)
+    return f"select unnest(range({len(subjects)})) as position, unnest([{texts}]) as value from ({sql})"
+
+
+def _plain_names(
+    connection: Connection, first_rows: str, subjects: Sequence[Subject], suggests_decimal_comma: bool
+) -> tuple[set[str], bool]:
+    """The columns whose first rows are plain, and whether those are all the rows."""
+    types = list(dict.fromkeys(subject.type for subject in subjects))
+    tests = " ".join(f"when {at} then {_is_plain(name, suggests_decimal_comma)}" for at, name in enumerate(types))
+    kind = f"{[types.index(subject.type) for subject in subjects]}[position + 1]"
+    found = connection.execute(f"""
+        select position, count(*), bool_and(case kind {tests} end)
+        from (select *, {kind} as kind from ({_cells(first_rows, subjects)})) group by position
+    """).fetchall()
+    is_whole = all(rows < FIRST_ROWS for _, rows, _ in found)
+    return {subjects[at].name for at, _, is_plain in found if is_plain or (is_plain is None and is_whole)}, is_whole
+
+
+def _is_plain(data_type: str, suggests_decimal_comma: bool) -> str:
     """Null for a null."""
-    text = subject.text
-    if subject.type == "boolean":
-        return f"{text} in ('true', 'false')"
-    is_plain = matches(text, plain_time(subject.type) if is_time(subject.type) else plain_number(subject.type))
-    if suggests_decimal_comma and is_number(subject.type):
-        is_plain += f" and not {matches(text, THREE_AFTER_POINT)}"
-    return f"{is_plain} and ({text} is null or try_cast({text} as {duckdb_type(subject.type)}) is not null)"
+    if data_type == "boolean":
+        return "value in ('true', 'false')"
+    is_plain = matches("value", plain_time(data_type) if is_time(data_type) else plain_number(data_type))
+    if suggests_decimal_comma and is_number(data_type):
+        is_plain += f" and not {matches('value', THREE_AFTER_POINT)}"
+    return f"{is_plain} and (value is null or try_cast(value as {duckdb_type(data_type)}) is not null)"
 
 
 def _settle_numbers(
     connection: Connection, sql: str, subjects: list[Subject], suggests_decimal_comma: bool
 ) -> tuple[dict[str, NumberStyle], list[Finding]]:
-    tallies, styles, notes = [], {}, []
-    for subject in subjects:
-        point, comma = (matches(subject.text, spelled_number(mark)) for mark in ".,")
-        kinds = (
-            f"{point} and not {comma}",
-            f"{comma} and not {point}",
-            matches(subject.text, THREE_AFTER_POINT),
-            matches(subject.text, THREE_AFTER_COMMA),
-        )
-        tallies.append(f"[{', '.join(f'count(*) filter ({kind})' for kind in kinds)}]")
-    [counts] = connection.execute(f"select {', '.join(tallies)} from ({sql})").fetchall()
-    all_points, all_commas = (sum(tally[kind] for tally in counts) for kind in (0, 1))
+    point, comma = (matches("value", spelled_number(mark)) for mark in ".,")
+    kinds = (
+        f"{point} and not {comma}",
+        f"{comma} and not {point}",
+        matches("value", THREE_AFTER_POINT),
+        matches("value", THREE_AFTER_COMMA),
+    )
+    tallies = ", ".join(f"count(*) filter ({kind})" for kind in kinds)
+    query = f"select position, {tallies} from ({_cells(sql, subjects)}) group by position order by position"
+    found = connection.execute(query).fetchall()
+    all_points, all_commas = (sum(tally[kind] for tally in found) for kind in (1, 2))
 
-    for subject, (points, commas, three_after_point, three_after_comma) in zip(subjects, counts, strict=True):
+    styles, notes = {}, []
+    for position, points, commas, three_after_point, three_after_comma in found:
+        subject = subjects[position]
         for_point, for_comma = (points, commas) if points or commas else (all_points, all_commas)
         scale = scale_of(subject.type)
         holds_three_places = scale is None or scale >= 3

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from grifo.access.secrets import redact, remember, resolve
+from grifo.access.redaction import redact, remember
+from grifo.access.variables import expand_variables
 from grifo.config.credential import ENTRA_TYPES, Credential
 from grifo.core.errors import GrifoError, UsageError
 
@@ -79,7 +80,7 @@ def _notebook_token(audience: str) -> str:
 
 
 def _from_azure_identity(credential: Credential, scope: str) -> tuple[str, float]:
-    given = {key: resolve(value) for key, value in structs.asdict(credential).items() if value}
+    given = {key: expand_variables(value) for key, value in structs.asdict(credential).items() if value}
     given.pop("endpoint", None)
     try:
         return _client(**given).get_token(scope)

@@ -1,23 +1,21 @@
-"""Resolves ${NAME} and ${keyvault:VAULT/SECRET}, and keeps what they stand for out of other people's messages."""
+"""Resolves ${NAME} and ${keyvault:VAULT/SECRET}."""
 
-import os
 import re
 import time
 from collections.abc import Callable
-from urllib.parse import quote, quote_plus, unquote, urlsplit
+from urllib.parse import urlsplit
 
 from msgspec import structs
 
+from grifo.access.entra import entra_token
+from grifo.access.redaction import redact, remember
+from grifo.access.variables import variable
 from grifo.config.credential import Credential
 from grifo.config.scalars import REFERENCE
 from grifo.core.errors import GrifoError
 
 VAULT_CACHE_SECONDS = 300
-# Hiding a shorter text, such as a port, would hide the message around it too.
-_SHORTEST_SECRET = 4
-_PASSWORDS = re.compile(r"://[^/:]*:(.+)@|(?:pwd|password|sig)\s*=\s*(\{.*\}|[^;&]+)", re.IGNORECASE)
 
-_known: set[str] = set()
 _from_vault: dict[str, tuple[float, str]] = {}
 
 
@@ -31,41 +29,17 @@ def resolve_credential(credential: Credential, vault_credential: Credential | No
     return Credential(**{key: resolve(value, vault_credential) for key, value in given if value})
 
 
-def remember(secret: str) -> str:
-    """Has `redact` hide this text from now on, and the password inside it, if it is an address."""
-    passwords = [in_url or in_pairs for in_url, in_pairs in _PASSWORDS.findall(secret)]
-    # A driver that misreads an address quotes the pieces into which it cut the password.
-    pieces = [piece for password in passwords for piece in re.split("[@/:?#%;{} ]", password)]
-    for text in (secret, *passwords, *pieces):
-        spellings = (text, quote(text, safe=""), quote_plus(text), unquote(text), repr(text)[1:-1])
-        _known.update(spelling for spelling in spellings if len(spelling) >= _SHORTEST_SECRET)
-    return secret
-
-
-def redact(text: object) -> str:
-    """For any text that came from a driver, a server or a library."""
-    redacted = str(text)
-    for secret in sorted(_known.copy(), key=len, reverse=True):
-        redacted = redacted.replace(secret, "***")
-    return redacted
-
-
 def _look_up(name: str, credential: Credential | None) -> str:
     if name.startswith("keyvault:"):
         if name not in _from_vault or time.monotonic() - _from_vault[name][0] > VAULT_CACHE_SECONDS:
             _from_vault[name] = time.monotonic(), _read_vault(name.removeprefix("keyvault:"), credential)
         return _from_vault[name][1]
-    # A secret that was read from a file often ends with that file's line end.
-    if value := os.environ.get(name, "").rstrip("\r\n"):
-        return value
-    raise GrifoError(f"The environment variable {name} is not set. Set it, and run again.", code="missing_secret")
+    return variable(name)
 
 
 def _read_vault(name: str, credential: Credential | None) -> str:
     """`name` is VAULT/SECRET, or the secret's whole URL."""
     import requests
-
-    from grifo.access.entra import entra_token
 
     url = re.sub(r"^([A-Za-z0-9-]+)/([A-Za-z0-9-]+)$", r"https://\1.vault.azure.net/secrets/\2", name)
     if not url.startswith("https://"):

@@ -11,7 +11,8 @@ from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import AzureStore, S3Store
 
 from grifo.access.entra import expiring_token
-from grifo.access.secrets import redact, resolve
+from grifo.access.redaction import redact
+from grifo.access.secrets import resolve
 from grifo.config.credential import AZURE_TYPES, AZURE_URL, Credential
 from grifo.core.errors import GrifoError, UsageError
 

@@ -57,7 +57,7 @@ class LazyGroup(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            from grifo.access.secrets import redact
+            from grifo.access.redaction import redact
 
             cause = redact(error.strerror or error)
             click.echo(f"{error.filename or 'Storage'}: {cause}. Mend that, and run again.", err=True)

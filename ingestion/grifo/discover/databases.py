@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 
-from grifo.access.secrets import remember, resolve
+from grifo.access.redaction import remember
+from grifo.access.secrets import resolve
 from grifo.config.connection import SourceConnection
 from grifo.config.credential import Credential
 from grifo.config.entity import Entity, Source

@@ -14,7 +14,8 @@ from urllib.parse import parse_qs, urljoin, urlsplit
 import requests
 import tenacity
 
-from grifo.access.secrets import redact, remember, resolve
+from grifo.access.redaction import redact, remember
+from grifo.access.secrets import resolve
 from grifo.config.connection import Auth, SourceConnection
 from grifo.config.credential import Credential
 from grifo.config.schedule import RetryPolicy

@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 import requests
 
 from grifo.access.entra import entra_token
-from grifo.access.secrets import redact
+from grifo.access.redaction import redact
 from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.core.errors import GrifoError, UsageError, did_you_mean
 

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from grifo.access.entra import entra_token
-from grifo.access.secrets import redact
+from grifo.access.redaction import redact
 from grifo.config.environment import Environment
 from grifo.core.errors import GrifoError, UsageError
 from grifo.core.wording import counted

@@ -5,7 +5,7 @@ No job is started while another of the same item may still run, and an error is 
 
 import time
 
-from grifo.access.secrets import redact
+from grifo.access.redaction import redact
 from grifo.config.environment import Environment
 from grifo.config.tasks import Task
 from grifo.core.errors import GrifoError

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from grifo.access.secrets import redact
+from grifo.access.redaction import redact
 from grifo.config.environment import Environment
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from grifo.access.entra import entra_token
-from grifo.access.secrets import redact
+from grifo.access.redaction import redact
 from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.core.errors import GrifoError, UsageError
 from grifo.fabric.api import Api, Json

@@ -2,7 +2,7 @@
 
 import traceback
 
-from grifo.access.secrets import redact
+from grifo.access.redaction import redact
 from grifo.access.storage import storage_error
 from grifo.core.errors import GrifoError
 from grifo.journal.records import Finding

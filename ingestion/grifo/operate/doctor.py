@@ -9,7 +9,8 @@ from functools import partial
 
 import msgspec
 
-from grifo.access.secrets import redact, resolve
+from grifo.access.redaction import redact
+from grifo.access.secrets import resolve
 from grifo.config.project import Project
 from grifo.config.scalars import REFERENCE
 from grifo.core.errors import GrifoError

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from grifo.access.secrets import redact
+from grifo.access.redaction import redact
 from grifo.core.errors import GrifoError
 
 # The first that matches wins. Five characters in brackets or after a colon are a SQLSTATE.

@@ -18,7 +18,7 @@ from grifo.operate.alerts import send_alerts
 @click.command("ingest")
 @click.argument("selectors", nargs=-1)
 @click.option("--from", "low", metavar="CURSOR", help="Backfill a delta entity from this cursor value, inclusive.")
-@click.option("--to", "high", metavar="CURSOR", help="Backfill a delta entity up to this cursor value.")
+@click.option("--to", "high", metavar="CURSOR", help="Backfill a delta entity up to this cursor value, exclusive.")
 @env_option
 @format_option
 @log_format_option

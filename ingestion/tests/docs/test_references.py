@@ -6,7 +6,6 @@ from graphlib import TopologicalSorter
 
 import click
 import pytest
-import yaml
 
 from grifo.cli import COMMANDS, main
 from grifo.config.document import Document, schemas
@@ -75,7 +74,7 @@ def test_every_gold_and_governance_model():
 def test_whole_yaml_examples_are_valid():
     blocks = {"config": "entity_file", "tasks": "task_file", "loads": "scheduler", "environments": "project"}
     examples = [text for content in PAGES.values() for text in re.findall(r"```yaml\n(.*?)```", content, re.DOTALL)]
-    whole = [(text, blocks[key]) for text in examples for key in yaml.safe_load(text) if key in blocks]
+    whole = [(text, blocks[key]) for text in examples for key in re.findall(r"^(\w+):", text, re.M) if key in blocks]
     assert len(whole) > len(blocks)
     assert [fault for text, block in whole for fault in Document(text, text.encode(), block).faults] == []
 

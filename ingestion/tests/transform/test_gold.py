@@ -164,7 +164,7 @@ def test_a_recheck_replaces_the_first_audit_and_a_release_is_noticed(story):
 
 def test_a_hold_and_its_release_are_two_events_and_one_batch(story):
     events = f"""select event_type from gold.fct_findings
-        where batch_id = '{story.small}' and action is distinct from 'warn' order by found_at, 1"""
+        where batch_id = '{story.small}' and finding_id <> 'late' order by found_at, 1"""
     assert story.project.values(events) == ["finding", "hold", "release"]
     assert {row["status"] for row in story.while_held["fct_quarantine"]} == {"held"}
     assert story.project.tuples(

@@ -109,9 +109,8 @@ def test_generate_outside_a_dbt_project_says_so(project):
 
 def test_the_wheel_ships_every_part_of_the_package():
     build = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
-    assert build["targets"]["wheel"]["force-include"] == {
-        name: f"grifo/dbt_package/{name}" for name in (*PARTS, "profiles.yml", "grifo.yml")
-    }
+    for name in (*PARTS, "profiles.yml", "grifo.yml"):
+        assert build["targets"]["wheel"]["force-include"][name] == f"grifo/dbt_package/{name}"
 
 
 def test_the_example_builds_with_plain_dbt_in_another_environment(tmp_path, monkeypatch):

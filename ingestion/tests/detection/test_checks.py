@@ -12,7 +12,7 @@ from grifo.audit.shapes import measure_shapes
 from grifo.audit.shifts import find_shifts
 from grifo.config.entity import DistributionCheck
 from grifo.core.engine import connect
-from grifo.journal.records import LandedColumn, Observation, Profile
+from grifo.journal.records import Finding, LandedColumn, Observation, Profile
 from support.feeds import day_of, orders
 
 MORE = {
@@ -209,3 +209,27 @@ def test_typed_columns_of_every_kind_are_measured():
 def test_a_rename_is_told_by_name_and_values_and_never_guessed(removed, new, expected):
     rows = [{name: row[source] for name, source in new.items()} for row in orders(14, **MORE)]
     assert match_renames(removed, list(new), history()[-1], observe(14, rows)) == expected
+
+
+def test_a_released_odd_day_does_not_become_its_weekday_s_norm():
+    def day(number, rows):
+        return Observation(day_of(number), rows, {}, {})
+
+    cut = Finding("volume_out_of_range", "min_rows", "", "quarantine")
+    rng, past = random.Random(3), []
+    for number in range(25):
+        batch = day(number, round(rng.gauss(420 if number % 7 < 5 else 250, 12)))
+        if number == 9:
+            batch = structs.replace(batch, rows=36, findings=(cut,), was_released=True)
+        else:
+            assert find_shifts(batch, past, DistributionCheck()) == [], number
+        past.append(batch)
+    assert find_shifts(day(23, 36), past[:23], DistributionCheck())
+
+
+def test_shorter_ids_are_no_second_finding_in_a_batch_that_was_cut():
+    def day(number, rows):
+        return observe(number, [{"code": f"B-{place}"} for place in range(rows)])
+
+    found = find_shifts(day(8, 31), [day(number, 240) for number in range(8)], DistributionCheck())
+    assert [one.check for one in found] == ["volume"]

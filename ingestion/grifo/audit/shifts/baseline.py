@@ -116,8 +116,9 @@ def _at_current_level(past: Sequence[Reading], step: int, deviations: float, flo
             elif step - run[-1].step <= SETTLING_BATCHES:
                 recent_move = move
             points = [one._replace(value=one.value + move) for one in points]
-            # A run that disagrees with itself shows that a short history was too calm. A long one knows better.
-            limit = 1 if len(points) > 2 * SETTLING_BATCHES else math.inf
+            # A run of alarms that disagree shows that a short history was too calm. A single odd day does not.
+            was_too_calm = len(run) >= REPEATS_TO_ACCEPT and len(points) <= 2 * SETTLING_BATCHES
+            limit = math.inf if was_too_calm else 1
             strays = {one.step for one in run[-3:] if ranges[one.step].excess(one.value - move, floor) > limit}
             points += [one._replace(is_suspect=one.step in strays) for one in run[-3:]]
     return points, recent_move

@@ -71,8 +71,8 @@ def find_shifts(batch: Observation, history: Sequence[Observation], check: Distr
             faults[twins[0]] = finding
     resized = None if has_odd_volume(batch) else volume(batch, history, check)
     if resized or has_odd_volume(batch):
-        # Other numbers of rows have other numbers of distinct values, and repeated rows make every value common.
-        moved = {name: finding for name, finding in symptoms.items() if finding.check != "variety"}
+        # Fewer rows have fewer distinct values and shorter ids, and repeated rows make every value common.
+        moved = {name: finding for name, finding in symptoms.items() if finding.check not in ("variety", "length")}
         if repeated_rows(batch, history):
             moved = {}
         elif len(moved) > MOST_SEPARATE_CAUSES:

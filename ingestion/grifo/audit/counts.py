@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import pyarrow.compute as pc
+
 from grifo.core.engine import Connection, fetch_rows
 from grifo.core.sql import identifier
 
-# Each distinct count holds a hash table, so a large batch gets one at a time.
-_CELLS_PER_QUERY = 500_000
-_COLUMNS_PER_QUERY = 32
+# Up to this size Arrow counts in less time than DuckDB needs to set up. Past it only DuckDB can spill to disk.
+_ARROW_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,12 @@ class Tally:
 
 
 def count_distinct(connection: Connection, rows: str, names: Sequence[str], row_count: int) -> dict[str, int]:
-    step = max(1, min(_COLUMNS_PER_QUERY, _CELLS_PER_QUERY // max(row_count, 1)))
-    counts: dict[str, int] = {}
-    for start in range(0, len(names), step):
-        columns = map(identifier, names[start : start + step])
-        counts |= fetch_rows(connection, f"select {', '.join(map(_distinct, columns))} from {rows}")[0]
-    return counts
-
-
-def _distinct(column: str) -> str:
-    return f"count(distinct {column}) as {column}"
+    if row_count * len(names) <= _ARROW_CELLS:
+        table = connection.execute(f"from {rows}").to_arrow_table()
+        return {name: pc.count_distinct(table[name]).as_py() for name in names}
+    # Each count holds a hash table, so they go one at a time.
+    queries = {name: f"select count(distinct {identifier(name)}) as found from {rows}" for name in names}
+    return {name: fetch_rows(connection, sql)[0]["found"] for name, sql in queries.items()}
 
 
 def count_duplicate_keys(connection: Connection, rows: str, key: Sequence[str]) -> int:

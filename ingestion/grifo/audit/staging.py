@@ -106,7 +106,9 @@ def _by_file(values: Sequence[str]) -> str:
 
 def _write(connection: Connection, select: str, file: Path) -> dict[str, int]:
     """Returns how many values each column has, which the writer counts anyway."""
-    (written,) = fetch_rows(connection, f"copy ({select}) to {literal(file)} (format parquet, return_stats)")
+    # Bronze is read batch by batch, so a Bloom filter would cost every load and serve no reader.
+    options = "format parquet, return_stats, write_bloom_filter false"
+    (written,) = fetch_rows(connection, f"copy ({select}) to {literal(file)} ({options})")
     if not written["count"]:
         return {column[0]: 0 for column in connection.execute(f"from {parquet(file)}").description}
     statistics: Mapping[str, Mapping[str, str]] = written["column_statistics"]

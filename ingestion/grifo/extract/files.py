@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -132,10 +133,11 @@ class _Taker:
         digest = hashlib.sha256()
         copy = self._copies[file.origin] = self._extraction.scratch / stable_id(file.origin)
         try:
-            with copy.open("wb") as target:
+            with copy.open("wb") as target, ThreadPoolExecutor(1) as hasher:
                 for chunk in file.chunks():
-                    digest.update(chunk)
+                    hashed = hasher.submit(digest.update, chunk)
                     target.write(chunk)
+                    hashed.result()
         except StillWrittenError:
             message = "The file is still being written, so it was left for the next run."
             raise GrifoError(message, code="not_ready", place=file.origin) from None

@@ -13,7 +13,7 @@ from typing import Protocol
 from grifo.core.errors import GrifoError
 
 SETTLE_SECONDS = 1.0
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 4 << 20
 
 
 class SourceFile(Protocol):

@@ -119,25 +119,35 @@ def _chunks(stream: BinaryIO) -> Iterator[bytes]:
         yield chunk + stream.readline(MAX_RECORD_BYTES)
 
 
-def _line_ends_and_quotes(path: Path) -> tuple[set[str], bool]:
-    ends, has_quotes = set(), False
+def _line_ends_and_quotes(path: Path) -> tuple[set[str], bytes]:
+    """The kinds of line end, and the last chunk that has a quote."""
+    ends, last_quoted = set(), b""
     with path.open("rb") as stream:
         for chunk in _chunks(stream):
-            has_quotes = has_quotes or b'"' in chunk
+            last_quoted = chunk if b'"' in chunk else last_quoted
             found = {end for end in "\r\n" if end.encode() in chunk}
             is_paired = len(found) == 2 and chunk.count(b"\r") == chunk.count(b"\n") == chunk.count(b"\r\n")
             ends |= {"\r\n"} if is_paired else found
-    return ends, has_quotes
+    return ends, last_quoted
+
+
+def _ends_with_a_closed_quote(last_quoted: bytes, delimiter: str) -> bool:
+    """Only doubled quotes can follow one that is never closed, and that one stands at the start of a field."""
+    before, quote, after = last_quoted.replace(b'""', b"").rpartition(b'"')
+    edges = (delimiter.encode(), b"\r", b"\n")
+    return bool(quote and before) and not before.endswith((*edges, b" ")) and after.startswith(edges)
 
 
 def _prepared(path: Path, offset: int, delimiter: str, width: int, scratch: Path) -> Path:
     """The table alone, with one kind of line end outside quotes, since DuckDB takes no more."""
-    ends, has_quotes = _line_ends_and_quotes(path)
-    if not (offset or has_quotes or len(ends) > 1):
+    ends, last_quoted = _line_ends_and_quotes(path)
+    with path.open("rb") as stream:
+        offset = offset or 3 * (bool(last_quoted or len(ends) > 1) and stream.read(3) == codecs.BOM_UTF8)
+    if not offset and len(ends) <= 1 and (not last_quoted or _ends_with_a_closed_quote(last_quoted, delimiter)):
         return path
     target, end = scratch_file(scratch), next(iter(ends)) if len(ends) == 1 else "\n"
     with path.open("rb") as stream, target.open("wb") as out:
-        stream.seek(offset or 3 * (stream.read(3) == codecs.BOM_UTF8))
+        stream.seek(offset)
         if len(ends) > 1:
             out.writelines(_with_line_feeds(stream, delimiter))
         else:

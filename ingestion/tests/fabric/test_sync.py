@@ -1,0 +1,111 @@
+"""What a run does around dbt on Fabric. dbt itself runs in test_warehouse.py."""
+
+import threading
+
+import pytest
+from deltalake import DeltaTable
+
+from grifo.config.project import load_project
+from grifo.lake.lakehouse import Lake
+from grifo.lake.locks import housekeeping_lock
+from grifo.operate.warehouse_turn import dbt_turn
+from grifo.transform.runner import DbtRun
+from support.fabric import accepted
+from support.http import Reply
+
+SYNC, REFRESH = "metadata_db/refreshMetadata$", "^POST .*/refreshes$"
+FAILED_TABLE = {"status": "Failure", "error": {"errorCode": "DeltaTableNotCheckpointed", "message": "…"}}
+
+
+@pytest.fixture
+def builds(tenant, monkeypatch):
+    """The variables of each dbt run."""
+    calls = []
+    monkeypatch.setattr("grifo.operate.dbt_steps.run_dbt", lambda *given: calls.append(given[-1]) or DbtRun(True, ()))
+    monkeypatch.setattr("grifo.config.schedule.RetryPolicy.pause_after", lambda *_: 0)
+    tenant.configure(warehouse="warehouse_db", semantic_model="Grifo")
+    tenant.script("refreshMetadata$", {"value": []})
+    return calls
+
+
+def test_tables_are_created_empty_and_a_first_batch_keeps_its_own_types(tenant, builds):
+    project = tenant.project
+    project.declare(columns=[{"name": "id"}], path="data/*.json")
+    project.write("models/marts/own.sql", "select 1")
+    project.grifo("run", "silver")
+    assert DeltaTable(project.root / "lake/bronze_db.Lakehouse/Tables/sales_shop/orders").file_uris() == []
+    assert (project.root / "lake/metadata_db.Lakehouse/Tables/control/quarantine/_delta_log").is_dir()
+    assert not (project.root / "warehouse.duckdb.lock").exists()
+    assert builds[0]["DBT_TARGET"] == "fabric" and builds[0]["GRIFO_FABRIC_BRONZE_LAKEHOUSE"] == "bronze_db"
+    project.write("data/a.json", '[{"id": 7}]')
+    assert [row["status"] for row in project.ingest()] == ["published"]
+
+
+def test_a_long_running_sync_is_awaited(tenant, builds):
+    tenant.script(SYNC, accepted("operations/other", **{"x-ms-operation-id": "op-1"}))
+    tenant.script("/operations/op-1$", {"status": "Running"}, {"status": "Succeeded"})
+    foreign = FAILED_TABLE | {"tableName": "dbo.not_ours"}
+    tenant.script("/op-1/result$", {"value": [{"tableName": "control.findings", "status": "NotRun"}, foreign]})
+    tenant.project.grifo("run")
+    assert (len(tenant.calls("op-1")), len(builds), len(tenant.calls(REFRESH))) == (3, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        ({"value": [FAILED_TABLE | {"tableName": "control.findings"}]}, "control.findings (DeltaTableNotCheckpointed)"),
+        ({"value": [FAILED_TABLE | {"tableName": "findings"}]}, "dbt would read old rows"),
+        (accepted("operations/op-1"), "failed (Timeout)"),
+        (Reply({"errorCode": "InsufficientScopes"}, 403), "Contributor"),
+    ],
+)
+def test_a_failed_sync_stops_dbt_and_the_model(tenant, builds, answer, words):
+    tenant.script(SYNC, answer)
+    tenant.script("/operations/op-1$", {"status": "Failed", "error": {"errorCode": "Timeout"}})
+    assert words in tenant.project.grifo("run", expect=1).err
+    assert (builds, tenant.calls(REFRESH)) == ([], [])
+
+
+def test_the_model_is_not_refreshed_when_gold_fails(tenant, builds, monkeypatch):
+    monkeypatch.setattr("grifo.operate.dbt_steps.run_dbt", lambda *_: DbtRun(False, (), "A test failed."))
+    tenant.project.grifo("run", expect=1)
+    assert tenant.calls(REFRESH) == []
+
+
+def test_a_failed_refresh_fails_the_run(tenant, builds):
+    tenant.script("/refresh-1$", Reply({"status": "Unknown"}, 202), {"status": "Failed"})
+    assert "Gold is built, but the semantic model 'Grifo'" in tenant.project.grifo("run", expect=1).err
+
+
+@pytest.mark.parametrize("rival", ["another machine", "this folder"])
+def test_two_builds_never_overlap(tenant, builds, rival, monkeypatch):
+    monkeypatch.setattr("grifo.operate.warehouse_turn.time.sleep", lambda _: None)
+    project, waits, has_turn = load_project(tenant.project.root), threading.Event(), threading.Event()
+
+    def build():
+        with dbt_turn(project, "second", lambda _: waits.set()):
+            has_turn.set()
+
+    with (
+        housekeeping_lock(Lake.of(project.root, project.environment).bronze, "_warehouse", "first")
+        if rival == "another machine"
+        else dbt_turn(load_project(project.root, "local"), "first", print)
+    ):
+        threading.Thread(target=build).start()
+        assert waits.wait(30) and not has_turn.is_set()
+    assert has_turn.wait(30)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"workspace_id": "Data"}, "'workspace_id' is the GUID"),
+        ({"warehouse": "a;Encrypt=no"}, "'warehouse' is a Warehouse's name"),
+        ({"semantic_model": "Grifo"}, "needs 'warehouse'"),
+        ({"endpoint": "http://example.invalid"}, "'endpoint' is https://"),
+    ],
+)
+def test_the_fabric_block_is_checked(tenant, settings, words):
+    tenant.configure(**settings)
+    result = tenant.project.grifo("validate", expect=2)
+    assert words in result.out + result.err

@@ -1,0 +1,172 @@
+"""The real dbt-fabric adapter builds the example twice, on a driver that applies the T-SQL rules and runs DuckDB."""
+
+import json
+import re
+import shutil
+from datetime import UTC
+from types import SimpleNamespace
+
+import duckdb
+import pytest
+from sqlfluff.core import FluffConfig, Linter
+
+from grifo.config.project import load_project
+from grifo.fabric.notebook import notebook_source
+from grifo.fabric.star import read_star
+from grifo.fabric.warehouse import open_gold
+from grifo.operate.dbt_steps import build_in_turn
+from grifo.transform.runner import run_dbt
+from support import REPOSITORY
+from support.dbt import new_project
+from support.fabric import fabric_tenant, notebook_machine, run_notebook
+
+HASH_KEY = "a secret that only this test knows"
+VISITS = """
+    config: {source_type: file}
+    entities:
+      - name: Visits
+        path: ROOT/data/visits/*.csv
+        primary_key: [visit_id, score]
+        columns:
+          - {name: visit_id, type: integer}
+          - {name: score, type: float}
+          - {name: email, type: string, silver: hash, tags: {security.classification: PII}}
+          - {name: user, type: string, clean: {trim: true, case: upper, map: {"O'NEIL": ONEIL}}}
+          - {name: is_new, type: boolean}
+          - {name: seen_at, type: timestamp}
+        post_ingestion_tasks:
+          volume_check: {min_rows: 2}
+      - name: Refunds
+        path: ROOT/data/refunds/*.csv
+        columns: [{name: refund_id, type: integer}]
+"""
+HEADER = "visit_id,score,email,user,is_new,seen_at\n"
+
+
+def visits(*ids):
+    return HEADER + "".join(f"{i},{i}.5,v{i}@example.com, o'neil,true,2026-01-0{i} 10:00:00\n" for i in ids)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("f")
+    project = new_project(folder / "project")
+    shutil.copytree(REPOSITORY / "models/marts", project.root / "models/marts")
+    example = (REPOSITORY / "entities/Sales_Salesforce.yml").read_text()
+    project.yaml("Sales_Salesforce.yml", example.replace("path: data/", f"path: {project.root}/data/"))
+    project.yaml("Web_Site_MX.yml", VISITS.replace("ROOT", str(project.root)))
+
+    def deliver(day, rows):
+        for file in REPOSITORY.glob(f"data/*/*{day}.csv"):
+            project.write(file.relative_to(REPOSITORY), file.read_bytes())
+        project.write(f"data/visits/{day}.csv", rows)
+
+    settings = {"warehouse": "warehouse_db", "gold_warehouse": "gold_db", "semantic_model": "Grifo"}
+    with fabric_tenant(project, **settings) as tenant, notebook_machine(folder / "m"):
+        with duckdb.connect(tenant.folder / "warehouse_db.duckdb") as warehouse:
+            warehouse.execute("create schema grifo_private")
+            warehouse.execute("create table grifo_private.hash_key as select ? as hash_key", [HASH_KEY])
+        project.grifo("generate")
+        project.commit()
+        deliver("2026-01-05", visits(1, 2))
+        project.write("data/visits/short.csv", visits(5))
+        project.ingest("Sales", "Visits", expect=3)
+        first = build_in_turn(load_project(project.root), [], "first", lambda _: None, reads_bronze=True)
+        assert first.succeeded, first.output
+
+        deliver("2026-01-06", visits(2, 3))
+        project.write("data/visits/shorter.csv", visits(6))
+        project.write("data/refunds/a.csv", "refund_id\n1\n")
+        (held,) = project.values("select batch_id from control.quarantine")
+        project.grifo("quarantine", "release", held, "--reason", "a quiet day")
+        project.yaml(
+            "Sales_Salesforce.yml", (project.root / "entities/Sales_Salesforce.yml").read_text().replace("36h", "48h")
+        )
+        project.git("add", "-A")
+        project.commit()
+        project.grifo("deploy")
+
+        # The run logs its own last step, so the lake is kept as Gold saw it.
+        metadata, seen = project.root / "lake/metadata_db.Lakehouse", folder / "seen"
+        tenant.on_sync = lambda _: shutil.copytree(metadata, seen, dirs_exist_ok=True)
+        bundle = project.root / "lake/bronze_db.Lakehouse/Files/notebook/prod.zip"
+        assert run_notebook(notebook_source(), command="run", bundle=str(bundle)) == "held"
+        shutil.rmtree(metadata)
+        seen.rename(metadata)
+
+        with open_gold(load_project(project.root).environment) as query:
+            (built_at,) = query("select built_at from gold.dim_build")["built_at"].to_pylist()
+        variables = {"GRIFO_NOW": built_at.replace(tzinfo=UTC).isoformat(), "GRIFO_HASH_KEY": HASH_KEY}
+        local = run_dbt(
+            load_project(project.root, "local"), ["build", "--exclude-resource-type", "test"], print, variables
+        )
+        assert local.succeeded, local.output
+        statements = [json.loads(line) for line in (tenant.folder / "statements.jsonl").read_text().splitlines()]
+        yield SimpleNamespace(project=project, tenant=tenant, first=first, statements=statements)
+
+
+def tables(file, schema):
+    """As text. `_key` and `_definition` hash each engine's own spellings, and mean nothing outside their table."""
+    kept = "replace(columns(lambda name: name not in ('_key', '_definition'))::varchar, '+00', '')"
+    with duckdb.connect(file, read_only=True) as connection:
+        connection.execute("set TimeZone = 'UTC'")
+        names = connection.sql(f"select table_name from information_schema.tables where table_schema = '{schema}'")
+        return {
+            name: connection.sql(f"select {kept} from {schema}.{name} order by all").to_arrow_table().to_pylist()
+            for (name,) in names.fetchall()
+        }
+
+
+@pytest.mark.parametrize("schema", ["gold", "governance", "silver", "marts"])
+def test_two_builds_in_t_sql_give_the_tables_of_one_build_on_duckdb(built, schema):
+    on_fabric = tables(built.tenant.folder / f"{'gold' if schema == 'gold' else 'warehouse'}_db.duckdb", schema)
+    assert on_fabric == tables(built.project.root / "warehouse.duckdb", schema)
+    assert any(on_fabric.values())
+
+
+def test_the_comparison_covers_a_hold_a_release_a_change_and_a_hash(built):
+    gold = tables(built.tenant.folder / "gold_db.duckdb", "gold")
+    assert [name for name, rows in gold.items() if not rows] == []
+    assert {row["status"] for row in gold["fct_quarantine"]} == {"held", "released"}
+    silver = tables(built.tenant.folder / "warehouse_db.duckdb", "silver")["web_site_mx__visits"]
+    assert [(row["visit_id"], row["user"], len(row["email"])) for row in silver] == [(i, "ONEIL", 64) for i in "1235"]
+
+
+def test_every_node_ran_and_every_incremental_model_took_both_branches(built):
+    manifest = json.loads((built.project.root / "target/manifest.json").read_text())
+    nodes = [node for node in manifest["nodes"].values() if node["resource_type"] != "operation"]
+    assert {node.name for node in built.first.nodes if node.status == "succeeded"} == {node["name"] for node in nodes}
+    assert "gold_holds_no_personal_text" in {node["name"] for node in nodes}
+    merged = set(re.findall(r"insert into \[\w+\]\.\[\w+\]\.\[(\w+)\]", "\n".join(built.statements)))
+    incremental = {node["name"] for node in nodes if node["config"]["materialized"] == "incremental"}
+    # A new snapshot, and a first batch, replace their tables.
+    assert incremental - merged == {"sales_salesforce__accounts", "web_site_mx__refunds"}
+
+
+def test_sqlfluff_accepts_the_statements_as_t_sql(built):
+    rules = "aliasing.unique.table,aliasing.unique.column,ambiguous.set_columns,convention.is_null"
+    linter = Linter(config=FluffConfig(overrides={"dialect": "tsql", "templater": "raw", "rules": rules}))
+    # Parsing is slow, so statements that differ only in names and literals count as one.
+    queries = (sql for sql in built.statements if "select" in sql and not sql.endswith("where 0 = 1"))
+    shapes = {re.sub(r"\[\w+\]|'[^']*'|\s+", "", sql): sql for sql in queries}
+    assert len(shapes) > 60
+    assert [(sql, faults) for sql in shapes.values() if (faults := linter.lint_string(sql).get_violations())] == []
+    assert linter.lint_string("select a from b limit 1").get_violations()
+
+
+def test_the_semantic_model_is_refreshed_once_and_last(built):
+    posts = [request.path.split("/")[-2:] for request in built.tenant.calls("^POST")]
+    synced = [["metadata_db", "refreshMetadata"], ["bronze_db", "refreshMetadata"]]
+    assert posts[:-1] == [*synced, *synced, synced[0]]
+    assert posts[-1][1] == "refreshes"
+
+
+def test_the_semantic_model_has_the_columns_and_types_that_were_built(built):
+    kinds = {"VARCHAR": "string", "BOOLEAN": "boolean", "INTEGER": "int64", "BIGINT": "int64", "DOUBLE": "double"}
+    with duckdb.connect(built.tenant.folder / "gold_db.duckdb", read_only=True) as gold:
+        columns = gold.execute(
+            "select table_name, column_name, data_type from duckdb_columns() where schema_name = 'gold'"
+        )
+        stored = {(table, name, kinds.get(kind, "dateTime")) for table, name, kind in columns.fetchall()}
+    star = read_star(built.project.root)
+    assert {(table.relation, column.name, column.data_type) for table in star for column in table.columns} == stored

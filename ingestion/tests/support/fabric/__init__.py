@@ -1,0 +1,172 @@
+"""A Fabric workspace on loopback. It follows the published REST specification, and is no emulator."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pytest
+import yaml
+from deltalake import DeltaTable
+
+from grifo.access import entra
+from grifo.fabric import api
+from support.http import Reply, http_server
+
+WORKSPACE = "aaaaaaaa-0000-4000-8000-000000000001"
+MODULES = Path(__file__).with_name("modules")
+
+
+def item_id(name):
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, name))
+
+
+def accepted(location, **headers):
+    """The real Location can name another host, which must not be sent a token."""
+    return Reply(status=202, headers={"Location": f"https://elsewhere.invalid/{location}", "Retry-After": 0} | headers)
+
+
+class Tenant:
+    """`script(pattern, *answers)` gives the next answers to the requests that match, and repeats the last."""
+
+    def __init__(self, project, server, folder):
+        self.project, self.server, self.folder = project, server, folder
+        self._scripts = []
+        self.on_sync = lambda lakehouse: None
+        for name in ("warehouse", "gold", "bronze", "metadata"):
+            duckdb.connect(folder / f"{name}_db.duckdb").close()
+        server.answer = self._answer
+
+    def configure(self, **settings):
+        """The environments `prod`, on Fabric, and `local`, on DuckDB, share one lake."""
+        lake = {name: str(self.project.root / "lake" / f"{name}_db.Lakehouse") for name in ("bronze", "metadata")}
+        fabric = {"workspace_id": WORKSPACE, "endpoint": self.server.url} | settings
+        environments = {"prod": lake | {"credential": {"type": "notebook"}, "fabric": fabric}, "local": dict(lake)}
+        self.project.write("grifo.yml", yaml.safe_dump({"environments": environments}, sort_keys=False))
+
+    def script(self, pattern, *answers):
+        self._scripts.insert(0, (pattern, list(answers)))
+
+    def calls(self, pattern):
+        return [request for request in self.server.requests if re.search(pattern, f"{request.method} {request.path}")]
+
+    def _answer(self, request):
+        line = f"{request.method} {request.path}"
+        for pattern, answers in self._scripts:
+            if re.search(pattern, line):
+                answer = answers.pop(0) if len(answers) > 1 else answers[0]
+                return answer(request) if callable(answer) else answer
+        if line == f"GET /v1/workspaces/{WORKSPACE}":
+            return {"id": WORKSPACE, "displayName": "Data", "capacityId": item_id("capacity")}
+        if found := re.fullmatch(rf"GET /v1/workspaces/{WORKSPACE}/(\w+)", line):
+            named = self._items()[found[1]].items()
+            return {"value": [{"id": item_id(n), "displayName": n, "properties": p} for n, p in named]}
+        if found := re.fullmatch(rf"POST /v1/workspaces/{WORKSPACE}/sqlEndpoints/(\w+)/refreshMetadata", line):
+            return {"value": [{"tableName": table, "status": "Success"} for table in self._sync(found[1])]}
+        if re.fullmatch(r"GET .*/jobs/instances", line):
+            return {"value": []}
+        if line == f"POST /v1.0/myorg/groups/{WORKSPACE}/datasets/{item_id('Grifo')}/refreshes":
+            return accepted("refreshes/refresh-1")
+        if re.fullmatch(r"GET .*/refreshes/refresh-1", line):
+            return {"status": "Completed"}
+        if re.fullmatch(r"POST /v1/rest/(ingest/Logs/activity_log|mgmt)", line):
+            return {"Tables": [{"TableName": "Table_0", "Columns": [], "Rows": []}]}
+        return Reply({"errorCode": "EntityNotFound"}, 404)
+
+    def _items(self):
+        lakehouses = {
+            name: {"defaultSchema": "dbo", "sqlEndpointProperties": {"id": name}}
+            for name in ("bronze_db", "metadata_db")
+        }
+        return {
+            "lakehouses": lakehouses,
+            "warehouses": {name: {"connectionString": "127.0.0.1"} for name in ("warehouse_db", "gold_db")},
+            "semanticModels": {"Grifo": {}},
+            "kqlDatabases": {"Logs": {"queryServiceUri": self.server.url}},
+            "dataPipelines": {"Export": {}},
+            "notebooks": {"Score": {}},
+        }
+
+    def _sync(self, lakehouse):
+        """The endpoint shows the tables as they were at its last refresh, with timestamps in UTC and no zone."""
+        self.on_sync(lakehouse)
+        tables = [log.parent for log in self.project.root.glob(f"lake/{lakehouse}.Lakehouse/Tables/*/*/_delta_log")]
+        with duckdb.connect(self.folder / f"{lakehouse}.duckdb") as endpoint:
+            endpoint.execute("set TimeZone = 'UTC'")
+            for folder in tables:
+                rows = endpoint.from_arrow(DeltaTable(folder).to_pyarrow_dataset())
+                kinds = (str(kind).removesuffix(" WITH TIME ZONE") for kind in rows.types)
+                columns = ", ".join(f'"{n}"::{kind} as "{n}"' for n, kind in zip(rows.columns, kinds, strict=True))
+                endpoint.execute(f"create schema if not exists {folder.parent.name}")
+                endpoint.execute(
+                    f"create or replace table {folder.parent.name}.{folder.name} as select {columns} from rows"
+                )
+        return [f"{folder.parent.name}.{folder.name}" for folder in tables]
+
+
+@contextmanager
+def fabric_tenant(project, **settings):
+    """The stand-ins for notebookutils and the SQL driver are in force, for child processes too."""
+    folder = project.root.parent / "tenant"
+    folder.mkdir()
+    with pytest.MonkeyPatch.context() as patch, http_server() as server:
+        patch.syspath_prepend(MODULES)
+        patch.setenv("PYTHONPATH", f"{MODULES}{os.pathsep}{MODULES.parents[2]}")
+        patch.setenv("STAND_IN_FABRIC", str(folder))
+        patch.setattr(entra, "_tokens", {})
+        patch.setattr(api, "SHORTEST_PAUSE", 0.005)
+        patch.setattr(api, "USUAL_PAUSE", 0.005)
+        tenant = Tenant(project, server, folder)
+        tenant.configure(**settings)
+        for name in ("mssql_python", "notebookutils"):
+            patch.delitem(sys.modules, name, raising=False)
+        try:
+            yield tenant
+        finally:
+            for name in ("mssql_python", "notebookutils"):
+                sys.modules.pop(name, None)
+
+
+def run_notebook(source, **parameters):
+    """Runs the cells as Fabric does, with `parameters` set after the parameter cell. Returns the exit value."""
+    import notebookutils
+
+    cells = re.findall(r"# (PARAMETERS )?CELL \*+\n(.*?)\n# METADATA", source, re.DOTALL)
+    names = {}
+    with pytest.raises(notebookutils.Exit) as ended:
+        for is_parameters, code in cells:
+            exec(code, names)
+            names |= parameters if is_parameters else {}
+    return ended.value.args[0]
+
+
+@contextmanager
+def notebook_machine(folder):
+    """An empty disk, on which a virtual environment is this Python. Gives the requirements of each pip install."""
+    installed, run = [], subprocess.run
+
+    def install(command, **options):
+        if command[1:3] == ["-m", "venv"]:
+            python = options["cwd"] / "venv/bin/python"
+            python.parent.mkdir(parents=True)
+            # The stand-in driver, but not notebookutils, which only a kernel has.
+            (python.parent / "mssql_python.py").symlink_to(MODULES / "mssql_python.py")
+            path = os.pathsep.join(["$PYTHONPATH", str(python.parent), str(MODULES.parents[2])])
+            python.write_text(f'#!/bin/sh\nPYTHONPATH="{path}" exec "{sys.executable}" "$@"\n')
+            python.chmod(0o755)
+        elif command[1:3] == ["-m", "pip"]:
+            installed.append((options["cwd"] / command[-1]).read_text().split())
+        else:
+            return run(command, **options)
+        return subprocess.CompletedProcess(command, 0)
+
+    folder.mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(subprocess, "run", install)
+        patch.setattr(tempfile, "tempdir", str(folder))
+        yield installed

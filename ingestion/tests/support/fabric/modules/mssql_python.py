@@ -1,0 +1,169 @@
+"""Stands in for the Warehouse's driver, so that the real dbt-fabric adapter runs with no tenant.
+
+Each statement must pass the T-SQL rules, and then runs on DuckDB. Every DuckDB file in STAND_IN_FABRIC is a database.
+"""
+
+import base64
+import datetime
+import decimal
+import json
+import os
+import re
+import threading
+from pathlib import Path
+
+import duckdb
+from sqlglot import exp
+from sqlglot.schema import MappingSchema
+
+from support.fabric.to_duckdb import translate
+from support.fabric.tsql_rules import broken_rules, parse
+
+
+class Error(Exception):
+    pass
+
+
+class DatabaseError(Error):
+    pass
+
+
+class OperationalError(DatabaseError):
+    pass
+
+
+class InternalError(DatabaseError):
+    pass
+
+
+_PIECE = re.compile(r"'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/|;|(?=\bUSE \[)|[^';/U-]+|.", re.DOTALL)
+_TYPES = {
+    "VARCHAR": str,
+    "BOOLEAN": bool,
+    "INTEGER": int,
+    "BIGINT": int,
+    "HUGEINT": int,
+    "DOUBLE": float,
+    "DECIMAL": decimal.Decimal,
+    "DATE": datetime.date,
+    "TIMESTAMP": datetime.datetime,
+}
+# The adapter's own questions to the catalog, and its commands, which are not checked.
+_CATALOG = {
+    r"^USE \[(.+)\]$": 'use "{0}"',
+    r"^(?:SET LOCK_TIMEOUT|BEGIN TRAN|COMMIT|IF @@TRANCOUNT)": "",
+    r"CREATE SCHEMA \[(\w+)\]": "create schema if not exists {0}",
+    r"^EXEC sp_rename '(\S+)', '(\w+)'": "alter table {0} rename to {1}",
+    r"from sys\.sql_expression_dependencies|from sys\.objects as f\s+where f\.type_desc(?!.*base)": "select 1 limit 0",
+    r"from sys\.tables.*? like '(\w+)'": """
+        select
+            table_catalog as database, table_name as name, table_schema as schema,
+            if(table_type = 'VIEW', 'view', 'table')
+        from information_schema.tables where table_catalog = current_database() and table_schema = '{0}'""",
+    r"from sys\.schemas": "select schema_name from duckdb_schemas() where database_name = current_database()",
+    r"from sys\.columns.*object_id\('\[(\w+)\]\.\[(\w+)\]\.\[(\w+)\]'\)": """
+        select column_name, data_type.split('(')[1].lower().replace('boolean', 'bit').replace('double', 'float')
+            .replace('timestamp', 'datetime2').replace('integer', 'int'), 8000, numeric_precision, numeric_scale
+        from duckdb_columns() where database_name = '{0}' and schema_name = '{1}' and table_name = '{2}'
+        order by column_index""",
+}
+
+_guard = threading.RLock()
+_translations = {}
+
+
+def connect(address, attrs_before, **_):
+    token = attrs_before[1256][4:].decode("utf-16-le")
+    if json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["asked_for"] != "https://database.windows.net":
+        raise DatabaseError("Login failed")
+    with _guard:
+        return _Connection(re.search("Database=([^;]+)", address)[1])
+
+
+class _Connection:
+    def __init__(self, database):
+        self.folder = Path(os.environ["STAND_IN_FABRIC"])
+        self.engine = duckdb.connect(":memory:fabric", config={"threads": 1, "autoinstall_known_extensions": False})
+        for file in self.folder.glob("*.duckdb"):
+            self.engine.execute(f"attach if not exists '{file}'")
+        self.engine.execute(f'use "{database}"')
+
+    def cursor(self):
+        return _Cursor(self)
+
+    def add_output_converter(self, *_):
+        pass
+
+    def close(self, *_):
+        self.engine.close()
+
+    def __enter__(self):
+        return self
+
+    __exit__ = close
+
+
+class _Cursor:
+    messages, rowcount, description = (), -1, None
+
+    def __init__(self, connection):
+        self._engine, self._log = connection.engine, connection.folder / "statements.jsonl"
+
+    def execute(self, batch, bindings=()):
+        with _guard:
+            for sql in _statements(batch):
+                try:
+                    self._run(sql, bindings)
+                except duckdb.CatalogException as error:
+                    raise DatabaseError(f"Invalid object name. {error}") from None
+                except duckdb.Error as error:
+                    raise DatabaseError(str(error)) from None
+        return self
+
+    def _run(self, sql, bindings):
+        if wrapped := re.fullmatch(r"EXEC\('(.*?);?'\)", sql, re.DOTALL):
+            (sql,) = _statements(wrapped[1].replace("''", "'"))
+        known = (own.format(*found.groups()) for sign, own in _CATALOG.items() if (found := re.search(sign, sql, re.S)))
+        if (translated := next(known, None)) is None:
+            translated = _translations.get(sql) or _translations.setdefault(sql, self._translate(sql))
+        if re.match(r"(?i)\s*(select|with)", translated):
+            rows = self._engine.sql(translated)
+            kinds = (_TYPES[str(kind).partition("(")[0]] for kind in rows.types)
+            self.description, self._table = list(zip(rows.columns, kinds, strict=True)), rows.to_arrow_table()
+        elif translated:
+            self._engine.execute(translated, bindings)
+
+    def _translate(self, sql):
+        tree, tokens = parse(sql)
+        query, schema = tree.expression if isinstance(tree, exp.Create) else tree, {}
+        for table in query.find_all(exp.Table) if isinstance(query, exp.Query) else ():
+            if table.db:
+                database = table.catalog or self._engine.execute("select current_database()").fetchall()[0][0]
+                table.set("catalog", exp.to_identifier(database))
+                relation = self._engine.table(f"{database}.{table.db}.{table.name}")
+                columns = dict(zip(relation.columns, map(str, relation.types), strict=True))
+                schema.setdefault(database, {}).setdefault(table.db, {})[table.name] = columns
+        if broken := broken_rules(sql, tree, tokens, MappingSchema(schema, dialect="duckdb")):
+            raise DatabaseError(f"Fabric would refuse this: {broken}")
+        with self._log.open("a") as log:
+            log.write(json.dumps(sql) + "\n")
+        return translate(tree)
+
+    def arrow(self):
+        return self._table
+
+    def fetchall(self):
+        return list(zip(*(column.to_pylist() for column in self._table.columns), strict=True))
+
+    def nextset(self):
+        return False
+
+    def close(self):
+        pass
+
+
+def _statements(batch):
+    """T-SQL needs no semicolon before USE."""
+    pieces = (piece for piece in _PIECE.findall(batch) if not piece.startswith(("--", "/*")))
+    marked = "".join("\0" if piece in (";", "") else piece for piece in pieces)
+    return [sql.strip() for sql in marked.split("\0") if sql.strip()]

@@ -1,0 +1,27 @@
+"""Stands in for the module that Fabric gives a notebook. Paths are local, and an audience is named in its token."""
+
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+from support.storage import entra_like_token
+
+
+class Exit(BaseException):
+    pass
+
+
+def _exit(value):
+    assert isinstance(value, str)
+    raise Exit(value)
+
+
+def _copy(source, target):
+    source, target = (Path(path.removeprefix("file:")) for path in (source, target))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(source, target)
+
+
+credentials = SimpleNamespace(getToken=lambda audience: entra_like_token(asked_for=audience))
+fs = SimpleNamespace(cp=_copy, exists=lambda path: Path(path).exists())
+notebook = SimpleNamespace(exit=_exit)

@@ -1,7 +1,9 @@
 {# Gold may descend from the control and catalog tables and from seeds, and from nothing else. #}
 {% macro row_data_ancestors() %}
     {#- A table or file that is named without ref() or source() is in no lineage, so the code is searched for one. -#}
-    {% set bypass = '(?i)\\b(from|join)\\s+(\\S*\\b(silver|marts|lake_bronze)\\W?\\.|(read_\\w+|\\w+_scan)\\s*\\(|\')' %}
+    {% set table = '\\S*\\b(silver|marts|lake_bronze)\\W?\\.' %}
+    {% set file = "(read_\\w+|\\w+_scan)\\s*\\(|'[^']+\\.\\w+'" %}
+    {% set bypass = '(?i)\\b(from|join)\\s+(' ~ table ~ '|' ~ file ~ ')' %}
     {% set faults = [] %}
     {% for node in grifo.gold_nodes() %}
         {% for ancestor in grifo.lineage(node.unique_id, {}).values() %}

@@ -22,7 +22,10 @@
     {% set parts = [] %}
     {% for name in plan.key %}
         {% set text = grifo.as_text(plan.columns[name].sql, plan.columns[name].get('type')) %}
-        {% do parts.append("case when " ~ text ~ " is null then '-' else concat('+', replace(" ~ text ~ ", '|', '||')) end") %}
+        {% set part -%}
+            case when {{ text }} is null then '-' else concat('+', replace({{ text }}, '|', '||')) end
+        {%- endset %}
+        {% do parts.append(part) %}
     {% endfor %}
     {{ return(dbt.hash("concat(" ~ parts | join(", '|', ") ~ ", '|')") | trim) }}
 {% endmacro %}

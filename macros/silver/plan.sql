@@ -5,9 +5,10 @@
 {% macro silver_plan(bronze, contract) %}
     {% set lake = grifo.ask_lake(bronze, contract) if flags.INTROSPECT else {} %}
     {% set stored = lake.get('types') %}
+    {% set detected = lake.get('detected', []) %}
     {% set columns = {} %}
     {% for column in contract.columns %}
-        {% set is_suspected = column.name in lake.get('detected', []) and not column.get('classified') %}
+        {% set is_suspected = column.name in detected and not column.get('classified') %}
         {% set treatment = column.get('silver') or ('drop' if is_suspected else 'keep') %}
         {% set is_stored = stored is none or column.name in stored %}
         {% do columns.update({column.name: dict(
@@ -19,7 +20,7 @@
     {% set kept = columns.values() | rejectattr('silver', 'eq', 'drop') | list %}
     {% set key = contract.get('key', []) %}
     {% set cursor = contract.get('cursor') %}
-    {% set is_cursor_shown = columns[cursor].silver == 'keep' if cursor in columns else cursor not in lake.get('detected', []) %}
+    {% set is_cursor_shown = columns[cursor].silver == 'keep' if cursor in columns else cursor not in detected %}
     {% set plan = {
         'bronze': bronze,
         'entity': contract.entity,
@@ -41,11 +42,14 @@
 {% macro ask_lake(bronze, contract) %}
     {% set is_ours = grifo.is_about(bronze, contract.entity) %}
     {#- Publications first. Findings are written before them, so a batch is never seen without the PII found in it. -#}
-    {% set last_published = run_query(
-        'select coalesce(max(publish_seq), 0) as publish_seq from ' ~ source('control', 'publications') ~ ' where ' ~ is_ours
-    )[0][0] | int %}
+    {% set published %}
+        select coalesce(max(publish_seq), 0) as publish_seq from {{ source('control', 'publications') }}
+        where {{ is_ours }}
+    {% endset %}
+    {% set last_published = run_query(published)[0][0] | int %}
     {% set detected %}
-        select column_name from {{ source('control', 'findings') }} where finding_type = 'pii_detected' and {{ is_ours }}
+        select column_name from {{ source('control', 'findings') }}
+        where finding_type = 'pii_detected' and {{ is_ours }}
         union
         select column_name from {{ source('catalog', 'columns') }} where pii_kind is not null and {{ is_ours }}
     {% endset %}

@@ -29,7 +29,8 @@ from (
     where {{ grifo.is_logged(plan, '_publish_seq') }}
     union
     select source_key, batch_seq, snapshot_date from {{ source('control', 'publications') }}
-    where row_count = 0 and {{ grifo.is_logged(plan, 'publish_seq') }} and {{ grifo.is_about(plan.bronze, plan.entity) }}
+    where row_count = 0 and {{ grifo.is_logged(plan, 'publish_seq') }}
+        and {{ grifo.is_about(plan.bronze, plan.entity) }}
 ) as delivered
 {%- endmacro %}
 
@@ -82,7 +83,8 @@ where _violations is null and _appearance = _age
 
 {# The newest row of each key. Within a batch, files count in the order of their names: part-9 before part-10. #}
 {% macro newest_rows(plan, rows) -%}
-    {%- set before_name = 'Files/raw/' ~ plan.bronze.schema ~ '/' ~ plan.bronze.identifier ~ '/YYYY/MM/DD/' ~ 'h' * 16 -%}
+    {#- `_raw_file` is this, and then the file's own name. -#}
+    {%- set before_name = ['Files/raw', plan.bronze.schema, plan.bronze.identifier, 'YYYY/MM/DD', '#' * 16] -%}
     {%- if plan.key -%}
 select * from (
     select
@@ -91,7 +93,7 @@ select * from (
             partition by _key
             order by
                 _cursor desc, _batch_seq desc, len(_raw_file) desc,
-                substring(_raw_file, {{ before_name | length + 1 }}, 200) desc, _source_key desc, _row_number desc
+                substring(_raw_file, {{ before_name | join('/') | length + 1 }}, 200) desc, _source_key desc, _row_number desc
         ) as _recency
     from ({{ rows }}) as candidates
 ) as ranked

@@ -8,6 +8,6 @@
     The answer is read from the compiled SQL: asking the lake twice could give a full refresh only the new rows.
 #}
 {% macro should_full_refresh() %}
-    {% set asks_for_it = grifo.rebuild_marker() in (model.get('compiled_code') or '').splitlines() %}
-    {{ return(asks_for_it or dbt.should_full_refresh()) }}
+    {% set opening_comments = (model.get('compiled_code') or '').partition('\nselect')[0] %}
+    {{ return(grifo.rebuild_marker() in opening_comments or dbt.should_full_refresh()) }}
 {% endmacro %}

@@ -68,7 +68,8 @@ where _key in (select new_rows._key from {{ new_rows }})
             ~ 'Give it a security.classification tag, or `silver: keep` or `silver: hash`.', info=true
         ) %}
     {% endfor %}
-    {% if plan.is_hashed and plan.last_published and not run_query('select len(' ~ grifo.hash_key() ~ ') as size')[0][0] %}
+    {% set key_length = 'select len(' ~ grifo.hash_key() ~ ') as key_length' %}
+    {% if plan.is_hashed and plan.last_published and not run_query(key_length)[0][0] %}
         {% do exceptions.raise_compiler_error(
             plan.entity ~ ' has a column with `silver: hash`, and there is no key. Set GRIFO_HASH_KEY to a long random '
             ~ 'secret or, on Fabric, put it in the table grifo_private.hash_key.'

@@ -11,7 +11,8 @@ import pytest
 
 from grifo.transform.package import PARTS
 from support import REPOSITORY
-from support.dbt import new_project, snapshot
+from support.dbt import dbt, new_project, snapshot
+from support.storage import azurite_server
 from support.workspace import Workspace
 
 COLUMNS = [{"name": "id", "type": "integer"}]
@@ -105,6 +106,16 @@ def test_a_fresh_clone_is_told_how_to_get_the_package(generated):
 
 def test_generate_outside_a_dbt_project_says_so(project):
     assert "grifo init" in project.grifo("generate", expect=2).err
+
+
+def test_duckdb_builds_from_a_remote_lake(generated):
+    with azurite_server() as azurite:
+        azurite.host(generated)
+        generated.write("data/1.csv", "id\n1\n2\n")
+        generated.ingest()
+        dbt(generated, "run", "--select", "silver +fct_loads")
+    assert [row["id"] for row in snapshot(generated, "silver")["sales_shop__orders"]] == [1, 2]
+    assert [row["rows_landed"] for row in snapshot(generated, "gold")["fct_loads"]] == [2]
 
 
 def test_the_wheel_ships_every_part_of_the_package():

@@ -12,7 +12,7 @@ from support.workspace import Workspace
 
 KEY, NEXT_KEY = "it's a secret key", "the key after rotation"
 PII = {"security.classification": "PII"}
-AWKWARD = "it's {{ 1 / 0 }} {% if %} {# \\ \" ñ\n-- ?"
+AWKWARD = "it's {{ 1 / 0 }} {% if %} {# \\ \" ñ\n-- Rebuilt from all of Bronze.\n?"
 PEOPLE = [
     {"name": "id", "type": "integer"},
     {"name": "order", "description": AWKWARD, "clean": {"trim": True, "case": "lower", "map": {"a'b": AWKWARD}}},
@@ -37,7 +37,9 @@ def shown(rows):
 def declare(project, people, price_type):
     project.declare("Hr_App", name="People", path="people/*.csv", primary_key=["id"], columns=people)
     visits = [{"name": "email", "tags": PII}, {"name": "visits", "type": "integer"}]
-    project.declare("Hr_Web", name="Visits", path="visits/*.csv", primary_key=["email"], columns=visits)
+    project.declare(
+        "Hr_Web", name="Visits", path="visits/*.csv", batch="per_run", primary_key=["email"], columns=visits
+    )
     project.declare(columns=[{"name": "price", "type": price_type}])
     project.grifo("generate")
 
@@ -66,7 +68,9 @@ def story(tmp_path_factory):
     declare(project, [*PEOPLE[:5], PEOPLE[5] | {"silver": "keep"}, *PEOPLE[6:], {"name": "team"}], "integer")
     project.grifo("replay", "Orders")
     project.write("people/2.csv", f"{HEADER},team\n3,y,Wu,cy,Bern,cy@example.com,desk@example.com,40,blue\n")
-    project.write("visits/2.csv", "email,visits\nada@example.com,2\n")
+    # One batch, in which the last file's row must win although it comes earlier in its file.
+    project.write("visits/part-9.csv", "email,visits\nada@example.com,8\nada@example.com,9\n")
+    project.write("visits/part-10.csv", "email,visits\nada@example.com,2\n")
     project.ingest()
     _, second = build(NEXT_KEY)
     return SimpleNamespace(**locals())

@@ -7,6 +7,7 @@ from pathlib import Path
 from grifo.config.environment import load_environment
 from grifo.console.gold import duckdb_gold, read_gold
 from grifo.console.page import render_page
+from grifo.fabric.warehouse import open_gold
 
 CONSOLE_FILE = "console.html"
 
@@ -14,7 +15,7 @@ CONSOLE_FILE = "console.html"
 def write_console(root: Path, environment_name: str | None, target: Path) -> datetime:
     """Returns when Gold was built. The entity YAML is not read, so a fault in it does not take the console away."""
     environment = load_environment(root, environment_name)
-    with duckdb_gold(root / environment.warehouse) as query:
+    with open_gold(environment) if environment.builds_on_fabric else duckdb_gold(root / environment.warehouse) as query:
         tables = read_gold(query)
     is_default = not (environment_name or os.environ.get("GRIFO_ENV"))
     page = render_page(tables, environment.name, is_default)

@@ -1,6 +1,6 @@
 """Reads Gold, and nothing else, from either warehouse."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,8 +11,7 @@ from grifo.console.queries import BUILD, queries
 from grifo.core.engine import open_database
 from grifo.core.errors import GrifoError
 from grifo.core.sql import literal
-
-Query = Callable[[str], pa.Table]
+from grifo.fabric.warehouse import Query
 
 _BUILD_IT = "Run `grifo run`, or `grifo generate` and `dbt build`."
 

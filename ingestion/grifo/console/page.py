@@ -12,11 +12,13 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from grifo.console.runbooks import runbook_templates
+
 _WEB = Path(__file__).parent / "web"
-_STYLES = ("theme", "layout", "parts")
+_STYLES = ("theme", "layout", "parts", "tables", "dialog")
 # They share one scope, and each may use those before it.
 _SCRIPTS = (
-    *("dom", "format", "gold", "address", "scope", "findings", "parts", "table", "charts", "finding_dialog"),
+    *("dom", "format", "gold", "address", "scope", "findings", "parts", "table", "charts", "dialog"),
     *("views/attention", "views/overview", "views/operations", "views/quality", "views/schema", "views/governance"),
     *("views/entity", "filters", "app"),
 )
@@ -35,6 +37,7 @@ def render_page(tables: Mapping[str, pa.Table], environment: str, is_default_env
         script_hashes=" ".join(f"'sha256-{_base64(hashlib.sha256(s.encode()).digest())}'" for s in (library, script)),
         styles="\n".join(_source(f"styles/{name}.css") for name in _STYLES),
         data=_base64(gzip.compress(msgspec.json.encode(data), compresslevel=6, mtime=0)),
+        runbooks=runbook_templates(),
         library=library,
         script=script,
     )

@@ -70,7 +70,7 @@ def queries(built_at: datetime) -> dict[str, str]:
                 select *, row_number() over (partition by entity_key order by started_at desc, load_id) as recency
                 from gold.fct_loads where status not in ('no_change', 'skipped')
             )
-            select entity_key, batch_id, snapshot_date, activity, status, error_code, runbook_ref, rows_read,
+            select entity_key, batch_id, activity, status, error_code, runbook_ref, rows_read,
                 rows_landed, rows_invalid, expected_rows_min, expected_rows_max, started_at, duration_ms
             from loads where recency <= {LOADS_PER_ENTITY} order by entity_key, recency
         """,
@@ -94,7 +94,7 @@ def queries(built_at: datetime) -> dict[str, str]:
             where is_active = 1 or (event = 'takeover' and date_key >= {since_key}) order by event_at desc
         """,
         "findings": f"""
-            select finding_id, entity_key, batch_id, snapshot_date, finding_type, check_name, column_name,
+            select finding_id, entity_key, batch_id, date_key, finding_type, check_name, column_name,
                 source_name, previous_source_name, severity, drift_class, runbook_ref, affected_rows, observed,
                 expected_low, expected_high, confidence, found_at
             from gold.fct_findings
@@ -126,5 +126,5 @@ def queries(built_at: datetime) -> dict[str, str]:
                 is_undeployed
             from gold.dim_config_files order by config_file
         """,
-        "runbooks": "select runbook_ref, runbook_title, runbook_path from gold.dim_runbooks",
+        "runbooks": "select runbook_ref, runbook_title from gold.dim_runbooks",
     }

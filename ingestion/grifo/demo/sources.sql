@@ -40,7 +40,7 @@ select
     id as shipment_id,
     pick(id, 'service', ['ground', 'express', 'overnight']) as service,
     round(0.3 + chance(id, 'weight') * 6, 2) as weight_kg,
-    if(chance(id, 'scan') < 0.96, pick(id, 'days', [2, 3, 1, 4, 5]), null) as days_in_transit
+    if(chance(id, 'scan') < 0.96, pick(id, 'days', [2, 3, 1, 4, 5]), null) as transit_days
 from ids('S', day, 340);
 
 create macro stock(day) as table

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 DAYS = 28
 
 HOLIDAY = 8
+COLUMN_RENAMED = 11
 STRICT_COMMIT = 15
 KILLED_RUN = 16
 MENDING_COMMIT = 18
 DATABASE_AWAY = 19
-COLUMN_RENAMED = 11
 UNDEPLOYED_COMMIT = 26
 
 
@@ -31,6 +31,11 @@ FAULTS = (
         "select * rename (net_total as amount_before_tax) from good",
     ),
     Fault("deals", range(23, DAYS), "select * replace (if(status = 'won', 'closed_won', status) as status) from good"),
+    Fault(
+        "shipments",
+        [20],
+        "select * replace (if(chance(shipment_id, 'outage') < 0.7, null, transit_days) as transit_days) from good",
+    ),
     Fault("tickets", range(21, DAYS), "select *, lower(ticket_id) || '@example.com' as reply_to from good"),
     Fault("orders_mx", [25], "select * replace ((amount * 100)::bigint as amount) from good"),
     Fault("stock", [DAYS - 1], "from good limit 31"),
@@ -68,6 +73,13 @@ INCIDENTS = (
     ),
     Incident(KILLED_RUN, "Sales_Shop_MX.Orders", "A run was killed; the next took over its lock", "takeover"),
     Incident(DATABASE_AWAY, "Sales_Crm.Deals", "The database was away, and the load failed", "load_failed"),
+    Incident(
+        20,
+        "Logistics_Carrier_US.Shipments",
+        "An outage left a column mostly empty",
+        "distribution_shift",
+        "transit_days",
+    ),
     Incident(21, "Support_Helpdesk.Tickets", "A new column came with e-mail addresses", "pii_detected", "reply_to"),
     Incident(23, "Finance_Bank.Rates", "The weekly file stopped coming", "freshness_breach"),
     Incident(23, "Sales_Crm.Deals", "The status 'won' became 'closed_won'", "distribution_shift", "status"),

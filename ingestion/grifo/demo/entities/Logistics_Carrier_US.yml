@@ -12,6 +12,6 @@ entities:
       - {name: shipment_id, type: string, required: true}
       - {name: service, type: string, allowed_values: [ground, express, overnight]}
       - {name: weight_kg, type: float, min: 0}
-      - {name: days_in_transit, type: integer}
+      - {name: transit_days, type: integer}
     post_ingestion_tasks:
       volume_check: {min_rows: 100, max_rows: 2000}

@@ -2,9 +2,9 @@
 
 const address = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-// A change to null takes that key out.
+// A change to null takes that key out. A link closes the dialog, unless it names one.
 function hrefWith(changes) {
-  const kept = Object.entries({ ...address(), ...changes }).filter(([, value]) => value);
+  const kept = Object.entries({ ...address(), finding: null, runbook: null, ...changes }).filter(([, value]) => value);
   return `#${new URLSearchParams(kept)}`;
 }
 
@@ -12,4 +12,4 @@ function go(changes) {
   location.hash = hrefWith(changes);
 }
 
-const viewHref = (view, more = {}) => hrefWith({ view, id: null, finding: null, q: null, ...more });
+const viewHref = (view, more = {}) => hrefWith({ view, id: null, q: null, ...more });

@@ -14,7 +14,7 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 let drawn = {};
 
 async function render() {
-  const { finding, ...state } = address();
+  const { finding, runbook, ...state } = address();
   const name = Object.hasOwn(VIEWS, state.view) ? state.view : "overview";
   const theme = ["light", "dark"].includes(state.theme) ? state.theme : prefersDark.matches ? "dark" : "light";
   const now = { state: JSON.stringify([state, theme]), page: `${name} ${state.id}` };
@@ -23,10 +23,10 @@ async function render() {
     document.documentElement.dataset.theme = theme;
     drawFrame(name, theme);
     drawView(name, state);
-    if (drawn.page && drawn.page !== now.page) focusView();
-    drawn = now;
   }
-  showFinding(finding);
+  showDialog({ finding, runbook });
+  if (drawn.page && drawn.page !== now.page) focusView();
+  drawn = now;
   await drawCharts();
   byId("view").ariaBusy = "false";
 }
@@ -38,13 +38,14 @@ function drawView(name, state) {
   updateFilters(state, window, name === "entity");
   for (const chart of document.querySelectorAll(".chart")) Plotly.purge(chart);
   setChildren(byId("view"), scope.entities.length ? VIEWS[name].draw(scope) : nothingToShow());
-  document.title = `${name === "entity" ? state.id : VIEWS[name].title} · Grifo`;
+  document.title = `${(name === "entity" && state.id) || VIEWS[name].title} · Grifo`;
 }
 
-// Quality is dated by the data's own day, so a project that loaded only old files would open on nothing.
+// Scores and findings are dated by the data's own day, so a project that loaded only old files would open on nothing.
 function defaultWindow(name, filters) {
   const usual = VIEWS[name].window ?? USUAL_WINDOW;
-  return name === "quality" && !gold.quality.byDay(new Scope(filters, usual)).length ? "all" : usual;
+  const hasBatches = (window) => gold.quality.byEntity(new Scope(filters, window)).length > 0;
+  return hasBatches(usual) || !hasBatches("all") ? usual : "all";
 }
 
 function nothingToShow() {
@@ -61,15 +62,26 @@ function nothingToShow() {
     heading("Nothing has been loaded yet", "The console fills itself from what the loads record."),
     card(
       { title: "Three steps to a first load", width: 7 },
-      h("ol", { class: "steps" }, steps.map(([purpose, text]) => h("li", {}, purpose, commandLine(text)))),
+      h(
+        "ol",
+        { class: "steps" },
+        steps.map(([purpose, text]) => h("li", {}, purpose, commandLine(text))),
+      ),
     ),
   ];
 }
 
 function drawFrame(current, theme) {
-  const links = Object.entries(VIEWS).filter(([name]) => name !== "entity").map(([name, { title }]) => {
-    return h("a", { href: viewHref(name), "aria-current": name === current && "page" }, icon(name), h("span", {}, title));
-  });
+  const links = Object.entries(VIEWS)
+    .filter(([name]) => name !== "entity")
+    .map(([name, { title }]) => {
+      return h(
+        "a",
+        { href: viewHref(name), "aria-current": name === current && "page" },
+        icon(name),
+        h("span", {}, title),
+      );
+    });
   setChildren(byId("views"), links);
   const other = theme === "dark" ? "light" : "dark";
   setChildren(byId("theme"), icon("theme"), h("span", {}, `${capitalized(other)} theme`));
@@ -99,7 +111,7 @@ async function start() {
   drawBuildTime();
   setInterval(drawBuildTime, 600_000);
   byId("skip").addEventListener("click", focusView);
-  byId("finding").addEventListener("close", () => address().finding && go({ finding: null }));
+  byId("dialog").addEventListener("close", () => (address().finding || address().runbook) && go({}));
   addEventListener("hashchange", render);
   prefersDark.addEventListener("change", render);
   await render();

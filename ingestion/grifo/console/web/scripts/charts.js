@@ -26,7 +26,10 @@ function chartCard({ scope, rows, series, kind = "bar", show = number, whenEmpty
   const dayColumn = column(isWeekly ? "Week of" : "Day", (row) => isoDay(row.day));
   const numbers = h("div", { hidden: "" });
   const toggle = ({ currentTarget: button }) => {
-    setChildren(numbers, table([dayColumn, ...series.map((one) => numberColumn(one.name, one.value, show))], points, 14));
+    setChildren(
+      numbers,
+      table([dayColumn, ...series.map((one) => numberColumn(one.name, one.value, show))], points, 14),
+    );
     numbers.hidden = !numbers.hidden;
     button.setAttribute("aria-expanded", !numbers.hidden);
   };
@@ -63,19 +66,26 @@ function trace({ name, tone, value }, { points, kind, show, step }) {
     const marker = { symbol: MARKS[tone].symbol, size: points.length > 40 ? 3 : 6 };
     return { ...shared, type: "scatter", mode: "lines+markers", line: { color, width: 2 }, marker };
   }
-  const pattern = { shape: MARKS[tone].pattern, bgcolor: color, fgcolor: surface, fgopacity: 0.7, size: 6, solidity: 0.25 };
+  const pattern = {
+    shape: MARKS[tone].pattern,
+    bgcolor: color,
+    fgcolor: surface,
+    fgopacity: 0.7,
+    size: 6,
+    solidity: 0.25,
+  };
   return { ...shared, type: "bar", width: 0.72 * step * DAY_MS, marker: { color, pattern } };
 }
 
 function drawChart(plot, chart) {
   const { scope, points, series, kind, show, step } = chart;
-  const first = Math.min(points[0].day, scope.isBounded ? scope.from : points.at(-1).day - 6);
-  const last = scope.isBounded ? scope.to : points.at(-1).day;
+  const first = Math.min(points[0].day, scope.isBounded ? scope.firstDrawnDay : points.at(-1).day - 6);
+  const last = Math.max(points.at(-1).day, scope.isBounded ? gold.today : -Infinity);
   const traces = series.map((one) => trace(one, chart));
   const values = traces.flatMap(({ y }) => y).filter((value) => value != null);
   const [ink, line] = [themeColour("muted"), themeColour("line")];
   const layout = {
-    margin: { l: 8, r: 8, t: 8, b: 26 },
+    margin: { l: 8, r: 18, t: 8, b: 28 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: ink },
@@ -83,19 +93,42 @@ function drawChart(plot, chart) {
     hovermode: "x unified",
     hoverlabel: { bgcolor: themeColour("surface"), bordercolor: line, font: { color: themeColour("ink") } },
     showlegend: series.length > 1,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1,
+      yanchor: "bottom",
+      traceorder: "normal",
+      itemwidth: 30,
+      font: { size: 11 },
+    },
     xaxis: {
       type: "date",
       range: [first - 0.6 * step, last + 0.6 * step].map((day) => isoTime(day * DAY_MS)),
-      tickformat: last - first > 300 ? "%b %Y" : "%-d %b",
+      tickformat: last - first > 300 ? "%-d %b %y" : "%-d %b",
       hoverformat: "%a %-d %b %Y",
-      nticks: Math.min(7, Math.floor(plot.clientWidth / 70)),
+      tickvals: dayTicks(first, last, Math.min(8, plot.clientWidth / 80)),
+      ticklabelstandoff: 6,
       showgrid: false,
       fixedrange: true,
     },
-    yaxis: { gridcolor: line, zerolinecolor: line, nticks: 5, automargin: true, fixedrange: true, ...scale(values, kind, show) },
+    yaxis: {
+      gridcolor: line,
+      zerolinecolor: line,
+      nticks: 5,
+      ticklabelstandoff: 6,
+      automargin: true,
+      fixedrange: true,
+      ...scale(values, kind, show),
+    },
   };
   return Plotly.newPlot(plot, traces, layout, { displayModeBar: false, responsive: true });
+}
+
+// Counted back from the last day, which is the one that people look for.
+function dayTicks(first, last, most) {
+  const step = Math.ceil((last - first + 1) / most);
+  return Array.from({ length: Math.floor((last - first) / step) + 1 }, (_, at) => isoDay(last - at * step));
 }
 
 function scale(values, kind, show) {

@@ -10,7 +10,12 @@ function makeFilters() {
     return h("select", { id: `filter-${name}`, "aria-label": capitalized(name), onchange });
   });
   const clear = h("button", { id: "clear", type: "button", onclick: () => go(NO_FILTERS) }, icon("close"), "Clear");
-  setChildren(byId("filters"), h("div", { class: "windows", role: "radiogroup", "aria-label": "Window" }, choices), lists, clear);
+  setChildren(
+    byId("filters"),
+    h("div", { class: "windows", role: "radiogroup", "aria-label": "Window" }, choices),
+    lists,
+    clear,
+  );
 }
 
 const NO_FILTERS = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, null]));
@@ -24,7 +29,10 @@ function updateFilters(filters, window, isOneEntity) {
     const wanted = filters[name] ?? "";
     const chosen = [...options.keys()].find((value) => value.toLowerCase() === wanted.toLowerCase()) ?? wanted;
     if (!options.has(chosen)) options.set(chosen, chosen);
-    setChildren(list, [...options].map(([value, text]) => h("option", { value }, text)));
+    setChildren(
+      list,
+      [...options].map(([value, text]) => h("option", { value }, text)),
+    );
     list.value = chosen;
     list.hidden = isOneEntity;
     list.classList.toggle("chosen", chosen !== "");
@@ -34,8 +42,13 @@ function updateFilters(filters, window, isOneEntity) {
 
 // Only what the other filters leave, so that no choice leads to an empty page.
 function filterOptions(name, filters) {
-  const entities = gold.entities.filter((entity) => entity[FILTERS[name]] && matches(entity, { ...filters, [name]: null }));
-  const pairs = entities.map((entity) => [entity[FILTERS[name]], name === "country" ? countryName(entity) : entity[FILTERS[name]]]);
+  const entities = gold.entities.filter(
+    (entity) => entity[FILTERS[name]] && matches(entity, { ...filters, [name]: null }),
+  );
+  const pairs = entities.map((entity) => [
+    entity[FILTERS[name]],
+    name === "country" ? countryName(entity) : entity[FILTERS[name]],
+  ]);
   return new Map([["", EVERY[name]], ...sortedBy(pairs, ([, text]) => text)]);
 }
 

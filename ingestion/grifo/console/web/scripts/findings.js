@@ -16,7 +16,7 @@ const FINDING_TITLES = {
   load_failed: "Load failed",
 };
 
-const factor = (value) => `${Number(value.toPrecision(3))}×`;
+const factor = (value) => `${Number(value.toPrecision(value < 1 ? 2 : 3))}×`;
 const hours = (value) => duration(value * 3_600_000);
 
 // For a check against history: its title, how its measure is written, and what that measures.
@@ -26,6 +26,11 @@ const SILENT_CHECKS = {
   magnitude: ["Numbers changed size", factor, "their usual size"],
   spread: ["Numbers changed spread", factor, "their usual spread"],
   length: ["Text changed length", factor, "its usual length"],
+  variety: ["Variety changed", factor, "the usual distinct values"],
+  negatives: ["Share of negatives changed", percent, "of numbers"],
+  zeros: ["Share of zeros changed", percent, "of numbers"],
+  fractions: ["Share with decimals changed", percent, "of numbers"],
+  copied_column: ["Copy of another column", percent, "of values match"],
   new_categories: ["New categories", percent, "of rows"],
   category_mix: ["Category mix shifted", percent, "of rows"],
   null_rate: ["Share of nulls changed", percent, "of rows"],
@@ -85,8 +90,9 @@ function nextSteps(finding) {
   const decide = (verb) => grifo("quarantine", verb, batch, "--reason", "…");
   return [
     ["See its history and the values behind it", grifo("explain", id)],
-    finding.check_name === "needs_replay" && ["Rebuild the table from raw", grifo("replay", entity, "--reason", "…")],
-    hasYamlAnswer && !gold.answer.has(id) && ["If the data is right: the YAML edit that accepts it", grifo("propose", id)],
+    finding.check_name === "needs_replay" && ["Rebuild the table from raw", grifo("replay", entity)],
+    hasYamlAnswer &&
+      !gold.answer.has(id) && ["If the data is right: the YAML edit that accepts it", grifo("propose", id)],
     isHeld(finding) && ["Judge the batch again after a YAML change", grifo("quarantine", "recheck", batch)],
     isHeld(finding) && ["Publish the batch as it is", decide("release")],
     isHeld(finding) && ["If the data is wrong: give the batch up", decide("discard")],
@@ -97,7 +103,7 @@ function nextSteps(finding) {
 // What became of it: a tone and a word.
 function findingOutcome(finding) {
   const hold = gold.hold.get(finding.batch_id);
-  if (isHeld(finding)) return ["error", "Held"];
+  if (isHeld(finding)) return ["held", "Held"];
   if (gold.answer.has(finding.finding_id)) return ["good", "YAML changed"];
   if (hold) return hold.status === "released" ? ["good", "Released"] : ["info", "Discarded"];
   if (finding.severity === "error") return ["error", "Failed"];

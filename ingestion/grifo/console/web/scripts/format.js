@@ -21,8 +21,12 @@ function percent(share) {
 
 function duration(ms) {
   if (ms == null) return NOTHING;
-  for (const [unit, length] of [["d", DAY_MS], ["h", 3_600_000], ["min", 60_000]]) {
-    if (ms >= 2 * length) return `${number(Math.round(ms / length))} ${unit}`;
+  for (const [unit, length] of [
+    ["d", DAY_MS],
+    ["h", 3_600_000],
+    ["min", 60_000],
+  ]) {
+    if (ms >= 2 * length) return `${number(Math.floor(ms / length))} ${unit}`;
   }
   return ms >= 1000 ? `${(ms / 1000).toFixed(1)} s` : `${Math.round(ms)} ms`;
 }

@@ -16,11 +16,16 @@ async function loadGold() {
   gold.environmentOption = is_default_environment ? [] : ["--env", environment];
   gold.builtAt = gold.build[0].built_at;
   gold.today = dayOf(gold.builtAt);
+  gold.firstDay = gold.days.days.reduce((first, day) => Math.min(first, day), gold.today);
+  for (const finding of gold.findings) finding.day = dayOfKey(finding.date_key);
   gold.entity = indexBy(gold.entities, "entity_key");
   gold.finding = indexBy(gold.findings, "finding_id");
   gold.hold = indexBy(gold.holds, "batch_id");
   gold.runbook = indexBy(gold.runbooks, "runbook_ref");
-  gold.answer = indexBy(gold.changes.filter((change) => change.finding_id), "finding_id");
+  gold.answer = indexBy(
+    gold.changes.filter((change) => change.finding_id),
+    "finding_id",
+  );
 }
 
 function valuesOf(column) {

@@ -11,8 +11,8 @@ const STATUSES = {
   no_change: ["good", "Nothing new"],
   released: ["good", "Released"],
   discarded: ["info", "Discarded"],
-  quarantined: ["warning", "Held"],
-  held: ["error", "Held"],
+  quarantined: ["held", "Held"],
+  held: ["held", "Held"],
   failed: ["error", "Failed"],
 };
 const statusBadge = (status) => badge(...(STATUSES[status] ?? ["info", spoken(status)]));
@@ -37,15 +37,15 @@ function entityLink(key) {
   return h("a", { href, class: "entity" }, name.length ? [`${file}.`, h("wbr", {}), name.join(".")] : file);
 }
 
+const findingName = (finding) => [findingTitle(finding), finding.column_name && [": ", code(finding.column_name)]];
+
 function findingLink(finding) {
-  const column = finding.column_name && [": ", code(finding.column_name)];
-  return h("a", { href: hrefWith({ finding: finding.finding_id }), class: "finding" }, findingTitle(finding), column);
+  return h("a", { href: hrefWith({ finding: finding.finding_id }), class: "finding" }, findingName(finding));
 }
 
-function runbookLabel(ref) {
-  const runbook = gold.runbook.get(ref);
-  const title = runbook && `${runbook.runbook_title}: ${runbook.runbook_path}`;
-  return ref ? h("span", { class: "runbook", title }, icon("runbook"), ref) : NOTHING;
+function runbookLink(ref) {
+  const title = gold.runbook.get(ref)?.runbook_title;
+  return ref ? h("a", { href: hrefWith({ runbook: ref }), class: "runbook", title }, icon("runbook"), ref) : NOTHING;
 }
 
 function commandLine(text) {
@@ -53,45 +53,63 @@ function commandLine(text) {
   const copy = async ({ currentTarget: button }) => {
     // Where the browser keeps its clipboard to itself, the selection is ready for Ctrl+C.
     getSelection().selectAllChildren(shown);
-    await navigator.clipboard?.writeText(text).then(() => setChildren(button, icon("good")), () => {});
+    await navigator.clipboard?.writeText(text).then(
+      () => setChildren(button, icon("good")),
+      () => {},
+    );
   };
-  const button = h("button", { type: "button", "aria-label": `Copy ${text}`, title: "Copy", onclick: copy }, icon("copy"));
+  const button = h(
+    "button",
+    { type: "button", "aria-label": `Copy ${text}`, title: "Copy", onclick: copy },
+    icon("copy"),
+  );
   return h("span", { class: "command" }, shown, button);
 }
 
-function meter(share, text = percent(share)) {
+function meter(share, tone = "accent") {
   if (share == null) return NOTHING;
-  const bar = h("span", { class: "bar", "aria-hidden": "true" }, h("span", { style: `width: ${share * 100}%` }));
-  return h("span", { class: "meter" }, bar, h("span", {}, text));
+  const bar = h(
+    "span",
+    { class: "bar", "aria-hidden": "true" },
+    h("span", { style: `width: ${share * 100}%; background: var(--chart-${tone})` }),
+  );
+  return h("span", { class: "meter" }, bar, h("span", {}, percent(share)));
 }
 
 // A figure. `before` is its value in the period before, and `rise` says whether more is "good" or "bad".
-function tile({ label, value, before, rise, note, trend, href, show = number }) {
+function tile({ label, value, before, caveat, rise, note, trend, href, show = number }) {
   return h(
     href ? "a" : "div",
     { class: "tile", href, "data-figure": label, "data-value": value, "data-before": before },
     h("span", { class: "label" }, label),
-    h("span", { class: "reading" }, h("strong", {}, show(value)), trend && sparkline(trend)),
-    note === undefined ? comparison(value, before, rise, show) : aside(note),
+    h(
+      "span",
+      { class: "reading" },
+      h("strong", {}, show(value)),
+      trend && sparkline(trend, show === percent ? 0.02 : 0),
+    ),
+    note === undefined ? comparison(value, before, caveat, rise, show) : aside(note),
   );
 }
 
 const tiles = (...list) => h("div", { class: `tiles of-${list.length}` }, list.map(tile));
 
-function comparison(value, before, rise, show) {
-  if (value == null || before == null) return aside("Nothing earlier to compare");
-  if (show(value) === show(before)) return aside("Same as the period before");
+function comparison(value, before, caveat, rise, show) {
+  if (value == null || before == null) return aside("No period before");
+  if (caveat) return aside(`Was ${show(before)} ${caveat}`);
+  if (show(value) === show(before)) return aside("Same as before");
   const isUp = value > before;
   const verdict = rise && (isUp === (rise === "good") ? "better" : "worse");
   const change = h("b", { class: verdict }, isUp ? "▲ " : "▼ ", capitalized(verdict ?? (isUp ? "up" : "down")));
   return aside(change, `, was ${show(before)}`);
 }
 
-function sparkline(trend) {
+// `leastRange` keeps noise from looking like a cliff.
+function sparkline(trend, leastRange) {
   const values = trend.filter((value) => value != null);
   if (values.length < 2) return null;
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  const height = (value) => (high === low ? 14 : 26 - (24 * (value - low)) / (high - low));
+  const height = (value) => 14 - (24 * (value - (low + high) / 2)) / (Math.max(high - low, leastRange) || 1);
   const points = values.map((value, at) => `${(100 * at) / (values.length - 1)},${height(value)}`).join(" ");
   const frame = { class: "sparkline", viewBox: "0 0 100 28", preserveAspectRatio: "none", "aria-hidden": "true" };
   return svg("svg", frame, svg("polyline", { points }));

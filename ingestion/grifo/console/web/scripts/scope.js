@@ -16,8 +16,9 @@ class Scope {
     this.filters = filters;
     this.window = window;
     this.isBounded = window !== "all";
-    this.to = this.isBounded ? gold.today - periodsBack * window : Infinity;
-    this.from = this.isBounded ? this.to - window + 1 : -Infinity;
+    this.from = this.isBounded ? gold.today + 1 - (periodsBack + 1) * window : -Infinity;
+    // The current window has no end, since east of UTC a file can be dated tomorrow.
+    this.to = periodsBack ? gold.today - periodsBack * window : Infinity;
     this.isFiltered = Object.keys(FILTERS).some((name) => filters[name]);
     this.entities = gold.entities.filter((entity) => matches(entity, filters));
     this.keys = new Set(this.entities.map((entity) => entity.entity_key));
@@ -27,6 +28,11 @@ class Scope {
   // Null when the window is "all", which has nothing before it.
   before() {
     return this.isBounded ? new Scope(this.filters, this.window, 1) : null;
+  }
+
+  // Where a chart starts. The days before the first load are left out, since nobody was counting then.
+  get firstDrawnDay() {
+    return Math.max(this.from, Math.min(gold.firstDay, gold.today - 6));
   }
 
   get period() {
@@ -64,7 +70,8 @@ class Scope {
     return rows.filter((row) => this.has(row.entity_key, dayOf(row[timeColumn])));
   }
 
+  // Gold dates a finding by its batch's snapshot date, and so does the semantic model.
   get findings() {
-    return this.within(gold.findings, "found_at");
+    return gold.findings.filter((finding) => this.has(finding.entity_key, finding.day));
   }
 }

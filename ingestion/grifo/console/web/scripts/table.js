@@ -3,17 +3,45 @@
 // A column has a `title` and a `value(row)`, which is what is sorted and exported. `show(row)` may draw it otherwise.
 
 const column = (title, value, show) => ({ title, value, show });
-const numberColumn = (title, value, format = number) => ({ ...column(title, value, (row) => format(value(row))), isNumber: true });
-const timeColumn = (title, name) => column(title, (row) => isoTime(row[name]), (row) => h("time", {}, moment(row[name])));
-const entityColumn = column("Entity", (row) => entityId(row.entity_key), (row) => entityLink(row.entity_key));
-const runbookColumn = column("Runbook", (row) => row.runbook_ref, (row) => runbookLabel(row.runbook_ref));
+const numberColumn = (title, value, format = number) => ({
+  ...column(title, value, (row) => format(value(row))),
+  isNumber: true,
+});
+const timeColumn = (title, name) =>
+  column(
+    title,
+    (row) => isoTime(row[name]),
+    (row) => h("time", {}, moment(row[name])),
+  );
+const entityColumn = column(
+  "Entity",
+  (row) => entityId(row.entity_key),
+  (row) => entityLink(row.entity_key),
+);
+const runbookColumn = column(
+  "Runbook",
+  (row) => row.runbook_ref,
+  (row) => runbookLink(row.runbook_ref),
+);
 
 const findingColumn = column(
   "Finding",
   (row) => [findingTitle(row), row.column_name, findingEvidence(row)].filter(Boolean).join(": "),
   (row) => [findingLink(row), aside(findingEvidence(row))],
 );
-const outcomeColumn = column("Outcome", (row) => findingOutcome(row)[1], (row) => badge(...findingOutcome(row)));
+const foundColumn = column(
+  "Found",
+  (row) => isoTime(row.found_at),
+  (row) => [
+    h("time", {}, moment(row.found_at)),
+    row.day !== dayOf(row.found_at) && aside(`in data of ${longDay(row.day)}`),
+  ],
+);
+const outcomeColumn = column(
+  "Outcome",
+  (row) => findingOutcome(row)[1],
+  (row) => badge(...findingOutcome(row)),
+);
 
 function tableCard({ columns, rows, whenEmpty, pageSize = 8, ...about }) {
   if (!rows.length) return card(about, empty(whenEmpty));
@@ -39,7 +67,16 @@ function table(columns, rows, pageSize) {
 
   function draw(newLimit) {
     limit = newLimit;
-    setChildren(body, ordered.slice(0, limit).map((row) => h("tr", {}, columns.map((one) => cell(one, row)))));
+    setChildren(
+      body,
+      ordered.slice(0, limit).map((row) =>
+        h(
+          "tr",
+          {},
+          columns.map((one) => cell(one, row)),
+        ),
+      ),
+    );
     more.hidden = limit >= rows.length;
     more.textContent = `Show more (${number(limit)} of ${number(rows.length)})`;
   }
@@ -54,13 +91,19 @@ function table(columns, rows, pageSize) {
   }
 
   draw(limit);
-  return [h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, headers)), body)), more];
+  return [
+    h("div", { class: "scroll" }, h("table", { class: "rows" }, h("thead", {}, h("tr", {}, headers)), body)),
+    more,
+  ];
 }
 
 // Rows without a value come last in either direction.
 function sortedBy(rows, valueOf, sign = 1) {
   const compare = (a, b) => (a == null) - (b == null) || sign * (typeof a === "string" ? a.localeCompare(b) : a - b);
-  return rows.map((row) => [valueOf(row), row]).sort(([a], [b]) => compare(a, b)).map(([, row]) => row);
+  return rows
+    .map((row) => [valueOf(row), row])
+    .sort(([a], [b]) => compare(a, b))
+    .map(([, row]) => row);
 }
 
 // A spreadsheet runs text that begins like a formula, unless an apostrophe comes first.

@@ -6,12 +6,21 @@ function attentionItems(scope) {
   const entities = scope.activeEntities;
   return [
     ...entities.filter((entity) => entity.last_status === "failed").map(failingItem),
-    ...scope.own(gold.holds).filter((hold) => hold.status === "held").map(heldItem),
-    ...scope.own(gold.task_failures).filter((failure) => failure.recency === 1).map(failedTaskItem),
+    ...scope
+      .own(gold.holds)
+      .filter((hold) => hold.status === "held")
+      .map(heldItem),
+    ...scope
+      .own(gold.task_failures)
+      .filter((failure) => failure.recency === 1)
+      .map(failedTaskItem),
     ...entities.filter((entity) => entity.is_late).map(lateItem),
     ...untaggedPii(scope).map(piiItem),
     ...unansweredDrift(scope).map(driftItem),
-    ...scope.own(gold.locks).filter((lock) => lock.is_active).map(lockItem),
+    ...scope
+      .own(gold.locks)
+      .filter((lock) => lock.is_active)
+      .map(lockItem),
     ...gold.files.filter((file) => file.is_undeployed && scope.hasFile(file.config_file)).map(undeployedItem),
   ];
 }
@@ -19,8 +28,13 @@ function attentionItems(scope) {
 function failingItem({ entity_key, last_attempt_at }) {
   const failure = gold.failures.find((row) => row.entity_key === entity_key);
   return {
-    entity_key, tone: "error", state: "Failing", what: "Its last load failed", since: last_attempt_at,
-    evidence: spoken(failure?.error_code).toLowerCase(), runbook_ref: failure?.runbook_ref,
+    entity_key,
+    tone: "error",
+    state: "Failing",
+    what: "Its last load failed",
+    since: last_attempt_at,
+    evidence: spoken(failure?.error_code).toLowerCase(),
+    runbook_ref: failure?.runbook_ref,
     command: grifo("status", entityId(entity_key)),
   };
 }
@@ -28,17 +42,30 @@ function failingItem({ entity_key, last_attempt_at }) {
 function heldItem(hold) {
   const finding = gold.finding.get(hold.finding_id);
   const about = finding ? findingItem(finding) : { what: "A batch is held", command: grifo("quarantine", "list") };
-  return { entity_key: hold.entity_key, ...about, tone: "error", state: "Held", since: hold.held_at };
+  return { entity_key: hold.entity_key, ...about, tone: "held", state: "Held", since: hold.held_at };
 }
 
 function failedTaskItem({ entity_key, task_name, runbook_ref, ended_at }) {
   const what = ["Task or model ", code(task_name ?? NOTHING)];
-  return { entity_key, tone: "error", state: "Failing", what, since: ended_at, runbook_ref, command: grifo("run", "--resume") };
+  return {
+    entity_key,
+    tone: "error",
+    state: "Failing",
+    what,
+    since: ended_at,
+    runbook_ref,
+    command: grifo("run", "--resume"),
+  };
 }
 
 function lateItem({ entity_key, due_at, last_loaded_at }) {
   return {
-    entity_key, tone: "warning", state: "Late", what: "No new data", since: due_at, runbook_ref: "OPS-FRESH-01",
+    entity_key,
+    tone: "warning",
+    state: "Late",
+    what: "No new data",
+    since: due_at,
+    runbook_ref: "OPS-FRESH-01",
     evidence: last_loaded_at ? `last published ${moment(last_loaded_at)}` : "never published",
     command: grifo("ingest", entityId(entity_key)),
   };
@@ -53,8 +80,15 @@ function findingItem(finding) {
 const columnKey = (row) => `${row.entity_key} ${row.column_name}`;
 
 function untaggedPii(scope) {
-  const untagged = new Set(scope.own(gold.columns).filter((one) => one.is_pii && one.is_present && !one.is_classified).map(columnKey));
-  return newestOfEach(gold.findings.filter((one) => one.finding_type === "pii_detected" && untagged.has(columnKey(one))));
+  const untagged = new Set(
+    scope
+      .own(gold.columns)
+      .filter((one) => one.is_pii && one.is_present && !one.is_classified)
+      .map(columnKey),
+  );
+  return newestOfEach(
+    gold.findings.filter((one) => one.finding_type === "pii_detected" && untagged.has(columnKey(one))),
+  );
 }
 
 function piiItem(finding) {
@@ -63,7 +97,9 @@ function piiItem(finding) {
 
 // A change that reached Bronze, and that no commit or release has answered.
 function unansweredDrift(scope) {
-  const drift = new Scope(scope.filters, RECENT_DAYS).findings.filter((one) => ["silent", "breaking"].includes(one.drift_class));
+  const drift = new Scope(scope.filters, RECENT_DAYS)
+    .within(gold.findings, "found_at")
+    .filter((one) => ["silent", "breaking"].includes(one.drift_class));
   const answered = new Set(drift.filter((one) => gold.answer.has(one.finding_id)).map(columnKey));
   return newestOfEach(drift.filter((one) => !gold.hold.has(one.batch_id) && !answered.has(columnKey(one))));
 }
@@ -73,15 +109,26 @@ const driftItem = (finding) => ({ ...findingItem(finding), tone: "warning", stat
 
 function lockItem({ entity_key, run_id, event_at }) {
   return {
-    entity_key, tone: "info", state: "Locked", what: "A lock has not been released", evidence: `run ${run_id}`,
-    since: event_at, runbook_ref: "OPS-LOCK-01", command: grifo("locks", "list"),
+    entity_key,
+    tone: "info",
+    state: "Locked",
+    what: "A lock has not been released",
+    evidence: `run ${run_id}`,
+    since: event_at,
+    runbook_ref: "OPS-LOCK-01",
+    command: grifo("locks", "list"),
   };
 }
 
 function undeployedItem({ config_file, last_committed_at }) {
   return {
-    tone: "info", state: "Config", what: "Committed, but not deployed", evidence: `${config_file}.yml`,
-    since: last_committed_at, runbook_ref: "CFG-SYNC-01", command: grifo("deploy", "--check"),
+    tone: "info",
+    state: "Config",
+    what: "Committed, but not deployed",
+    evidence: `${config_file}.yml`,
+    since: last_committed_at,
+    runbook_ref: "CFG-SYNC-01",
+    command: grifo("deploy", "--check"),
   };
 }
 
@@ -92,10 +139,21 @@ function attentionCard(items, width) {
     list.append(...items.slice(list.children.length, list.children.length + 100).map(attentionRow));
     button.hidden = list.children.length === items.length;
   };
-  const more = h("button", { type: "button", class: "more", onclick: showMore }, `Show more (${number(items.length)} in all)`);
-  const allClear = empty(badge("good", "All clear"), "Nothing is failing, held or late, and no change waits for an answer.");
+  const more = h(
+    "button",
+    { type: "button", class: "more", onclick: showMore },
+    `Show more (${number(items.length)} in all)`,
+  );
+  const allClear = empty(
+    badge("good", "All clear"),
+    "Nothing is failing, held or late, and no change waits for an answer.",
+  );
   const note = `Whatever still stands, and unanswered changes of the last ${RECENT_DAYS} days.`;
-  return card({ title: "Needs attention now", note, width }, items.length ? list : allClear, items.length > shown && more);
+  return card(
+    { title: "Needs attention now", note, width },
+    items.length ? list : allClear,
+    items.length > shown && more,
+  );
 }
 
 function attentionRow({ tone, state, what, evidence, entity_key, since, command, runbook_ref }) {
@@ -105,6 +163,11 @@ function attentionRow({ tone, state, what, evidence, entity_key, since, command,
     {},
     badge(tone, state),
     h("div", {}, h("strong", {}, what), aside(about)),
-    h("div", { class: "remedy" }, commandLine(command), aside(since && `${age(since)} ago · `, runbookLabel(runbook_ref))),
+    h(
+      "div",
+      { class: "remedy" },
+      commandLine(command),
+      aside(since && `${age(since)} ago · `, runbookLink(runbook_ref)),
+    ),
   );
 }

@@ -19,7 +19,7 @@ function entityView(scope) {
     ),
     tiles(
       { label: "Success rate", ...days.figure(successRate), show: percent, rise: "good" },
-      { label: "Rows landed", ...days.figure(totalOf("rows_landed")) },
+      { label: "Rows landed", ...days.total("rows_landed") },
       { label: "Drift events", ...findingFigure(scope, days, (finding) => finding.drift_class) },
       { label: "Stability", value: entity.stability_score, show: percent, note: "Over the last 90 days" },
     ),
@@ -28,8 +28,9 @@ function entityView(scope) {
     rowsChart(scope, days.rows, 12),
     scoreCharts(scope, gold.quality.byDay(scope)),
     tableCard({
-      title: "Findings", rows: scope.findings,
-      columns: [findingColumn, outcomeColumn, timeColumn("Found", "found_at"), runbookColumn],
+      title: "Findings",
+      rows: scope.findings,
+      columns: [findingColumn, outcomeColumn, foundColumn, runbookColumn],
       whenEmpty: `The audit found nothing ${scope.period}.`,
     }),
     loadsCard(scope),
@@ -39,21 +40,34 @@ function entityView(scope) {
 
 function entityStanding(entity) {
   if (!entity.is_active) return [badge("info", "Not active"), " The YAML does not declare it now."];
-  const published = entity.last_loaded_at ? `Last published ${moment(entity.last_loaded_at)} UTC.` : "Nothing has been published.";
-  return [entity.last_status && statusBadge(entity.last_status), " ", entity.is_late && badge("warning", "Late"), " ", published];
+  const published = entity.last_loaded_at
+    ? `Last published ${moment(entity.last_loaded_at)} UTC.`
+    : "Nothing has been published.";
+  return [
+    entity.last_status && statusBadge(entity.last_status),
+    " ",
+    entity.is_late && badge("warning", "Late"),
+    " ",
+    published,
+  ];
 }
 
 function columnsCard(scope) {
-  const notes = (one) => [
-    !one.is_present && "not delivered",
-    one.is_key && "key",
-    one.is_required && "required",
-    !one.is_declared && "undeclared",
-    one.source_name && one.source_name !== one.column_name && `sent as ${one.source_name}`,
-  ].filter(Boolean).join(", ");
+  const notes = (one) =>
+    [
+      !one.is_present && "not delivered",
+      one.is_key && "key",
+      one.is_required && "required",
+      !one.is_declared && "undeclared",
+      one.source_name && one.source_name !== one.column_name && `sent as ${one.source_name}`,
+    ]
+      .filter(Boolean)
+      .join(", ");
   const score = (name) => numberColumn(spoken(name), (one) => one[name], percent);
   return tableCard({
-    title: "Columns", note: "With their scores in the latest batch.", pageSize: 30,
+    title: "Columns",
+    note: "With their scores in the latest batch.",
+    pageSize: 30,
     rows: scope.own(gold.columns),
     columns: [
       nameColumn,
@@ -68,15 +82,29 @@ function columnsCard(scope) {
 }
 
 function loadsCard(scope) {
-  const how = (load) => (load.activity === "load" ? load.error_code && spoken(load.error_code).toLowerCase() : `by a ${load.activity}`);
+  const how = (load) =>
+    load.activity === "load" ? load.error_code && spoken(load.error_code).toLowerCase() : `by a ${load.activity}`;
   return tableCard({
-    title: "Latest loads", note: "Without those that found nothing new.",
+    title: "Latest loads",
+    note: "Without those that found nothing new.",
     rows: scope.own(gold.loads),
     columns: [
       timeColumn("Started", "started_at"),
-      column("Status", (load) => load.status, (load) => [statusBadge(load.status), aside(how(load))]),
-      column("Batch", (load) => load.batch_id, (load) => load.batch_id && code(load.batch_id)),
-      column("Rows read", (load) => load.rows_read, (load) => load.batch_id && volumeGauge(load.rows_read, load)),
+      column(
+        "Status",
+        (load) => load.status,
+        (load) => [statusBadge(load.status), aside(how(load))],
+      ),
+      column(
+        "Batch",
+        (load) => load.batch_id,
+        (load) => load.batch_id && code(load.batch_id),
+      ),
+      column(
+        "Rows read",
+        (load) => load.rows_read,
+        (load) => load.batch_id && volumeGauge(load.rows_read, load),
+      ),
       numberColumn("Landed", (load) => load.rows_landed),
       numberColumn("Invalid", (load) => load.rows_invalid),
       numberColumn("Time", (load) => load.duration_ms, duration),

@@ -1,26 +1,57 @@
 function governanceView(scope) {
   const entities = scope.activeEntities;
   const columns = scope.own(gold.columns).filter((one) => one.is_present && gold.entity.get(one.entity_key).is_active);
-  const unclassified = sortedBy(columns.filter((one) => !one.is_classified), (one) => Number(one.is_pii), -1);
-  const files = gold.files.filter((file) => scope.hasFile(file.config_file) && (!file.is_deleted || file.is_undeployed));
+  const unclassified = sortedBy(
+    columns.filter((one) => !one.is_classified),
+    (one) => Number(one.is_pii),
+    -1,
+  );
+  const files = gold.files.filter(
+    (file) => scope.hasFile(file.config_file) && (!file.is_deleted || file.is_undeployed),
+  );
   const [piiCount, columnCount] = [sumOf(entities, "pii_count"), sumOf(entities, "column_count")];
   const ownerless = entities.filter((entity) => !entity.data_owner).length;
-  const verdict = unclassified.length ? `${counted(unclassified.length, "column is", "columns are")} unclassified.` : "Every column is classified.";
+  const verdict = unclassified.length
+    ? `${counted(unclassified.length, "column is", "columns are")} unclassified.`
+    : "Every column is classified.";
   const flagged = (flag) => files.filter((file) => file[flag]).length;
   return [
-    heading("What do we hold, and who answers for it?", h("strong", {}, verdict), ` Personal data is in ${number(piiCount)} of ${counted(columnCount, "column")}.`),
+    heading(
+      "What do we hold, and who answers for it?",
+      h("strong", {}, verdict),
+      ` Personal data is in ${number(piiCount)} of ${counted(columnCount, "column")}.`,
+    ),
     tiles(
-      { label: "Entities", value: entities.length, note: ownerless ? `${number(ownerless)} without an owner` : "Each has an owner" },
-      { label: "Classification coverage", value: ratio(sumOf(entities, "classified_count"), columnCount), show: percent, note: `Of ${counted(columnCount, "column")}` },
-      { label: "PII columns", value: piiCount, note: `${number(unclassified.filter((one) => one.is_pii).length)} not yet tagged` },
+      {
+        label: "Entities",
+        value: entities.length,
+        note: ownerless ? `${number(ownerless)} without an owner` : "Each has an owner",
+      },
+      {
+        label: "Classification coverage",
+        value: ratio(sumOf(entities, "classified_count"), columnCount),
+        show: percent,
+        note: `Of ${counted(columnCount, "column")}`,
+      },
+      {
+        label: "PII columns",
+        value: piiCount,
+        note: `${number(unclassified.filter((one) => one.is_pii).length)} not yet tagged`,
+      },
       { label: "Stale files", value: flagged("is_stale"), note: "Untouched for a year" },
       files.some((file) => file.is_undeployed != null)
         ? { label: "Undeployed files", value: flagged("is_undeployed"), note: "Git is ahead" }
         : { label: "Undeployed files", value: null, note: "Nothing is deployed" },
     ),
-    catalogCard(entities, groupBy(columns, (one) => one.entity_key)),
+    catalogCard(
+      entities,
+      groupBy(columns, (one) => one.entity_key),
+    ),
     tableCard({
-      title: "Unclassified columns", note: "Declare each in the YAML, under a sensitivity or classification tag.", width: 6, pageSize: 5,
+      title: "Unclassified columns",
+      note: "Declare each in the YAML, under a sensitivity or classification tag.",
+      width: 6,
+      pageSize: 5,
       rows: unclassified,
       columns: [nameColumn, entityColumn, classificationColumn],
       whenEmpty: "Every column is classified.",
@@ -30,11 +61,17 @@ function governanceView(scope) {
   ];
 }
 
-const nameColumn = column("Column", (one) => one.column_name, (one) => code(one.column_name));
+const nameColumn = column(
+  "Column",
+  (one) => one.column_name,
+  (one) => code(one.column_name),
+);
 
 function classification(one) {
   if (one.is_pii) return ["personal", one.is_classified ? "PII" : "PII, untagged"];
-  return one.is_classified ? [null, one.pii_classification === "none" ? "Not PII" : one.pii_classification] : ["warning", "Unclassified"];
+  return one.is_classified
+    ? [null, one.pii_classification === "none" ? "Not PII" : one.pii_classification]
+    : ["warning", "Unclassified"];
 }
 
 const classificationColumn = column(
@@ -45,10 +82,15 @@ const classificationColumn = column(
 
 function catalogCard(entities, columnsByEntity) {
   const columnsOf = (entity) => columnsByEntity.get(entity.entity_key) ?? [];
-  const piiNames = (entity) => columnsOf(entity).filter((one) => one.is_pii).map((one) => one.column_name);
+  const piiNames = (entity) =>
+    columnsOf(entity)
+      .filter((one) => one.is_pii)
+      .map((one) => one.column_name);
   const columnText = (one) => `${one.column_name} ${one.source_name ?? ""} ${one.is_pii ? "pii" : ""}`.toLowerCase();
   const searchable = entities.map((entity) => {
-    const about = [entity.entity_id, entity.data_owner, entity.sensitivity, countryName(entity)].join(" ").toLowerCase();
+    const about = [entity.entity_id, entity.data_owner, entity.sensitivity, countryName(entity)]
+      .join(" ")
+      .toLowerCase();
     return { entity, text: [about, ...columnsOf(entity).map(columnText)].join(" ") };
   });
   const results = h("div", { class: "stack width-12" });
@@ -56,19 +98,44 @@ function catalogCard(entities, columnsByEntity) {
   function search(text) {
     const words = text.toLowerCase().split(/\s+/).filter(Boolean);
     const hits = (entity) => columnsOf(entity).filter((one) => words.some((word) => columnText(one).includes(word)));
-    const named = (names) => (names.length ? h("span", { class: "names" }, names.slice(0, 6).map(code), names.length > 6 && ` and ${names.length - 6} more`) : null);
-    const namesColumn = (title, namesOf) => column(title, (entity) => namesOf(entity).join(", "), (entity) => named(namesOf(entity)));
+    const named = (names) =>
+      names.length
+        ? h(
+            "span",
+            { class: "names" },
+            names.slice(0, 6).map(code),
+            names.length > 6 && ` and ${names.length - 6} more`,
+          )
+        : null;
+    const namesColumn = (title, namesOf) =>
+      column(
+        title,
+        (entity) => namesOf(entity).join(", "),
+        (entity) => named(namesOf(entity)),
+      );
     const found = tableCard({
-      title: "Catalog", note: "Written by the loads themselves.", pageSize: 10,
+      title: "Catalog",
+      note: "Written by the loads themselves.",
+      pageSize: 10,
       rows: searchable.filter((one) => words.every((word) => one.text.includes(word))).map((one) => one.entity),
       columns: [
         entityColumn,
-        column("Owner", (entity) => entity.data_owner, (entity) => entity.data_owner ?? badge("warning", "No owner")),
+        column(
+          "Owner",
+          (entity) => entity.data_owner,
+          (entity) => entity.data_owner ?? badge("warning", "No owner"),
+        ),
         column("Sensitivity", (entity) => entity.sensitivity),
         numberColumn("Columns", (entity) => entity.column_count),
         namesColumn("PII columns", piiNames),
-        column("Classified", (entity) => entity.classification_coverage, (entity) => meter(entity.classification_coverage)),
-        ...(words.length ? [namesColumn("Matching columns", (entity) => hits(entity).map((one) => one.column_name))] : []),
+        column(
+          "Classified",
+          (entity) => entity.classification_coverage,
+          (entity) => meter(entity.classification_coverage),
+        ),
+        ...(words.length
+          ? [namesColumn("Matching columns", (entity) => hits(entity).map((one) => one.column_name))]
+          : []),
       ],
       whenEmpty: "No entity, owner or column has those words.",
     });
@@ -82,17 +149,31 @@ function catalogCard(entities, columnsByEntity) {
   };
   const [value, placeholder] = [address().q ?? "", "Search entities, owners and columns"];
   search(value);
-  return [h("input", { type: "search", class: "width-12", "aria-label": "Search the catalog", placeholder, value, oninput }), results];
+  return [
+    h("input", { type: "search", class: "width-12", "aria-label": "Search the catalog", placeholder, value, oninput }),
+    results,
+  ];
 }
 
 function filesCard(files) {
   const state = (file) => (file.is_undeployed ? ["warning", "Undeployed"] : ["info", "Stale"]);
   return tableCard({
-    title: "Stale and undeployed config", note: "Untouched for a year, or committed and not deployed.", width: 6, pageSize: 5,
-    rows: sortedBy(files.filter((file) => file.is_stale || file.is_undeployed), (file) => file.last_committed_at, -1),
+    title: "Stale and undeployed config",
+    note: "Untouched for a year, or committed and not deployed.",
+    width: 6,
+    pageSize: 5,
+    rows: sortedBy(
+      files.filter((file) => file.is_stale || file.is_undeployed),
+      (file) => file.last_committed_at,
+      -1,
+    ),
     columns: [
       column("File", (file) => `${file.config_file}.yml`),
-      column("State", (file) => state(file)[1], (file) => badge(...state(file))),
+      column(
+        "State",
+        (file) => state(file)[1],
+        (file) => badge(...state(file)),
+      ),
       timeColumn("Last commit", "last_committed_at"),
     ],
     whenEmpty: "No file is stale or waits to be deployed.",
@@ -111,19 +192,30 @@ function changeSummary(changes) {
 }
 
 function changesCard(scope) {
-  const isInScope = (change) => (change.entity_key ? scope.hasEntity(change.entity_key) : scope.hasFile(change.config_file));
+  const isInScope = (change) =>
+    change.entity_key ? scope.hasEntity(change.entity_key) : scope.hasFile(change.config_file);
   const changes = gold.changes.filter((change) => isInScope(change) && scope.hasDay(dayOf(change.committed_at)));
   const groups = groupBy(changes, (change) => `${change.commit_hash} ${change.config_file} ${change.entity_key}`);
   const subject = (row) => (row.entity_key ? entityId(row.entity_key) : `${row.config_file}.yml`);
   const cause = (row) => gold.finding.get(row.finding_id);
   return tableCard({
-    title: "Config changes", note: "From git. Authors and values stay out of Gold.", pageSize: 6,
+    title: "Config changes",
+    note: "From git. Authors and values stay out of Gold.",
+    pageSize: 6,
     rows: [...groups.values()].map((group) => ({ ...group[0], summary: changeSummary(group) })),
     columns: [
       column("Entity or file", subject, (row) => (row.entity_key ? entityLink(row.entity_key) : subject(row))),
       column("Change", (row) => row.summary),
-      column("Answers", (row) => row.finding_id, (row) => cause(row) && findingLink(cause(row))),
-      column("Commit", (row) => row.commit_hash, (row) => code(row.commit_hash.slice(0, 7))),
+      column(
+        "Answers",
+        (row) => row.finding_id,
+        (row) => cause(row) && findingLink(cause(row)),
+      ),
+      column(
+        "Commit",
+        (row) => row.commit_hash,
+        (row) => code(row.commit_hash.slice(0, 7)),
+      ),
       timeColumn("Committed", "committed_at"),
     ],
     whenEmpty: `No commit changed the YAML ${scope.period}. Changes show once the project is in git.`,

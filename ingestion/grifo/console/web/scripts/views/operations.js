@@ -8,24 +8,38 @@ function operationsView(scope) {
   const lateness = late.length ? `${counted(late.length, "entity is", "entities are")} late.` : "Nothing is late.";
   const loads = `Of ${counted(sumOf(days.rows, "load_count"), "load")} ${scope.period}`;
   return [
-    heading("Are the loads running, and on time?", h("strong", {}, lateness), ` ${loads}, ${number(failed)} failed and ${counted(held, "was", "were")} held.`),
+    heading(
+      "Are the loads running, and on time?",
+      h("strong", {}, lateness),
+      ` ${loads}, ${number(failed)} failed and ${counted(held, "was", "were")} held.`,
+    ),
     tiles(
-      { label: "Loads", ...days.figure(totalOf("load_count")) },
-      { label: "Rows landed", ...days.figure(totalOf("rows_landed")) },
+      { label: "Loads", ...days.total("load_count") },
+      { label: "Rows landed", ...days.total("rows_landed") },
       { label: "Mean load time", ...days.figure(meanDuration), show: duration },
-      { label: "Failed loads", ...days.figure(totalOf("failed_count")), rise: "bad" },
+      { label: "Failed loads", ...days.total("failed_count"), rise: "bad" },
       { label: "SLA breaches", ...findingFigure(scope, days, isBreach) },
     ),
     runsChart(scope),
     rowsChart(scope, days.rows, 4),
     chartCard({
-      title: "Load time", note: "The mean of one load.", width: 4, scope, rows: days.rows, kind: "line", show: duration,
+      title: "Load time",
+      note: "The mean of one load.",
+      width: 4,
+      scope,
+      rows: days.rows,
+      kind: "line",
+      show: duration,
       series: [{ name: "Mean", tone: "accent", value: (row) => meanDuration([row]) }],
       whenEmpty: `Nothing was loaded ${scope.period}.`,
     }),
-    breachesCard(scope, late, scope.findings.filter(isBreach)),
-    failuresCard(scope),
-    locksCard(scope),
+    h(
+      "div",
+      { class: "stack width-7" },
+      breachesCard(scope, late, scope.findings.filter(isBreach)),
+      failuresCard(scope),
+      locksCard(scope),
+    ),
     slowestCard(scope),
   ];
 }
@@ -33,8 +47,16 @@ function operationsView(scope) {
 function runsChart(scope) {
   const runs = gold.runs.filter((run) => scope.hasFile(run.config_file) && scope.hasDay(dayOfKey(run.date_key)));
   return chartCard({
-    title: "Runs", note: "A run counts once for each YAML file.", width: 4, scope,
-    rows: countsByDay(runs, (run) => dayOfKey(run.date_key), (run) => run.status, (run) => run.run_count),
+    title: "Runs",
+    note: "One for each YAML file in a run.",
+    width: 4,
+    scope,
+    rows: countsByDay(
+      runs,
+      (run) => dayOfKey(run.date_key),
+      (run) => run.status,
+      (run) => run.run_count,
+    ),
     series: [
       countSeries("OK", "succeeded", "accent"),
       countSeries("Held", "quarantined", "warning"),
@@ -47,7 +69,11 @@ function runsChart(scope) {
 
 function rowsChart(scope, rows, width) {
   return chartCard({
-    title: "Rows landed", note: "Published to Bronze.", width, scope, rows,
+    title: "Rows landed",
+    note: "Published to Bronze.",
+    width,
+    scope,
+    rows,
     series: [countSeries("Rows", "rows_landed", "accent")],
     whenEmpty: `Nothing was loaded ${scope.period}.`,
   });
@@ -64,24 +90,45 @@ function breachesCard(scope, late, breaches) {
   const state = (row) => (row.isLate ? ["warning", `${age(row.at)} late`] : ["good", "Over"]);
   const isPromised = scope.entities.some((entity) => entity.freshness_seconds);
   return tableCard({
-    title: "SLA breaches", note: "Entities that went past their freshness.", width: 6,
+    title: "SLA breaches",
+    note: "Entities that went past their freshness.",
+    pageSize: 5,
     rows: [...standing, ...past].map((row) => ({ ...row, runbook_ref: "OPS-FRESH-01" })),
-    columns: [entityColumn, column("State", (row) => state(row)[1], (row) => badge(...state(row))), timeColumn("Since", "at"), runbookColumn],
-    whenEmpty: isPromised ? `Every entity was on time ${scope.period}.` : "No entity has an SLA. Give one `freshness: 36h` in its YAML.",
+    columns: [
+      entityColumn,
+      column(
+        "State",
+        (row) => state(row)[1],
+        (row) => badge(...state(row)),
+      ),
+      timeColumn("Since", "at"),
+      runbookColumn,
+    ],
+    whenEmpty: isPromised
+      ? `Every entity was on time ${scope.period}.`
+      : "No entity has an SLA. Give one `freshness: 36h` in its YAML.",
   });
 }
 
 function failuresCard(scope) {
-  const failures = [...gold.failures, ...gold.task_failures].filter((row) => scope.has(row.entity_key, dayOfKey(row.date_key)));
+  const failures = [...gold.failures, ...gold.task_failures].filter((row) =>
+    scope.has(row.entity_key, dayOfKey(row.date_key)),
+  );
   const causes = groupBy(failures, (row) => JSON.stringify([row.entity_key, row.task_name, row.error_code]));
   const rows = [...causes.values()].map((days) => ({ ...days[0], failure_count: sumOf(days, "failure_count") }));
   const subject = (row) => (row.entity_key ? entityLink(row.entity_key) : code(row.task_name ?? NOTHING));
   const cause = (row) => (row.error_code ? spoken(row.error_code) : "Failed in dbt");
   return tableCard({
-    title: "Top failures", note: "Loads, tasks and dbt models, by cause.", width: 6,
+    title: "Top failures",
+    note: "Loads, tasks and dbt models, by cause.",
+    pageSize: 5,
     rows: sortedBy(rows, (row) => row.failure_count, -1),
     columns: [
-      column("What failed", (row) => `${entityId(row.entity_key) ?? row.task_name}: ${cause(row)}`, (row) => [subject(row), aside(cause(row))]),
+      column(
+        "What failed",
+        (row) => `${entityId(row.entity_key) ?? row.task_name}: ${cause(row)}`,
+        (row) => [subject(row), aside(cause(row))],
+      ),
       numberColumn("Times", (row) => row.failure_count),
       timeColumn("Last", "ended_at"),
       runbookColumn,
@@ -94,9 +141,20 @@ function locksCard(scope) {
   const locks = scope.own(gold.locks).filter((lock) => lock.is_active || scope.hasDay(dayOf(lock.event_at)));
   const state = (lock) => (lock.is_active ? ["warning", "Active"] : ["info", "Taken over"]);
   return tableCard({
-    title: "Locks", note: "Those still active, and those taken from a dead run.", width: 6,
+    title: "Locks",
+    note: "Those still active, and those taken from a dead run.",
+    pageSize: 5,
     rows: locks.map((lock) => ({ ...lock, runbook_ref: "OPS-LOCK-01" })),
-    columns: [entityColumn, column("State", (row) => state(row)[1], (row) => badge(...state(row))), timeColumn("When", "event_at"), runbookColumn],
+    columns: [
+      entityColumn,
+      column(
+        "State",
+        (row) => state(row)[1],
+        (row) => badge(...state(row)),
+      ),
+      timeColumn("When", "event_at"),
+      runbookColumn,
+    ],
     whenEmpty: `No lock is active, and none was taken over ${scope.period}.`,
   });
 }
@@ -104,7 +162,10 @@ function locksCard(scope) {
 function slowestCard(scope) {
   const rows = gold.days.byEntity(scope).filter((row) => row.load_count);
   return tableCard({
-    title: "Slowest entities", note: "By the mean time of a load.", width: 6, pageSize: 4,
+    title: "Slowest entities",
+    note: "By the mean time of a load.",
+    width: 5,
+    pageSize: 10,
     rows: sortedBy(rows, (row) => meanDuration([row]), -1),
     columns: [
       entityColumn,

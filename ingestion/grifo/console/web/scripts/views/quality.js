@@ -1,6 +1,11 @@
 const SCORES = [
   { label: "Completeness", note: "Cells that have a value.", measure: shareOf("filled_count", "row_count") },
-  { label: "Uniqueness", note: "Distinct values in key columns.", measure: shareOf("distinct_key_count", "key_count"), needs: "primary_key" },
+  {
+    label: "Uniqueness",
+    note: "Distinct values in key columns.",
+    measure: shareOf("distinct_key_count", "key_count"),
+    needs: "primary_key",
+  },
   { label: "Validity", note: "Cells that keep to the contract.", measure: shareOf("valid_count", "row_count") },
 ];
 
@@ -9,18 +14,28 @@ function qualityView(scope) {
   const waiting = scope.own(gold.holds).filter((hold) => hold.status === "held");
   const isSilent = (finding) => finding.drift_class === "silent";
   const silent = scope.findings.filter(isSilent);
-  const queue = waiting.length ? `${counted(waiting.length, "batch waits", "batches wait")} for a decision.` : "No batch is held.";
+  const queue = waiting.length
+    ? `${counted(waiting.length, "batch waits", "batches wait")} for a decision.`
+    : "No batch is held.";
   return [
-    heading("Is the data right?", h("strong", {}, queue), ` The audit noticed ${counted(silent.length, "silent change")} ${scope.period}.`),
-    tiles(
-      ...SCORES.map(({ label, measure }) => ({ label, ...quality.figure(measure), show: percent, rise: "good" })),
-      { label: "Silent changes", ...findingFigure(scope, figures(gold.days, scope), isSilent) },
+    heading(
+      "Is the data right?",
+      h("strong", {}, queue),
+      ` The audit noticed ${counted(silent.length, "silent change")} ${scope.period}.`,
     ),
+    tiles(...SCORES.map(({ label, measure }) => ({ label, ...quality.figure(measure), show: percent, rise: "good" })), {
+      label: "Silent changes",
+      ...findingFigure(scope, figures(gold.days, scope), isSilent),
+    }),
     scoreCharts(scope, quality.rows),
     quarantineCard(scope, waiting),
     tableCard({
-      title: "Silent changes", note: "No rule was broken, but the values are unlike their history.", width: 7, pageSize: 5, rows: silent,
-      columns: [findingColumn, entityColumn, timeColumn("Found", "found_at")],
+      title: "Silent changes",
+      note: "No rule was broken, but the values are unlike their history.",
+      width: 7,
+      pageSize: 5,
+      rows: silent,
+      columns: [findingColumn, entityColumn, foundColumn],
       whenEmpty: `Nothing changed silently ${scope.period}. The check needs a few batches of history.`,
     }),
     scoresCard(scope),
@@ -32,9 +47,16 @@ function scoreCharts(scope, rows) {
   const widen = scope.isBounded && h("a", { href: hrefWith({ window: "all" }) }, "Show all dates");
   return SCORES.map(({ label, note, measure, needs }) =>
     chartCard({
-      title: label, note, width: 4, scope, rows, kind: "line", show: percent,
+      title: label,
+      note,
+      width: 4,
+      scope,
+      rows,
+      kind: "line",
+      show: percent,
       series: [{ name: label, tone: "accent", value: (row) => measure([row]) }],
-      whenEmpty: rows.length && needs ? `This needs a ${needs} in the YAML.` : [`No batch is dated ${scope.period}.`, widen],
+      whenEmpty:
+        rows.length && needs ? `This needs a ${needs} in the YAML.` : [`No batch is dated ${scope.period}.`, widen],
     }),
   );
 }
@@ -44,13 +66,26 @@ function quarantineCard(scope, waiting) {
   const cause = (hold) => gold.finding.get(hold.finding_id);
   const waited = (minutes) => (minutes < 2 ? "under 2 min" : duration(minutes * 60_000));
   return tableCard({
-    title: "Quarantine", note: "Batches that wait, oldest first, then those already decided.",
+    title: "Quarantine",
+    note: "Batches that wait, oldest first, then those already decided.",
     rows: [...sortedBy(waiting, (hold) => hold.held_at), ...decided],
     columns: [
       entityColumn,
-      column("Status", (hold) => hold.status, (hold) => statusBadge(hold.status)),
-      column("Why", (hold) => cause(hold) && findingTitle(cause(hold)), (hold) => cause(hold) && findingLink(cause(hold))),
-      column("Rows against expected", (hold) => hold.row_count, (hold) => volumeGauge(hold.row_count, hold)),
+      column(
+        "Status",
+        (hold) => hold.status,
+        (hold) => statusBadge(hold.status),
+      ),
+      column(
+        "Why",
+        (hold) => cause(hold) && findingTitle(cause(hold)),
+        (hold) => cause(hold) && findingLink(cause(hold)),
+      ),
+      column(
+        "Rows against expected",
+        (hold) => hold.row_count,
+        (hold) => volumeGauge(hold.row_count, hold),
+      ),
       timeColumn("Held", "held_at"),
       numberColumn("Waited", (hold) => hold.held_minutes, waited),
       runbookColumn,
@@ -62,7 +97,9 @@ function quarantineCard(scope, waiting) {
 // A dot for the batch, on a line that shows the expected range as a band.
 function volumeGauge(rows, { expected_rows_min: low, expected_rows_max: high }) {
   if (low == null && high == null) return [number(rows), aside("no range yet")];
-  const end = 1.15 * Math.max(rows, Math.min(high ?? Infinity, 3 * (low || Infinity), 3 * Math.max(rows, low ?? 0, 1)), low ?? 0, 1);
+  const end =
+    1.15 *
+    Math.max(rows, Math.min(high ?? Infinity, 3 * (low || Infinity), 3 * Math.max(rows, low ?? 0, 1)), low ?? 0, 1);
   const at = (value) => `${Math.min(100, (100 * value) / end)}%`;
   const isOutside = rows < (low ?? 0) || rows > (high ?? Infinity);
   const band = h("span", { class: "band", style: `left: ${at(low ?? 0)}; right: calc(100% - ${at(high ?? end)})` });
@@ -72,9 +109,14 @@ function volumeGauge(rows, { expected_rows_min: low, expected_rows_max: high }) 
 }
 
 function scoresCard(scope) {
-  const [completeness, , validity] = SCORES.map(({ label, measure }) => numberColumn(label, (row) => measure([row]), percent));
+  const [completeness, , validity] = SCORES.map(({ label, measure }) =>
+    numberColumn(label, (row) => measure([row]), percent),
+  );
   return tableCard({
-    title: "Scores by entity", note: "The lowest validity first.", width: 5, pageSize: 6,
+    title: "Scores by entity",
+    note: "The lowest validity first.",
+    width: 5,
+    pageSize: 6,
     rows: sortedBy(gold.quality.byEntity(scope), validity.value),
     columns: [entityColumn, { ...completeness, title: "Complete" }, { ...validity, title: "Valid" }],
     whenEmpty: `No batch is dated ${scope.period}.`,
@@ -90,19 +132,32 @@ function loopCard(scope) {
     const rate = (effect) => ratio(counts(effect)[0], counts(effect)[2]);
     return column(title, rate, (effect) => {
       const [flagged, held, batches] = counts(effect);
-      return batches ? [meter(rate(effect)), aside(`${flagged} of ${batches}, ${held} held`)] : aside("no batch yet");
+      return batches
+        ? [meter(rate(effect), "warning"), aside(`${flagged} of ${batches}, ${held} held`)]
+        : aside("no batch yet");
     });
   };
   return tableCard({
-    title: "From finding to fix", note: "Each YAML change, with the share of batches that had a finding in the week before and after.",
+    title: "From finding to fix",
+    note: "Each YAML change, with the share of batches that had a finding in the week before and after.",
     rows: scope.within(gold.effects, "committed_at"),
     columns: [
       entityColumn,
-      column("Finding", (row) => cause(row) && findingTitle(cause(row)), (row) => (cause(row) ? findingLink(cause(row)) : aside("none named"))),
-      column("YAML change", edit, (row) => [edit(row), aside(code(row.commit_hash.slice(0, 7)), ` ${moment(row.committed_at)}`)]),
+      column(
+        "Finding",
+        (row) => cause(row) && findingTitle(cause(row)),
+        (row) => (cause(row) ? findingLink(cause(row)) : aside("none named")),
+      ),
+      column("YAML change", edit, (row) => [
+        edit(row),
+        aside(code(row.commit_hash.slice(0, 7)), ` ${moment(row.committed_at)}`),
+      ]),
       rateColumn("Rate before", "before"),
       rateColumn("Rate after", "after"),
     ],
-    whenEmpty: [`No entity's YAML changed ${scope.period}. This drafts the change that answers a finding:`, commandLine(grifo("propose", "FINDING"))],
+    whenEmpty: [
+      `No entity's YAML changed ${scope.period}. This drafts the change that answers a finding:`,
+      commandLine(grifo("propose", "FINDING")),
+    ],
   });
 }

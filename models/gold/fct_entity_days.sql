@@ -30,7 +30,7 @@ lock_states as (
 ),
 
 -- A hold or a lease adds one on the day it begins, and takes one away on the day it ends.
-steps as (
+steps as ( -- noqa: disable=LT09
     select entity_key, date_key, 0 as holds, locks from lock_states
     union all
     select entity_key, date_key, 1 as holds, 0 as locks from {{ ref('fct_quarantine') }}
@@ -44,7 +44,7 @@ steps as (
     from {{ ref('dim_entities') }}
 ),
 
-daily_steps as (
+daily_steps as ( -- noqa: enable=LT09
     select
         entity_key,
         date_key,

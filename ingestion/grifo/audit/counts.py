@@ -27,7 +27,7 @@ class Tally:
 
 def count_distinct(connection: Connection, rows: str, names: Sequence[str], row_count: int) -> dict[str, int]:
     if row_count * len(names) <= _ARROW_CELLS:
-        table = connection.execute(f"from {rows}").to_arrow_table()
+        table = connection.sql(f"from {rows}").to_arrow_table()
         return {name: pc.count_distinct(table[name]).as_py() for name in names}
     # Each count holds a hash table, so they go one at a time.
     queries = {name: f"select count(distinct {identifier(name)}) as found from {rows}" for name in names}

@@ -49,7 +49,7 @@ def command(revision: str | None, check: bool, env: str | None, output_format: s
     if environment.fabric:
         publish_bundle(root, lake.bronze, environment, commit)
     deployment = deploy(lake.metadata, environment, commit, files)
-    if caveat := sync_history(project, lake, stable_id(uuid.uuid4())):
+    for caveat in sync_history(project, lake, stable_id(uuid.uuid4())):
         say(caveat)
     row = {"environment": environment.name, "config_version": project.config_version, "commit_hash": commit}
     report([row | {"files": len(deployment.files)}], output_format, (*row, "files"))

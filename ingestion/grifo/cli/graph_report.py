@@ -11,7 +11,7 @@ _SHOWN = ("step", "layer", "status", "seconds", "rows_landed")
 _COLUMNS = ("run_id", *_SHOWN, "type", "started_at", "ended_at", "message")
 
 
-def conclude(run: Run, results: list[Result], caveat: str | None, output_format: str, log_format: str) -> int:
+def conclude(run: Run, results: list[Result], output_format: str, log_format: str) -> int:
     """Returns the exit status."""
     tasks = [result for result in results if not result.step.entity]
     remarks = [f"{task.step.name} ({task.status}): {task.message}" for task in tasks if task.message]
@@ -28,6 +28,6 @@ def conclude(run: Run, results: list[Result], caveat: str | None, output_format:
         report(rows, output_format, _COLUMNS, table_columns=_SHOWN)
     if log_format == "text":
         advise(run.outcomes)
-    for text in filter(None, [*remarks, caveat, None if results else "Nothing is due."]):
+    for text in filter(None, [*run.remarks, *remarks, None if results else "Nothing is due."]):
         remark(text, log_format)
     return exit_status(results)

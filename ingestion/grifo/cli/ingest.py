@@ -36,11 +36,11 @@ def command(
         raise UsageError(f"--from and --to need 'mode: delta', and {other.id} has none. Select only delta entities.")
     with progress(log_format, project.environment) as observer, Run(project, "ingest", observer) as run:
         ingest(run, entities, backfill)
-        caveat = sync_history(project, run.lake, run.id)
+        run.remarks += sync_history(project, run.lake, run.id)
         if not selectors:
             retire_removed_entities(run)
     summarize(run.id, run.outcomes, output_format, explain=log_format == "text")
     hint = None if entities else "No entity is declared yet. `grifo discover FILE` drafts a file for entities/."
-    for text in filter(None, [*send_alerts(run, {}), hint or caveat]):
+    for text in [*send_alerts(run, {}), *([hint] if hint else run.remarks)]:
         remark(text, log_format)
     sys.exit(exit_status(run.outcomes))

@@ -52,8 +52,8 @@ def command(
         report(rows, output_format, ("step", "type", "layer", "depends_on"))
         return
     with progress(log_format, project.environment) as observer, Run(project, "run", observer) as run:
-        caveat = sync_history(project, run.lake, run.id)
+        run.remarks += sync_history(project, run.lake, run.id)
         if not selectors:
             retire_removed_entities(run)
         results = execute(run, steps)
-    sys.exit(conclude(run, results, caveat, output_format, log_format))
+    sys.exit(conclude(run, results, output_format, log_format))

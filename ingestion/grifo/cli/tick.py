@@ -22,7 +22,7 @@ from grifo.operate.tick import claimed_loads, notice_late_entities
 def command(env: str | None, output_format: str, log_format: str) -> None:
     """Run what entities/_scheduler.yml says is due, and report what is late. Call it every few minutes."""
     project = open_project(Path.cwd(), env)
-    results, caveat = [], None
+    results = []
     with (
         progress(log_format, project.environment) as observer,
         Run(project, "tick", observer) as run,
@@ -31,7 +31,7 @@ def command(env: str | None, output_format: str, log_format: str) -> None:
         due = {entity.id for claim in claimed if claim.load.enabled for entity in claim.entities}
         is_newly_late = notice_late_entities(run, [entity for entity in project.entities if entity.id not in due])
         if due or is_newly_late:
-            caveat = sync_history(project, run.lake, run.id)
+            run.remarks += sync_history(project, run.lake, run.id)
             retire_removed_entities(run)
             results = execute(run, plan(project, due, with_neighbours=bool(due)))
-    sys.exit(conclude(run, results, caveat, output_format, log_format))
+    sys.exit(conclude(run, results, output_format, log_format))

@@ -34,10 +34,10 @@ class _Commit:
     files: list[tuple[str, str, str, str]]
 
 
-def sync_history(project: Project, lake: Lake, run_id: str) -> str | None:
-    """Returns a sentence for the user when the history cannot be whole."""
+def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
+    """Returns what the user must be told when the history cannot be whole."""
     if not (head := resolve_commit(project.root)):
-        return "This project has no git repository with a commit, so catalog.yaml_changes is not kept."
+        return ["This project has no git repository with a commit, so catalog.yaml_changes is not kept."]
     is_shallow = git_text(project.root, "rev-parse", "--is-shallow-repository") == "true"
     synced = f"{head} {git_text(project.root, 'rev-list', '--count', head) if is_shallow else 'whole'}".encode()
     if lake.metadata.read(_SYNCED_HEAD) != synced:
@@ -47,8 +47,8 @@ def sync_history(project: Project, lake: Lake, run_id: str) -> str | None:
             control.flush()
             lake.metadata.write(_SYNCED_HEAD, synced)
     if is_shallow:
-        return "The git clone is shallow, so catalog.yaml_changes lacks older commits. Run `git fetch --unshallow`."
-    return None
+        return ["The git clone is shallow, so catalog.yaml_changes lacks older commits. Run `git fetch --unshallow`."]
+    return []
 
 
 class _History:

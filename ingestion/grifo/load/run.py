@@ -55,6 +55,7 @@ class Run:
         self.control = ControlLog(self.lake.metadata)
         self.locks = Locks(self.lake.bronze, self.control, self.id)
         self.outcomes: list[Outcome] = []
+        self.remarks: list[str] = []
         self._files: dict[str, _FileRun] = defaultdict(_FileRun)
         self._interrupted: dict[tuple[str, str], tuple[datetime, dict[str, int]]] = {}
         self._journals: dict[str, Journal] = {}

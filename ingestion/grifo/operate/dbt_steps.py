@@ -1,11 +1,13 @@
 """The steps of a run that dbt carries out."""
 
+import threading
 from collections.abc import Callable, Sequence
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.config.tasks import GOLD
 from grifo.core.errors import GrifoError
+from grifo.core.wording import counted
 from grifo.fabric.api import Api
 from grifo.fabric.sync import expose_lake, refresh_semantic_model
 from grifo.fabric.warehouse import dbt_variables
@@ -14,6 +16,7 @@ from grifo.load.run import Run
 from grifo.operate.graph import Step
 from grifo.operate.warehouse_turn import dbt_turn
 from grifo.transform.runner import GOLD_SELECTOR, DbtRun, run_dbt
+from grifo.transform.silver import write_silver
 
 
 def build_in_turn(
@@ -33,6 +36,7 @@ class DbtSteps:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._failed: list[Entity] = []
+        self._generating = threading.Lock()
 
     def leave_out(self, entity: Entity) -> None:
         """The models below an entity whose load failed keep what they had."""
@@ -40,6 +44,7 @@ class DbtSteps:
 
     def build(self, step: Step) -> bool:
         """False when a failed load kept some models out."""
+        self._follow_the_yaml(step)
         if step.name == GOLD:
             self._dbt("--select", GOLD_SELECTOR, reads_bronze=False)
             if (environment := self._run.project.environment).fabric and environment.fabric.semantic_model:
@@ -55,6 +60,13 @@ class DbtSteps:
         for_tasks = [task.select for task in self._run.project.tasks if task.select]
         self._dbt("--exclude", " ".join([GOLD_SELECTOR, *below_failures, *for_tasks]))
         return not below_failures
+
+    def _follow_the_yaml(self, step: Step) -> None:
+        """A model that was not generated again would keep a column in Silver that the YAML now calls PII."""
+        with self._generating:
+            if step.name != GOLD and (rewritten := write_silver(self._run.project)):
+                note = f"Silver did not match the YAML. Commit {counted(len(rewritten), 'change')} in models/silver."
+                self._run.remarks.append(note)
 
     def _has_own_models(self) -> bool:
         """Starting dbt takes seconds, even to find that there is nothing to do."""

@@ -96,6 +96,16 @@ def test_only_an_error_that_can_pass_is_retried_and_every_attempt_is_logged(proj
     assert "example.com" in (project.root / "logs/tasks/broken.log").read_text()
 
 
+def test_a_run_never_builds_a_stale_silver(project):
+    project.write("data/a.csv", "email\nx\n")
+    model = project.root / "models/silver/sales_shop/sales_shop__orders.sql"
+    for tags in ({}, {"security.classification": "PII"}):
+        project.declare(columns=[{"name": "email", "tags": tags}])
+        assert "Silver did not match" in project.grifo("run").err
+        assert ("'drop'" in model.read_text()) == bool(tags)
+    assert "Silver did not match" not in project.grifo("run").err
+
+
 def test_a_task_may_only_warn(project):
     tasks(project, optional=("exit 1", {"on_error": "warn"}), later=("true", {"depends_on": ["optional"]}))
     ran = run(project)

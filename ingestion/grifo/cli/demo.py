@@ -18,7 +18,7 @@ def command(folder: Path) -> None:
     """Play four weeks of a small company through Grifo, in DIR (default: demo), which must be new or empty."""
     with progress() as observer:
         project = play(folder, observer.step)
-        write_console(project.root, project.environment.name, project.root / CONSOLE_FILE)
+        write_console(project.root, project.environment, project.root / CONSOLE_FILE)
     found = catches(project)
     caught = [catch for catch in found if catch.is_caught]
     click.echo(f"\nIn {DAYS} days of a small coffee company, Grifo caught {len(caught)} of {len(found)} incidents:\n")

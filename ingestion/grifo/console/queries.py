@@ -113,7 +113,8 @@ def queries(built_at: datetime) -> dict[str, str]:
                 count(*) as change_count, min(column_name) as column_name
             from gold.fct_config_changes where date_key >= {since_key}
             group by commit_hash, committed_at, config_file, entity_key, change_type, key_name, finding_id
-            order by committed_at desc, config_file, entity_key, key_name
+            order by committed_at desc, commit_hash, config_file,
+                coalesce(entity_key, ''), coalesce(key_name, ''), change_type
         """,
         "effects": f"""
             select entity_key, commit_hash, finding_id, committed_at, batch_count_before, held_count_before,

@@ -1,0 +1,100 @@
+"""Gold that is empty, old, troubled or full of hostile names."""
+
+import csv
+
+from support.browser import VIEWS
+from support.http import http_server
+
+HOSTILE = (
+    """=1+1</script><script>console.error("ran")</script><img src=x onerror=console.error(1)>{{ x }} $data ', "q" """
+)
+FACTS = (
+    *("fct_entity_days", "fct_coverage", "fct_quality_metrics", "fct_runs", "fct_loads", "fct_tasks", "fct_findings"),
+    *("fct_lock_events", "fct_quarantine", "fct_config_changes", "fct_config_effects", "fct_entity_status"),
+    *("dim_columns", "dim_config_files"),
+)
+
+
+def emptied(*tables):
+    return "".join(f"delete from gold.{table};" for table in tables)
+
+
+def test_names_stay_text_on_the_page_and_in_a_spreadsheet(console, edited_console):
+    file = edited_console(
+        """
+        update gold.dim_columns set column_name = $1, source_name = $1;
+        update gold.fct_findings set column_name = $1, previous_source_name = $1;
+        update gold.dim_entities set data_owner = $1, domain = $1, source = $1, sensitivity = '@SUM(A1)';
+        update gold.fct_config_changes set column_name = $1, key_name = $1
+        """,
+        HOSTILE,
+    )
+    for address in [*({"view": view} for view in VIEWS), {"view": "entity", "id": "Sales_Crm.Deals"}]:
+        main = console.open(file, domain=HOSTILE, **address).page.locator("main")
+        assert main.locator("script, img").count() == 0
+        assert HOSTILE in main.text_content() or address["view"] == "operations"
+
+    console.open(file, view="governance")
+    with console.page.expect_download() as download:
+        console.card("Catalog").get_by_role("button", name="Export").click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as saved:
+        rows = list(csv.DictReader(saved))
+    assert len(rows) == 8
+    assert {(row["Owner"], row["Sensitivity"]) for row in rows} == {(f"'{HOSTILE}", "'@SUM(A1)")}
+
+
+def test_the_page_forbids_the_network_and_other_scripts(console, demo):
+    with http_server(lambda request: "{}") as server:
+        page = console.open(demo.root / "console.html").page
+        assert (
+            page.evaluate("(url) => fetch(url, {mode: 'no-cors'}).then(() => true, () => false)", server.url) is False
+        )
+        page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))")
+        assert page.evaluate("window.ran") is None
+        assert server.requests == []
+    assert any("Content Security Policy" in trouble for trouble in console.settle().troubles)
+    console.troubles.clear()
+
+
+def test_an_empty_gold_says_what_to_do(console, edited_console):
+    file = edited_console(emptied(*FACTS, "dim_entities"))
+    for view in VIEWS:
+        assert "grifo discover" in console.open(file, view=view).text()
+
+
+def test_entities_that_never_loaded_show_no_made_up_figure(console, edited_console):
+    file = edited_console(emptied(*FACTS))
+    for address in [*({"view": view} for view in VIEWS), {"view": "entity", "id": "Sales_Crm.Deals"}]:
+        assert not {"undefined", "NaN", "null", "100%"} & set(console.open(file, **address).text().split())
+        assert console.page.locator(".empty").count() > 0
+
+
+def test_a_project_of_old_files_opens_on_all_dates(console, edited_console):
+    file = edited_console("""
+        update gold.fct_quality_metrics set date_key = strftime(snapshot_date - 2000, '%Y%m%d');
+        update gold.fct_findings set date_key = strftime(snapshot_date - 2000, '%Y%m%d')
+    """)
+    assert console.open(file, view="schema").figures()["Breaking"] == 1
+    assert console.page.get_by_label("All", exact=True).is_checked()
+    assert "Show all dates" in console.open(file, view="quality", window=7).text()
+
+
+def test_failures_locks_and_the_age_of_the_page_are_shown(console, edited_console):
+    file = edited_console("""
+        update gold.dim_build set built_at = built_at - interval 3 days;
+        update gold.fct_entity_status set last_status = 'failed' where entity_key = 'sales_crm.deals';
+        update gold.fct_lock_events set is_active = true where event = 'takeover';
+        insert into gold.fct_tasks by name
+        select task_name || status as task_id, *, 'ZZ' as country_key, strftime(ended_at, '%Y%m%d')::int as date_key
+        from (values
+            ('broken', 'failed', now()::timestamp),
+            ('mended', 'failed', now()::timestamp - interval 1 hour),
+            ('mended', 'succeeded', now()::timestamp)
+        ) as tasks (task_name, status, ended_at)
+    """)
+    attention = console.open(file, window=7).card("Needs attention now")
+    attention.get_by_role("button", name="Show more").click()
+    text = attention.inner_text()
+    assert all(words in text for words in ("bad connection", "OPS-LOAD-01", "broken", "grifo locks list"))
+    assert "mended" not in text
+    assert "3 d old" in console.page.locator("#built").inner_text()

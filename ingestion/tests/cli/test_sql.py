@@ -31,5 +31,10 @@ def test_a_misspelled_table_gets_a_suggestion(loaded):
     assert 'Did you mean "orders"' in loaded.grifo("sql", "from sales_shop.ordres", expect=2).err
 
 
+def test_broken_yaml_does_not_hide_the_data(loaded):
+    loaded.yaml("Sales_Shop.yml", "config: [")
+    assert loaded.values("select count(*) from sales_shop.orders") == [2]
+
+
 def test_tables_can_be_listed(loaded):
     assert {"orders", "findings"} <= {row["name"] for row in loaded.sql("show all tables")}

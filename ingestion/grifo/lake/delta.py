@@ -15,6 +15,9 @@ from grifo.lake.lakehouse import Lakehouse
 Columns = Mapping[str, str]
 
 _GRIFO_TYPES = {"long": "integer", "double": "float"}
+# Opening a table replays its log from the last checkpoint, and cleaning the log lists all of it. Every load would pay
+# for both, so checkpoints come often and the cleaning is left to `grifo maintain`.
+_PROPERTIES = {"delta.checkpointInterval": "20", "delta.enableExpiredLogCleanup": "false"}
 
 
 def delta_schema(columns: Columns) -> Schema:
@@ -36,6 +39,7 @@ def open_or_create(lakehouse: Lakehouse, schema: str, name: str, columns: Column
             lakehouse.table_uri(schema, name),
             delta_schema(columns),
             mode="ignore",
+            configuration=_PROPERTIES,
             storage_options=lakehouse.storage_options(),
         )
     except DeltaError:

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -37,11 +36,8 @@ PARALLEL_LOADS = min(4, max(2, os.cpu_count() or 1))
 def ingest(run: Run, entities: Sequence[Entity], backfill: Backfill | None = None) -> None:
     """The results are in `run.outcomes`."""
     run.expect(entities)
-    pool = ThreadPoolExecutor(PARALLEL_LOADS)
-    try:
+    with run.workers(PARALLEL_LOADS) as pool:
         list(pool.map(lambda entity: ingest_entity(run, entity, backfill), entities))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def retire_removed_entities(run: Run) -> None:
@@ -59,7 +55,7 @@ def ingest_entity(run: Run, entity: Entity, backfill: Backfill | None = None) ->
         # What failed without a decision is met again by the next attempt.
         outcomes = [outcome for outcome in outcomes if outcome.status in ("published", "quarantined")]
         stop = _Attempt(run, entity, attempt, outcomes).make(backfill)
-        if not stop or not stop.transient or attempt == policy.max_attempts:
+        if not stop or not stop.transient or attempt == policy.max_attempts or run.is_stopping:
             break
         run.observer.step(f"{entity.id}: {stop.message} Trying again.")
         time.sleep(policy.pause_after(attempt))
@@ -172,6 +168,8 @@ def _deliveries(session: Session, backfill: Backfill | None) -> Iterator[tuple[d
     )
     for delivery in extract(extraction):
         yield started_at, delivery
+        if run.is_stopping:
+            return
         started_at = clock.now()
 
 

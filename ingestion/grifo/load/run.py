@@ -3,7 +3,9 @@
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
@@ -56,6 +58,8 @@ class Run:
         self.locks = Locks(self.lake.bronze, self.control, self.id)
         self.outcomes: list[Outcome] = []
         self.remarks: list[str] = []
+        # Set on Ctrl+C, which reaches only the main thread.
+        self.is_stopping = False
         self._files: dict[str, _FileRun] = defaultdict(_FileRun)
         self._interrupted: dict[tuple[str, str], tuple[datetime, dict[str, int]]] = {}
         self._journals: dict[str, Journal] = {}
@@ -81,10 +85,23 @@ class Run:
     def finish(self, entity: Entity, outcomes: list[Outcome]) -> None:
         with self._guard:
             file = self._files[entity.source.name]
-            file.awaited.discard(entity.id)
+            if not self.is_stopping:
+                file.awaited.discard(entity.id)
             file.outcomes += outcomes
             file.ended_at = clock.now()
             self.outcomes += outcomes
+
+    @contextmanager
+    def workers(self, count: int) -> Iterator[ThreadPoolExecutor]:
+        """If the caller is interrupted, each load stops after the batch that it is at."""
+        pool = ThreadPoolExecutor(count)
+        try:
+            yield pool
+        except BaseException:
+            self.is_stopping = True
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def take_lock(self, entity_id: str) -> None:
         with self._guard:

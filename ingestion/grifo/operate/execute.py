@@ -1,7 +1,7 @@
 """Runs a plan: each step as soon as those before it have ended."""
 
 import time
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -42,8 +42,7 @@ def execute(run: Run, plan: Plan) -> list[Result]:
     execution = _Execution(run)
     graph, running = sorter(plan), set[Future[Result]]()
     graph.prepare()
-    loads, tasks = ThreadPoolExecutor(PARALLEL_LOADS), ThreadPoolExecutor(PARALLEL_TASKS)
-    try:
+    with run.workers(PARALLEL_LOADS) as loads, run.workers(PARALLEL_TASKS) as tasks:
         while graph.is_active():
             for step in map(plan.__getitem__, graph.get_ready()):
                 running.add(loads.submit(execution.load, step) if step.entity else tasks.submit(execution.task, step))
@@ -53,9 +52,6 @@ def execute(run: Run, plan: Plan) -> list[Result]:
                 graph.done(result.step.name)
                 if not result.step.entity:
                     backlog.strike([name for name, earlier in execution.results.items() if earlier.is_whole])
-    finally:
-        loads.shutdown(cancel_futures=True)
-        tasks.shutdown(cancel_futures=True)
     results = [execution.results[name] for name in plan]
     _log_tasks(run, [result for result in results if not result.step.entity])
     return results

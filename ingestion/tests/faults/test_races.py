@@ -122,6 +122,15 @@ def test_a_write_that_finds_no_room_loses_nothing(shop, room):
     shop.check()
 
 
+def test_ctrl_c_stops_between_batches(shop):
+    for _ in range(9):
+        shop.deliver()
+    assert Victim(shop.project, "ingest", at="manifest", by=signal.SIGINT).end() == 1
+    assert shop.project.tuples("select status, row_count from control.pipeline_log") == [("interrupted", 3)]
+    shop.project.ingest()
+    shop.check()
+
+
 def test_upkeep_beside_a_load_disturbs_neither(shop, pause):
     shop.deliver()
     shop.project.ingest()

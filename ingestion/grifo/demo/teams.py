@@ -66,11 +66,12 @@ class Team:
         (self._root / proposal.file).write_bytes(proposal.after.encode())
         self.ship(proposal.commit_message)
         with acting_as(self._name), Run(self._project(), "quarantine recheck") as run:
-            quarantine.recheck(run, *run.project.select([entity_id]))
+            quarantine.recheck(run, run.project.select([entity_id])[0])
 
     def _smallest_held(self, entity_id: str) -> tuple[Journal, Batch]:
         project = self._project()
-        journal = quarantine.journal_of(Lake.of(self._root, project.environment).bronze, *project.select([entity_id]))
+        (entity,) = project.select([entity_id])
+        journal = quarantine.journal_of(Lake.of(self._root, project.environment).bronze, entity)
         if not (held := journal.state.with_status("held")):
             raise GrifoError(f"The demo expected a held batch of {entity_id}. `grifo status` there says what happened.")
         return journal, min(held, key=lambda batch: batch.landing.counts.rows)

@@ -1,5 +1,6 @@
 """Each figure against SQL on Gold's detailed facts, which the console itself mostly does not read."""
 
+import shutil
 from datetime import timedelta
 
 import duckdb
@@ -126,3 +127,17 @@ def test_attention_lists_what_stands_and_not_what_was_dealt_with(console, demo):
     }
     assert items.count() == len(standing)
     assert not {"Failing", "Locked", "Breaking"} & {state for state, _ in standing}
+
+
+def test_a_lock_counts_on_each_day_that_it_outlasts(demo, tmp_path):
+    """The demo has no such lock, so one release is taken away and dbt's own SQL for the model is run again."""
+    model = (demo.root / "target/compiled/grifo/models/gold/fct_entity_days.sql").read_text()
+    with duckdb.connect(shutil.copy(demo.root / "warehouse.duckdb", tmp_path)) as connection:
+        connection.execute("""
+            delete from gold.fct_lock_events
+            where entity_key = 'sales_crm.deals' and (lease_number, event) in ((5, 'release'), (28, 'release'))
+                or entity_key = 'sales_crm.deals' and lease_number = 6
+        """)
+        days = f"select active_lock_count from ({model}) where entity_key = 'sales_crm.deals' order by date_key"
+        counts = [count for (count,) in connection.sql(days).fetchall()]
+    assert counts[:28] == [0] * 4 + [1, 1] + [0] * 21 + [1]

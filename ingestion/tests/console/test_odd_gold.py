@@ -76,7 +76,10 @@ def test_a_project_of_old_files_opens_on_all_dates(console, edited_console):
     """)
     assert console.open(file, view="schema").figures()["Breaking"] == 1
     assert console.page.get_by_label("All", exact=True).is_checked()
-    assert "Show all dates" in console.open(file, view="quality", window=7).text()
+    assert console.open(file, view="schema", window=90).figures()["Breaking"] == 0
+    assert "in data dated earlier" in console.text()
+    console.page.get_by_role("link", name="Show all dates").click()
+    assert console.settle().figures()["Breaking"] == 1
 
 
 def test_failures_locks_and_the_age_of_the_page_are_shown(console, edited_console):

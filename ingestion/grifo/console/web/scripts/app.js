@@ -108,6 +108,7 @@ function focusView() {
 async function start() {
   await loadGold();
   makeFilters();
+  byId("filters").hidden = gold.entities.length === 0;
   drawBuildTime();
   setInterval(drawBuildTime, 600_000);
   byId("skip").addEventListener("click", focusView);

@@ -59,9 +59,10 @@ const countSeries = (name, key, tone) => ({ name, tone, value: (row) => row[key]
 
 function trace({ name, tone, value }, { points, kind, show, step }) {
   const [color, surface] = [themeColour(`chart-${tone}`), themeColour("surface")];
-  const y = points.map(value);
+  const values = points.map(value);
+  const y = show === duration ? values.map((ms) => ms && ms / 1000) : values;
   const x = points.map((row) => isoDay(row.day));
-  const shared = { name, x, y, customdata: y.map((one) => show(one)), hovertemplate: "%{customdata}" };
+  const shared = { name, x, y, customdata: values.map((one) => show(one)), hovertemplate: "%{customdata}" };
   if (kind === "line") {
     const marker = { symbol: MARKS[tone].symbol, size: points.length > 40 ? 3 : 6 };
     return { ...shared, type: "scatter", mode: "lines+markers", line: { color, width: 2 }, marker };
@@ -83,6 +84,7 @@ function drawChart(plot, chart) {
   const last = Math.max(points.at(-1).day, scope.isBounded ? gold.today : -Infinity);
   const traces = series.map((one) => trace(one, chart));
   const values = traces.flatMap(({ y }) => y).filter((value) => value != null);
+  const needsYear = gold.today - first > 300;
   const [ink, line] = [themeColour("muted"), themeColour("line")];
   const layout = {
     margin: { l: 8, r: 18, t: 8, b: 28 },
@@ -105,9 +107,9 @@ function drawChart(plot, chart) {
     xaxis: {
       type: "date",
       range: [first - 0.6 * step, last + 0.6 * step].map((day) => isoTime(day * DAY_MS)),
-      tickformat: last - first > 300 ? "%-d %b %y" : "%-d %b",
+      tickformat: needsYear ? "%-d %b %y" : "%-d %b",
       hoverformat: "%a %-d %b %Y",
-      tickvals: dayTicks(first, last, Math.min(8, plot.clientWidth / 80)),
+      tickvals: dayTicks(first, last, Math.min(8, plot.clientWidth / (needsYear ? 110 : 80))),
       ticklabelstandoff: 6,
       showgrid: false,
       fixedrange: true,
@@ -138,8 +140,8 @@ function scale(values, kind, show) {
     const room = Math.max(0.01, (high - low) * 0.15);
     return { tickformat: ".1~%", range: [Math.max(0, low - room), Math.min(high + room, 1 + room / 8)] };
   }
-  if (show === duration) return { rangemode: "tozero", tickformat: ",", ticksuffix: " ms" };
-  return { rangemode: "tozero", tickformat: "~s", dtick: kind === "bar" && Math.max(...values) < 4 ? 1 : undefined };
+  if (show === duration) return { rangemode: "tozero", ticksuffix: " s" };
+  return { rangemode: "tozero", exponentformat: "B", dtick: kind === "bar" && Math.max(...values) < 4 ? 1 : undefined };
 }
 
 function drawCharts() {

@@ -4,9 +4,11 @@ const NOTHING = "–";
 const DAY_MS = 86_400_000;
 const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const LARGE_NUMBERS = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 
 const ratio = (part, whole) => (whole ? part / whole : null);
 const number = (value) => (value == null ? NOTHING : NUMBERS.format(value));
+const shortNumber = (value) => (value >= 1e7 ? LARGE_NUMBERS.format(value) : number(value));
 const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
 const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const spoken = (code) => (code ? capitalized(code.replaceAll("_", " ")) : NOTHING);

@@ -21,6 +21,15 @@ function heading(question, ...answer) {
   return h("header", { class: "heading" }, h("h1", { tabindex: -1 }, question), h("p", {}, answer));
 }
 
+// A late file's findings belong to its own date, which can lie before the window. They must not go unseen.
+function backdatedNotice(scope) {
+  const count = scope.within(gold.findings, "found_at").filter((finding) => finding.day < scope.from).length;
+  const text = `Not counted here: ${counted(count, "finding")} made ${scope.period}, in data dated earlier. `;
+  return count > 0 && h("p", { class: "notice" }, icon("info"), text, allDatesLink());
+}
+
+const allDatesLink = () => h("a", { href: hrefWith({ window: "all" }) }, "Show all dates");
+
 // `width` is in twelfths of the page.
 function card({ title, note, width = 12, tools }, ...body) {
   const head = h("header", {}, h("div", {}, h("h2", {}, title), note && h("p", {}, note)), tools);
@@ -77,7 +86,7 @@ function meter(share, tone = "accent") {
 }
 
 // A figure. `before` is its value in the period before, and `rise` says whether more is "good" or "bad".
-function tile({ label, value, before, caveat, rise, note, trend, href, show = number }) {
+function tile({ label, value, before, caveat, rise, note, trend, href, show = shortNumber }) {
   return h(
     href ? "a" : "div",
     { class: "tile", href, "data-figure": label, "data-value": value, "data-before": before },
@@ -104,10 +113,14 @@ function comparison(value, before, caveat, rise, show) {
   return aside(change, `, was ${show(before)}`);
 }
 
+const MOST_SPARK_POINTS = 30;
+
 // `leastRange` keeps noise from looking like a cliff.
 function sparkline(trend, leastRange) {
-  const values = trend.filter((value) => value != null);
-  if (values.length < 2) return null;
+  const known = trend.filter((value) => value != null).map((value, at) => ({ value, at }));
+  if (known.length < 2) return null;
+  const stretches = groupBy(known, ({ at }) => Math.floor((at * MOST_SPARK_POINTS) / known.length));
+  const values = [...stretches.values()].map((stretch) => sumOf(stretch, "value") / stretch.length);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const height = (value) => 14 - (24 * (value - (low + high) / 2)) / (Math.max(high - low, leastRange) || 1);
   const points = values.map((value, at) => `${(100 * at) / (values.length - 1)},${height(value)}`).join(" ");

@@ -16,7 +16,7 @@ function attentionItems(scope) {
       .map(failedTaskItem),
     ...entities.filter((entity) => entity.is_late).map(lateItem),
     ...untaggedPii(scope).map(piiItem),
-    ...unansweredDrift(scope).map(driftItem),
+    ...sortedBy(unansweredDrift(scope), (finding) => Number(finding.drift_class === "breaking"), -1).map(driftItem),
     ...scope
       .own(gold.locks)
       .filter((lock) => lock.is_active)

@@ -17,6 +17,7 @@ function entityView(scope) {
         ["Contract", entity.has_contract ? "Declared" : "None"],
       ]),
     ),
+    backdatedNotice(scope),
     tiles(
       { label: "Success rate", ...days.figure(successRate), show: percent, rise: "good" },
       { label: "Rows landed", ...days.total("rows_landed") },

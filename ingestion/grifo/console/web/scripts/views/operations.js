@@ -87,7 +87,7 @@ function breachesCard(scope, late, breaches) {
     return !entity.is_late || finding.found_at < entity.last_loaded_at;
   };
   const past = breaches.filter(isOver).map(({ entity_key, found_at }) => ({ entity_key, at: found_at }));
-  const state = (row) => (row.isLate ? ["warning", `${age(row.at)} late`] : ["good", "Over"]);
+  const state = (row) => (row.isLate ? ["warning", `Late by ${age(row.at)}`] : ["good", "Over"]);
   const isPromised = scope.entities.some((entity) => entity.freshness_seconds);
   return tableCard({
     title: "SLA breaches",

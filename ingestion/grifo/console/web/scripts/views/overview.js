@@ -22,8 +22,8 @@ function findingFigure(scope, { rows, earlier, caveat }, isCounted) {
   const found = scope.findings.filter(isCounted);
   const byDay = groupBy(found, (finding) => finding.day);
   const before = earlier.length ? scope.before().findings.filter(isCounted).length : null;
-  const days = sortedBy(unique([...rows.map((row) => row.day), ...byDay.keys()]), (day) => day);
-  return { value: found.length, before, caveat, trend: days.map((day) => byDay.get(day)?.length ?? 0), rise: "bad" };
+  const trend = scope.isBounded && rows.map((row) => byDay.get(row.day)?.length ?? 0);
+  return { value: found.length, before, caveat, trend, rise: "bad" };
 }
 
 function overviewView(scope) {
@@ -37,6 +37,7 @@ function overviewView(scope) {
   const loads = `${counted(sumOf(days.rows, "load_count"), "load")} landed ${counted(sumOf(days.rows, "rows_landed"), "row")}`;
   return [
     heading("Can we trust today's data?", h("strong", {}, verdict), ` ${loads} ${scope.period}.`),
+    backdatedNotice(scope),
     tiles(
       { label: "Success rate", ...days.figure(successRate), show: percent, rise: "good", href: viewHref("operations") },
       { label: "Late entities", ...standing("late_count"), href: viewHref("operations") },

@@ -23,6 +23,7 @@ function qualityView(scope) {
       h("strong", {}, queue),
       ` The audit noticed ${counted(silent.length, "silent change")} ${scope.period}.`,
     ),
+    backdatedNotice(scope),
     tiles(...SCORES.map(({ label, measure }) => ({ label, ...quality.figure(measure), show: percent, rise: "good" })), {
       label: "Silent changes",
       ...findingFigure(scope, figures(gold.days, scope), isSilent),
@@ -44,7 +45,7 @@ function qualityView(scope) {
 }
 
 function scoreCharts(scope, rows) {
-  const widen = scope.isBounded && h("a", { href: hrefWith({ window: "all" }) }, "Show all dates");
+  const widen = scope.isBounded && allDatesLink();
   return SCORES.map(({ label, note, measure, needs }) =>
     chartCard({
       title: label,

@@ -7,7 +7,7 @@ function schemaView(scope) {
   const ofClass = (name) => drift.filter((finding) => finding.drift_class === name);
   const classFigure = (name) => findingFigure(scope, days, (finding) => finding.drift_class === name);
   const entities = counted(unique(drift.map((finding) => finding.entity_key)).length, "entity", "entities");
-  const breaking = `${counted(ofClass("breaking").length, "breaking change")} ${scope.period}.`;
+  const breaking = `${counted(ofClass("breaking").length, "breaking change").replace(/^0/, "No")} ${scope.period}.`;
   const changeColumns = [findingColumn, entityColumn, outcomeColumn, foundColumn];
   return [
     heading(
@@ -15,6 +15,7 @@ function schemaView(scope) {
       h("strong", {}, breaking),
       ` In all, ${counted(drift.length, "drift event")} touched ${entities}.`,
     ),
+    backdatedNotice(scope),
     tiles(
       { label: "Breaking", ...classFigure("breaking") },
       { label: "Silent", ...classFigure("silent") },
@@ -72,7 +73,7 @@ function stabilityCard(scope) {
 
 // A table and not a picture, so that each count can be read, also by a screen reader.
 function heatmapCard(scope, drift) {
-  const about = { title: "Drift by domain and week", note: "Drift events in the week from each Monday.", width: 7 };
+  const about = { title: "Drift by domain and week", width: 7 };
   if (!drift.length) return card(about, empty(`No source drifted ${scope.period}.`));
   const weekOf = (finding) => mondayOf(finding.day);
   const ends = unique([
@@ -107,7 +108,7 @@ function heatmapCard(scope, drift) {
   );
   const body = h("tbody", {}, unique(scope.entities.map((entity) => entity.domain)).map(row));
   return card(
-    about,
+    { ...about, note: `Drift events in the week from each Monday, up to that of ${longDay(last)}.` },
     h(
       "div",
       { class: "scroll latest-first", tabindex: 0 },

@@ -19,7 +19,8 @@ from grifo.fabric.eventhouse import TABLE, create_table
 from grifo.fabric.jobs import task_item
 from grifo.fabric.sync import expose_lake, sync_endpoint
 from grifo.fabric.warehouse import dbt_variables, lakehouse_item, open_warehouse
-from grifo.lake.lakehouse import Lake
+from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.lake.tables import METADATA_TABLES
 
 _PROBE = ("doctor", "probe")
 
@@ -49,8 +50,11 @@ def check_lakehouses(environment: Environment) -> str:
 
 
 def check_warehouses(environment: Environment) -> str:
-    variables = dbt_variables(Api(environment), environment) | {"GRIFO_ENV": environment.name}
+    api = Api(environment)
+    variables = dbt_variables(api, environment) | {"GRIFO_ENV": environment.name}
     for name in {variables["GRIFO_FABRIC_WAREHOUSE"], variables["GRIFO_FABRIC_GOLD_WAREHOUSE"]}:
+        if "BIN2" not in api.item("warehouses", name)["properties"].get("collationType", "BIN2"):
+            raise GrifoError(f"'{name}' ignores case, and the lakehouses do not. Use a case-sensitive Warehouse.")
         with open_warehouse(environment, name) as query:
             query("select 1 as answer")
     return "To run dbt by hand, set " + " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
@@ -65,22 +69,36 @@ def check_three_part_read(project: Project) -> str:
     """The row is new each time, so reading it back also shows that a finished sync leaves no lag."""
     environment = project.environment
     api, lake = Api(environment), Lake.of(project.root, environment)
-    moment = datetime(2026, 1, 2, 3, 4, 5, 678901)  # noqa: DTZ001 (the endpoint shows UTC with no zone)
+    moment = datetime(2026, 1, 2, 3, 4, 5, 678901, UTC)
     row = {"token": f"ñ-{uuid.uuid4().hex}", "is_true": True, "amount": 2**40, "on_date": moment.date()}
-    written = pa.Table.from_pylist([row | {"at_time": moment.replace(tzinfo=UTC)}])
+    written = pa.Table.from_pylist([row | {"at_time": moment}])
     for location, lakehouse in ((environment.bronze, lake.bronze), (environment.metadata, lake.metadata)):
-        options = lakehouse.storage_options()
-        write_deltalake(lakehouse.table_uri(*_PROBE), written, mode="overwrite", storage_options=options)
+        _write_probe(lakehouse, written)
         sync_endpoint(api, location, [".".join(_PROBE)])
         name = lakehouse_item(api, location)["displayName"]
         with open_warehouse(environment, api.settings.warehouse) as query:
             read = query(f"select * from [{name}].{'.'.join(_PROBE)}").to_pylist()
-        if read != [row | {"at_time": moment}]:
+        if read != [row | {"at_time": moment.replace(tzinfo=None)}]:
             raise GrifoError(
                 f"After a sync, the Warehouse did not see the row just written to '{name}', so dbt could read old "
                 "rows. Run this again; if it stays, look for a fault on the SQL endpoint's page."
             )
-    return "The Warehouse read back, from each lakehouse, the row just written."
+    metadata = lakehouse_item(api, environment.metadata)["displayName"]
+    with open_warehouse(environment, api.settings.warehouse) as query:
+        query(" union all ".join(f"select count(*) as found from [{metadata}].{table}" for table in METADATA_TABLES))
+    return "The Warehouse read a new row from each lakehouse, and sees every control table, empty or not."
+
+
+def _write_probe(lakehouse: Lakehouse, rows: pa.Table) -> None:
+    """Twice, to see that a reader of the Delta log finds a later commit."""
+    versions = []
+    for _ in range(2):
+        options = lakehouse.storage_options()
+        write_deltalake(lakehouse.table_uri(*_PROBE), rows, mode="overwrite", storage_options=options)
+        versions.append(table.version() if (table := lakehouse.table(*_PROBE)) else -1)
+    if versions[1] <= versions[0]:
+        message = "A Delta commit was not found again. Name the workspace and the lakehouse by their ids in the URL."
+        raise GrifoError(message, place=lakehouse.location)
 
 
 def check_hash_key(environment: Environment) -> str:

@@ -28,7 +28,7 @@ LAST_SEND_SECONDS = 15.0
 # A row is well under 2 kB, and a streaming request may have 4 MB.
 ROWS_PER_REQUEST = 1000
 
-_KQL_TYPES = {"string": "string", "integer": "long", "timestamp": "datetime", "date": "datetime"}
+_KQL_TYPES = {"integer": "long", "float": "real", "timestamp": "datetime", "date": "datetime"}
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def streaming(environment: Environment, observer: Observer, warn: Callable[[str]
 def create_table(environment: Environment) -> None:
     """Safe to repeat, and adds the columns of a later release."""
     columns = METADATA_TABLES["control.activity_log"]
-    declared = ", ".join(f"['{name}']: {_KQL_TYPES[kind]}" for name, kind in columns.items())
+    declared = ", ".join(f"['{name}']: {_KQL_TYPES.get(kind, kind)}" for name, kind in columns.items())
     mapping = json.dumps([{"column": name, "Properties": {"Path": f"$.{name}"}} for name in columns])
     with _kusto_errors():
         from azure.kusto.data import KustoClient

@@ -37,6 +37,9 @@ class _Commit:
 def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
     """Returns what the user must be told when the history cannot be whole."""
     if not (head := resolve_commit(project.root)):
+        if project.commits:
+            # It runs a deployed commit, as in a notebook, and `grifo deploy` recorded the history.
+            return []
         return ["This project has no git repository with a commit, so catalog.yaml_changes is not kept."]
     is_shallow = git_text(project.root, "rev-parse", "--is-shallow-repository") == "true"
     synced = f"{head} {git_text(project.root, 'rev-list', '--count', head) if is_shallow else 'whole'}".encode()

@@ -70,7 +70,8 @@ def _add_lake_views(connection: Connection, project: Project, sql: str) -> None:
 def _add_warehouse(connection: Connection, project: Project) -> bool:
     """Its tables appear under their own schemas. False when there is no DuckDB warehouse."""
     path: Path = project.root / project.environment.warehouse
-    if not path.is_file():
+    # On Fabric, a file of that name is another environment's.
+    if project.environment.builds_on_fabric or not path.is_file():
         return False
     # The name that dbt gives it, and so the one in the definitions of users' views.
     catalog = "warehouse"

@@ -1,7 +1,8 @@
 """The steps of a run that dbt carries out."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
@@ -19,9 +20,11 @@ from grifo.transform.runner import GOLD_SELECTOR, DbtRun, run_dbt
 from grifo.transform.silver import write_silver
 
 
-def build_in_turn(
+@contextmanager
+def built_in_turn(
     project: Project, selection: Sequence[str], run_id: str, notify: Callable[[str], None], *, reads_bronze: bool
-) -> DbtRun:
+) -> Iterator[DbtRun]:
+    """No other build starts until the block has ended."""
     with dbt_turn(project, run_id, notify):
         variables = None
         if project.environment.builds_on_fabric:
@@ -29,7 +32,7 @@ def build_in_turn(
             api = Api(project.environment)
             variables = dbt_variables(api, project.environment)
             expose_lake(api, project, with_bronze=reads_bronze)
-        return run_dbt(project, ["build", *selection], lambda line: notify(f"dbt: {line}"), variables)
+        yield run_dbt(project, ["build", *selection], lambda line: notify(f"dbt: {line}"), variables)
 
 
 class DbtSteps:
@@ -46,10 +49,7 @@ class DbtSteps:
         """False when a failed load kept some models out."""
         self._follow_the_yaml(step)
         if step.name == GOLD:
-            self._dbt("--select", GOLD_SELECTOR, reads_bronze=False)
-            if (environment := self._run.project.environment).fabric and environment.fabric.semantic_model:
-                self._run.observer.step("Refreshing the semantic model")
-                refresh_semantic_model(environment)
+            self._dbt("--select", GOLD_SELECTOR, is_gold=True)
             return True
         if step.task:
             self._dbt("--select", step.task.select or "")
@@ -74,11 +74,20 @@ class DbtSteps:
         files = (file for folder in ("models", "seeds", "snapshots") for file in (root / folder).rglob("*.*"))
         return any(file.suffix in (".sql", ".py", ".csv") for file in files)
 
-    def _dbt(self, *selection: str, reads_bronze: bool = True) -> None:
-        run = self._run
-        ran = build_in_turn(run.project, selection, run.id, run.observer.step, reads_bronze=reads_bronze)
+    def _dbt(self, *selection: str, is_gold: bool = False) -> None:
+        run, environment = self._run, self._run.project.environment
+        with built_in_turn(run.project, selection, run.id, run.observer.step, reads_bronze=not is_gold) as ran:
+            self._log(ran)
+            if not ran.succeeded:
+                raise GrifoError(ran.message or "", code="dbt_failed")
+            # Within the turn, or the model could take in another run's half-built Gold.
+            if is_gold and environment.fabric and environment.fabric.semantic_model:
+                run.observer.step("Refreshing the semantic model")
+                refresh_semantic_model(environment)
+
+    def _log(self, ran: DbtRun) -> None:
         for node in ran.nodes:
-            run.log_activity(
+            self._run.log_activity(
                 node.started_at,
                 node.ended_at,
                 task_name=node.name,
@@ -89,5 +98,3 @@ class DbtSteps:
                 runbook_ref=TASK_RUNBOOK if node.status in ("failed", "warned") else None,
                 rows_processed=node.rows_affected,
             )
-        if not ran.succeeded:
-            raise GrifoError(ran.message or "", code="dbt_failed")

@@ -21,13 +21,13 @@ from grifo.govern.deploy import current_deployment
 from grifo.govern.git import git_text, resolve_commit
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.load.failure import as_grifo_error
-from grifo.operate.dbt_steps import build_in_turn
+from grifo.operate.dbt_steps import built_in_turn
 from grifo.transform.silver import stale_silver
 
 RIVAL_WRITERS = 8
 
-# A seed, a model with a contract and a test, none of which depends on what was loaded.
-_SMALL_BUILD = ["--select", "+dim_countries", "--indirect-selection", "cautious"]
+# A seed, a model with a contract, an incremental model that reads the lake, and their tests.
+_SMALL_BUILD = ["--select", "+dim_countries stg_control__pipeline_log", "--indirect-selection", "cautious"]
 
 
 class Advice(GrifoError):
@@ -169,7 +169,7 @@ def _hash_variable() -> str:
 
 
 def _small_build(project: Project) -> str:
-    ran = build_in_turn(project, _SMALL_BUILD, stable_id(uuid.uuid4()), lambda line: None, reads_bronze=False)
-    if not ran.succeeded:
-        raise GrifoError(ran.message or "")
-    return "Built and tested gold.dim_countries."
+    with built_in_turn(project, _SMALL_BUILD, stable_id(uuid.uuid4()), lambda line: None, reads_bronze=False) as ran:
+        if not ran.succeeded:
+            raise GrifoError(ran.message or "")
+    return "Built and tested gold.dim_countries and one staging model."

@@ -1,6 +1,7 @@
 """`grifo doctor`: each check passes on a sound setup, and names the remedy for a planted fault."""
 
 import pytest
+from deltalake import DeltaTable
 from msgspec import structs
 
 from grifo.config.environment import load_environment
@@ -77,6 +78,19 @@ def test_faults_on_a_tenant_are_named(sound):
     assert "grifo_private.hash_key" in found["hash key"]
     assert "no semantic model 'Grifo'" in found["semantic model"] and "no pipeline 'Export'" in found["task items"]
     assert "may write to it" in found["eventhouse"]
+
+
+def test_a_warehouse_that_ignores_case_is_refused(sound):
+    properties = {"connectionString": "127.0.0.1", "collationType": "Latin1_General_100_CI_AS_KS_WS_SC_UTF8"}
+    sound.script("/warehouses$", {"value": [{"id": "1", "displayName": "warehouse_db", "properties": properties}]})
+    sound.script("refreshMetadata$", {"value": []})
+    assert "ignores case" in doctor(sound.project, expect=1)["warehouse"]
+
+
+def test_a_delta_log_that_hides_later_commits_is_found(sound, monkeypatch):
+    monkeypatch.setattr(DeltaTable, "version", lambda _: 0)
+    sound.script("refreshMetadata$", {"value": []})
+    assert "by their ids" in doctor(sound.project, expect=1)["three-part read"]
 
 
 @pytest.mark.parametrize(

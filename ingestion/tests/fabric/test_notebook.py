@@ -25,19 +25,20 @@ def bundle(tenant):
     return str(project.root / "lake/bronze_db.Lakehouse/Files/notebook/prod.zip")
 
 
-def test_it_runs_what_was_deployed_and_installs_once(tenant, bundle, tmp_path, capsys):
+def test_it_runs_what_was_deployed_and_installs_once(tenant, bundle, capsys):
     tenant.project.declare(path="nowhere/*.csv")
-    with notebook_machine(tmp_path / "m") as installed:
+    with notebook_machine() as machine:
         assert run_notebook(SOURCE, bundle=bundle) == "done"
         assert "Nothing is due." in capsys.readouterr().out
         assert run_notebook(SOURCE, bundle=bundle, command="ingest 'Sales_Shop.*'") == "done"
-        (home,) = (tmp_path / "m").glob("grifo-*")
+        assert "no git repository" not in capsys.readouterr().out
+        (home,) = machine.folder.glob("grifo-*")
         (home / "project/logs").mkdir()
         with pytest.raises(RuntimeError, match="`grifo ingest Nobody` ended with status 2") as failure:
             run_notebook(SOURCE, bundle=bundle, command="ingest Nobody")
     assert zipfile.is_zipfile(re.search(r"The logs are in (.*)\.$", str(failure.value))[1])
     assert tenant.project.values("select id from sales_shop.orders") == ["1"]
-    (requirements,) = installed
+    (requirements,) = machine.installed
     assert {"duckdb", "dbt-fabric"} <= {line.partition("==")[0] for line in requirements}
     assert not any(line.startswith(("grifo", "pytest", "azure-kusto")) for line in requirements)
 
@@ -82,7 +83,7 @@ def test_the_graph_fans_out_and_a_failed_load_keeps_out_only_what_needs_it(tenan
 
     monkeypatch.setattr(notebookutils.notebook, "runMultiple", run_multiple, raising=False)
     with (
-        notebook_machine(tmp_path / "m"),
+        notebook_machine(),
         pytest.raises(RuntimeError, match=r"run silver sales stock Stock_Depot\.Orders`"),
     ):
         run_notebook(SOURCE, bundle=bundle, command="fan-out")

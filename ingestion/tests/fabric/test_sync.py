@@ -7,7 +7,7 @@ from deltalake import DeltaTable
 
 from grifo.config.project import load_project
 from grifo.lake.lakehouse import Lake
-from grifo.lake.locks import housekeeping_lock
+from grifo.lake.locks import housekeeping_lock, open_leases
 from grifo.operate.warehouse_turn import dbt_turn
 from grifo.transform.runner import DbtRun
 from support.fabric import accepted
@@ -70,6 +70,19 @@ def test_the_model_is_not_refreshed_when_gold_fails(tenant, builds, monkeypatch)
     monkeypatch.setattr("grifo.operate.dbt_steps.run_dbt", lambda *_: DbtRun(False, (), "A test failed."))
     tenant.project.grifo("run", expect=1)
     assert tenant.calls(REFRESH) == []
+
+
+def test_no_other_build_can_start_during_the_refresh(tenant, builds):
+    held = []
+
+    def look(_):
+        held.extend(lease.key for lease in open_leases(Lake.of(tenant.project.root, environment).bronze))
+        return {"status": "Completed"}
+
+    environment = load_project(tenant.project.root).environment
+    tenant.script("/refresh-1$", look)
+    tenant.project.grifo("run")
+    assert held == ["_warehouse"]
 
 
 def test_a_failed_refresh_fails_the_run(tenant, builds):

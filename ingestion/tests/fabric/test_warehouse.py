@@ -11,16 +11,19 @@ import pytest
 from sqlfluff.core import FluffConfig, Linter
 
 from grifo.config.project import load_project
+from grifo.console.gold import duckdb_gold, read_gold
 from grifo.fabric.notebook import notebook_source
 from grifo.fabric.star import read_star
 from grifo.fabric.warehouse import open_gold
-from grifo.operate.dbt_steps import build_in_turn
+from grifo.operate.dbt_steps import built_in_turn
 from grifo.transform.runner import run_dbt
 from support import REPOSITORY
 from support.dbt import new_project
 from support.fabric import fabric_tenant, notebook_machine, run_notebook
 
 HASH_KEY = "a secret that only this test knows"
+# The second build on Fabric runs them.
+NO_TESTS = ["--exclude-resource-type", "test"]
 VISITS = """
     config: {source_type: file}
     entities:
@@ -62,7 +65,7 @@ def built(tmp_path_factory):
         project.write(f"data/visits/{day}.csv", rows)
 
     settings = {"warehouse": "warehouse_db", "gold_warehouse": "gold_db", "semantic_model": "Grifo"}
-    with fabric_tenant(project, **settings) as tenant, notebook_machine(folder / "m"):
+    with fabric_tenant(project, **settings) as tenant, notebook_machine():
         with duckdb.connect(tenant.folder / "warehouse_db.duckdb") as warehouse:
             warehouse.execute("create schema grifo_private")
             warehouse.execute("create table grifo_private.hash_key as select ? as hash_key", [HASH_KEY])
@@ -71,8 +74,8 @@ def built(tmp_path_factory):
         deliver("2026-01-05", visits(1, 2))
         project.write("data/visits/short.csv", visits(5))
         project.ingest("Sales", "Visits", expect=3)
-        first = build_in_turn(load_project(project.root), [], "first", lambda _: None, reads_bronze=True)
-        assert first.succeeded, first.output
+        with built_in_turn(load_project(project.root), NO_TESTS, "first", print, reads_bronze=True) as first:
+            assert first.succeeded, first.output
 
         deliver("2026-01-06", visits(2, 3))
         project.write("data/visits/shorter.csv", visits(6))
@@ -91,18 +94,17 @@ def built(tmp_path_factory):
         tenant.on_sync = lambda _: shutil.copytree(metadata, seen, dirs_exist_ok=True)
         bundle = project.root / "lake/bronze_db.Lakehouse/Files/notebook/prod.zip"
         assert run_notebook(notebook_source(), command="run", bundle=str(bundle)) == "held"
+        passed = project.values("select task_name from control.activity_log where status = 'succeeded'")
         shutil.rmtree(metadata)
         seen.rename(metadata)
 
         with open_gold(load_project(project.root).environment) as query:
             (built_at,) = query("select built_at from gold.dim_build")["built_at"].to_pylist()
         variables = {"GRIFO_NOW": built_at.replace(tzinfo=UTC).isoformat(), "GRIFO_HASH_KEY": HASH_KEY}
-        local = run_dbt(
-            load_project(project.root, "local"), ["build", "--exclude-resource-type", "test"], print, variables
-        )
+        local = run_dbt(load_project(project.root, "local"), ["build", *NO_TESTS], print, variables)
         assert local.succeeded, local.output
         statements = [json.loads(line) for line in (tenant.folder / "statements.jsonl").read_text().splitlines()]
-        yield SimpleNamespace(project=project, tenant=tenant, first=first, statements=statements)
+        yield SimpleNamespace(project=project, tenant=tenant, passed=passed, statements=statements)
 
 
 def tables(file, schema):
@@ -135,7 +137,7 @@ def test_the_comparison_covers_a_hold_a_release_a_change_and_a_hash(built):
 def test_every_node_ran_and_every_incremental_model_took_both_branches(built):
     manifest = json.loads((built.project.root / "target/manifest.json").read_text())
     nodes = [node for node in manifest["nodes"].values() if node["resource_type"] != "operation"]
-    assert {node.name for node in built.first.nodes if node.status == "succeeded"} == {node["name"] for node in nodes}
+    assert set(built.passed) == {"silver", "gold", *(node["name"] for node in nodes)}
     assert "gold_holds_no_personal_text" in {node["name"] for node in nodes}
     merged = set(re.findall(r"insert into \[\w+\]\.\[\w+\]\.\[(\w+)\]", "\n".join(built.statements)))
     incremental = {node["name"] for node in nodes if node["config"]["materialized"] == "incremental"}
@@ -148,7 +150,7 @@ def test_sqlfluff_accepts_the_statements_as_t_sql(built):
     linter = Linter(config=FluffConfig(overrides={"dialect": "tsql", "templater": "raw", "rules": rules}))
     # Parsing is slow, so statements that differ only in names and literals count as one.
     queries = (sql for sql in built.statements if "select" in sql and not sql.endswith("where 0 = 1"))
-    shapes = {re.sub(r"\[\w+\]|'[^']*'|\s+", "", sql): sql for sql in queries}
+    shapes = {re.sub(r"\[\w+\]|'[^']*'|\s+", "", sql): " ".join(sql.split()) for sql in queries}
     assert len(shapes) > 60
     assert [(sql, faults) for sql in shapes.values() if (faults := linter.lint_string(sql).get_violations())] == []
     assert linter.lint_string("select a from b limit 1").get_violations()
@@ -170,3 +172,17 @@ def test_the_semantic_model_has_the_columns_and_types_that_were_built(built):
         stored = {(table, name, kinds.get(kind, "dateTime")) for table, name, kind in columns.fetchall()}
     star = read_star(built.project.root)
     assert {(table.relation, column.name, column.data_type) for table in star for column in table.columns} == stored
+
+
+def test_the_console_reads_the_same_from_either_warehouse(built):
+    def read(gold):
+        with gold as query:
+            return {name: sorted(map(str, table.to_pylist())) for name, table in read_gold(query).items()}
+
+    root = built.project.root
+    assert read(open_gold(load_project(root).environment)) == read(duckdb_gold(root / "warehouse.duckdb"))
+
+
+def test_sql_does_not_take_another_environment_s_file_for_the_warehouse(built):
+    built.project.grifo("sql", "from gold.dim_build", "--env", "local")
+    built.project.grifo("sql", "from gold.dim_build", expect=2)

@@ -8,6 +8,7 @@ import tempfile
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import duckdb
 import pytest
@@ -146,8 +147,8 @@ def run_notebook(source, **parameters):
 
 
 @contextmanager
-def notebook_machine(folder):
-    """An empty disk, on which a virtual environment is this Python. Gives the requirements of each pip install."""
+def notebook_machine():
+    """An empty disk, on which a virtual environment is this Python. `installed` has each pip install's requirements."""
     installed, run = [], subprocess.run
 
     def install(command, **options):
@@ -165,8 +166,8 @@ def notebook_machine(folder):
             return run(command, **options)
         return subprocess.CompletedProcess(command, 0)
 
-    folder.mkdir()
-    with pytest.MonkeyPatch.context() as patch:
+    # Outside pytest's folder, whose path is too long for a socket.
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr(subprocess, "run", install)
-        patch.setattr(tempfile, "tempdir", str(folder))
-        yield installed
+        patch.setattr(tempfile, "tempdir", folder)
+        yield SimpleNamespace(folder=Path(folder), installed=installed)

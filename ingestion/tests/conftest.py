@@ -11,3 +11,8 @@ os.environ.pop("GRIFO_ENV", None)
 @pytest.fixture
 def project(tmp_path):
     return Workspace(tmp_path / "project")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time at which they were made, and each worker must give a test the same name."""
+    return argname if isinstance(val, bytes) else None

@@ -9,6 +9,7 @@ import platform
 import shutil
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -29,13 +30,18 @@ from grifo.transform.scaffold import create_project
 VIEWS = ("overview", "operations", "quality", "schema", "governance", "entity&id=Domain0_Source0_US.Entity0")
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
-# From the start of the navigation to the first frame after the last chart.
-DRAWN = """() => new Promise((resolve) => {
-    const look = () => document.querySelector("main").ariaBusy === "false"
-        ? requestAnimationFrame(() => setTimeout(() => resolve(performance.now())))
-        : setTimeout(look, 5);
-    look();
-})"""
+# Milliseconds from the start of the navigation to the view's first paint, and to the frame after its last chart.
+STOPWATCH = """
+    const shown = new Promise((resolve) => new PerformanceObserver((list) => {
+        const paint = list.getEntries().find((entry) => entry.element?.closest("main"));
+        if (paint) resolve(paint.startTime);
+    }).observe({type: "largest-contentful-paint"}));
+    const drawn = new Promise((resolve) => new MutationObserver(() => {
+        if (document.querySelector("main").ariaBusy === "true") return;
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+    }).observe(document, {subtree: true, attributeFilter: ["aria-busy"]}));
+    window.times = Promise.all([shown, drawn]);
+"""
 
 
 def build_gold(root: Path, sizes: dict[str, int]) -> None:
@@ -58,20 +64,22 @@ def build_gold(root: Path, sizes: dict[str, int]) -> None:
 
 
 def draw_times(file: Path, rounds: int) -> None:
-    print("| View | 14 days | 1 year |\n|---|---|---|")
+    print("| View | Window | Figures and tables | With the charts |\n|---|---|---|---|")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
-        def seconds(fragment: str) -> float:
+        def milliseconds(fragment: str) -> list[float]:
             # A new context has no cache, and no compiled script.
             with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+                context.add_init_script(STOPWATCH)
                 page = context.new_page()
                 page.goto(f"{file.as_uri()}#{fragment}")
-                return page.evaluate(DRAWN) / 1000
+                return page.evaluate("window.times")
 
-        for view in VIEWS:
-            times = (median(seconds(f"view={view}&window={days}") for _ in range(rounds)) for days in (14, 365))
-            print(f"| {view.partition('&')[0]} | {' | '.join(f'{one:.2f} s' for one in times)} |", flush=True)
+        for view, days in product(VIEWS, (14, 365)):
+            runs = [milliseconds(f"view={view}&window={days}") for _ in range(rounds)]
+            shown, drawn = (median(times) / 1000 for times in zip(*runs, strict=True))
+            print(f"| {view.partition('&')[0]} | {days} | {shown:.2f} s | {drawn:.2f} s |", flush=True)
 
 
 def main() -> None:

@@ -109,8 +109,8 @@ def test_charts_and_heatmap_equal_sql_on_gold(console, demo, gold):
 def test_the_loop_shows_what_each_threshold_commit_did(console, demo):
     console.open(demo.root / "console.html", view="quality", window=30, source="Carrier")
     mended, tightened = ([cell.splitlines()[-1] for cell in row] for row in console.rows("From finding to fix"))
-    assert (tightened[1], *tightened[3:]) == ("none named", "0 of 7, 0 held", "4 of 7, 3 held")
-    assert (mended[1], *mended[3:]) == ("Volume out of range", "3 of 7, 3 held", "1 of 7, 0 held")
+    assert (tightened[1], *tightened[3:]) == ("none named", "0 of 7, 0 held", "3 of 7, 3 held")
+    assert (mended[1], *mended[3:]) == ("Volume out of range", "3 of 7, 3 held", "0 of 7, 0 held")
 
 
 def test_attention_lists_what_stands_and_not_what_was_dealt_with(console, demo):

@@ -36,7 +36,7 @@ function drawView(name, state) {
   const window = Object.hasOwn(WINDOWS, state.window) ? state.window : defaultWindow(name, filters);
   const scope = new Scope(filters, window);
   updateFilters(state, window, name === "entity");
-  for (const chart of document.querySelectorAll(".chart")) Plotly.purge(chart);
+  dropCharts();
   setChildren(byId("view"), scope.entities.length ? VIEWS[name].draw(scope) : nothingToShow());
   document.title = `${(name === "entity" && state.id) || VIEWS[name].title} · Grifo`;
 }

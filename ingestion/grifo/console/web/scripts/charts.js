@@ -144,6 +144,17 @@ function scale(values, kind, show) {
   return { rangemode: "tozero", exponentformat: "B", dtick: kind === "bar" && Math.max(...values) < 4 ? 1 : undefined };
 }
 
-function drawCharts() {
-  return Promise.all(undrawnCharts.splice(0).map((draw) => draw()));
+// Starting plotly.js takes longer than all the rest, so the page is shown first.
+async function drawCharts() {
+  if (undrawnCharts.length && !window.Plotly) {
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    if (!window.Plotly) document.head.append(h("script", {}, byId("library").textContent));
+  }
+  await Promise.all(undrawnCharts.splice(0).map((draw) => draw()));
+}
+
+// The library listens to the window for as long as a chart lives.
+function dropCharts() {
+  undrawnCharts.length = 0;
+  for (const chart of document.querySelectorAll(".js-plotly-plot")) Plotly.purge(chart);
 }

@@ -105,8 +105,8 @@ function volumeGauge(rows, { expected_rows_min: low, expected_rows_max: high }) 
   const isOutside = rows < (low ?? 0) || rows > (high ?? Infinity);
   const band = h("span", { class: "band", style: `left: ${at(low ?? 0)}; right: calc(100% - ${at(high ?? end)})` });
   const dot = h("span", { class: isOutside ? "dot outside" : "dot", style: `left: ${at(rows)}` });
-  const words = h("span", {}, h("b", {}, number(rows)), aside(`expected ${range(low, high)}`));
-  return h("span", { class: "meter" }, h("span", { class: "gauge", "aria-hidden": "true" }, band, dot), words);
+  const gauge = h("span", { class: "gauge", "aria-hidden": "true" }, band, dot);
+  return [h("span", { class: "meter" }, gauge, h("b", {}, number(rows))), aside(`expected ${range(low, high)}`)];
 }
 
 function scoresCard(scope) {

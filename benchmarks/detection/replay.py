@@ -9,10 +9,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import faults
 import yaml
 import zscore
 
+import faults
 from grifo.audit.staging import Lineage, stage
 from grifo.audit.verdict import audit
 from grifo.config.entity import Entity

@@ -75,7 +75,7 @@ def test_a_secret_from_key_vault_is_used_and_shown_nowhere(project, azure):
 def test_a_vault_is_named_by_its_name(monkeypatch):
     get = Mock(return_value=Mock(status_code=200, json=lambda: {"value": "planted-by-name"}))
     monkeypatch.setattr("requests.get", get)
-    monkeypatch.setattr(entra, "entra_token", lambda *_: "token")
+    monkeypatch.setattr(secrets, "entra_token", lambda *_: "token")
     assert secrets.resolve("a ${keyvault:kv-data/crm-url} z") == "a planted-by-name z"
     assert get.call_args.args[0] == "https://kv-data.vault.azure.net/secrets/crm-url"
 

@@ -62,6 +62,14 @@ class Victim:
         return self._trail.with_suffix(".log").read_text()
 
 
+def _signal_self(number):
+    if number == signal.SIGSTOP:
+        # Sent to the process, it goes to the main thread, and this one works on until that has woken.
+        signal.raise_signal(number)
+    else:
+        os.kill(os.getpid(), number)
+
+
 def _live(root, arguments, at, by, trail):
     os.chdir(root)
     sys.stdout = sys.stderr = trail.with_suffix(".log").open("w", buffering=1)
@@ -75,7 +83,7 @@ def _live(root, arguments, at, by, trail):
                 steps.append(step)
                 trail.write_text("\n".join(steps))
                 if at == len(steps) or (at == step and steps.count(step) == 1):
-                    os.kill(os.getpid(), by)
+                    _signal_self(by)
             return result
 
         return watched

@@ -37,7 +37,7 @@ def declare_orders(project, min_rows, columns=COLUMNS):
         "Sales_Shop_MX",
         {"tags": {"security.sensitivity": "internal", "governance.data_owner": "Sales"}},
         path="orders/*.csv",
-        freshness="2d",
+        freshness="60h",
         columns=columns,
         post_ingestion_tasks={"volume_check": {"min_rows": min_rows}},
     )

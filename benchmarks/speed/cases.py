@@ -137,7 +137,7 @@ def gold(bench):
     busy = Contender(full.name, full, [DBT, "build"], lambda: history.add_days(day := next(days), day))
     race("dbt build of Gold, 500 entities x 365 days x 20 columns", bench.rounds, idle, busy)
     with duckdb.connect(full / "warehouse.duckdb") as warehouse:
-        (rows,) = warehouse.sql("select count(*) from gold.fct_quality_metrics").fetchone()
+        [(rows,)] = warehouse.sql("select count(*) from gold.fct_quality_metrics").fetchall()
     if rows != 500 * 20 * (365 + bench.rounds):
         sys.exit(f"Gold has {rows:,} quality rows.")
     judge("A new day over the empty project", busy.seconds / idle.seconds, at_most=2)

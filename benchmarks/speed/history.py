@@ -1,7 +1,8 @@
 """A year of control rows: one real day of 500 entities, repeated under other ids and dates."""
 
-import duckdb
 from deltalake import DeltaTable, write_deltalake
+
+from grifo.core.engine import open_database
 
 
 class History:
@@ -11,7 +12,7 @@ class History:
 
     def add_days(self, first, last):
         """Days are counted from the real one."""
-        connection = duckdb.connect(config={"TimeZone": "UTC"})
+        connection = open_database()
         for path, day in self._day.items():
             connection.register("one_day", day)
             columns = ", ".join(f"{_moved(field)} as {field.name}" for field in day.schema)

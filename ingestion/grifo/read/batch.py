@@ -85,9 +85,7 @@ def read_batch(
         sql, preview = _united(reader, parts, columns, scratch)
         subjects = [subject for column in columns if (subject := _subject(column, entity))]
         evidence = gather(reader, preview, subjects, any(part.suggests_decimal_comma for part in parts))
-        sql = _typed(sql, columns, entity, evidence)
-        if is_large:
-            sql = _relayed(reader, sql, connection)
+        sql = _typed(_relayed(reader, sql, connection) if is_large else sql, columns, entity, evidence)
     except duckdb.Error as error:
         raise explain_failure(error, entity, files) or error from None
     notes = [structs.replace(note, place=_place(files)) for note in evidence.notes]
@@ -127,7 +125,7 @@ def format_of(entity: Entity, file: LocalFile) -> str:
 
 
 def _relayed(source: Connection, sql: str, target: Connection) -> str:
-    """Rows are parsed and numbered in order, on one core. Passing them through Arrow frees what follows from that."""
+    """Rows are parsed and numbered in order, on one core. After a pass through Arrow, all cores cast and check."""
     name = f"stream_{uuid.uuid4().hex}"
     # Given the reader itself, DuckDB would put a scanner in between that reads ahead without a bound.
     target.register(name, source.sql(sql).to_arrow_reader(RELAYED_ROWS).__arrow_c_stream__())

@@ -54,8 +54,10 @@ def read_number(text: str, data_type: str, style: NumberStyle | None) -> str:
     branches = [f"when {matches(text, doubt)} then null" for doubt in doubts]
     if mark == ".":
         # Nearly every value ends at the plain branch, so it goes first unless it would take a doubtful one.
-        plain = f"when {matches(text, plain_number(data_type))} then try_cast({text} as {duckdb_type(data_type)})"
-        branches.insert(len(branches) if THREE_AFTER_POINT in doubts else 0, plain)
+        value = f"try_cast({text} as {duckdb_type(data_type)})"
+        # An integer prints in one way only, and printing it is quicker than a pattern.
+        is_plain = f"{value}::varchar = {text}" if data_type == "integer" else matches(text, plain_number(data_type))
+        branches.insert(len(branches) if THREE_AFTER_POINT in doubts else 0, f"when {is_plain} then {value}")
 
     sign = rf"case when regexp_matches({text}, '[-(\x{{2212}}]') then '-' else '' end"
     digits = f"replace(regexp_replace({text}, '[^0-9{mark}]', '', 'g'), ',', '.')"

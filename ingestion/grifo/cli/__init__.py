@@ -1,5 +1,7 @@
 """The `grifo` command. A command's module is imported only when it runs, which keeps `grifo --help` quick."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -71,6 +73,8 @@ def main() -> None:
 
     Exit status: 0 done, 1 something failed, 2 bad usage or configuration, 3 a batch was held.
     """
+    # The last collection would visit every object of every library, only for the process to end.
+    atexit.register(gc.freeze)
     # A report can hold any character, whatever the locale can.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

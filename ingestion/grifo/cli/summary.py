@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import click
+
 from grifo.cli.output import report, say
 from grifo.core.wording import counted
 from grifo.journal.records import Counts, Finding
@@ -23,13 +25,14 @@ BATCH_COLUMNS = (
     "message",
 )
 MAX_WARNINGS = 12
+MAX_UNCHANGED = 20
 
 
 def summarize(run_id: str, outcomes: Sequence[Outcome], output_format: str, *, explain: bool = True) -> None:
     """The table has a line for each entity; JSON and CSV have one for each batch."""
     outcomes = sorted(outcomes, key=lambda outcome: outcome.entity_id)
     if output_format == "table":
-        report(_entity_rows(outcomes), "table", ("entity_id", "status", "batches", *_COUNTS, "findings"))
+        _print_entities(list(_entity_rows(outcomes)))
     else:
         report((batch_row(outcome) | {"run_id": run_id} for outcome in outcomes), output_format, BATCH_COLUMNS)
     if explain:
@@ -64,6 +67,17 @@ def batch_row(outcome: Outcome) -> dict[str, object]:
         "source": batch and batch.place,
         "message": str(outcome.error) if outcome.error else cause.message if cause and is_held else None,
     }
+
+
+def _print_entities(rows: list[dict[str, object]]) -> None:
+    """Many entities with nothing to tell are only counted, so that they do not bury the others."""
+    telling = [row for row in rows if row["status"] != "no_change" or row["findings"]]
+    unchanged = len(rows) - len(telling)
+    if telling or unchanged <= MAX_UNCHANGED:
+        shown = rows if unchanged <= MAX_UNCHANGED else telling
+        report(shown, "table", ("entity_id", "status", "batches", *_COUNTS, "findings"))
+    if unchanged > MAX_UNCHANGED:
+        click.echo(f"{unchanged:,} entities had nothing new.")
 
 
 def _entity_rows(outcomes: Sequence[Outcome]) -> Iterator[dict[str, object]]:

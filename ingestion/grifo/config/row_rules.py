@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from grifo.core.errors import did_you_mean
@@ -40,6 +40,7 @@ class RowRule:
     columns: frozenset[str]
 
 
+@lru_cache(maxsize=1024)
 def compile_rule(expression: str, moment: datetime) -> RowRule:
     """`moment` stands in for the clock, so that a replay judges a row as its first load did."""
     if len(expression) > MAX_RULE_LENGTH:
@@ -61,13 +62,18 @@ def check_rule(expression: str, declared: Mapping[str, str | None]) -> None:
         hint = did_you_mean(name, declared) or " Declare it, or put text in single quotes."
         raise RuleError(f"The rule reads '{name}', which is not among the columns.{hint}")
     columns = [f"null::{duckdb_type(declared[name] or 'string')} as {identifier(name)}" for name in rule.columns]
-    result_type = _query(f"describe select {rule.sql} from (select {', '.join(columns) or 1})")[0][1]
-    if result_type != "BOOLEAN":
+    if _type_of(f"select {rule.sql} from (select {', '.join(columns) or 1})") != "BOOLEAN":
         raise RuleError("A rule must be true or false for each row, such as amount > 0.")
 
 
+@cache
 def check_pattern(pattern: str) -> None:
     _query(f"select regexp_full_match('', {literal(pattern)})")
+
+
+@cache
+def _type_of(select: str) -> str:
+    return str(_query(f"describe {select}")[0][1])
 
 
 def _parse(expression: str) -> Any:

@@ -68,8 +68,10 @@ def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session
     """Raises LockedError while another run has the entity."""
     with _locked_journal(run, entity.id, entity.bronze_schema, entity.bronze_table) as journal:
         scratch = run.lake.bronze.scratch(f"{entity.bronze_schema}.{entity.bronze_table}.{run.id}")
-        for left_by_a_killed_run in scratch.parent.glob(f"{scratch.stem}.*"):
-            shutil.rmtree(left_by_a_killed_run, ignore_errors=True)
+        for other in scratch.parent.glob("*"):
+            # With the lock held, another folder of this entity was left by a killed run.
+            if other.stem == scratch.stem:
+                shutil.rmtree(other, ignore_errors=True)
         scratch.mkdir(parents=True, exist_ok=True)
         try:
             session = Session(run, entity, journal, scratch, attempt)

@@ -156,3 +156,14 @@ def test_a_journal_that_cannot_be_trusted_stops_its_entity(project, old, new, wo
     entry.write_text(entry.read_text().replace(old, new))
     assert words in project.ingest(expect=1)[0]["message"]
     assert project.values(f"select count(*) from {ORDERS}") == [1]
+
+
+def test_many_unchanged_entities_are_counted_in_the_table_and_listed_in_json(project):
+    for number in range(22):
+        project.declare(f"Sales_Shop{number}", path=f"data/{number}/*.csv")
+        (project.root / f"data/{number}").mkdir(parents=True)
+    project.write("data/7/a.csv", "id\n1\n")
+    table = project.grifo("ingest").out.splitlines()
+    assert [line.split()[0] for line in table if line.startswith("Sales_")] == ["Sales_Shop7.Orders"]
+    assert table[-1] == "21 entities had nothing new."
+    assert [row["status"] for row in project.ingest()] == ["no_change"] * 22

@@ -24,10 +24,12 @@ def conclude(run: Run, results: list[Result], output_format: str, log_format: st
         | {"seconds": round((result.ended_at - result.started_at).total_seconds(), 1), "rows_landed": result.rows}
         for result in results
     ]
+    for text in run.remarks:
+        remark(text, log_format)
     if rows or output_format != "table":
         report(rows, output_format, _COLUMNS, table_columns=_SHOWN)
     if log_format == "text":
         advise(run.outcomes)
-    for text in filter(None, [*run.remarks, *remarks, None if results else "Nothing is due."]):
+    for text in filter(None, [*remarks, None if results else "Nothing is due."]):
         remark(text, log_format)
     return exit_status(results)

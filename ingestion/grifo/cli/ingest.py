@@ -14,6 +14,8 @@ from grifo.load.outcome import exit_status
 from grifo.load.run import Run
 from grifo.operate.alerts import send_alerts
 
+_NO_ENTITY = "No entity is declared yet. `grifo discover FILE` drafts a file for entities/."
+
 
 @click.command("ingest")
 @click.argument("selectors", nargs=-1)
@@ -39,8 +41,10 @@ def command(
         run.remarks += sync_history(project, run.lake, run.id)
         if not selectors:
             retire_removed_entities(run)
+    # The output ends with what went wrong, since that is where people look.
+    for text in run.remarks if entities else [_NO_ENTITY]:
+        remark(text, log_format)
     summarize(run.id, run.outcomes, output_format, explain=log_format == "text")
-    hint = None if entities else "No entity is declared yet. `grifo discover FILE` drafts a file for entities/."
-    for text in [*send_alerts(run, {}), *([hint] if hint else run.remarks)]:
+    for text in send_alerts(run, {}):
         remark(text, log_format)
     sys.exit(exit_status(run.outcomes))

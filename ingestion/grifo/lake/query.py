@@ -16,6 +16,7 @@ from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_NOT_BUILT = re.compile('schema "(gold|silver|marts|governance)" does not exist', re.IGNORECASE)
 _LISTS_TABLES = re.compile(r"\b(show|information_schema|duckdb_\w+)\b", re.IGNORECASE)
 
 
@@ -39,7 +40,15 @@ def run_query(project: Project, sql: str) -> Iterator[Connection]:
             yield connection
         except duckdb.Error as error:
             is_misspelled = isinstance(error, duckdb.ProgrammingError)
-            raise (UsageError if is_misspelled else GrifoError)(str(error)) from None
+            raise (UsageError if is_misspelled else GrifoError)(f"{error}{_hint(project, error)}") from None
+
+
+def _hint(project: Project, error: duckdb.Error) -> str:
+    if not _NOT_BUILT.search(str(error)):
+        return ""
+    if project.environment.builds_on_fabric:
+        return "\nThis environment's warehouse is on Fabric. Query it there, or with `dbt show`."
+    return "\ndbt has not built that schema yet. Run `grifo run`, or `grifo generate` and `dbt build`."
 
 
 def _explains_by_running(sql: str) -> bool:

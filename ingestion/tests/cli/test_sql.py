@@ -38,3 +38,8 @@ def test_broken_yaml_does_not_hide_the_data(loaded):
 
 def test_tables_can_be_listed(loaded):
     assert {"orders", "findings"} <= {row["name"] for row in loaded.sql("show all tables")}
+
+
+def test_gold_before_the_first_build_names_the_remedy(loaded):
+    assert "dbt build" in loaded.grifo("sql", "from gold.fct_findings", expect=2).err
+    assert "dbt build" not in loaded.grifo("sql", "from silvr.orders", expect=2).err

@@ -15,7 +15,7 @@ from grifo.govern.deploy import committed_config, current_deployment, deploy, di
 from grifo.govern.history import sync_history
 from grifo.lake.lakehouse import Lake
 
-_DRIFT = {"extra": "deployed, and not in git", "missing": "in git, and not deployed", "changed": "differs from git"}
+_DRIFT = {"extra": "deployed, and not in {}", "missing": "in {}, and not deployed", "changed": "differs from {}"}
 
 
 @click.command("deploy")
@@ -36,11 +36,14 @@ def command(revision: str | None, check: bool, env: str | None, output_format: s
     edited = [] if revision else [file for file, _ in differences(read_config_files(root), files)]
     if check:
         deployed = current_deployment(lake.metadata, environment)
-        drift = [(file, _DRIFT[how]) for file, how in differences(deployed.files if deployed else {}, files)]
+        truth = "git" if commit else "the folder"
+        found = differences(deployed.files if deployed else {}, files)
+        drift = [(file, _DRIFT[how].format(truth)) for file, how in found]
         drift += [(file, "edited, and not committed") for file in edited]
         if drift or output_format != "table":
             report([{"file": file, "difference": how} for file, how in drift], output_format, ("file", "difference"))
-        say(f"'{environment.name}' {'differs from git: see runbook CFG-SYNC-01' if drift else 'matches git'}.")
+        verdict = f"differs from {truth}: see runbook CFG-SYNC-01" if drift else f"matches {truth}"
+        say(f"'{environment.name}' {verdict}.{'' if commit else ' No git commit holds its YAML.'}")
         sys.exit(1 if drift else 0)
     if edited:
         parse_project(root, environment, read_config_files(root))

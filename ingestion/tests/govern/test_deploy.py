@@ -54,3 +54,10 @@ def test_invalid_yaml_is_not_deployed(repository):
     repository.commit()
     assert "freshness" in repository.grifo("deploy", *PROD, expect=2).err
     assert not list(repository.root.glob("prod/**/*.json"))
+
+
+def test_without_git_the_check_does_not_speak_for_git(project):
+    project.declare()
+    assert "in the folder, and not deployed" in project.grifo("deploy", "--check", expect=1).out
+    project.grifo("deploy")
+    assert "matches the folder" in project.grifo("deploy", "--check").err

@@ -43,7 +43,7 @@ def test_init_overwrites_nothing(project):
 def test_init_adds_to_a_gitignore_so_that_git_gets_no_data(project):
     project.write(".gitignore", "notes.txt")
     project.grifo("init", ".")
-    for name in ("notes.txt", "lake/bronze/x", "warehouse.duckdb", "data/x.csv"):
+    for name in ("notes.txt", "lake/bronze/x", "warehouse.duckdb", "warehouse.duckdb.lock", "data/x.csv"):
         project.write(name, "")
     project.git("init", "-q")
     assert project.git("ls-files", "--others", "--exclude-standard").split() == [

@@ -4,6 +4,7 @@ from email.utils import formatdate
 
 import pytest
 
+from grifo.read import batch
 from support.http import Reply, http_server
 from support.searching import places_holding
 
@@ -249,7 +250,9 @@ def test_a_record_may_leave_out_its_null_cursor(project, api):
     assert [project.ingest()[0]["rows_landed"] for _ in range(3)] == [1, 1, 0]
 
 
-def test_overlap_is_dropped_across_pages(project, api):
+@pytest.mark.parametrize("large_bytes", [batch.LARGE_BYTES, 0], ids=["small walk", "large walk"])
+def test_overlap_is_dropped_across_pages(project, api, monkeypatch, large_bytes):
+    monkeypatch.setattr(batch, "LARGE_BYTES", large_bytes)
     load = {"mode": "delta", "cursor": "id", "start": "2"}
     api.serve(lambda request: {"data": ROWS[:3]}, primary_key=["id"], load=load)
     project.ingest()

@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
+# These run outside dbt and only on DuckDB, so the rules that keep SQL portable do not bind them.
+SCRIPTS := benchmarks/console/year.sql ingestion/grifo/demo/sources.sql
+SCRIPT_RULES := capitalisation,LT01,LT05,LT12
+
 export PATH := $(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
@@ -22,6 +26,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/sqlfluff lint --disable-progress-bar .
+	$(BIN)/sqlfluff lint --disable-progress-bar --disregard-sqlfluffignores --templater raw --rules $(SCRIPT_RULES) $(SCRIPTS)
 
 demo: install
 	rm -rf demo

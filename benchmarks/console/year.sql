@@ -92,7 +92,7 @@ from loads, range(2) as steps (step);
 
 create view "catalog.yaml_changes" as
 select
-    id(e, d, 'change') as record_id, concat('c', md5(batch_id)) as commit_hash, d as commit_number, config_file, entity_id,
-    'min_rows' as key_path, 'min_rows' as key_name, 'modified' as change_type, ended_at as committed_at,
+    id(e, d, 'change') as record_id, concat('c', md5(batch_id)) as commit_hash, d as commit_number, config_file,
+    entity_id, 'min_rows' as key_path, 'min_rows' as key_name, 'modified' as change_type, ended_at as committed_at,
     id(e, d, 'finding') as finding_id
 from loads where status = 'quarantined';

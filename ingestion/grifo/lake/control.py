@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
-from deltalake import write_deltalake
+from deltalake import CommitProperties, write_deltalake
 
 from grifo.core import clock
 from grifo.core.engine import connect, fetch_rows
@@ -15,6 +15,9 @@ from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.tables import FORMAT_VERSION, METADATA_TABLES
 
 Row = dict[str, Any]
+
+# Appends never conflict, but each run that commits first costs the others one try, and delta-rs allows only 15.
+_PATIENT = CommitProperties(max_commit_retries=1000)
 
 
 class ControlLog:
@@ -54,8 +57,9 @@ class ControlLog:
         columns = METADATA_TABLES[table]
         stamp = {"format_version": FORMAT_VERSION, "load_date_utc": clock.now()}
         data = pa.Table.from_pylist([row | stamp for row in rows], pa.schema(delta_schema(columns).to_arrow()))
+        target = open_or_create(self._metadata, schema, name, columns)
         # "merge" lets a later release add a column to a table that an earlier one created.
-        write_deltalake(open_or_create(self._metadata, schema, name, columns), data, mode="append", schema_mode="merge")
+        write_deltalake(target, data, mode="append", schema_mode="merge", commit_properties=_PATIENT)
 
 
 def create_missing_tables(metadata: Lakehouse) -> None:

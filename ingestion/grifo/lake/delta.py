@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from deltalake import DeltaTable, Field, Schema
+from deltalake import CommitProperties, DeltaTable, Field, Schema
 from deltalake.exceptions import DeltaError
 from deltalake.schema import PrimitiveType
 
@@ -41,6 +41,8 @@ def open_or_create(lakehouse: Lakehouse, schema: str, name: str, columns: Column
             mode="ignore",
             configuration=_PROPERTIES,
             storage_options=lakehouse.storage_options(),
+            # The loser of a race would otherwise try the next version, and put a new table over the winner's.
+            commit_properties=CommitProperties(max_commit_retries=0),
         )
     except DeltaError:
         if table := lakehouse.table(schema, name):

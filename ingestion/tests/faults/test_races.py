@@ -1,7 +1,9 @@
 import os
 import resource
 import signal
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import psutil
@@ -12,6 +14,8 @@ from faults.shop import Shop
 from faults.victim import Victim
 from grifo.core import clock
 from grifo.lake import locks
+from grifo.lake.control import ControlLog, query_metadata
+from grifo.lake.lakehouse import Lakehouse
 
 
 @pytest.fixture
@@ -40,6 +44,22 @@ def pause():
 def wake(victim):
     os.kill(victim.process.pid, signal.SIGCONT)
     return victim.end()
+
+
+@pytest.mark.parametrize("race", range(5))
+def test_many_runs_that_all_create_a_control_table_all_write_to_it(tmp_path, race):
+    metadata, start = Lakehouse(tmp_path, "metadata"), threading.Barrier(40)
+
+    def write(number):
+        control = ControlLog(metadata)
+        control.add("control.pipeline_log", [{"record_id": str(number)}])
+        start.wait()
+        control.flush()
+
+    with ThreadPoolExecutor(start.parties) as pool:
+        list(pool.map(write, range(start.parties)))
+    assert len(query_metadata(metadata, "control.pipeline_log", "select distinct record_id from records")) == 40
+    assert metadata.table("control", "pipeline_log").version() == 40
 
 
 def test_eight_runs_at_once_land_each_row_once(shop):

@@ -1,6 +1,7 @@
 """Reads a batch: unites its files by name, then gives each column its Bronze name and type."""
 
 import re
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,6 @@ from grifo.read.numbers import UNSETTLED, NumberStyle
 from grifo.read.parquet import DAMAGED, read_parquet
 from grifo.read.part import Field, Part, all_rejects, unreadable
 from grifo.read.plain import not_utf8, scratch_file
-from grifo.read.relay import relayed
 from grifo.read.rows import LocalFile, Rows
 
 FORMATS = {
@@ -39,6 +39,7 @@ FORMATS = {
 MAX_UNITED = 8
 # From this size on, using every core saves more than the detour through Arrow costs.
 LARGE_BYTES = 16 * 2**20
+RELAYED_ROWS = 8_192
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def read_batch(
         sql, preview = _united(reader, parts, columns, scratch)
         subjects = [subject for column in columns if (subject := _subject(column, entity))]
         evidence = gather(reader, preview, subjects, any(part.suggests_decimal_comma for part in parts))
-        sql = _typed(relayed(reader, sql, connection) if is_large else sql, columns, entity, evidence)
+        sql = _typed(_relayed(reader, sql, connection) if is_large else sql, columns, entity, evidence)
     except duckdb.Error as error:
         raise explain_failure(error, entity, files) or error from None
     notes = [structs.replace(note, place=_place(files)) for note in evidence.notes]
@@ -121,6 +122,14 @@ def format_of(entity: Entity, file: LocalFile) -> str:
         return kind
     message = "The file's ending does not tell its format. Set format.type to csv, json, jsonl, parquet or xlsx."
     raise unreadable(message, file.origin)
+
+
+def _relayed(source: Connection, sql: str, target: Connection) -> str:
+    """Rows are parsed and numbered in order, on one core. After a pass through Arrow, all cores cast and check."""
+    name = f"stream_{uuid.uuid4().hex}"
+    # Given the reader itself, DuckDB would put a scanner in between that reads ahead without a bound.
+    target.register(name, source.sql(sql).to_arrow_reader(RELAYED_ROWS).__arrow_c_stream__())
+    return f"from {name}"
 
 
 def _place(files: Sequence[LocalFile]) -> str:

@@ -8,7 +8,7 @@ from grifo.audit.contract import Check, row_checks, violations_sql
 from grifo.audit.counts import Tally, count_distinct, count_items, fingerprints, tally
 from grifo.config.entity import Entity
 from grifo.core import clock
-from grifo.core.engine import Connection, fetch_rows
+from grifo.core.engine import ROW_GROUP_ROWS, Connection, fetch_rows
 from grifo.core.errors import GrifoError
 from grifo.core.sql import identifier, literal, parquet
 from grifo.core.types import duckdb_type
@@ -107,7 +107,7 @@ def _by_file(values: Sequence[str]) -> str:
 def _write(connection: Connection, select: str, file: Path) -> dict[str, int]:
     """Returns how many values each column has, which the writer counts anyway."""
     # Bronze is read batch by batch, so a Bloom filter would cost every load and serve no reader.
-    options = "format parquet, return_stats, write_bloom_filter false"
+    options = f"format parquet, return_stats, write_bloom_filter false, row_group_size {ROW_GROUP_ROWS}"
     (written,) = fetch_rows(connection, f"copy ({select}) to {literal(file)} ({options})")
     if not written["count"]:
         return {column[0]: 0 for column in connection.execute(f"from {parquet(file)}").description}

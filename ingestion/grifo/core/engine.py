@@ -14,6 +14,8 @@ Connection = duckdb.DuckDBPyConnection
 
 OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 DEFAULT_MEMORY_LIMIT = "512MB"
+# Half of DuckDB's default. A stream in chunks of this size is written as it comes, with no regrouping.
+ROW_GROUP_ROWS = 61_440
 
 _starting = threading.Lock()
 

@@ -10,7 +10,7 @@ import duckdb
 from msgspec import structs
 
 from grifo.config.entity import Entity
-from grifo.core.engine import Connection
+from grifo.core.engine import ROW_GROUP_ROWS, Connection
 from grifo.core.errors import GrifoError
 from grifo.core.names import snake_case
 from grifo.core.sql import identifier, literal
@@ -39,7 +39,7 @@ FORMATS = {
 MAX_UNITED = 8
 # From this size on, using every core saves more than the detour through Arrow costs.
 LARGE_BYTES = 16 * 2**20
-RELAYED_ROWS = 8_192
+RELAYED_BYTES = 24 * 2**20
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def read_batch(
         sql, preview = _united(reader, parts, columns, scratch)
         subjects = [subject for column in columns if (subject := _subject(column, entity))]
         evidence = gather(reader, preview, subjects, any(part.suggests_decimal_comma for part in parts))
-        sql = _typed(_relayed(reader, sql, connection) if is_large else sql, columns, entity, evidence)
+        sql = _typed(_relayed(reader, sql, preview, connection) if is_large else sql, columns, entity, evidence)
     except duckdb.Error as error:
         raise explain_failure(error, entity, files) or error from None
     notes = [structs.replace(note, place=_place(files)) for note in evidence.notes]
@@ -124,11 +124,15 @@ def format_of(entity: Entity, file: LocalFile) -> str:
     raise unreadable(message, file.origin)
 
 
-def _relayed(source: Connection, sql: str, target: Connection) -> str:
+def _relayed(source: Connection, sql: str, preview: str, target: Connection) -> str:
     """Rows are parsed and numbered in order, on one core. After a pass through Arrow, all cores cast and check."""
+    # A chunk cannot spill to disk, so wide rows go in smaller ones.
+    widths = f"select strlen(concat(*columns(*))) as width from ({preview} limit 2048)"
+    [(width,)] = source.execute(f"select coalesce(avg(width), 1) from ({widths})").fetchall()
+    chunk_rows = min(ROW_GROUP_ROWS, int(RELAYED_BYTES / width) + 1)
     name = f"stream_{uuid.uuid4().hex}"
     # Given the reader itself, DuckDB would put a scanner in between that reads ahead without a bound.
-    target.register(name, source.sql(sql).to_arrow_reader(RELAYED_ROWS).__arrow_c_stream__())
+    target.register(name, source.sql(sql).to_arrow_reader(chunk_rows).__arrow_c_stream__())
     return f"from {name}"
 
 

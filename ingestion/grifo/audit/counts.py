@@ -10,6 +10,7 @@ from grifo.core.sql import identifier
 
 # Up to this size Arrow counts in less time than DuckDB needs to set up. Past it only DuckDB can spill to disk.
 _ARROW_CELLS = 500_000
+_MOST_COUNTS = 8
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,14 @@ def count_distinct(connection: Connection, rows: str, names: Sequence[str], row_
     if row_count * len(names) <= _ARROW_CELLS:
         table = connection.sql(f"from {rows}").to_arrow_table()
         return {name: pc.count_distinct(table[name]).as_py() for name in names}
-    # Each count holds a hash table, so they go one at a time.
-    queries = {name: f"select count(distinct {identifier(name)}) as found from {rows}" for name in names}
-    return {name: fetch_rows(connection, sql)[0]["found"] for name, sql in queries.items()}
+    # Each count holds a hash table, and each query reads the metadata of every column: they go in small groups.
+    step = min(_MOST_COUNTS, max(1, _ARROW_CELLS // row_count))
+    found: dict[str, int] = {}
+    for start in range(0, len(names), step):
+        group = names[start : start + step]
+        counts = ", ".join(f"count(distinct {identifier(name)})" for name in group)
+        found.update(zip(group, connection.execute(f"select {counts} from {rows}").fetchall()[0], strict=True))
+    return found
 
 
 def count_duplicate_keys(connection: Connection, rows: str, key: Sequence[str]) -> int:

@@ -19,6 +19,8 @@ from grifo.read.rows import Rejects, Rows
 
 SAMPLE = "audit_sample"
 SAMPLE_ROWS = 20_000
+# A row group must fit in memory as a whole, however wide its rows are.
+_ROW_GROUPS = f"row_group_size {ROW_GROUP_ROWS}, row_group_size_bytes '48MB'"
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def _by_file(values: Sequence[str]) -> str:
 def _write(connection: Connection, select: str, file: Path) -> dict[str, int]:
     """Returns how many values each column has, which the writer counts anyway."""
     # Bronze is read batch by batch, so a Bloom filter would cost every load and serve no reader.
-    options = f"format parquet, return_stats, write_bloom_filter false, row_group_size {ROW_GROUP_ROWS}"
+    options = f"format parquet, return_stats, write_bloom_filter false, {_ROW_GROUPS}"
     (written,) = fetch_rows(connection, f"copy ({select}) to {literal(file)} ({options})")
     if not written["count"]:
         return {column[0]: 0 for column in connection.execute(f"from {parquet(file)}").description}

@@ -1,5 +1,7 @@
 import hashlib
+import os
 
+import duckdb
 import pytest
 from deltalake import DeltaTable
 
@@ -167,3 +169,26 @@ def test_many_unchanged_entities_are_counted_in_the_table_and_listed_in_json(pro
     assert [line.split()[0] for line in table if line.startswith("Sales_")] == ["Sales_Shop7.Orders"]
     assert table[-1] == "21 entities had nothing new."
     assert [row["status"] for row in project.ingest()] == ["no_change"] * 22
+
+
+def test_long_rows_load_within_the_memory_limit(project):
+    project.declare()
+    file = project.write("data/a.csv", "")
+    rows = "select range as id, repeat(md5(range::varchar), 300) as body from range(40000)"
+    duckdb.sql(rows).write_csv(str(file))
+    os.utime(file, (0, 0))
+    load = project.spawn("ingest")
+    assert load.wait() == 0, load.stderr.read()
+    file.unlink()
+    assert project.values("select count(*) from sales_shop.orders") == [40000]
+
+
+def test_distinct_counts_of_a_wide_batch_belong_to_their_columns(project):
+    project.declare()
+    columns = ", ".join(f"range % {size} as c{size}" for size in range(1, 21))
+    file = project.write("data/a.csv", "")
+    duckdb.sql(f"select {columns} from range(30000)").write_csv(str(file))
+    os.utime(file, (0, 0))
+    project.ingest()
+    found = project.tuples("select column_name, distinct_count from control.column_profiles")
+    assert dict(found) == {f"c{size}": size for size in range(1, 21)}

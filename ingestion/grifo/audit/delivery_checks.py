@@ -45,7 +45,7 @@ def reject_findings(entity: Entity, rejects: Rejects, rows: int) -> Iterator[Fin
 
 
 def duplicate_findings(entity: Entity, state: State, batch: Batch, landing: Landing) -> Iterator[Finding]:
-    if entity.source.source_type != "file" or entity.load.mode != "append":
+    if not landing.fingerprints:
         return
     earlier: dict[str, tuple[Batch, str, set[str]]] = {}
     for other in state.with_status("published", "approved", "held"):

@@ -72,7 +72,7 @@ def stage(
     counts = tally(connection, relation, filled, distinct, key)
     keys = [raw.source_key for raw in manifest.files]
     by_key = {keys[0]: count} if len(set(keys)) == 1 else count_items(connection, relation, "1", "[_source_key]")
-    is_appended_file = entity.source.source_type == "file" and entity.load.mode == "append"
+    is_appended_file = entity.load.mode == "append" and manifest.files[0].is_known_by_name
     marks = fingerprints(connection, relation, present) if is_appended_file else {}
     landing = Landing(
         Counts(count, rejects.count, manifest.skipped, counts.invalid_rows, counts.duplicate_keys),

@@ -114,7 +114,7 @@ class Source(Struct, frozen=True, omit_defaults=True):
     """One YAML file. `name` is the file's, without its ending: `Domain_Source` or `Domain_Source_CC`."""
 
     name: str
-    source_type: Literal["file", "relational", "rest"] = "file"
+    source_type: str = "file"
     connection: SourceConnection = SourceConnection()
 
     @property

@@ -1,23 +1,19 @@
 """What each source type needs, and which keys mean nothing to it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from operator import attrgetter
 
 from grifo.config.connection import AUTH_KEYS, PAGINATION_KEYS, SourceConnection
 from grifo.config.credential import AZURE_URL, credential_faults, typed_block_faults
 from grifo.config.entity import Entity, Source
 from grifo.config.scalars import REFERENCE
+from grifo.config.source_types import SOURCE_TYPES, SourceType
 from grifo.config.yaml_text import KeyPath
 from grifo.core.cursors import CURSOR_VALUES, parse_cursor
 
 Faults = Iterator[tuple[KeyPath, str]]
 
-_OWN_KEYS = {
-    "file": ("path", "snapshot_date_from"),
-    "relational": ("table", "query"),
-    "rest": ("endpoint", "params", "pagination"),
-}
-_CONNECTION_KEYS = {"file": ("credential",), "relational": ("url", "odbc"), "rest": ("base_url", "auth", "headers")}
 _SECRET_NAME = re.compile(
     r"(^|[-_])(authorization|cookie|password|secret|sig|(api|access|auth|private|subscription)[-_]?(key|token))$"
     r"|^token$",
@@ -31,14 +27,14 @@ def connection_faults(source: Source) -> Faults:
 
 
 def _connection_faults(source_type: str, connection: SourceConnection) -> Faults:
-    yield from _foreign_keys(source_type, connection, _CONNECTION_KEYS)
-    if source_type == "relational" and bool(connection.url) == bool(connection.odbc):
-        key = "odbc" if connection.odbc else "url"
-        yield (key,), "A relational source needs a connection with either 'url' or 'odbc'."
+    yield from _foreign_keys(source_type, connection, lambda kind: (*kind.connection_needs, *kind.connection_keys))
+    yield from _needed_key(
+        f"A {source_type} source's connection", connection, SOURCE_TYPES[source_type].connection_needs
+    )
     if connection.url and not re.match(r"\$\{|postgres(ql)?(\+\w+)?://|sqlite:///", connection.url):
         yield ("url",), "'url' starts with postgresql:// or sqlite:///. For any other database, use 'odbc'."
-    if source_type == "rest" and not re.match(r"\$\{|https?://", connection.base_url or ""):
-        yield ("base_url",), "A rest source needs a connection with a 'base_url', such as https://api.example.com."
+    if connection.base_url and not re.match(r"\$\{|https?://", connection.base_url):
+        yield ("base_url",), "'base_url' starts with https:// or http://."
     if connection.auth and connection.auth.header and connection.auth.parameter:
         yield ("auth", "parameter"), "The key goes in a 'header' or in a 'parameter'. Remove one."
     if not connection.timeout:
@@ -50,15 +46,10 @@ def _connection_faults(source_type: str, connection: SourceConnection) -> Faults
 
 def source_faults(entity: Entity) -> Faults:
     source_type = entity.source.source_type
-    yield from _foreign_keys(source_type, entity, _OWN_KEYS)
-    if source_type == "file" and not entity.path:
-        yield ("path",), "A file entity needs a 'path', such as data/orders/*.csv."
+    yield from _foreign_keys(source_type, entity, lambda kind: (*kind.needs, *kind.keys))
+    yield from _needed_key(f"A {source_type} entity", entity, SOURCE_TYPES[source_type].needs)
     if entity.path and "://" in entity.path and not (AZURE_URL.fullmatch(entity.path) or entity.path[:5] == "s3://"):
         yield ("path",), "'path' is local, abfss://container@account.dfs.core.windows.net/… or s3://bucket/…."
-    if source_type == "relational" and bool(entity.table) == bool(entity.query):
-        yield ("table",), "A relational entity needs either a 'table' or a 'query'."
-    if source_type == "rest" and not entity.endpoint:
-        yield ("endpoint",), "A rest entity needs an 'endpoint', such as /orders."
     if "://" in (entity.endpoint or "").partition("?")[0]:
         yield ("endpoint",), "'endpoint' is a path below 'base_url', such as /orders."
     in_endpoint = dict(re.findall(r"[?&]([^=&]+)=([^&]*)", entity.endpoint or ""))
@@ -69,11 +60,19 @@ def source_faults(entity: Entity) -> Faults:
     yield from _load_faults(entity)
 
 
-def _foreign_keys(source_type: str, block: object, own_keys: Mapping[str, tuple[str, ...]]) -> Faults:
-    for other, keys in own_keys.items():
-        for key in keys:
-            if other != source_type and getattr(block, key):
-                yield (key,), f"'{key}' belongs to a {other} source, and this one is {source_type}. Remove it."
+def _foreign_keys(source_type: str, block: object, keys_of: Callable[[SourceType], tuple[str, ...]]) -> Faults:
+    owners = {key: name for name, kind in reversed(SOURCE_TYPES.items()) for key in keys_of(kind)}
+    for key, owner in owners.items():
+        if key not in keys_of(SOURCE_TYPES[source_type]) and attrgetter(key)(block):
+            path = tuple(key.split("."))
+            yield path, f"'{path[-1]}' belongs to a {owner} source, and this one is {source_type}. Remove it."
+
+
+def _needed_key(subject: str, block: object, needs: Mapping[str, str]) -> Faults:
+    if needs and len(given := [key for key in needs if getattr(block, key)]) != 1:
+        (first, example), *others = needs.items()
+        choices = "either " * bool(others) + " or ".join(f"'{key}'" for key in needs)
+        yield (given[-1] if given else first,), f"{subject} needs {choices}, such as '{first}: {example}'."
 
 
 def _literal_secrets(block: str, pairs: Mapping[str, str]) -> Faults:
@@ -89,13 +88,11 @@ def _load_faults(entity: Entity) -> Faults:
             if getattr(load, key) is not None:
                 yield ("load", key), f"'{key}' applies only with 'mode: delta'. Set that mode, or remove the key."
         return
-    if entity.source.source_type == "file":
-        yield ("load", "mode"), "Files have no cursor to read from. Use 'mode: append' with a 'primary_key'."
+    if not SOURCE_TYPES[entity.source.source_type].has_cursor:
+        yield ("load", "mode"), "This source has no cursor to read from. Use 'mode: append' with a 'primary_key'."
     if not load.cursor:
         yield ("load", "cursor"), "'mode: delta' needs a 'cursor': the column that grows when a row changes."
     if not entity.primary_key:
         yield ("primary_key",), "'mode: delta' needs a 'primary_key', to tell a changed row from a new one."
-    if load.parameter and entity.source.source_type != "rest":
-        yield ("load", "parameter"), "'parameter' belongs to a rest source. Remove it."
     if load.start and parse_cursor(load.start, entity.timezone) is None:
         yield ("load", "start"), f"'start' must be {CURSOR_VALUES}."

@@ -106,7 +106,7 @@ def _free_name(table: Table, tables: Sequence[Table], drafts: Sequence[Draft]) -
 
 def _draft_table(database: Database, table: Table, name: str, scratch: Path) -> Draft:
     entity = Entity(name, Source("Draft_Source", "relational"))
-    files = [LocalFile(scratch_file(scratch), table.spelling)]
+    files = [LocalFile(scratch_file(scratch), f"{table.spelling}.parquet")]
     try:
         database.save(files[0].path, table=table.spelling)
         found = survey(entity, files, scratch)

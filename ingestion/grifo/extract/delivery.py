@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
+from grifo.core.errors import GrifoError
 from grifo.journal.cursor import CursorRange
 from grifo.journal.records import RawFile
 
@@ -22,3 +23,6 @@ class Delivery:
     kept_rows: str | None = None
     skipped: int = 0
     as_text: tuple[str, ...] = ()
+
+
+Extracted = Delivery | GrifoError

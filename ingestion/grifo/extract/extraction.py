@@ -4,10 +4,12 @@ import hashlib
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from grifo.config.entity import Entity
 from grifo.config.schedule import RetryPolicy
+from grifo.extract.window import Window, window_of
 from grifo.journal.log import Journal
 from grifo.journal.records import RawFile
 from grifo.lake.lakehouse import Lakehouse
@@ -27,6 +29,11 @@ class Extraction:
     started_at: datetime
     retry: RetryPolicy
     backfill: tuple[str | None, str | None] | None = None
+
+    @cached_property
+    def window(self) -> Window | None:
+        """The part of the source to read in delta mode. Otherwise None, for all of it."""
+        return window_of(self.entity, self.journal.state, self.backfill) if self.entity.load.mode == "delta" else None
 
     def store_raw(self, file: Path, origin: str, source_key: str, sha256: str | None = None) -> RawFile:
         """Moves `file` out of the scratch folder. Its hash is in its key, so a retry leaves no second copy."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from grifo.access.secrets import resolve_credential
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
-from grifo.extract.delivery import Delivery
+from grifo.extract.delivery import Delivery, Extracted
 from grifo.extract.extraction import RAW, Extraction
 from grifo.extract.folder import SourceFile, StillWrittenError, list_folder
 from grifo.journal.log import JOURNALS
@@ -23,7 +23,7 @@ _OWN_FOLDERS = (RAW, JOURNALS, LOCKS, "Tables", ".scratch")
 _DATE_PARTS = {"Y": r"\d{4}", "y": r"\d\d", "j": r"\d{3}", "b": "[A-Za-z]{3}", "B": "[A-Za-z]{3,9}"}
 
 
-def extract_files(extraction: Extraction) -> Iterator[Delivery | GrifoError]:
+def extract(extraction: Extraction) -> Iterator[Extracted]:
     entity = extraction.entity
     by_date: dict[date, list[SourceFile]] = defaultdict(list)
     for file in sorted(_list(extraction), key=lambda file: _natural_order(file.origin)):

@@ -7,19 +7,19 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from grifo.core.cursors import Cursor
-from grifo.extract.answer import deliver
 from grifo.extract.api import Api
 from grifo.extract.delivery import Delivery
 from grifo.extract.extraction import Extraction
 from grifo.extract.pages import walk
+from grifo.extract.query_result import deliver
 from grifo.extract.window import Window
 from grifo.read.rows import LocalFile
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[-+]\d\d(?::?\d\d)?)?)?")
 
 
-def extract_rest(extraction: Extraction, window: Window | None) -> Iterator[Delivery]:
-    entity = extraction.entity
+def extract(extraction: Extraction) -> Iterator[Delivery]:
+    entity, window = extraction.entity, extraction.window
     files: list[LocalFile] = []
     total = 0
     with closing(Api(entity.source.connection, extraction.bronze.credential, extraction.retry)) as api:
@@ -37,7 +37,7 @@ def extract_rest(extraction: Extraction, window: Window | None) -> Iterator[Deli
                 files.append(LocalFile(extraction.scratch / name, name))
                 files[-1].path.write_bytes(content)
                 total += records
-    yield from deliver(extraction, window, files, is_empty=not total)
+    yield from deliver(extraction, files, is_empty=not total)
 
 
 def _spelled(bound: Cursor, window: Window) -> str:

@@ -1,25 +1,17 @@
-"""Picks the extractor for a source type."""
+"""Runs the extractor of an entity's source type."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from importlib import import_module
 
-from grifo.core.errors import GrifoError
-from grifo.extract.delivery import Delivery
+from grifo.config.source_types import SOURCE_TYPES
+from grifo.extract.delivery import Extracted
 from grifo.extract.extraction import Extraction
-from grifo.extract.files import extract_files
-from grifo.extract.window import window_of
+
+Extractor = Callable[[Extraction], Iterator[Extracted]]
 
 
-def extract(extraction: Extraction) -> Iterator[Delivery | GrifoError]:
+def extract(extraction: Extraction) -> Iterator[Extracted]:
     """New batches, oldest first. An error is yielded when the batches after it can still land, and raised otherwise."""
-    entity = extraction.entity
-    if entity.source.source_type == "file":
-        return extract_files(extraction)
-    window = window_of(entity, extraction.journal.state, extraction.backfill) if entity.load.mode == "delta" else None
-    # Imported here, so that a project of files pays for no driver and no HTTP library.
-    if entity.source.source_type == "relational":
-        from grifo.extract.relational import extract_relational
-
-        return extract_relational(extraction, window)
-    from grifo.extract.rest import extract_rest
-
-    return extract_rest(extraction, window)
+    # Imported on first use, so that a project of files pays for no driver and no HTTP library.
+    extractor: Extractor = import_module(SOURCE_TYPES[extraction.entity.source.source_type].module).extract
+    return extractor(extraction)

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from grifo.config.entity import Action
+from grifo.core.names import stable_id
 from grifo.journal.shape import Shape
 
 FindingType = Literal[
@@ -109,6 +110,11 @@ class RawFile(Struct, frozen=True, omit_defaults=True):
     source_key: str
     sha256: str
     size: int
+
+    @property
+    def is_known_by_name(self) -> bool:
+        """Then its rows can come again under another name. The result of a query has a key of its own instead."""
+        return self.source_key == stable_id(self.origin)
 
 
 class Observation(Struct, frozen=True):

@@ -116,9 +116,8 @@ def explain_failure(error: duckdb.Error, entity: Entity, files: Sequence[LocalFi
 
 
 def format_of(entity: Entity, file: LocalFile) -> str:
-    by_source = {"relational": "parquet", "rest": "json"}.get(entity.source.source_type)
     ending = Path(file.origin.lower().removesuffix(".gz")).suffix
-    if kind := entity.format.type or by_source or FORMATS.get(ending):
+    if kind := entity.format.type or FORMATS.get(ending):
         return kind
     message = "The file's ending does not tell its format. Set format.type to csv, json, jsonl, parquet or xlsx."
     raise unreadable(message, file.origin)

@@ -1,4 +1,4 @@
-"""Makes a batch of what a database or an API answered, unless nothing in it is new."""
+"""Makes a batch of the whole result of asking a source, unless nothing in it is new."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,15 +6,12 @@ from grifo.core.names import stable_id
 from grifo.extract.delivery import Delivery
 from grifo.extract.extraction import Extraction, file_sha256
 from grifo.extract.overlap import new_rows
-from grifo.extract.window import Window
 from grifo.read.rows import LocalFile
 
 
-def deliver(
-    extraction: Extraction, window: Window | None, files: Sequence[LocalFile], *, is_empty: bool
-) -> Iterator[Delivery]:
+def deliver(extraction: Extraction, files: Sequence[LocalFile], *, is_empty: bool) -> Iterator[Delivery]:
     """Nothing is stored before this point, so an extract that breaks midway leaves no trace."""
-    entity, batches = extraction.entity, extraction.journal.state.batches
+    entity, window, batches = extraction.entity, extraction.window, extraction.journal.state.batches
     if is_empty and entity.load.mode != "snapshot":
         return
     new = new_rows(extraction, window, files) if window else None
@@ -24,7 +21,7 @@ def deliver(
     last = next(reversed(batches.values()), None)
     if not window and last and not last.refetch and hashes == [file.sha256 for file in last.manifest.files]:
         return
-    # No answer supersedes another, so each has a key of its own.
+    # No result supersedes another, so each has a key of its own.
     source_key = stable_id(entity.id, len(batches))
     raw_files = tuple(
         extraction.store_raw(file.path, file.origin, source_key, sha256)

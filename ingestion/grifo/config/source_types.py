@@ -1,0 +1,42 @@
+"""The table of source types. A new one is a module with `extract(extraction)`, and a line here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class SourceType:
+    """An entity has exactly one of the keys in `needs`, and a connection one of `connection_needs`.
+
+    Each comes with an example for the message. A key that only other types name is refused.
+    """
+
+    module: str
+    needs: Mapping[str, str] = field(default_factory=dict)
+    keys: tuple[str, ...] = ()
+    connection_needs: Mapping[str, str] = field(default_factory=dict)
+    connection_keys: tuple[str, ...] = ()
+    has_cursor: bool = True
+
+
+SOURCE_TYPES = {
+    "file": SourceType(
+        "grifo.extract.files",
+        needs={"path": "data/orders/*.csv"},
+        keys=("snapshot_date_from",),
+        connection_keys=("credential",),
+        has_cursor=False,
+    ),
+    "relational": SourceType(
+        "grifo.extract.relational",
+        needs={"table": "sales.orders", "query": ""},
+        connection_needs={"url": "postgresql://host/database", "odbc": ""},
+    ),
+    "rest": SourceType(
+        "grifo.extract.rest",
+        needs={"endpoint": "/orders"},
+        keys=("params", "pagination", "load.parameter"),
+        connection_needs={"base_url": "https://api.example.com"},
+        connection_keys=("auth", "headers"),
+    ),
+}

@@ -25,4 +25,11 @@ class Delivery:
     as_text: tuple[str, ...] = ()
 
 
-Extracted = Delivery | GrifoError
+@dataclass(frozen=True)
+class Listing:
+    """All the files that the source has now. A failed batch with none of them was taken away, and fails no more."""
+
+    origins: frozenset[str]
+
+
+Extracted = Delivery | Listing | GrifoError

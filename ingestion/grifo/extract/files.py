@@ -11,7 +11,7 @@ from pathlib import Path
 from grifo.access.secrets import resolve_credential
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
-from grifo.extract.delivery import Delivery, Extracted
+from grifo.extract.delivery import Delivery, Extracted, Listing
 from grifo.extract.extraction import RAW, Extraction
 from grifo.extract.folder import SourceFile, StillWrittenError, list_folder
 from grifo.journal.log import JOURNALS
@@ -26,7 +26,9 @@ _DATE_PARTS = {"Y": r"\d{4}", "y": r"\d\d", "j": r"\d{3}", "b": "[A-Za-z]{3}", "
 def extract(extraction: Extraction) -> Iterator[Extracted]:
     entity = extraction.entity
     by_date: dict[date, list[SourceFile]] = defaultdict(list)
-    for file in sorted(_list(extraction), key=lambda file: _natural_order(file.origin)):
+    listed = _list(extraction)
+    yield Listing(frozenset(file.origin for file in listed))
+    for file in sorted(listed, key=lambda file: _natural_order(file.origin)):
         try:
             by_date[_snapshot_date(extraction, file)].append(file)
         except GrifoError as error:

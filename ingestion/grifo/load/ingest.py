@@ -5,13 +5,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import stable_id
-from grifo.extract.delivery import Delivery
+from grifo.extract.delivery import Delivery, Extracted, Listing
 from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
 from grifo.journal.entries import Manifest
@@ -111,10 +110,12 @@ class _Attempt:
         for started_at, delivery in _deliveries(session, backfill):
             if isinstance(delivery, GrifoError):
                 errors.append(delivery)
+            elif isinstance(delivery, Listing):
+                pending = [b for b in pending if any(file.origin in delivery.origins for file in b.manifest.files)]
             else:
                 self._land(session, _journal_delivery(session, delivery), started_at)
         for batch in pending:
-            if _is_still_offered(session, batch) and not _is_superseded(session, batch):
+            if not _is_superseded(session, batch):
                 self._land(session, batch, clock.now())
 
     def _land(self, session: Session, batch: Batch, started_at: datetime) -> None:
@@ -157,7 +158,7 @@ class _Attempt:
         )
 
 
-def _deliveries(session: Session, backfill: Backfill | None) -> Iterator[tuple[datetime, Delivery | GrifoError]]:
+def _deliveries(session: Session, backfill: Backfill | None) -> Iterator[tuple[datetime, Extracted]]:
     """Each with the time at which its extraction began."""
     run, started_at = session.run, clock.now()
     run.observer.step(f"{session.entity.id}: looking for new data")
@@ -199,11 +200,3 @@ def _is_superseded(session: Session, batch: Batch) -> bool:
         return any(manifest.snapshot_date >= batch.manifest.snapshot_date for manifest in later)
     latest = session.state.latest_by_source()
     return all(latest[file.source_key] is not batch for file in batch.manifest.files)
-
-
-def _is_still_offered(session: Session, batch: Batch) -> bool:
-    """A file that cannot be read fails every run until it is mended, taken away or discarded."""
-    if session.entity.source.source_type != "file":
-        return True
-    root: Path = session.run.project.root
-    return any("://" in file.origin or (root / file.origin).exists() for file in batch.manifest.files)

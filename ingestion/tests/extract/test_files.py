@@ -26,14 +26,17 @@ class Place:
     def __init__(self, kind, request):
         self.project = project = request.getfixturevalue("project")
         self.url, self.credential, self.put = ".", None, project.write
+        self.delete = lambda name: (project.root / name).unlink()
         if kind == "abfss":
             server = request.getfixturevalue("azurite")
             (self.url, container), self.credential = server.container(), server.credential
             self.put = lambda name, text: container.upload_blob(name, text.encode(), overwrite=True)
+            self.delete = container.delete_blob
         elif kind == "s3":
             server = request.getfixturevalue("moto")
             (self.url, bucket), self.credential = server.bucket(), server.credential
             self.put = lambda name, text: bucket.put_object(Key=name, Body=text.encode())
+            self.delete = lambda name: bucket.Object(name).delete()
 
     def declare(self, path, **entity):
         config = {"connection": {"credential": self.credential}} if self.credential else None
@@ -159,3 +162,12 @@ def test_source_files_may_live_in_the_lakehouse_without_raw_coming_back(project)
     project.declare(path="lake/bronze/**/*.csv")
     project.write("lake/bronze/Files/landing/a.csv", "id\n1\n")
     assert [taken(project), taken(project)] == [["a.csv"], []]
+
+
+def test_a_file_that_failed_stops_failing_once_it_is_taken_away(place):
+    place.declare("in/*")
+    place.put("in/good.csv", "id\n1\n")
+    place.put("in/bad.parquet", "This is no Parquet.")
+    assert [taken(place.project, expect=1) for _ in range(2)] == [["bad.parquet", "good.csv"], ["bad.parquet"]]
+    place.delete("in/bad.parquet")
+    assert [batch["status"] for batch in place.project.ingest()] == ["no_change"]

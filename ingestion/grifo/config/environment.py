@@ -36,6 +36,7 @@ class Environment(Struct, frozen=True):
     fabric: FabricSettings | None = None
     alerts: tuple[AlertRoute, ...] = ()
     raw_retention: timedelta | None = None
+    column_names: Literal["trusted", "declared"] = "trusted"
 
     @property
     def builds_on_fabric(self) -> bool:

@@ -35,6 +35,7 @@ class Description(Struct, frozen=True, omit_defaults=True):
     tags: dict[str, str] = {}
     columns: dict[str, Declaration] = {}
     is_active: bool = True
+    hides_undeclared_names: bool = False
 
 
 class Landing(Struct, frozen=True, omit_defaults=True):
@@ -85,7 +86,10 @@ class Work(Struct, frozen=True):
 
 
 class Verdict(_Entry, frozen=True, kw_only=True):
-    """A batch was audited. `pii` has the kind of each newly detected column."""
+    """A batch was audited. `pii` has the kind of each newly detected column.
+
+    `value_like_names` stay inside Bronze until they are declared; `doubted_names` until that, or the batch's release.
+    """
 
     batch_id: str
     work: Work
@@ -97,6 +101,7 @@ class Verdict(_Entry, frozen=True, kw_only=True):
     expected_rows: tuple[int | None, int | None] = (None, None)
     pii: dict[str, str] = {}
     value_like_names: tuple[str, ...] = ()
+    doubted_names: tuple[str, ...] = ()
 
 
 class Resolution(_Entry, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """What a journal adds up to."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -37,6 +38,7 @@ class Batch(Struct):
     publish_seq: int | None = None
     published_at: datetime | None = None
     published_by: str | None = None
+    doubted_names: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -55,7 +57,8 @@ class Batch(Struct):
 class State(Struct):
     """`batches` are in order of extraction. `fence` is the position of the last intent that reached Bronze.
 
-    `stamps` is only a cache, of the hash that a source file had at a given size and time.
+    `stamps` is only a cache, of the hash that a source file had at a given size and time. `masked_names` has the
+    stand-in for each column name that was ever hidden, and `cleared_names` those of them that are under no suspicion.
     """
 
     position: int = 0
@@ -70,6 +73,7 @@ class State(Struct):
     intents: dict[int, Publishing | Replaying] = {}
     pii: dict[str, str] = {}
     masked_names: dict[str, str] = {}
+    cleared_names: set[str] = set()
     notices: dict[str, int] = {}
     stamps: dict[str, tuple[str, str]] = {}
 
@@ -89,6 +93,7 @@ class State(Struct):
             case Described():
                 self.description = entry.description
                 self.first_seen_at = self.first_seen_at or entry.at
+                self._hide_undeclared(self.columns)
             case Manifest():
                 self.batches[entry.batch_id] = Batch(entry)
             case Verdict():
@@ -98,11 +103,13 @@ class State(Struct):
                 batch.was_released = entry.decision == "released"
                 batch.status = "approved" if batch.was_released else "discarded"
                 batch.refetch = entry.refetch
+                self.cleared_names.update(batch.doubted_names if batch.was_released else ())
             case Publishing() | Replaying():
                 self.intents[self.position] = entry
                 self._mask(entry.value_like_names)
             case Committed():
                 self._commit(entry)
+                self._hide_undeclared(self.columns)
             case Notice(finding=None):
                 self.notices.pop(entry.topic, None)
             case Notice():
@@ -117,12 +124,21 @@ class State(Struct):
         if verdict.decision == "held":
             batch.held_at = batch.held_at or verdict.at
         self.pii |= verdict.pii
-        self._mask(verdict.value_like_names)
+        batch.doubted_names = verdict.doubted_names
+        self._mask((*verdict.value_like_names, *verdict.doubted_names))
+        self._hide_undeclared(column.name for column in verdict.landing.columns)
 
-    def _mask(self, names: tuple[str, ...]) -> None:
+    def _hide_undeclared(self, names: Iterable[str]) -> None:
+        if self.description and self.description.hides_undeclared_names:
+            new = [name for name in names if name not in self.description.columns and name not in self.masked_names]
+            self._mask(new)
+            self.cleared_names.update(new)
+
+    def _mask(self, names: Iterable[str]) -> None:
         # A number, because a hash of an address can be guessed.
         for name in names:
             self.masked_names.setdefault(name, f"_masked_{len(self.masked_names) + 1}")
+            self.cleared_names.discard(name)
 
     def _commit(self, entry: Committed) -> None:
         intent = self.intents[entry.intent]

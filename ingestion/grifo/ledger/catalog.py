@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from grifo.config.entity import CLASSIFICATION_TAG, OWNER_TAG, SENSITIVITY_TAG, Entity, Source, says_pii
+from grifo.config.environment import Environment
 from grifo.core.names import snake_case
 from grifo.journal.entries import Declaration, Description
 from grifo.journal.state import State
@@ -14,7 +15,7 @@ Row = dict[str, Any]
 UNCLASSIFIED = "unclassified"
 
 
-def describe(entity: Entity) -> Description:
+def describe(entity: Entity, environment: Environment) -> Description:
     return Description(
         entity.id,
         entity.config_hash,
@@ -25,14 +26,18 @@ def describe(entity: Entity) -> Description:
         int(entity.freshness.total_seconds()) if entity.freshness else None,
         entity.tags,
         {c.name: Declaration(c.type, c.description, c.unit, c.required, c.tags) for c in entity.columns},
+        hides_undeclared_names=environment.column_names == "declared",
     )
 
 
 def public_name(state: State, name: str | None) -> str | None:
     """A column's name outside Bronze. Declaring a column shows that its name is no value."""
-    if name is None or (state.description and name in state.description.columns):
+    described = state.description
+    if name is None or not described or name in described.columns or name in described.primary_key:
         return name
-    return state.masked_names.get(name, name)
+    if described.hides_undeclared_names:
+        return state.masked_names.get(name, "_masked")
+    return name if name in state.cleared_names else state.masked_names.get(name, name)
 
 
 def classification(state: State, name: str) -> str:

@@ -18,24 +18,32 @@ def finding_id(entry: Verdict | Notice, finding: Finding) -> str:
 
 def shown_findings(state: State, verdict: Verdict) -> dict[str, Finding]:
     """By id, with the column names that may be printed."""
-    return {
-        finding_id(verdict, finding): structs.replace(finding, column=public_name(state, finding.column))
-        for finding in verdict.findings
-    }
+    return {finding_id(verdict, finding): _with_public_names(state, finding) for finding in verdict.findings}
 
 
-def finding_row(state: State, entry: Verdict | Notice, finding: Finding) -> Row:
+def _with_public_names(state: State, finding: Finding) -> Finding:
     def spelling(column: str | None, source_name: str | None) -> str | None:
         shown = public_name(state, column)
         return shown if source_name and shown != column else source_name
 
+    return structs.replace(
+        finding,
+        column=public_name(state, finding.column),
+        previous_column=public_name(state, finding.previous_column),
+        source_name=spelling(finding.column, finding.source_name),
+        previous_source_name=spelling(finding.previous_column or finding.column, finding.previous_source_name),
+    )
+
+
+def finding_row(state: State, entry: Verdict | Notice, finding: Finding) -> Row:
+    shown = _with_public_names(state, finding)
     return {
         "finding_id": finding_id(entry, finding),
         "finding_type": finding.type,
         "check_name": finding.check,
-        "column_name": public_name(state, finding.column),
-        "source_name": spelling(finding.column, finding.source_name),
-        "previous_source_name": spelling(finding.previous_column or finding.column, finding.previous_source_name),
+        "column_name": shown.column,
+        "source_name": shown.source_name,
+        "previous_source_name": shown.previous_source_name,
         "severity": finding.severity,
         "drift_class": finding.drift_class,
         "action": finding.action,

@@ -75,7 +75,7 @@ def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session
         scratch.mkdir(parents=True, exist_ok=True)
         try:
             session = Session(run, entity, journal, scratch, attempt)
-            if (description := describe(entity)) != journal.state.description:
+            if (description := describe(entity, run.project.environment)) != journal.state.description:
                 journal.append(Described(run_id=run.id, description=description, commit_hash=session.commit_hash))
             yield session
         finally:

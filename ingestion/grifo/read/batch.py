@@ -95,6 +95,7 @@ def read_batch(
         has_fixed_columns=all(part.has_fixed_columns for part in parts),
         rejects=lambda: all_rejects([part.rejects() for part in parts]),
         notes=(*notes, *(note for part in parts for note in part.notes)),
+        headers=tuple(tuple(c.landed.name for c in columns if index in c.fields) for index in range(len(parts))),
     )
 
 

@@ -12,6 +12,7 @@ environment:
   fabric: include('fabric', required=False)
   alerts: list(include('alert'), required=False)
   raw_retention: duration(required=False)
+  column_names: choice('trusted', 'declared', required=False)
 
 alert:
   type: choice('teams', 'slack', 'webhook')

@@ -20,7 +20,7 @@ models:
       +tags: [grifo]
       control:
         +materialized: incremental
-        +incremental_strategy: delete+insert
+        +incremental_strategy: replace_rows
         +unique_key: record_id
         +on_schema_change: append_new_columns
     governance:
@@ -28,7 +28,7 @@ models:
     gold:
       +tags: [grifo]
       +contract: {enforced: true}
-      +incremental_strategy: delete+insert
+      +incremental_strategy: replace_rows
       +on_schema_change: fail
 
 seeds:

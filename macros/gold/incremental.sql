@@ -44,3 +44,20 @@ where copy_number = 1
     1 = 1
     {%- endif -%}
 {%- endmacro %}
+
+
+{# The incremental strategy `replace_rows`: dbt's delete+insert, in one transaction on Fabric too. #}
+{% macro get_incremental_replace_rows_sql(arg_dict) %}
+    {%- set target, new_rows, key = arg_dict.target_relation, arg_dict.temp_relation, arg_dict.unique_key -%}
+    {%- set columns = get_quoted_csv(arg_dict.dest_columns | map(attribute='name')) -%}
+    {%- set delete -%}
+        delete from {{ target }} where exists (
+            select 1 from {{ new_rows }} as new_rows
+            where new_rows.{{ key }} = {{ target }}.{{ key }}
+        )
+    {%- endset -%}
+    {%- set insert -%}
+        insert into {{ target }} ({{ columns }}) select {{ columns }} from {{ new_rows }}
+    {%- endset -%}
+    {{ grifo.atomically([delete, insert]) }}
+{% endmacro %}

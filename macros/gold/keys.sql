@@ -19,7 +19,8 @@
 
 {# `Sales_Shop_MX` gives MX, and a name with no country gives ZZ, the unknown member. #}
 {% macro country_key(config_file) -%}
-    case when {{ config_file }} like '%!_%!___' escape '!' then right({{ config_file }}, 2) else 'ZZ' end
+    {#- `_` is a wildcard to LIKE, and Fabric does not document ESCAPE. No file's name holds a slash. -#}
+    case when replace({{ config_file }}, '_', '/') like '%/%/__' then upper(right({{ config_file }}, 2)) else 'ZZ' end
 {%- endmacro %}
 
 

@@ -9,12 +9,13 @@ anchors:
   - &time {data_type: timestamp, config: {meta: {kind: time}}}
   - &date {data_type: date, config: {meta: {kind: time}}}
   - &date_part {data_type: integer, config: {meta: {kind: time}}}
+  - &one_side [grifo.unique_in_power_bi]
 
 models:
   - name: dim_entities
     description: One row per entity, as it is declared now. One that was removed from the YAML stays, inactive.
     columns:
-      - {name: entity_key, <<: *required_key, description: The entity id in lower case., data_tests: [unique]}
+      - {name: entity_key, <<: *required_key, description: The entity id in lower case., data_tests: *one_side}
       - {name: entity_id, <<: *name, description: "File and name, such as Sales_Salesforce.Opportunities."}
       - {name: entity_name, <<: *name, description: The name in the YAML.}
       - {name: config_file, <<: *name, description: "The YAML file, without its ending."}
@@ -40,7 +41,7 @@ models:
     data_tests:
       - grifo.relationships_hold: {name: dim_columns_relationships, arguments: {dimensions: {entity_key: dim_entities}}}
     columns:
-      - {name: column_key, <<: *required_key, description: The entity's key and the column's name., data_tests: [unique]}
+      - {name: column_key, <<: *required_key, description: The entity's key and the column's name., data_tests: *one_side}
       - {name: entity_key, <<: *required_key, description: Its entity.}
       - {name: column_name, <<: *name, description: The name in Bronze; _masked_N for one that looks like a value.}
       - {name: source_name, <<: *name, description: The source's own spelling.}
@@ -62,7 +63,10 @@ models:
   - name: dim_config_files
     description: One row per YAML file that git, a deployment or a run has seen.
     columns:
-      - {name: config_file, <<: *required_key, description: "The file, without its ending.", data_tests: [unique]}
+      - name: config_file
+        <<: *required_key
+        description: The file, without its ending. Of names that differ only in case, the one that git had last.
+        data_tests: *one_side
       - {name: domain, <<: *name, description: The first part of its name.}
       - {name: country_key, <<: *required_key, description: "The country in its name, or ZZ."}
       - {name: entity_count, <<: *count, description: Its active entities.}
@@ -78,7 +82,7 @@ models:
   - name: dim_countries
     description: One row per ISO 3166 country, and ZZ for a source that names none.
     columns:
-      - {name: country_key, <<: *required_key, description: The two-letter code., data_tests: [unique]}
+      - {name: country_key, <<: *required_key, description: The two-letter code., data_tests: *one_side}
       - {name: country_code, <<: *code, description: "The two-letter code, to show."}
       - {name: country_code_3, <<: *code, description: The three-letter code.}
       - {name: country_name, <<: *code, description: The English name.}
@@ -105,7 +109,7 @@ models:
   - name: dim_runbooks
     description: One row per runbook.
     columns:
-      - {name: runbook_ref, <<: *required_key, description: "Such as CFG-SCHEMA-01.", data_tests: [unique]}
+      - {name: runbook_ref, <<: *required_key, description: "Such as CFG-SCHEMA-01.", data_tests: *one_side}
       - {name: runbook_title, <<: *code, description: The situation that it deals with.}
       - {name: runbook_area, <<: *code, description: "Configuration, Data quality, Governance or Operations."}
       - {name: runbook_path, <<: *code, description: Its page in Grifo's repository.}

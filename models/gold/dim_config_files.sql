@@ -2,22 +2,24 @@ with changes as (
     select * from {{ ref('int_config_changes') }}
 ),
 
--- A rename also ends the file under its old name.
+-- Names that differ only in case are one file. A rename also ends the file under its old name.
 touches as (
     select
-        config_file,
+        lower(config_file) as file_key,
         commit_hash,
         commit_number,
         committed_at,
-        {{ grifo.flag("change_type = 'deleted' and entity_id is null and key_name is null") }} as is_removal
+        {{ grifo.flag("change_type = 'deleted' and entity_id is null and key_name is null") }} as is_removal,
+        {{ grifo.flag("change_type in ('created', 'renamed') and entity_id is null and key_name is null") }} as is_start
     from changes
     union all
     select
-        previous_config_file as config_file,
+        lower(previous_config_file) as file_key,
         commit_hash,
         commit_number,
         committed_at,
-        1 as is_removal
+        1 as is_removal,
+        0 as is_start
     from changes
     where previous_config_file <> config_file and change_type = 'renamed' and entity_id is null
 ),
@@ -25,9 +27,9 @@ touches as (
 history as (
     select
         *,
-        min(committed_at) over (partition by config_file) as first_committed_at,
+        min(committed_at) over (partition by file_key) as first_committed_at,
         row_number() over (
-            partition by config_file order by commit_number desc, committed_at desc, is_removal desc
+            partition by file_key order by commit_number desc, committed_at desc, is_start desc, is_removal desc
         ) as recency
     from touches
 ),
@@ -35,6 +37,7 @@ history as (
 deployments as (
     select
         *,
+        lower(config_file) as file_key,
         dense_rank() over (order by deployed_at desc) as recency
     from {{ ref('stg_catalog__config_files') }}
 ),
@@ -51,18 +54,34 @@ last_deployment as (
 
 entity_counts as (
     select
-        config_file,
+        lower(config_file) as file_key,
         sum({{ grifo.flag('is_active = 1') }}) as entity_count
     from {{ ref('dim_entities') }}
-    group by config_file
+    group by lower(config_file)
+),
+
+spellings as (
+    select
+        config_file,
+        config_file as spelling_in_facts
+    from changes
+    {%- for name, relation in [
+        ('previous_config_file', 'changes'), ('config_file', 'deployments'), ('config_file', ref('dim_entities')),
+    ] %}
+        union
+        select
+            {{ name }} as config_file,
+            null as spelling_in_facts
+        from {{ relation }}
+    {%- endfor %}
 ),
 
 names as (
-    select config_file from history
-    union
-    select config_file from deployments
-    union
-    select config_file from entity_counts
+    select
+        lower(config_file) as file_key,
+        coalesce(min(spelling_in_facts), min(config_file)) as config_file
+    from spellings
+    group by lower(config_file)
 ),
 
 files as (
@@ -87,9 +106,9 @@ files as (
         end as is_undeployed
     from names
     cross join last_deployment
-    left join history on names.config_file = history.config_file and history.recency = 1
-    left join deployments on names.config_file = deployments.config_file and deployments.recency = 1
-    left join entity_counts on names.config_file = entity_counts.config_file
+    left join history on names.file_key = history.file_key and history.recency = 1
+    left join deployments on names.file_key = deployments.file_key and deployments.recency = 1
+    left join entity_counts on names.file_key = entity_counts.file_key
     where names.config_file is not null
 )
 

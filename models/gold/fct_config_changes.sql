@@ -1,5 +1,4 @@
-{{ config(materialized='incremental', unique_key='change_id') }}
-
+-- Not incremental, because a file's earlier changes follow it to a new spelling.
 with changes as (
     select
         history.*,
@@ -7,7 +6,6 @@ with changes as (
         {{ grifo.country_key('history.config_file') }} as country_key,
         {{ grifo.date_key('history.committed_at') }} as date_key
     from {{ ref('int_config_changes') }} as history
-    where {{ grifo.is_new('history', 'change_id') }}
 )
 
 {{ grifo.select_contract('changes') }}

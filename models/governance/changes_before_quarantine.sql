@@ -64,6 +64,6 @@ from spikes
 inner join {{ ref('dim_entities') }} as entities on spikes.entity_key = entities.entity_key
 left join {{ ref('stg_catalog__yaml_changes') }} as changes
     on
-        entities.config_file = changes.config_file
+        lower(entities.config_file) = lower(changes.config_file)
         and (changes.entity_id is null or {{ grifo.entity_key('changes.entity_id') }} = spikes.entity_key)
         and {{ grifo.elapsed('day', 'changes.committed_at', 'spikes.spike_date') }} between 0 and 7

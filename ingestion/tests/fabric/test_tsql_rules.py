@@ -53,6 +53,7 @@ def rules(sql):
         ("other dialect", "select s || s as x from t", "select concat(s, s) as x from t"),
         ("other dialect", "select datediff('day', s, s) as x from t", "select datediff(day, s, s) as x from t"),
         ("other dialect", "select a.n from t as a join t as c using (n)", "select t.n from t join t as c on t.n = c.n"),
+        ("undocumented on Fabric", "select n from t where s like '!_' escape '!'", "select n from t where s like 'a_'"),
         ("subquery with no name", "select n from (select n from t)", "select n from (select n from t) as a"),
         ("ordered subquery", "select n from (select n from t order by n) as a", "select n from t order by n"),
         ("subquery in an aggregate", "select max((select 1)) as x from t", "select (select max(n) from t) as x"),

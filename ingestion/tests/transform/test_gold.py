@@ -66,6 +66,12 @@ def story(tmp_path_factory):
         empty_run = dbt(project, "build")
     empty = snapshot(project, "gold")
 
+    respelled = project.declare("Hr_old", name="Badges")
+    commit(project, -403, "Add badges")
+    respelled = respelled.rename(respelled.with_name("Hr_Old.yml"))
+    commit(project, -402, "Mend the name")
+    respelled.unlink()
+    commit(project, -401, "Remove badges")
     project.declare("Hr_Legacy", name="Staff", path="staff/*.csv")
     commit(project, -400, "Add staff")
     declare_orders(project, min_rows=1)
@@ -142,6 +148,13 @@ def test_a_fact_that_the_catalog_does_not_know_still_joins(story):
         join gold.dim_entities using (entity_key) join gold.dim_dates using (date_key)
         join gold.dim_countries on findings.country_key = dim_countries.country_key where finding_id = 'late'"""
     ) == [("Hr_Unheard_DE.Of", "Hr", "Germany", "1970-01-01", False)]
+
+
+def test_a_file_whose_name_changed_in_case_is_one_member(story):
+    assert story.project.tuples(
+        """select distinct config_file, first_committed_at::date from gold.fct_config_changes
+        full join gold.dim_config_files using (config_file) where config_file ilike 'hr_old'"""
+    ) == [("Hr_Old", "2024-11-28")]
 
 
 def test_scores_follow_their_definitions(story):
@@ -238,12 +251,15 @@ def test_damage_to_gold_fails_its_tests(story, tmp_path):
     with warehouse(copy) as connection:
         connection.execute("""
             insert into gold.fct_quality_metrics from gold.fct_quality_metrics limit 1;
+            insert into gold.dim_config_files select * replace (upper(config_file) as config_file)
+                from gold.dim_config_files limit 1;
             update gold.fct_loads set country_key = 'XX';
             update gold.dim_columns set source_name = 'ada@example.com' where column_name = 'note';
         """)
     run = dbt(copy, "test", succeeds=False)
     assert failed(run) == {
         "fct_quality_metrics_grain",
+        "grifo_unique_in_power_bi_dim_config_files_config_file",
         "gold_reconciles_with_its_sources",
         "fct_loads_relationships",
         "gold_holds_no_personal_text",

@@ -1,7 +1,19 @@
+-- A file keeps one name through changes of case, since Power BI takes such names for the same key.
+with changes as (
+    select
+        *,
+        first_value(config_file) over (
+            partition by lower(config_file)
+            order by commit_number desc, {{ grifo.flag("change_type = 'deleted'") }}, config_file
+        ) as last_spelling
+    from {{ ref('stg_catalog__yaml_changes') }}
+)
+
 -- An old commit can hold any text where a name belongs, and history cannot be corrected.
 select
     record_id as change_id,
-    {%- for name in ['config_file', 'previous_config_file', 'entity_id', 'column_name'] %}
+    {{ grifo.masked_if_personal('last_spelling') }} as config_file,
+    {%- for name in ['previous_config_file', 'entity_id', 'column_name'] %}
         {{ grifo.masked_if_personal(name) }} as {{ name }},
     {%- endfor %}
     -- The keys of a value mapping are row values.
@@ -12,4 +24,4 @@ select
     commit_number,
     committed_at,
     load_date_utc
-from {{ ref('stg_catalog__yaml_changes') }}
+from changes

@@ -15,7 +15,7 @@ _FUNCTIONS = {
     *("abs", "avg", "cast", "ceiling", "charindex", "coalesce", "concat", "convert", "count", "dateadd", "datediff"),
     *("day", "dense_rank", "floor", "greatest", "hashbytes", "lag", "lead", "least", "left", "len", "lower", "max"),
     *("min", "month", "nullif", "rank", "replace", "right", "round", "row_number", "string_agg", "substring", "sum"),
-    *("translate", "trim", "upper", "year"),
+    *("first_value", "rtrim", "translate", "trim", "upper", "year"),
 }
 _FOREIGN_WORDS = {
     TokenType.TRUE: "boolean",
@@ -28,7 +28,7 @@ _FOREIGN_WORDS = {
         "other dialect",
     ),
 }
-_CONDITIONS = (exp.Predicate, exp.Connector, exp.Not, exp.Escape)
+_CONDITIONS = (exp.Predicate, exp.Connector, exp.Not)
 
 
 def parse(sql):
@@ -72,6 +72,8 @@ def _tree_faults(tree):
         elif isinstance(node, exp.Order) and isinstance(parent, exp.Select) and parent.parent:
             if not parent.args.get("limit"):
                 yield "ordered subquery", node.sql()
+        elif isinstance(node, exp.Escape):
+            yield "undocumented on Fabric", "like with escape"
         elif isinstance(node, exp.AggFunc) and node.find(exp.Select):
             yield "subquery in an aggregate", node.sql()[:60]
         if parent and not isinstance(node, exp.Paren) and _wants_condition(node) != isinstance(node, _CONDITIONS):
@@ -86,11 +88,7 @@ def _wants_condition(node):
     if isinstance(parent, exp.If):
         return place == "this" and not (isinstance(parent.parent, exp.Case) and parent.parent.this)
     is_operand = isinstance(parent, exp.Where | exp.Having | exp.Connector | exp.Not)
-    return is_operand or (isinstance(parent, exp.Join), place) == (True, "on") or _is_escaped(parent, place)
-
-
-def _is_escaped(parent, place):
-    return isinstance(parent, exp.Escape) and place == "this"
+    return is_operand or (isinstance(parent, exp.Join), place) == (True, "on")
 
 
 def _type_faults(tree, tokens):

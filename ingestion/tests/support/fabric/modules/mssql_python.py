@@ -1,6 +1,8 @@
 """Stands in for the Warehouse's driver, so that the real dbt-fabric adapter runs with no tenant.
 
 Each statement must pass the T-SQL rules, and then runs on DuckDB. Every DuckDB file in STAND_IN_FABRIC is a database.
+As on Fabric, a statement outside a transaction commits by itself, and an error stops a batch only inside TRY.
+A statement fails if it matches the pattern in that folder's file `failing`.
 """
 
 import base64
@@ -37,6 +39,7 @@ class InternalError(DatabaseError):
 
 
 _PIECE = re.compile(r"'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/|;|(?=\bUSE \[)|[^';/U-]+|.", re.DOTALL)
+_TRY_CATCH = re.compile(r"(.*?)\bbegin try\b(.*)\bend try\s+begin catch\b(.*)\bend catch\b(.*)", re.DOTALL)
 _TYPES = {
     "VARCHAR": str,
     "BOOLEAN": bool,
@@ -51,7 +54,8 @@ _TYPES = {
 # The adapter's own questions to the catalog, and its commands, which are not checked.
 _CATALOG = {
     r"^USE \[(.+)\]$": 'use "{0}"',
-    r"^(?:SET LOCK_TIMEOUT|BEGIN TRAN|COMMIT|IF @@TRANCOUNT)": "",
+    r"^SET LOCK_TIMEOUT": "",
+    r"^(begin|commit) transaction$": "{0}",
     r"CREATE SCHEMA \[(\w+)\]": "create schema if not exists {0}",
     r"^EXEC sp_rename '(\S+)', '(\w+)'": "alter table {0} rename to {1}",
     r"from sys\.sql_expression_dependencies|from sys\.objects as f\s+where f\.type_desc(?!.*base)": "select 1 limit 0",
@@ -108,17 +112,32 @@ class _Cursor:
 
     def __init__(self, connection):
         self._engine, self._log = connection.engine, connection.folder / "statements.jsonl"
+        self._failing = connection.folder / "failing"
 
     def execute(self, batch, bindings=()):
+        before, tried, handler, after = found.groups() if (found := _TRY_CATCH.match(batch)) else (batch, "", "", "")
         with _guard:
-            for sql in _statements(batch):
-                try:
-                    self._run(sql, bindings)
-                except duckdb.CatalogException as error:
-                    raise DatabaseError(f"Invalid object name. {error}") from None
-                except duckdb.Error as error:
-                    raise DatabaseError(str(error)) from None
+            errors = list(self._errors_of(before, bindings))
+            if caught := next(self._errors_of(tried, bindings), None):
+                if "if @@trancount > 0 rollback transaction" in _statements(handler):
+                    self._engine.rollback()
+                if "throw" in _statements(handler):
+                    raise caught
+            errors += self._errors_of(after, bindings)
+        if errors:
+            raise errors[0]
         return self
+
+    def _errors_of(self, batch, bindings):
+        for sql in _statements(batch):
+            try:
+                if self._failing.exists() and re.search(self._failing.read_text(), sql):
+                    raise DatabaseError("The connection to a compute node was lost.")
+                self._run(sql, bindings)
+            except duckdb.CatalogException as error:
+                yield DatabaseError(f"Invalid object name. {error}")
+            except (duckdb.Error, DatabaseError) as error:
+                yield DatabaseError(str(error))
 
     def _run(self, sql, bindings):
         if wrapped := re.fullmatch(r"EXEC\('(.*?);?'\)", sql, re.DOTALL):

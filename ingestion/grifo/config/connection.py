@@ -13,11 +13,13 @@ AUTH_KEYS: Keys = {
     "oauth2": ("token_url client_id client_secret", "scope audience"),
 }
 PAGINATION_KEYS: Keys = {
-    "page": ("", "parameter start size size_parameter max_pages"),
-    "offset": ("", "parameter start size size_parameter max_pages"),
-    "cursor": ("", "parameter path size size_parameter max_pages"),
-    "next_url": ("", "path size size_parameter max_pages"),
-    "link_header": ("", "size size_parameter max_pages"),
+    "page": ("", "parameter start size size_parameter max_pages ignore"),
+    "offset": ("", "parameter start size size_parameter max_pages ignore"),
+    "cursor": ("", "parameter path size size_parameter max_pages ignore"),
+    "next_url": ("", "path size size_parameter max_pages ignore"),
+    "link_header": ("", "size size_parameter max_pages ignore"),
+    "last_record": ("parameter path", "size size_parameter max_pages ignore"),
+    "none": ("", "max_pages ignore"),
 }
 
 
@@ -37,7 +39,10 @@ class Auth(Struct, frozen=True, omit_defaults=True):
 
 
 class Pagination(Struct, frozen=True, omit_defaults=True):
-    """`parameter` carries the page's number, offset or token. `path` is where a page names the next one."""
+    """`parameter` carries the page's number, offset or token. `path` is where a page names the next one.
+
+    `ignore` are fields of the answer that only look like an error, a total or a sign of more pages.
+    """
 
     type: str
     parameter: str | None = None
@@ -46,6 +51,7 @@ class Pagination(Struct, frozen=True, omit_defaults=True):
     size: int | None = None
     size_parameter: str | None = None
     max_pages: int = 10_000
+    ignore: tuple[str, ...] | None = None
 
 
 class SourceConnection(Struct, frozen=True, omit_defaults=True):

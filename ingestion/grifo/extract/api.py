@@ -34,6 +34,8 @@ class Page:
     url: str
     content: bytes
     next_link: str | None
+    status: int
+    headers: Mapping[str, str]
 
 
 class ApiError(GrifoError):
@@ -63,7 +65,7 @@ class Api:
     def close(self) -> None:
         self._session.close()
 
-    def get(self, url: str, params: Mapping[str, str]) -> Page:
+    def get(self, url: str, params: Mapping[str, object]) -> Page:
         """Each page has all of the policy's attempts, so a long walk survives many brief failures."""
         longest = self._retry.max_backoff.total_seconds()
 
@@ -82,7 +84,7 @@ class Api:
             error.transient = False
             raise
 
-    def _follow(self, url: str, params: Mapping[str, str]) -> Page:
+    def _follow(self, url: str, params: Mapping[str, object]) -> Page:
         for _ in range(MAX_REDIRECTS + 1):
             if _origin(url) != _origin(self.base_url):
                 message = (
@@ -96,11 +98,13 @@ class Api:
                 reply, content = self._signed_get(url, params)
             if not reply.is_redirect:
                 _check(reply, content, "The API")
-                return Page(reply.url, content, reply.links.get("next", {}).get("url"))
+                return Page(
+                    reply.url, content, reply.links.get("next", {}).get("url"), reply.status_code, reply.headers
+                )
             url, params = urljoin(reply.url, reply.headers["Location"]), {}
         raise GrifoError("The API redirects without end. Check 'base_url' and 'endpoint'.", code="api_failed")
 
-    def _signed_get(self, url: str, params: Mapping[str, str]) -> tuple[requests.Response, bytes]:
+    def _signed_get(self, url: str, params: Mapping[str, object]) -> tuple[requests.Response, bytes]:
         auth, headers = self._auth, {"Accept": "application/json", **self._headers}
         if auth.parameter:
             if auth.parameter not in parse_qs(urlsplit(url).query):

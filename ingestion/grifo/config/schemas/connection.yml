@@ -22,10 +22,11 @@ auth:
   audience: text(required=False)
 
 pagination:
-  type: choice('page', 'offset', 'cursor', 'next_url', 'link_header')
+  type: choice('page', 'offset', 'cursor', 'next_url', 'link_header', 'last_record', 'none')
   parameter: text(required=False)
   path: text(required=False)
   start: count(required=False)
   size: count(least=1, required=False)
   size_parameter: text(required=False)
   max_pages: count(least=1, required=False)
+  ignore: list(text(), required=False)

@@ -116,8 +116,8 @@ def cursor_index(window: Window, names: Sequence[str]) -> int:
     for index, name in enumerate(names):
         if window.entity.bronze_name(name) == window.column:
             return index
-    message = f"The source has no column '{spelling}'. Correct 'cursor'.{did_you_mean(spelling, names)}"
-    raise GrifoError(message, code="missing_key")
+    message = f"The source has no column '{spelling}'. Correct 'cursor'."
+    raise GrifoError(message, code="missing_key", detail=did_you_mean(spelling, names).strip())
 
 
 def bounds_as(window: Window, data_type: pa.DataType) -> list[tuple[str, Bound]]:

@@ -57,11 +57,15 @@
     {% for column in adapter.get_column_schema_from_query('select * from ' ~ bronze ~ ' where 1 = 0') %}
         {% do types.update({column.column: column.dtype | string}) %}
     {% endfor %}
-    {{ return({
-        'last_published': last_published,
-        'detected': run_query(detected).columns[0].values() | map('string') | list,
-        'types': types,
-    }) }}
+    {% set found = run_query(detected).columns[0].values() | map('string') | list %}
+    {#- PII found under a masked name can be in any column that was declared after the last load. -#}
+    {% if ' _masked_' in ' ' ~ found | join(' ') %}
+        {% set declared %}
+            select column_name from {{ source('catalog', 'columns') }} where is_declared = 'true' and {{ is_ours }}
+        {% endset %}
+        {% do found.extend(types | reject('in', run_query(declared).columns[0].values())) %}
+    {% endif %}
+    {{ return({'last_published': last_published, 'detected': found, 'types': types}) }}
 {% endmacro %}
 
 

@@ -16,6 +16,7 @@ _LIKE_A_VALUE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def value_like_names(entity: Entity, columns: Sequence[LandedColumn], known: Sequence[str]) -> tuple[str, ...]:
@@ -24,7 +25,8 @@ def value_like_names(entity: Entity, columns: Sequence[LandedColumn], known: Seq
     Neighbours written as identifiers are spared, unless half of all the names look like values.
     """
     undeclared = [column for column in columns if not entity.column(column.name)]
-    suspects = {column.name for column in undeclared if _LIKE_A_VALUE.search(column.source_name or "")}
+    spellings = {column.name: (column.source_name or "").strip() for column in undeclared}
+    suspects = {name for name, text in spellings.items() if _LIKE_A_VALUE.search(text) and not _YEAR.fullmatch(text)}
     if not suspects - set(known):
         return ()
     is_data_row = 2 * len(suspects) >= len(columns)

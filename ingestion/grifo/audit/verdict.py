@@ -6,6 +6,7 @@ from msgspec import structs
 
 from grifo.audit.contract_findings import judge_contract
 from grifo.audit.delivery_checks import duplicate_findings, reject_findings, volume_findings
+from grifo.audit.header import doubt_header
 from grifo.audit.long_text import long_text_findings
 from grifo.audit.masking import value_like_names
 from grifo.audit.pii import detect_pii
@@ -39,7 +40,10 @@ def audit(
     drift = list(SchemaDrift(entity, seen, known, before, staged.rows.has_fixed_columns).findings())
     judged = list(judge_contract(entity, staged.checks, staged.tally, rows))
     pii = _detect_pii(connection, entity, state, staged)
+    doubt = doubt_header(entity, staged, state.columns, hidden=state.masked_names.keys() - state.cleared_names)
+    value_like = value_like_names(entity, landing.columns, list(state.columns))
     findings = [
+        *([doubt.finding] if doubt else ()),
         *reject_findings(entity, staged.rejects, rows),
         *duplicate_findings(entity, state, batch, landing),
         *volume_findings(entity, rows),
@@ -72,7 +76,8 @@ def audit(
         checks=tuple(result for result, _ in judged),
         expected_rows=_expected_rows(entity, seen, history),
         pii=pii,
-        value_like_names=value_like_names(entity, landing.columns, list(state.columns)),
+        value_like_names=value_like,
+        doubted_names=tuple(name for name in doubt.names if name not in value_like) if doubt else (),
     )
 
 

@@ -17,6 +17,7 @@ from grifo.journal.records import Finding
 from grifo.journal.state import Batch
 from grifo.lake.control import Row, query_metadata
 from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.ledger.catalog import public_name
 from grifo.ledger.findings import finding_id
 from grifo.load.quarantine import MIN_PREFIX, journal_of
 from grifo.load.raw_rows import raw_rows
@@ -39,7 +40,7 @@ class Evidence:
         """By the YAML as it is now, which may be newer than the journal."""
         declared, state = self.entity.column(name), self.journal.state
         is_tagged = declared is not None and CLASSIFICATION_TAG in declared.tags
-        is_suspected = name in state.pii or (name in state.masked_names and not declared)
+        is_suspected = name in state.pii or (public_name(state, name) != name and not declared)
         return says_pii(self.entity.tags_of(name)) or (is_suspected and not is_tagged)
 
     def offending_values(self, limit: int) -> tuple[list[str], list[Row]]:

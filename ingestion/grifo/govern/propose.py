@@ -65,7 +65,8 @@ class _Editor:
         finding, name = self._finding, self._finding.column or ""
         if public_name(self._evidence.journal.state, name) != name:
             raise self._no_edit(
-                "The column's name looks like a row value. If the file has no header, say so in 'format'."
+                "The column's name is masked, since it may be a row value; --show-pii shows it. Declare it by hand, "
+                "or say in 'format' that the file has no header."
             )
         match finding.type, finding.check:
             case "column_added", _:

@@ -100,8 +100,9 @@ def test_a_header_of_values_is_masked_outside_bronze(project):
     project.declare()
     project.write("data/0.csv", "id,city\n1,Lima\n")
     project.write("data/1.csv", "ana@example.com,Quito\nluis@example.com,Cusco\n")
-    ran = project.grifo("ingest")
+    ran = project.grifo("ingest", expect=3)
+    project.grifo("quarantine", "release", *project.values("select batch_id from control.quarantine"), "--reason", "x")
     names = project.values("select column_name from catalog.columns union select column_name from control.findings")
-    assert sorted(names) == ["_masked_1", "_masked_2", "city", "id"]
+    assert sorted(filter(None, names)) == ["_masked_1", "_masked_2", "city", "id"]
     assert "example" not in ran.err + ran.out
     assert project.values(f"select max(quito) from {ORDERS}") == ["Cusco"]

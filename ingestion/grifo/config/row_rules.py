@@ -25,6 +25,7 @@ _CLOCKS = {
 _READS_THE_SESSION = re.compile(
     "current_|pg_|has_|txid_|getenv|getvariable|get_|in_search_path|json_.*serialize|version"
 )
+_CLOCK_AS_TEXT = re.compile(r"CAST\(' *(now|today|tomorrow|yesterday) *' AS (DATE|TIME)", re.IGNORECASE)
 _ONLY_THE_ROW = "A rule can read nothing but its own row"
 
 
@@ -61,9 +62,18 @@ def check_rule(expression: str, declared: Mapping[str, str | None]) -> None:
     for name in sorted(rule.columns - declared.keys()):
         hint = did_you_mean(name, declared) or " Declare it, or put text in single quotes."
         raise RuleError(f"The rule reads '{name}', which is not among the columns.{hint}")
-    columns = [f"null::{duckdb_type(declared[name] or 'string')} as {identifier(name)}" for name in rule.columns]
-    if _type_of(f"select {rule.sql} from (select {', '.join(columns) or 1})") != "BOOLEAN":
+    # The unnest keeps the nulls from being folded away, and the rule with them.
+    cells = (
+        f"unnest([null::{duckdb_type(declared[name] or 'string')}]) as {identifier(name)}" for name in rule.columns
+    )
+    row = f"from (select {', '.join(cells) or 1})"
+    if _type_of(f"select {rule.sql} {row}") != "BOOLEAN":
         raise RuleError("A rule must be true or false for each row, such as amount > 0.")
+    if re.search("(?i)now|today|tomorrow|yesterday", expression):
+        # Only the plan shows that `day < 'now'` casts its text.
+        plan = f"explain (format json) {row} where {rule.sql.replace('TRY_CAST(', 'CAST(')}"
+        if word := _CLOCK_AS_TEXT.search(_query(plan)[0][1]):
+            raise RuleError(f"The text '{word[1]}' is no time. Use now() or current_date, the moment of extraction.")
 
 
 @cache
@@ -99,13 +109,22 @@ def _confine(node: Any, moment: datetime, columns: set[str]) -> Any:
     if kind in ("COLUMN_REF", "FUNCTION"):
         name = (node.get("function_name") or ".".join(node["column_names"])).lower()
         if name in _CLOCKS:
-            clock = f"select {literal(moment.isoformat())}::timestamptz::{_CLOCKS[name]}"
-            return _syntax_tree(clock)["statements"][0]["node"]["select_list"][0]
+            return _clock(moment, _CLOCKS[name])
         if kind == "COLUMN_REF":
             columns.add(name)
         elif name not in _row_functions():
             raise RuleError(f"{_ONLY_THE_ROW}, and '{name}' is not a function of one row.")
+        elif name == "age" and not node["arguments"]:
+            raise RuleError("Write age(column), which counts from the day of extraction.")
+        elif name == "age" and len(node["arguments"]) == 1 and node["schema"] in ("", "main"):
+            # With one argument, it would count from the real day.
+            node["arguments"].insert(0, {"name": "", "expression": _clock(moment, "date")})
     return {key: _confine(child, moment, columns) for key, child in node.items()}
+
+
+def _clock(moment: datetime, data_type: str) -> Any:
+    constant = f"select {literal(moment.isoformat())}::timestamptz::{data_type}"
+    return _syntax_tree(constant)["statements"][0]["node"]["select_list"][0]
 
 
 @cache

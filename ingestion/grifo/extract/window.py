@@ -76,9 +76,11 @@ def _before(high: Any, entity: Entity) -> Any:
     if isinstance(high, int):
         return high - (lookback or 0)
     try:
+        # A local time in the hour that repeats may be its first time round, with all of the second still to come.
+        local = high.astimezone(ZoneInfo(entity.timezone))
+        repeated = timedelta(seconds=local.replace(fold=1).timestamp() - local.replace(fold=0).timestamp())
         # Where the clocks change, the source's wall clock and real time disagree. The earlier reading loses no row.
-        zones = UTC, ZoneInfo(entity.timezone)
-        low: datetime = min(high.astimezone(zone) - (lookback or timedelta()) for zone in zones)
+        low: datetime = min(time - repeated - (lookback or timedelta()) for time in (high.astimezone(UTC), local))
     except OverflowError:
         return high
     # Drivers round fractions of a second, and rounding up would skip a row.

@@ -177,12 +177,14 @@ def test_only_the_last_batch_is_read_and_only_once(shop, monkeypatch):
     assert sum("/raw/" in key for key in read) == 1
 
 
-def test_local_times_across_the_end_of_summer_time(shop):
-    shop.declare_orders({"lookback": "1h"}, timezone="Europe/Madrid")
+@pytest.mark.parametrize("load_keys", [{}, {"lookback": "5m"}, {"lookback": "1h"}])
+def test_local_times_across_the_end_of_summer_time(shop, load_keys):
+    shop.declare_orders(load_keys, timezone="Europe/Madrid")
     shop.put((1, "2024-10-27 02:50:00", "a"))
     shop.ingest()
-    shop.put((2, "2024-10-27 02:10:00", "twenty minutes later"))
-    assert load(shop) == ("published", 1, 1)
+    shop.put((2, "2024-10-27 02:10:00", "twenty minutes later"), (3, "2024-10-27 03:10:00", "a"))
+    assert load(shop) == ("published", 2, 1)
+    assert landed(shop) == [1, 2, 3]
 
 
 @pytest.mark.parametrize(

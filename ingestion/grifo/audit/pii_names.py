@@ -52,7 +52,8 @@ _KINDS = {
 }
 # A name that only says something about the personal data, as `email_opt_in` and `address_id` do.
 _ABOUT = re.compile(
-    r"^(?:is|has|n|tiene|tem|tipo|total|id)_|(?<!national)(?<!tax)(?<!passport)(?<!mail)_(?:id|key)$|_(?:type|kind|"
+    r"^(?:is|has|n|tiene|tem|tipo|total|id|sk)_|^[fp]k_(?:\w+_)?addr|addr(?:ess)?_(?:[fp]k|ref|seq)$|"
+    r"(?<!national)(?<!tax)(?<!passport)(?<!mail)_(?:id|key)$|_(?:sk|uuid|guid|type|kind|"
     r"count|flag|status|verified|valid|enabled|opt_?in|opt_?out|consent|sent|opened|opens|clicks|bounced|rate|at|"
     r"template|subject|campaign|domain|provider|model|brand|calls|service|price|cost|format|length|tipo)(?:_id)?$"
 )

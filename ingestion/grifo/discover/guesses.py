@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 
 from grifo.core.engine import Connection
-from grifo.core.sql import identifier, literal
-from grifo.core.types import MAX_DECIMAL_DIGITS
+from grifo.core.sql import identifier
+from grifo.core.types import MAX_DECIMAL_DIGITS, is_number
 from grifo.journal.records import LandedColumn
 from grifo.read.dates import read_time, with_day_and_month_swapped
 from grifo.read.evidence import has_both_orders, proven_spellings, used_spellings
 from grifo.read.numbers import matches
 
-ID_NAME = re.compile(r"(^|_)(id|key|no|nr|number|code|uuid|guid|sku)$|^id_")
+ID_NAME = re.compile(r"(^|_)(id|key|sk|pk|no|nr|number|code|uuid|guid|sku)$|^id_")
 INTEGER_DIGITS = 18
 # More places than this are what a computation left behind, and the next batch may have more still.
 MAX_DECIMAL_PLACES = 8
@@ -68,7 +68,13 @@ def guess_type(connection: Connection, relation: str, column: LandedColumn, mark
         return time
     if may_be_number and (number := _number(values, column.name, mark if is_untyped else ".")):
         return number
-    return Guess("string", comment=_null_spellings_hint(values) if may_be_number else "")
+    null_values = f"select distinct value from ({values.sql}) where {matches('value', _NULL_SPELLINGS)} order by 1"
+    if found := [spelling for (spelling,) in connection.execute(null_values).fetchall()]:
+        others = f"(from {relation} where not {matches(text, _NULL_SPELLINGS)})"
+        if (data_type := guess_type(connection, others, column, mark, is_pii).type) != "string":
+            kind = "number" if is_number(data_type) else data_type
+            return Guess("string", comment=f"{kind}s, if format.null_values had {', '.join(found)}")
+    return Guess("string")
 
 
 def _number_pattern(mark: str) -> str:
@@ -118,12 +124,3 @@ def _time(values: _Values) -> Guess | None:
     has_short_years = any("%y" in spelling for spelling in formats)
     comment = "check the order: a year of two digits is read as 1969 to 2068" if has_short_years else ""
     return Guess("timestamp" if values.any("contains(value, ':')") else "date", tuple(formats), comment)
-
-
-def _null_spellings_hint(values: _Values) -> str:
-    number = _number_pattern(".")
-    if not values.all_match(f"{number}|{_NULL_SPELLINGS}") or not values.any(matches("value", number)):
-        return ""
-    spellings = f"select distinct value from ({values.sql}) where not regexp_full_match(value, {literal(number)})"
-    found = sorted(spelling for (spelling,) in values.connection.execute(spellings).fetchall())
-    return f"numbers, if format.null_values had {', '.join(found)}" if found else ""

@@ -74,6 +74,7 @@ def test_pii_is_raised_once_and_stands_until_the_yaml_says_otherwise(project):
         ("national_id", "ssn passport_number dni curp rut cpf"),
         ("ip_address", "client_ip ip_address direccion_ip"),
         (None, "name product_name file_name email_opt_in address_id is_mobile phone_type mac_address zip_size ship_to"),
+        (None, "c_current_addr_sk email_sk sk_phone fk_billing_address address_fk address_uuid"),
         (None, "nombre_producto nome_do_produto tipo_telefono company_name recipe description"),
     ],
 )

@@ -237,3 +237,17 @@ def test_public_files(project, pattern, step, some_types):
     draft = Drafted(project, "data")
     assert draft.types.items() >= some_types.items()
     assert f"# {draft.load():,} rows" in draft.text
+
+
+def test_a_spelling_of_null_gets_its_hint_in_a_column_of_any_type(project):
+    content = table(day=["2024-02-13", "NULL"], seen=["13/02/2024 10:00", "NULL"], paid=["yes", "NULL"], n=[1, "NULL"])
+    draft = drafted(project, content)
+    for kind in ("dates", "timestamps", "booleans", "numbers"):
+        assert f"{kind}, if format.null_values had NULL" in draft.text
+    mended = drafted(project, content, "--set", "format.null_values=NULL")
+    assert mended.types == {"day": "date", "seen": "timestamp", "paid": "boolean", "n": "integer"}
+
+
+def test_a_surrogate_key_is_no_address(project):
+    draft = drafted(project, table(c_customer_sk=[1, 2], c_current_addr_sk=[32946, 31655]))
+    assert draft.columns["c_current_addr_sk"] == {"name": "c_current_addr_sk", "type": "integer"}

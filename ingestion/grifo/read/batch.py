@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from grifo.core.errors import GrifoError
 from grifo.core.names import snake_case
 from grifo.core.sql import identifier, literal
 from grifo.core.types import common_type, duckdb_type, is_number, is_time
-from grifo.journal.records import LandedColumn
-from grifo.read.casts import cast
+from grifo.core.wording import counted
+from grifo.journal.records import Finding, LandedColumn
+from grifo.read.casts import cast, is_storable
 from grifo.read.delimited import BROKEN_QUOTE, read_delimited
 from grifo.read.evidence import Evidence, Subject, gather
 from grifo.read.json_records import read_json
@@ -26,7 +27,7 @@ from grifo.read.numbers import UNSETTLED, NumberStyle
 from grifo.read.parquet import DAMAGED, read_parquet
 from grifo.read.part import Field, Part, all_rejects, unreadable
 from grifo.read.plain import not_utf8, scratch_file
-from grifo.read.rows import LocalFile, Rows
+from grifo.read.rows import UNSTORABLE, LocalFile, Rows
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "csv"),
@@ -88,7 +89,7 @@ def read_batch(
         sql = _typed(_relayed(reader, sql, preview, connection) if is_large else sql, columns, entity, evidence)
     except duckdb.Error as error:
         raise explain_failure(error, entity, files) or error from None
-    notes = [structs.replace(note, place=_place(files)) for note in evidence.notes]
+    notes = [structs.replace(note, place=_place(files)) for note in (*evidence.notes, *_unstorable_notes(columns))]
     return Rows(
         sql=sql,
         columns=tuple(column.landed for column in columns),
@@ -218,8 +219,18 @@ def _subject(column: _Column, entity: Entity) -> Subject | None:
     return Subject(column.landed.name, column.cell, data_type, follows_locale)
 
 
+def _unstorable_notes(columns: list[_Column]) -> Iterator[Finding]:
+    for column in columns:
+        if column.needs_cast and (count := sum(field.unstorable for field in column.fields.values())):
+            message = (
+                f"{counted(count, 'value')} went to _rescued: NaN, infinity, a year outside 1 to 9999, or a local "
+                "time that the clocks skipped. To keep them in the column, declare it as a string."
+            )
+            yield Finding("contract_violation", UNSTORABLE, message, column=column.landed.name, affected_rows=count)
+
+
 def _typed(sql: str, columns: list[_Column], entity: Entity, evidence: Evidence) -> str:
-    values, misfits = [], {}
+    values, kept, misfits = [], [], {}
     for column in columns:
         name, value = column.landed.name, column.cell
         if name in evidence.plain and (column.landed.type != "timestamp" or entity.timezone == "UTC"):
@@ -239,6 +250,10 @@ def _typed(sql: str, columns: list[_Column], entity: Entity, evidence: Evidence)
             is_blank = f"regexp_full_match({column.cell}, '[\\s\\x{{a0}}]*')"
             misfits[name] = f"case when {identifier(name)} is null then if({is_blank}, null, {column.cell}) end"
         values.append(f"{value} as {identifier(name)}, ")
+        # An offset or a zone can carry a time past the calendar's end.
+        if name in misfits and column.landed.type == "timestamp":
+            time = identifier(name)
+            kept.append(f"case when {is_storable(time, 'timestamp')} then {time} end as {time}")
 
     rescued = "null"
     if misfits:
@@ -247,5 +262,7 @@ def _typed(sql: str, columns: list[_Column], entity: Entity, evidence: Evidence)
         rescued = f"""case when coalesce({", ".join(misfits.values())}) is not null
             then json_merge_patch('{{}}', json_object({pairs})) end"""
     names = "".join(f"{identifier(column.landed.name)}, " for column in columns)
-    return f"""select {names}_file_index, _row_number, ({rescued})::varchar as _rescued
-        from (select {"".join(values)}* from ({sql}))"""
+    typed = f"select {''.join(values)}* from ({sql})"
+    if kept:
+        typed = f"select * replace ({', '.join(kept)}) from ({typed})"
+    return f"select {names}_file_index, _row_number, ({rescued})::varchar as _rescued from ({typed})"

@@ -7,6 +7,17 @@ from grifo.read.dates import read_time
 from grifo.read.numbers import NumberStyle, read_number
 
 
+def is_storable(value: str, data_type: str) -> str | None:
+    """The condition that T-SQL has such a value, for a type that has others too: NaN, infinity or the year 12000."""
+    if data_type == "float":
+        return f"isfinite({value})"
+    if data_type == "date":
+        return f"{value} between date '0001-01-01' and date '9999-12-31'"
+    if data_type == "timestamp":
+        return f"{value} between timestamptz '0001-01-01 00:00:00Z' and timestamptz '9999-12-31 23:59:59.999999Z'"
+    return None
+
+
 def cast(
     text: str,
     data_type: str,

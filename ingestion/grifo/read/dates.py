@@ -61,7 +61,7 @@ def _read_plain_time(text: str, data_type: str, timezone: str) -> str:
     if data_type == "date":
         return f"when {matches(text, _DAY)} then try_cast({text} as date)"
     # A cast to timestamp drops an offset, but takes a third of the time of a cast to timestamptz.
-    local = in_zone(f"try_cast({text} as timestamp)", timezone)
+    local = local_time(f"try_cast({text} as timestamp)", timezone)
     return f"""when {matches(text, f"{_DAY}({_CLOCK})?")} then {local}
         when {matches(text, _DAY + _CLOCK + _OFFSET)} then try_cast({text} as timestamptz)"""
 
@@ -90,10 +90,20 @@ def read_spelling(text: str, data_type: str, timezone: str, spelling: str) -> st
     if data_type == "date":
         return f"case when {fits} and {moment} = {moment}::date then {moment}::date end"
     zone = "UTC" if spelling.endswith(("Z", "UTC", "GMT")) else timezone
-    return f"case when {fits} then {moment if '%z' in spelling.lower() else in_zone(f'{moment}::timestamp', zone)} end"
+    local = local_time(f"{moment}::timestamp", zone)
+    return f"case when {fits} then {moment if '%z' in spelling.lower() else local} end"
 
 
 def in_zone(timestamp: str, timezone: str) -> str:
     if timezone == "UTC":
         return f"make_timestamptz(epoch_us({timestamp}))"
     return f"timezone({literal(timezone)}, {timestamp})"
+
+
+def local_time(timestamp: str, timezone: str) -> str:
+    """Null for a time that the clocks skipped. A skipped midnight stands for its day, and gives the day's start."""
+    moment = in_zone(timestamp, timezone)
+    if timezone == "UTC":
+        return moment
+    did_occur = f"timezone({literal(timezone)}, {moment}) = {timestamp} or {timestamp} = {timestamp}::date"
+    return f"case when {did_occur} then {moment} end"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from grifo.core.engine import Connection
 from grifo.core.types import duckdb_type, is_number, is_time
 from grifo.journal.records import Finding
+from grifo.read.casts import is_storable
 from grifo.read.dates import plain_time, read_spelling, read_time, spellings_like, with_day_and_month_swapped
 from grifo.read.numbers import (
     THREE_AFTER_COMMA,
@@ -102,7 +103,9 @@ def _is_plain(data_type: str, suggests_decimal_comma: bool) -> str:
     is_plain = matches("value", plain_time(data_type) if is_time(data_type) else plain_number(data_type))
     if suggests_decimal_comma and is_number(data_type):
         is_plain += f" and not {matches('value', THREE_AFTER_POINT)}"
-    return f"{is_plain} and (value is null or try_cast(value as {duckdb_type(data_type)}) is not null)"
+    typed = f"try_cast(value as {duckdb_type(data_type)})"
+    fits = is_storable(typed, data_type) or f"{typed} is not null"
+    return f"{is_plain} and (value is null or coalesce({fits}, false))"
 
 
 def _settle_numbers(

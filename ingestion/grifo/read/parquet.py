@@ -1,5 +1,6 @@
 """Parquet, whose columns keep their own types."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -8,11 +9,12 @@ from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.sql import literal
 from grifo.core.types import MAX_DECIMAL_DIGITS
-from grifo.read.dates import in_zone
+from grifo.read.casts import is_storable
+from grifo.read.dates import local_time
 from grifo.read.grid import without_null_values
 from grifo.read.limits import check_columns, past_limit
 from grifo.read.part import Field, Part, unreadable
-from grifo.read.plain import literal_path
+from grifo.read.plain import literal_path, scratch_file
 from grifo.read.rows import LocalFile
 
 DAMAGED = "The file is not Parquet, or is damaged or cut short. Have it sent again, or set format.type."
@@ -23,27 +25,57 @@ _NESTED = ("list", "array", "struct", "map", "union", "variant")
 
 
 def read_parquet(connection: Connection, entity: Entity, file: LocalFile, index: int, scratch: Path) -> Part:
-    path = literal(literal_path(file.path, scratch))
-    scan = f"read_parquet({path}, hive_partitioning = false)"
     try:
-        types = connection.sql(f"from {scan}").types
-        check_columns(len(types), file.origin)
-        names = _names(connection, path, file.origin)
-        cells = ", ".join(f"c{position}" for position in range(len(types)))
-        counts = ", ".join(f"count(c{position})" for position in range(len(types)))
-        [values] = connection.execute(f"select {counts} from {scan} as source({cells})").fetchall()
-    except (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImplementedException) as error:
-        raise unreadable(DAMAGED, file.origin, error) from error
+        return _part(connection, entity, literal_path(file.path, scratch), file.origin, index)
+    except duckdb.OutOfMemoryException:
+        raise
+    except duckdb.Error:
+        return _part(connection, entity, _rewritten(file, scratch), file.origin, index)
 
-    fields = []
-    for position, (name, data_type) in enumerate(zip(names, types, strict=True)):
-        own_type, text, value = _reading(f"c{position}", data_type, entity)
-        source_type = own_type if values[position] else None
-        fields.append(Field(name, text, own_type, source_type, value, is_typed_by_hand=own_type == "string"))
+
+def _part(connection: Connection, entity: Entity, path: Path, origin: str, index: int) -> Part:
+    scan = f"read_parquet({literal(path)}, hive_partitioning = false)"
+    types = connection.sql(f"from {scan}").types
+    check_columns(len(types), origin)
+    names = _names(connection, literal(path), origin)
+    cells = [f"c{position}" for position in range(len(types))]
+    source = f"{scan} as source({', '.join(cells)})"
+    fields = [_field(*column, entity) for column in zip(names, cells, types, strict=True)]
+    tallies = ", ".join(
+        f"[count({cell}), count({cell}) filter ({is_storable(field.value or '', field.own_type) or 'true'})]"
+        for cell, field in zip(cells, fields, strict=True)
+    )
+    [counts] = connection.execute(f"select {tallies} from {source}").fetchall()
+    for position, (values, storable) in enumerate(counts):
+        field = replace(fields[position], unstorable=values - storable)
+        # Without its value, a column is cast from its text, which rescues what does not fit.
+        field = replace(field, value=None) if field.unstorable else field
+        fields[position] = field if values else replace(field, source_type=None)
     is_hidden = any(name.lower() == "file_row_number" for name in names)
     number = "row_number() over ()" if is_hidden else "file_row_number + 1"
-    sql = f"select {cells}, {index} as _file_index, {number} as _row_number from {scan} as source({cells})"
-    return Part(sql, tuple(fields))
+    return Part(
+        f"select {', '.join(cells)}, {index} as _file_index, {number} as _row_number from {source}", tuple(fields)
+    )
+
+
+def _rewritten(file: LocalFile, scratch: Path) -> Path:
+    """The same rows in the common encodings. Arrow reads some rare ones that DuckDB does not."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    target = scratch_file(scratch)
+    with file.path.open("rb") as stream, target.open("wb") as out:
+        try:
+            source = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
+            with pq.ParquetWriter(out, source.schema_arrow) as writer:
+                for batch in source.iter_batches():
+                    writer.write_batch(batch)
+        except (pa.ArrowException, OSError) as error:
+            # Arrow reports a damaged page as an OSError with no number. One with a number is the disk's.
+            if getattr(error, "errno", None):
+                raise
+            raise unreadable(DAMAGED, file.origin, error) from error
+    return target
 
 
 def _names(connection: Connection, path: str, origin: str) -> list[str]:
@@ -61,6 +93,13 @@ def _names(connection: Connection, path: str, origin: str) -> list[str]:
     return names
 
 
+def _field(name: str, cell: str, data_type: duckdb.sqltypes.DuckDBPyType, entity: Entity) -> Field:
+    own_type, text, value = _reading(cell, data_type, entity)
+    # An unsigned integer needs a decimal to hold it, and is an integer all the same.
+    source_type = "integer" if data_type.id == "ubigint" else own_type
+    return Field(name, text, own_type, source_type, value, is_typed_by_hand=own_type == "string")
+
+
 def _reading(cell: str, data_type: duckdb.sqltypes.DuckDBPyType, entity: Entity) -> tuple[str, str, str | None]:
     """A column's Grifo type, its text, and its value where that needs no check."""
     kind, text = data_type.id, f"{cell}::varchar"
@@ -68,21 +107,21 @@ def _reading(cell: str, data_type: duckdb.sqltypes.DuckDBPyType, entity: Entity)
         return "integer", text, f"{cell}::bigint"
     if kind in _OWN_TYPES:
         return _OWN_TYPES[kind], text, cell
-    if kind in ("ubigint", "hugeint", "uhugeint"):
-        return "integer", text, None
+    if kind == "ubigint":
+        return "decimal(20,0)", text, f"{cell}::decimal(20,0)"
     if kind == "float":
         return "float", text, f"{text}::double"
     if kind == "decimal":
         return str(data_type).lower(), text, cell
+    if kind == "timestamp with time zone":
+        return "timestamp", text, cell
     if kind.startswith("timestamp"):
         # A cast from nanoseconds would round.
         nanoseconds = f"epoch_ns({cell})"
         cut = f"make_timestamp({nanoseconds} // 1000 - ({nanoseconds} % 1000 < 0)::int)"
         timestamp = cut if "ns" in kind else f"{cell}::timestamp"
-        if "zone" in kind or "tz" in kind:
-            return "timestamp", text, in_zone(cut, "UTC") if "ns" in kind else cell
-        local = in_zone(timestamp, entity.timezone)
-        return "timestamp", text, f"case when isfinite({cell}) then {local} else {text}::timestamptz end"
+        moment = local_time(timestamp, "UTC" if "tz" in kind or "zone" in kind else entity.timezone)
+        return "timestamp", text, f"case when isfinite({cell}::timestamp) then {moment} end"
     if str(data_type) == "JSON":
         return "json", text, text
     if kind in _NESTED:

@@ -13,7 +13,8 @@ class Field:
     """A source column. `text` is the SQL for its value as text; `value`, for its value as `own_type`.
 
     `is_typed_by_hand` is true for text that may follow a locale, and false for what a program printed from a number.
-    `json` is the SQL for the value as JSON text, where that differs from `text`.
+    `json` is the SQL for the value as JSON text, where that differs from `text`. `unstorable` counts the values of
+    `own_type` that Bronze cannot hold.
     """
 
     name: str
@@ -23,6 +24,7 @@ class Field:
     value: str | None = None
     json: str | None = None
     is_typed_by_hand: bool = True
+    unstorable: int = 0
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from grifo.journal.records import Finding, LandedColumn
 
+# The check of a note about values that no type of column could hold.
+UNSTORABLE = "unstorable_value"
+
 
 @dataclass(frozen=True)
 class LocalFile:

@@ -152,3 +152,19 @@ def test_any_amount_survives_any_locale(mark, separator):
     amounts = [Decimal(chance.randrange(-(10**digits), 10**digits)) / 100 for digits in [*range(1, 19)] * 10]
     texts = [f"{amount:,.2f}".translate({ord(","): separator, ord("."): mark}) for amount in amounts]
     assert typed("decimal(20,2)", *texts).values == amounts
+
+
+def test_a_local_time_that_never_was_is_rescued_but_a_skipped_midnight_is_its_days_start():
+    skipped = ["2024-03-31 02:30:00", "2024-03-31 02:00", "31.03.2024 02:30"]
+    reading = typed("timestamp", *skipped, "2024-03-31 03:00:00", "2024-03-31T02:30:00Z", timezone="Europe/Madrid")
+    assert reading.values == [None, None, None, utc(2024, 3, 31, 1), utc(2024, 3, 31, 2, 30)]
+    assert reading.rescued == [{"v": text} for text in skipped]
+    assert typed("timestamp", "2018-11-04", timezone="America/Sao_Paulo").values == [utc(2018, 11, 4, 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "zone"),
+    [("9999-12-31 23:00:00-05:00", "UTC"), ("9999-12-31 23:00:00", "America/Lima"), ("0001-01-01", "Asia/Tokyo")],
+)
+def test_a_time_that_its_zone_carries_off_the_calendar_is_rescued(text, zone):
+    assert typed("timestamp", text, timezone=zone).rescued == [{"v": text}]

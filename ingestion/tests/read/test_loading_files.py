@@ -100,3 +100,16 @@ def test_a_tab_can_be_written_in_any_way(project, delimiter):
     project.declare(format={"delimiter": delimiter})
     load(project, "a.csv", "a,x\tb\n1,2\t3\n")
     assert project.tuples(f"select a_x, b from {ORDERS}") == [("1,2", "3")]
+
+
+def test_values_that_t_sql_lacks_are_told_once_and_the_remedy_keeps_them(project):
+    project.declare(path="data/*")
+    result = load(
+        project, "a.parquet", parquet(v=[1.5, float("nan")], n=pa.array([1, 2**64 - 1], pa.uint64()))["orders.parquet"]
+    )
+    assert project.findings() == [("contract_violation", "v")]
+    assert "declare it as a string" in result.err
+    project.grifo("maintain")
+    project.declare(path="data/*", columns=[{"name": "v", "type": "string"}])
+    project.grifo("replay", "Orders", "--reason", "to keep NaN")
+    assert project.tuples(f"select v, n::varchar from {ORDERS} order by n") == [("1.5", "1"), ("nan", str(2**64 - 1))]

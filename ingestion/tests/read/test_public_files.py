@@ -1,6 +1,11 @@
 import csv
 import json
+import math
+from datetime import UTC
+from unittest.mock import ANY
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support import shared
@@ -103,3 +108,42 @@ def test_csvkit_workbooks_and_json_match_their_conversions(name, converted, file
 def test_csvkit_real_workbook():
     reading = read_public(example("realdata/ne_1033_data.xlsx"))
     assert (len(reading.rows), len(reading.columns), reading.records[0]["ship_date"]) == (1036, 14, "2008-07-11")
+
+
+def as_bronze_holds(scalar, *, is_nested=False):
+    """A value as Arrow reads it, or None where T-SQL has no such value."""
+    kind = scalar.type
+    if not scalar.is_valid:
+        return None
+    if pa.types.is_map(kind):
+        return {
+            str(key): as_bronze_holds(item, is_nested=True) for key, item in (pair.values() for pair in scalar.values)
+        }
+    if pa.types.is_list(kind):
+        return [as_bronze_holds(item, is_nested=True) for item in scalar.values]
+    if pa.types.is_struct(kind):
+        return {name: as_bronze_holds(item, is_nested=True) for name, item in scalar.items()}
+    if pa.types.is_timestamp(kind):
+        if is_nested:
+            return ANY  # JSON has no times, so their spelling is the reader's own
+        is_in_the_calendar = -62_135_596_800 * 10**6 <= scalar.value < 253_402_300_800 * 10**6
+        return scalar.as_py().replace(tzinfo=UTC) if is_in_the_calendar else None
+    if pa.types.is_floating(kind):
+        number = scalar.as_py() if kind == pa.float64() else float(str(scalar.cast(pa.float32()).cast(pa.string())))
+        return number if math.isfinite(number) else None
+    return scalar.as_py()
+
+
+def test_parquet_testing_files_read_as_pyarrow_reads_them():
+    paths = sorted(shared("data/parquet-testing").glob("*.parquet"))
+    assert len(paths) == 31
+    for path in paths:
+        table, reading = pq.read_table(path, coerce_int96_timestamp_unit="us"), read_public(path)
+        assert [column.source_name for column in reading.columns.values()] == table.column_names, path.name
+        for column, cells in zip(reading.columns.values(), table.columns, strict=True):
+            found = [record[column.name] for record in reading.records]
+            if column.type == "json":
+                found = [text and json.loads(text) for text in found]
+            expected = [as_bronze_holds(cell) for cell in cells]
+            assert found == expected, (path.name, column.name)
+            assert sum(column.name in rescued for rescued in reading.rescued) == expected.count(None) - cells.null_count

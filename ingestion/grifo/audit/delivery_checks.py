@@ -7,6 +7,7 @@ from grifo.core.wording import counted, percent
 from grifo.journal.entries import Landing
 from grifo.journal.records import Finding
 from grifo.journal.state import Batch, State
+from grifo.read.partitions import declared_folder_values
 from grifo.read.rows import Rejects
 
 
@@ -62,7 +63,9 @@ def duplicate_findings(entity: Entity, state: State, batch: Batch, landing: Land
         for mark in marks
     }
     for file, rows, fingerprint in zip(batch.manifest.files, landing.file_rows, landing.fingerprints, strict=True):
-        if rows and (found := seen.get(file.sha256) or seen.get(fingerprint)):
+        # The same bytes are other rows where the folders hold a column.
+        same_bytes = None if declared_folder_values(entity, file.origin) else seen.get(file.sha256)
+        if rows and (found := same_bytes or seen.get(fingerprint)):
             yield Finding(
                 "duplicate_delivery",
                 "same_rows",

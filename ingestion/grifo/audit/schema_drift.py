@@ -11,6 +11,7 @@ from grifo.journal.records import Finding, FindingType, LandedColumn, Observatio
 
 # A JSON key counts as removed only if chance would leave it out of every record less often than this.
 _CHANCE_OF_ABSENCE = 0.001
+_ROWS_TO_MISS_A_KEY = 100
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,9 @@ class SchemaDrift:
         if declared and declared.required and not declared.tolerance:
             return True
         if not self.before or name not in self.before.profiles:
-            # Once a declared key has been seen to go, or before any batch, its absence stands until the YAML changes.
-            return bool(declared and declared.required and self.batch.rows > 100)
+            # An optional key that has come before may just be rare. One that never has is probably misspelled.
+            has_come = name in self.known and self.known[name].source_name is not None
+            return bool(declared and (declared.required or not has_come) and self.batch.rows >= _ROWS_TO_MISS_A_KEY)
         empty_share = self.before.profiles[name].nulls / max(self.before.rows, 1)
         return bool(empty_share**self.batch.rows < _CHANCE_OF_ABSENCE)
 

@@ -21,6 +21,7 @@ from grifo.journal.entries import Verdict, Work
 from grifo.journal.log import Journal
 from grifo.journal.records import Finding, Observation, Profile
 from grifo.journal.state import Batch, State
+from grifo.read.rows import UNSTORABLE
 
 _STRICTNESS = {"warn": 0, "quarantine": 1, "fail": 2}
 
@@ -124,8 +125,9 @@ def _unfit_findings(entity: Entity, staged: Staged, drift: Sequence[Finding]) ->
     """A value can also miss the type that an undeclared column first landed with. No check would say so."""
     told = {change.column for change in drift if change.type == "type_changed"}
     told |= {check.column for check in staged.checks if check.type == "type"}
+    unstorable = {note.column: note.affected_rows or 0 for note in staged.rows.notes if note.check == UNSTORABLE}
     for name, count in staged.tally.rescued.items():
-        if name not in told:
+        if name not in told and count > unstorable.get(name, 0):
             yield Finding(
                 "type_changed",
                 "rescued",

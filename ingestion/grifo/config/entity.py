@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from grifo.config.connection import Pagination, SourceConnection
 from grifo.config.file_format import FileFormat
-from grifo.core.names import snake_case, stable_id
+from grifo.core.names import snake_case, snake_case_with_marks, stable_id
 
 Action = Literal["warn", "quarantine", "fail"]
 
@@ -116,6 +116,11 @@ class Source(Struct, frozen=True, omit_defaults=True):
     name: str
     source_type: str = "file"
     connection: SourceConnection = SourceConnection()
+    template_version: str = "1"
+
+    def column_name(self, spelling: str) -> str:
+        """Version 1 drops the marks of letters, and its Bronze tables have their columns under those names."""
+        return snake_case(spelling) if self.template_version == "1" else snake_case_with_marks(spelling)
 
     @property
     def domain(self) -> str:
@@ -186,14 +191,10 @@ class Entity(Struct, frozen=True, omit_defaults=True):
 
     def bronze_name(self, spelling: str) -> str:
         """The Bronze column that a name in the YAML, such as a cursor's, stands for."""
-        return bronze_name(self.columns, spelling)
+        name = self.source.column_name(spelling)
+        by_alias = (column.name for column in self.columns if name in map(self.source.column_name, column.source_names))
+        return name if self.column(name) else next(by_alias, name)
 
     def tags_of(self, column_name: str) -> dict[str, str]:
         column = self.column(column_name)
         return self.tags | (column.tags if column else {})
-
-
-def bronze_name(columns: tuple[Column, ...], spelling: str) -> str:
-    name = snake_case(spelling)
-    by_alias = (column.name for column in columns if name in map(snake_case, column.source_names))
-    return name if any(column.name == name for column in columns) else next(by_alias, name)

@@ -7,10 +7,9 @@ from typing import Any
 import msgspec
 
 from grifo.config.document import Document, build
-from grifo.config.entity import Column, Entity, Source, bronze_name
+from grifo.config.entity import Column, Entity, Source
 from grifo.config.entity_rules import entity_faults
 from grifo.config.source_rules import connection_faults, source_faults
-from grifo.core.names import snake_case
 
 _FILE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9]+(?:_([A-Za-z]{2,3}))?")
 _COUNTRY_SLIPS = {"UK": "GB", "EL": "GR"}
@@ -44,19 +43,19 @@ def read_entities(document: Document) -> list[Entity]:
 
 
 def _with_bronze_names(entity: Entity, declared: dict[str, Any]) -> Entity:
-    columns = tuple(_with_bronze_name(column) for column in entity.columns)
+    columns = tuple(_with_bronze_name(column, entity.source) for column in entity.columns)
+    entity = msgspec.structs.replace(entity, columns=columns)
     drift = entity.checks.distribution_check
-    drift = msgspec.structs.replace(drift, mute=tuple(bronze_name(columns, name) for name in drift.mute))
+    drift = msgspec.structs.replace(drift, mute=tuple(map(entity.bronze_name, drift.mute)))
     return msgspec.structs.replace(
         entity,
-        columns=columns,
-        primary_key=tuple(bronze_name(columns, name) for name in declared.get("primary_key", ())),
+        primary_key=tuple(map(entity.bronze_name, declared.get("primary_key", ()))),
         checks=msgspec.structs.replace(entity.checks, distribution_check=drift),
     )
 
 
-def _with_bronze_name(column: Column) -> Column:
-    name = snake_case(column.name)
+def _with_bronze_name(column: Column, source: Source) -> Column:
+    name = source.column_name(column.name)
     if name == column.name:
         return column
     return msgspec.structs.replace(column, name=name, source_names=(*column.source_names, column.name))

@@ -11,7 +11,7 @@ from grifo.audit.pii import detect_pii
 from grifo.audit.staging import SAMPLE_ROWS
 from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity
 from grifo.core.engine import Connection, connect
-from grifo.core.names import snake_case
+from grifo.core.names import meaning_of, snake_case
 from grifo.core.types import is_number
 from grifo.core.wording import counted
 from grifo.discover.candidates import allowed_values, always_filled, find_cursor, find_key, volume_bounds
@@ -117,7 +117,7 @@ def _disproved(
 def _declared(column: LandedColumn, guess: Guess) -> dict[str, object]:
     declared: dict[str, object] = {"name": column.name}
     spelling = column.source_name or ""
-    if spelling.strip() and snake_case(spelling) != column.name:
+    if spelling.strip() and meaning_of(spelling) != meaning_of(column.name):
         declared["source_names"] = [spelling]
     if guess.type != "binary":
         declared["type"] = guess.type

@@ -10,16 +10,18 @@ import yaml
 from msgspec import structs
 
 from grifo.config.document import Document
-from grifo.config.entity import Entity
+from grifo.config.entity import Column, Entity
 from grifo.config.entity_file import read_entities
 from grifo.core.engine import connect
 from grifo.core.errors import UsageError
+from grifo.core.names import snake_case
 from grifo.core.sql import identifier
 from grifo.discover.draft import DraftFile, Line
 from grifo.discover.entities import draft_entity, entity_name
 from grifo.discover.survey import Survey, survey
 from grifo.extract.files import date_in_name, is_unfinished
 from grifo.extract.folder import list_folder
+from grifo.read.partitions import folder_values
 from grifo.read.rows import LocalFile
 
 _NAME_DATES = (
@@ -32,10 +34,15 @@ def discover_files(root: Path, paths: Sequence[str], settings: Sequence[str], sc
     """Several `paths` are what a shell made of a glob. Each of `settings` reads KEY=VALUE."""
     path = paths[0] if len(paths) == 1 else _glob_of(root, paths)
     files = _files(root, path)
+    if not files and any(folder.is_dir() for folder in (root / path).glob("*=*")):
+        path = f"{glob.escape(path.rstrip('/'))}/**/*"
+        files = _files(root, path)
     if not files:
         # An address that was not recognized may hold a password, so only what looks like a path is repeated.
         raise UsageError("No file is there. Give a file, a folder, a glob or a database.", place=_if_plain(path))
     entity = _entity(path, settings)
+    keys = dict.fromkeys(key for file in files for key in folder_values(file.origin))
+    entity = structs.replace(entity, columns=tuple(Column(name) for name in map(snake_case, keys) if name))
     found = survey(entity, files, scratch)
     if not entity.records and (records := _wrapped_records(found)):
         entity = structs.replace(entity, records=records)
@@ -65,7 +72,11 @@ def _glob_of(root: Path, paths: Sequence[str]) -> str:
 
 def _entity(path: str, settings: Sequence[str]) -> Entity:
     """The settings pass through the YAML's own checks."""
-    parts = (re.sub(r"\d{4}|[-_.]\d\d?(?![^-_.])", "", part.split(".")[0]) for part in PurePosixPath(path).parts)
+    parts = (
+        re.sub(r"\d{4}|[-_.]\d\d?(?![^-_.])", "", part.split(".")[0])
+        for part in PurePosixPath(path).parts
+        if "=" not in part
+    )
     names = [name for name in map(entity_name, parts) if name]
     declared: dict[str, object] = {"name": names[-1] if names else "Records", "path": path}
     file_format: dict[str, object] = {}

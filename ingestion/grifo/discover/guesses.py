@@ -8,7 +8,7 @@ from grifo.core.sql import identifier
 from grifo.core.types import MAX_DECIMAL_DIGITS, is_number
 from grifo.journal.records import LandedColumn
 from grifo.read.dates import read_time, with_day_and_month_swapped
-from grifo.read.evidence import has_both_orders, proven_spellings, used_spellings
+from grifo.read.evidence import proven_spellings, used_spellings
 from grifo.read.numbers import matches
 
 ID_NAME = re.compile(r"(^|_)(id|key|sk|pk|no|nr|number|code|uuid|guid|sku)$|^id_")
@@ -117,9 +117,8 @@ def _time(values: _Values) -> Guess | None:
         used = used_spellings(some.connection, some.sql, "value")
         if some.any(f"{read_time('value', 'timestamp', 'UTC', [*filter(None, used)])} is null"):
             return None
-    formats = proven_spellings(values.connection, values.sql, "value", used)
-    is_order_open = any(map(with_day_and_month_swapped, used)) and not any(map(with_day_and_month_swapped, formats))
-    if is_order_open or has_both_orders(formats):
+    formats, order = proven_spellings(values.connection, values.sql, "value", used)
+    if any(map(with_day_and_month_swapped, used)) and order not in ("%d", "%m"):
         formats = []
     has_short_years = any("%y" in spelling for spelling in formats)
     comment = "check the order: a year of two digits is read as 1969 to 2068" if has_short_years else ""

@@ -14,6 +14,7 @@ from grifo.core.engine import Connection, connect
 from grifo.core.sql import literal, parquet
 from grifo.journal.records import Finding, LandedColumn
 from grifo.read.batch import explain_failure, read_batch
+from grifo.read.naming import names_only
 from grifo.read.part import unreadable
 from grifo.read.plain import scratch_file
 from grifo.read.rows import LocalFile, Rows
@@ -38,18 +39,21 @@ def survey(entity: Entity, files: Sequence[LocalFile], scratch: Path) -> Survey:
     copies, row_counts, files_with_columns = [], [], 0
     notes: list[Finding] = []
     seen: dict[str, list[LandedColumn]] = defaultdict(list)
+    known: dict[str, LandedColumn] = {}
     for file in files:
         copies.append(scratch_file(scratch))
-        with _reading(entity, file, scratch) as (connection, rows):
+        with _reading(entity, file, names_only(known), scratch) as (connection, rows):
             [(count,)] = connection.execute(f"copy ({rows.sql}) to {literal(copies[-1])} (format parquet)").fetchall()
             rejects = rows.rejects()
         if rejects.has_broken_quote or rejects.count > entity.format.tolerance * (count + rejects.count):
             raise unreadable(rejects.cause, rejects.place)
         row_counts.append(count)
         notes += rows.notes
-        files_with_columns += bool(rows.columns)
-        for column in rows.columns:
-            seen[column.name].append(column)
+        present = {column.name: column for column in rows.columns if column.is_present}
+        files_with_columns += bool(present)
+        known |= present
+        for name, column in present.items():
+            seen[name].append(column)
 
     columns, uneven = {}, {}
     for name, versions in seen.items():
@@ -65,8 +69,10 @@ def survey(entity: Entity, files: Sequence[LocalFile], scratch: Path) -> Survey:
 def misfits(entity: Entity, files: Sequence[LocalFile], scratch: Path) -> dict[str, str]:
     """The columns that a load would rescue a value of, each with the reader's remedy where it has one."""
     found: dict[str, str] = {}
+    known: dict[str, LandedColumn] = {}
     for file in files:
-        with _reading(entity, file, scratch) as (connection, rows):
+        with _reading(entity, file, names_only(known), scratch) as (connection, rows):
+            known |= {column.name: column for column in rows.columns if column.is_present}
             rescued = f"select distinct unnest(json_keys(_rescued)) from ({rows.sql}) where _rescued is not null"
             remedies = {note.column: note.message for note in rows.notes}
             for (name,) in connection.execute(rescued).fetchall():
@@ -75,11 +81,13 @@ def misfits(entity: Entity, files: Sequence[LocalFile], scratch: Path) -> dict[s
 
 
 @contextmanager
-def _reading(entity: Entity, file: LocalFile, scratch: Path) -> Iterator[tuple[Connection, Rows]]:
+def _reading(
+    entity: Entity, file: LocalFile, known: dict[str, LandedColumn], scratch: Path
+) -> Iterator[tuple[Connection, Rows]]:
     folder = scratch_file(scratch)
     try:
         with connect() as connection:
-            yield connection, read_batch(connection, entity, [file], {}, folder)
+            yield connection, read_batch(connection, entity, [file], known, folder)
     except duckdb.Error as error:
         raise explain_failure(error, entity, [file]) or error from None
     finally:

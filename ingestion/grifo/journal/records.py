@@ -63,7 +63,8 @@ class LandedColumn(Struct, frozen=True, omit_defaults=True):
 
     `type` is its type in Bronze. `source_type` is the type that the source states: a Grifo type for Parquet, a JSON
     type for JSON, and None for plain text or where no value shows it. A declared column that the batch lacks has no
-    `source_name`.
+    `source_name`. `convention` is what the source's texts have proven so far: a decimal mark, `%d` or `%m` for what
+    comes first in a date, or `mixed`.
     """
 
     name: str
@@ -71,6 +72,7 @@ class LandedColumn(Struct, frozen=True, omit_defaults=True):
     source_name: str | None = None
     source_type: str | None = None
     is_present: bool = True
+    convention: str | None = None
 
 
 class Profile(Struct, frozen=True, omit_defaults=True):

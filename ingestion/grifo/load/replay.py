@@ -14,7 +14,7 @@ from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError
 from grifo.core.types import common_type
-from grifo.journal.entries import Replaying
+from grifo.journal.entries import Publishing, Replaying
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, merge_columns
 from grifo.lake.locks import housekeeping_lock
@@ -24,6 +24,7 @@ from grifo.load.quarantine import acting_on
 from grifo.load.raw_rows import raw_rows
 from grifo.load.run import Run
 from grifo.load.session import Session
+from grifo.read.naming import names_only
 
 
 def replay(run: Run, entity: Entity, reason: str) -> Replaying:
@@ -31,12 +32,13 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
     with rewrite_lock(run, entity), acting_on(run, entity) as (session, outcomes):
         work = session.work("replay", clock.now())
         batches = session.state.with_status("published")
-        known = _widened_columns(session, batches)
+        published = _published_columns(session)
+        known = _widened_columns(session, batches, published)
         columns: dict[str, LandedColumn] = {}
         staged, masked = [], list[str]()
         for number, batch in enumerate(batches, 1):
             run.observer.step(f"{entity.id}: replaying batch {number} of {len(batches)}")
-            again = _stage_again(session, batch, known | columns)
+            again = _stage_again(session, batch, _as_they_were(known | columns, published[batch.id]))
             masked += value_like_names(entity, again.landing.columns, list(columns))
             # Another `format` can make a header of a row, and no audit sees a replay.
             if doubt := doubt_header(entity, again, columns, hidden=set(masked)):
@@ -64,12 +66,30 @@ def rewrite_lock(run: Run, entity: Entity) -> AbstractContextManager[None]:
     return housekeeping_lock(run.lake.bronze, f"_rewrite.{entity.id}", run.id)
 
 
-def _widened_columns(session: Session, batches: list[Batch]) -> dict[str, LandedColumn]:
+def _published_columns(session: Session) -> dict[str, tuple[LandedColumn, ...]]:
+    """The columns of each batch as it first reached Bronze."""
+    entries = map(session.journal.entry, range(1, session.state.position + 1))
+    return {entry.batch_id: entry.landing.columns for entry in entries if isinstance(entry, Publishing)}
+
+
+def _as_they_were(known: dict[str, LandedColumn], published: tuple[LandedColumn, ...]) -> dict[str, LandedColumn]:
+    """So that a batch's values go to the same columns again, and its dates and numbers are read the same way."""
+    return known | {
+        then.name: structs.replace(now, source_name=then.source_name, convention=then.convention or now.convention)
+        for then in published
+        if then.is_present and (now := known.get(then.name))
+    }
+
+
+def _widened_columns(
+    session: Session, batches: list[Batch], published: dict[str, tuple[LandedColumn, ...]]
+) -> dict[str, LandedColumn]:
     """The table's columns, each with a type that holds the values of every batch. A declared type overrules it."""
     bronze, entity = session.run.lake.bronze, session.entity
     seen: dict[str, list[LandedColumn]] = defaultdict(list)
     for batch in batches:
-        with raw_rows(bronze, entity, batch.manifest, {}, session.scratch, verify=False) as (_, rows, _):
+        names = names_only(_as_they_were(session.state.columns, published[batch.id]))
+        with raw_rows(bronze, entity, batch.manifest, names, session.scratch, verify=False) as (_, rows, _):
             for column in rows.columns:
                 if column.is_present:
                     seen[column.name].append(column)

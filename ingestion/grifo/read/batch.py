@@ -26,6 +26,7 @@ from grifo.read.naming import bronze_names
 from grifo.read.numbers import UNSETTLED, NumberStyle
 from grifo.read.parquet import DAMAGED, read_parquet
 from grifo.read.part import Field, Part, all_rejects, unreadable
+from grifo.read.partitions import with_folder_columns
 from grifo.read.plain import not_utf8, scratch_file
 from grifo.read.rows import UNSTORABLE, LocalFile, Rows
 
@@ -92,7 +93,10 @@ def read_batch(
     notes = [structs.replace(note, place=_place(files)) for note in (*evidence.notes, *_unstorable_notes(columns))]
     return Rows(
         sql=sql,
-        columns=tuple(column.landed for column in columns),
+        columns=tuple(
+            structs.replace(landed, convention=evidence.conventions.get(landed.name, landed.convention))
+            for landed in (column.landed for column in columns)
+        ),
         has_fixed_columns=all(part.has_fixed_columns for part in parts),
         rejects=lambda: all_rejects([part.rejects() for part in parts]),
         notes=(*notes, *(note for part in parts for note in part.notes)),
@@ -151,23 +155,28 @@ def _parts(
     for index, file in enumerate(files):
         kind = format_of(entity, file)
         if kind == "csv":
-            parts.append(read_delimited(connection, entity, file, index, expected, scratch))
+            part = read_delimited(connection, entity, file, index, expected, scratch)
         elif kind == "parquet":
-            parts.append(read_parquet(connection, entity, file, index, scratch))
+            part = read_parquet(connection, entity, file, index, scratch)
         elif kind == "xlsx":
             from grifo.read.workbook import read_workbook
 
-            parts.append(read_workbook(connection, entity, file, index, expected, scratch))
+            part = read_workbook(connection, entity, file, index, expected, scratch)
         else:
             json_files.append((index, file, kind))
-    return [*parts, read_json(connection, entity, json_files, scratch)] if json_files else parts
+            continue
+        parts.append(with_folder_columns(part, entity, {index: file.origin}))
+    if json_files:
+        origins = {index: file.origin for index, file, _ in json_files}
+        parts.append(with_folder_columns(read_json(connection, entity, json_files, scratch), entity, origins))
+    return parts
 
 
 def _columns(entity: Entity, parts: list[Part], known: Mapping[str, LandedColumn]) -> list[_Column]:
     spellings = {name: column.source_name for name, column in known.items()}
     found: dict[str, dict[int, Field]] = {}
     for index, part in enumerate(parts):
-        names = bronze_names([field.name for field in part.fields], entity, spellings)
+        names = bronze_names(part.fields, entity, spellings)
         for name, field in zip(names, part.fields, strict=True):
             found.setdefault(name, {})[index] = field
             spellings[name] = field.name
@@ -180,10 +189,11 @@ def _columns(entity: Entity, parts: list[Part], known: Mapping[str, LandedColumn
         source_types = {field.source_type for field in telling}
         landed = LandedColumn(
             name=name,
-            type=declared.get(name) or (known[name].type if name in known else own_type),
+            type=declared.get(name) or (name in known and known[name].type) or own_type,
             source_name=spellings[name] if fields else None,
             source_type=own_type if len(source_types) > 1 else next(iter(source_types), None),
             is_present=bool(fields),
+            convention=known[name].convention if name in known else None,
         )
         columns.append(_Column(landed, fields, f"_cell_{position}"))
     return columns
@@ -216,7 +226,7 @@ def _subject(column: _Column, entity: Entity) -> Subject | None:
     if not (column.needs_cast and is_open):
         return None
     follows_locale = bool(declared and declared.type and column.is_typed_by_hand)
-    return Subject(column.landed.name, column.cell, data_type, follows_locale)
+    return Subject(column.landed.name, column.cell, data_type, follows_locale, column.landed.convention)
 
 
 def _unstorable_notes(columns: list[_Column]) -> Iterator[Finding]:

@@ -72,6 +72,7 @@ def read_delimited(
         connection,
         entity,
         index,
+        file.origin,
         header,
         scan=f"{scan}, store_rejects = true, rejects_table = '{rejects}', rejects_scan = '{rejects}_scan')",
         preview=f"{scan}, ignore_errors = true)",

@@ -7,7 +7,8 @@ from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.sql import literal
 from grifo.journal.records import Finding
-from grifo.read.part import Field, Part
+from grifo.read.part import Field, Part, without_null_values
+from grifo.read.partitions import declared_folder_values
 from grifo.read.rows import Rejects
 
 # Some programs end a file with the character 1A.
@@ -20,6 +21,7 @@ def grid_part(
     connection: Connection,
     entity: Entity,
     index: int,
+    origin: str,
     header: Sequence[str],
     *,
     scan: str,
@@ -42,7 +44,8 @@ def grid_part(
         [values] = connection.execute(f"select {counts} from {preview}").fetchall()
         unused = {position for position, count in zip(unused, values, strict=True) if not count}
     if not entity.format.header:
-        declared = [column.name for column in entity.columns][: len(names)]
+        in_folders = declared_folder_values(entity, origin)
+        declared = [column.name for column in entity.columns if column.name not in in_folders][: len(names)]
         names[: len(declared)] = declared
 
     cells = [f"c{position}" for position in range(len(names))]
@@ -80,8 +83,3 @@ def total_row_notes(last_row: Sequence[str | None], origin: str) -> tuple[Findin
 
 def no_rows(index: int) -> Part:
     return Part(f"select {index} as _file_index, 0 as _row_number where false", ())
-
-
-def without_null_values(text: str, entity: Entity) -> str:
-    null_values = ", ".join(map(literal, entity.format.null_values))
-    return f"case when trim({text}) not in ({null_values}) then {text} end" if null_values else text

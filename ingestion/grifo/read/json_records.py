@@ -4,7 +4,7 @@ import codecs
 import shutil
 import uuid
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.sql import literal
-from grifo.read.grid import without_null_values
 from grifo.read.limits import (
     MAX_COLUMNS,
     MAX_JSON_DEPTH,
@@ -25,11 +24,13 @@ from grifo.read.limits import (
     past_limit,
     record_too_long,
 )
-from grifo.read.part import Field, Part, all_rejects, lines_of, unreadable
+from grifo.read.part import Field, Part, all_rejects, lines_of, unreadable, without_null_values
 from grifo.read.plain import not_utf8, plain_text, scratch_file
 from grifo.read.rows import LocalFile, Rejects
 
-NOT_A_RECORD = "A record is not a whole JSON object, or has the same key twice. Mend the file."
+NOT_A_RECORD = (
+    "A record is not a whole JSON object, has the same key twice, or has half of an escaped character. Mend the file."
+)
 
 _KINDS = {"VARCHAR": "string", "BOOLEAN": "boolean", "OBJECT": "object", "ARRAY": "array"}
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -38,6 +39,15 @@ _FRAGILE_NUMBER = r"[:,\[]\s*(-?[\d.]{16,}|-?[\d.]+[eE]|-?\d+\.\d+0\b|-?0\.0000|
 _MARK = uuid.uuid4().hex
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
+# msgspec refuses a whole document for one of these. Digits stand in for them while it splits the document into
+# records, being valid inside a string and outside it. DuckDB then judges each record, as it does in JSON Lines.
+_DIGITS = b"%d" % uuid.uuid4().int
+_STAND_INS = {
+    b"NaN": _DIGITS + b"1",
+    b"Infinity": _DIGITS + b"2",
+    b"\\ud": b"\\u0000" + _DIGITS + b"3",
+    b"\\uD": b"\\u0000" + _DIGITS + b"4",
+}
 _ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 
 
@@ -173,12 +183,19 @@ def _as_lines(entity: Entity, file: LocalFile, kind: str, scratch: Path) -> Path
         if path.stat().st_size > MAX_JSON_DOCUMENT_BYTES:
             what = f"The JSON document is larger than {MAX_JSON_DOCUMENT_BYTES >> 30} GB"
             raise past_limit(what, "Deliver it as JSON Lines, which may be of any size.", file.origin)
-        document = stream.read()
+        document = _replaced(stream.read(), _STAND_INS.items())
     with target.open("wb") as out:
         records = iter(_records(document, entity.records, file.origin))
         while some := list(islice(records, 10_000)):
-            out.write(b"\0".join(some).translate(_ONE_LINE).replace(b"\0", b"\n") + b"\n")
+            lines = b"\0".join(some).translate(_ONE_LINE).replace(b"\0", b"\n") + b"\n"
+            out.write(_replaced(lines, zip(_STAND_INS.values(), _STAND_INS, strict=True)))
     return target
+
+
+def _replaced(content: bytes, pairs: Iterable[tuple[bytes, bytes]]) -> bytes:
+    for old, new in pairs:
+        content = content.replace(old, new)
+    return content
 
 
 def _records(document: bytes, records_path: str | None, origin: str) -> list[msgspec.Raw]:
@@ -187,7 +204,7 @@ def _records(document: bytes, records_path: str | None, origin: str) -> list[msg
     try:
         found = msgspec.json.decode(document, type=msgspec.Raw)
         for key in records_path.split(".") if records_path else ():
-            found = _OBJECT.decode(found)[key]
+            found = _OBJECT.decode(found)[_replaced(key.encode(), _STAND_INS.items()).decode()]
         start = bytes(memoryview(found)[:1])
         return [found] if start == b"{" else [] if start == b"n" else _ARRAY.decode(found)
     except RecursionError as error:

@@ -11,9 +11,8 @@ from grifo.core.sql import literal
 from grifo.core.types import MAX_DECIMAL_DIGITS
 from grifo.read.casts import is_storable
 from grifo.read.dates import local_time
-from grifo.read.grid import without_null_values
 from grifo.read.limits import check_columns, past_limit
-from grifo.read.part import Field, Part, unreadable
+from grifo.read.part import Field, Part, unreadable, without_null_values
 from grifo.read.plain import literal_path, scratch_file
 from grifo.read.rows import LocalFile
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from grifo.config.entity import Entity
 from grifo.core.errors import GrifoError
+from grifo.core.sql import literal
 from grifo.journal.records import Finding
 from grifo.read.rows import Rejects
 
@@ -14,7 +16,7 @@ class Field:
 
     `is_typed_by_hand` is true for text that may follow a locale, and false for what a program printed from a number.
     `json` is the SQL for the value as JSON text, where that differs from `text`. `unstorable` counts the values of
-    `own_type` that Bronze cannot hold.
+    `own_type` that Bronze cannot hold. `name_in_group` is the column's own name, where `name` starts with its group's.
     """
 
     name: str
@@ -25,6 +27,7 @@ class Field:
     json: str | None = None
     is_typed_by_hand: bool = True
     unstorable: int = 0
+    name_in_group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,3 +64,8 @@ def all_rejects(each: list[Rejects]) -> Rejects:
         place="; ".join(rejects.place for rejects in found[:5]),
         detail="\n".join(rejects.detail for rejects in found[:5]),
     )
+
+
+def without_null_values(text: str, entity: Entity) -> str:
+    null_values = ", ".join(map(literal, entity.format.null_values))
+    return f"case when trim({text}) not in ({null_values}) then {text} end" if null_values else text

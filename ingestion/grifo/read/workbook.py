@@ -66,7 +66,9 @@ def read_workbook(
         f"from {table} where trim(concat(*columns(*))) <> '' order by rowid desc limit 1"
     ).fetchall()
     notes = total_row_notes(last_rows[0], file.origin) if last_rows else ()
-    return grid_part(connection, entity, index, header, scan=table, preview=table, notes=notes, printed=printed)
+    return grid_part(
+        connection, entity, index, file.origin, header, scan=table, preview=table, notes=notes, printed=printed
+    )
 
 
 def _check_before_opening(file: LocalFile) -> None:

@@ -251,3 +251,20 @@ def test_a_spelling_of_null_gets_its_hint_in_a_column_of_any_type(project):
 def test_a_surrogate_key_is_no_address(project):
     draft = drafted(project, table(c_customer_sk=[1, 2], c_current_addr_sk=[32946, 31655]))
     assert draft.columns["c_current_addr_sk"] == {"name": "c_current_addr_sk", "type": "integer"}
+
+
+@pytest.mark.parametrize("path", ["data/sales", "data/sales/*/*.parquet"])
+def test_columns_in_folders_are_drafted(project, path):
+    for region in "NS":
+        project.write(f"data/sales/region={region}/part-0.parquet", parquet(units=[5, 5])["orders.parquet"])
+    draft = Drafted(project, path)
+    assert (draft.entity["name"], draft.types) == ("Sales", {"units": "integer", "region": "string"})
+    assert draft.load() == 4
+    assert project.values("select region from sales_shop.sales order by 1") == ["N", "N", "S", "S"]
+
+
+def test_a_draft_keeps_the_marks_and_symbols_of_names(project):
+    draft = drafted(project, "ผู้ซื้อ,Margin %\na,1\n")
+    assert draft.columns["margin"]["source_names"] == ["Margin %"]
+    draft.load()
+    assert project.tuples("select ผู้ซื้อ, margin from sales_shop.orders") == [("a", 1)]

@@ -2,8 +2,9 @@ import gzip
 
 import pytest
 
+from grifo.journal.records import LandedColumn
 from grifo.read import limits
-from support.reading import read, refusal, workbook
+from support.reading import parquet, read, refusal, workbook
 
 
 def test_names_are_snake_case_and_collisions_get_suffixes():
@@ -15,6 +16,64 @@ def test_names_are_snake_case_and_collisions_get_suffixes():
 def test_a_suffix_does_not_depend_on_the_order_of_columns():
     first, second = read("Net %,Net €\n1,2\n"), read("Net €,Net %\n2,1\n")
     assert first.records == second.records
+
+
+def names_over(*headers, **declaration):
+    """The Bronze names of each header in turn, as batches of one entity."""
+    known, found = {}, []
+    for header in headers:
+        columns = read(f"{header}\n", known=known, **declaration).columns
+        present = {name: column for name, column in columns.items() if column.is_present}
+        known |= present
+        found.append(",".join(present))
+    return found
+
+
+def test_a_symbol_tells_two_columns_apart_across_files():
+    headers = ["Margin %", "Margin $", "MARGIN ($)", "margin%", "Margin", "Margin $,Margin %", "%", "$"]
+    names = ["margin", "margin_2", "margin_2", "margin", "margin_3", "margin_2,margin", "column_1", "column_1_2"]
+    assert names_over(*headers) == names
+    assert list(read({"a.csv": "Margin %\n1\n", "b.csv": "Margin $\n2\n"}).columns) == ["margin", "margin_2"]
+
+
+def test_a_declared_column_keeps_to_the_symbol_that_it_was_given_or_first_met():
+    assert names_over("Margin %", "Margin $", columns=[{"name": "margin"}]) == ["margin", "margin_2"]
+    stated = [{"name": "margin", "source_names": ["Margin %"]}]
+    assert names_over("Margin $", "margin (%)", columns=stated) == ["margin_2", "margin"]
+    both = [{"name": "margin", "source_names": ["Margin %", "Margin $"]}]
+    assert names_over("Margin $", "Margin %", columns=both) == ["margin", "margin"]
+
+
+def test_names_in_any_script_keep_their_letters_and_marks():
+    names = "ผู้ซื้อ,จำนวน,ग्राहक,விலை,שָׁלוֹם,ข้าว,ข่าว"
+    assert names_over(names, "ग्राहक का नाम ❤️") == [names, "ग्राहक_का_नाम"]
+
+
+def test_a_column_that_landed_without_its_marks_keeps_that_name():
+    known = {"ผ_ซ_อ": LandedColumn("ผ_ซ_อ", "string", "ผู้ซื้อ")}
+    assert [list(read(f"{name}\n", known=known).columns) for name in ("ผู้ซื้อ", "ผู้ซื้อ ")] == [["ผ_ซ_อ"]] * 2
+    assert names_over("ผู้ซื้อ", columns=[{"name": "ผ_ซ_อ"}]) == names_over("ผู้ซื้อ", primary_key=["ผ_ซ_อ"]) == ["ผ_ซ_อ"]
+
+
+def test_declared_columns_are_read_from_folders():
+    files = parquet(name="Region=N%2FE/day=2024-01-31/a.parquet", id=[1]) | {
+        "Region=__HIVE_DEFAULT_PARTITION__/day=soon/other=1/b.csv": "id\n2\n",
+        "Region=S/day=2024-02-01/c.json": '{"id": 3}',
+        "Region=it's/day=2024-02-02/d.json": '{"id": 4}',
+        "Region=W/day=2024-02-03/e.csv": "id,region\n5,own\n",
+    }
+    reading = read(files, columns=[{"name": "region"}, {"name": "day", "type": "date"}])
+    assert list(reading.columns) == ["id", "region", "day"]
+    assert sorted((int(id), region, day and day.day) for id, region, day in reading.rows) == [
+        (1, "N/E", 31),
+        (2, None, None),
+        (3, "S", 1),
+        (4, "it's", 2),
+        (5, "own", 3),
+    ]
+    assert reading.rescued == [{"day": "soon"}]
+    headless = read({"region=N/a.csv": "1\n"}, format={"header": False}, columns=[{"name": "region"}, {"name": "id"}])
+    assert (list(headless.columns), headless.rows) == (["id", "region"], [("1", "N")])
 
 
 def test_source_names_map_in_any_case():

@@ -168,3 +168,41 @@ def test_a_local_time_that_never_was_is_rescued_but_a_skipped_midnight_is_its_da
 )
 def test_a_time_that_its_zone_carries_off_the_calendar_is_rescued(text, zone):
     assert typed("timestamp", text, timezone=zone).rescued == [{"v": text}]
+
+
+def in_turn(data_type, *batches, delimiter="|"):
+    """The first value of each batch, and the checks of its notes."""
+    known, found = {}, []
+    for texts in batches:
+        reading = typed(data_type, *texts, delimiter=delimiter, known=known)
+        known = reading.columns
+        found.append((reading.values[0], *(note.check for note in reading.notes)))
+    return found
+
+
+@pytest.mark.parametrize("first_rows", [1, 100])
+def test_an_order_of_day_and_month_serves_later_batches_until_one_defies_it(first_rows, monkeypatch):
+    monkeypatch.setattr(evidence, "FIRST_ROWS", first_rows)
+    day_first, month_first, unsettled = ["01/02/2024", "13/02/2024"], ["01/02/2024", "02/13/2024"], ["01/02/2024"]
+    assert in_turn("date", day_first, ["2024-02-01"], unsettled, month_first, unsettled, day_first) == [
+        *[(date(2024, 2, 1),)] * 3,
+        (date(2024, 1, 2), "convention"),
+        (None, "ambiguous_date"),
+        (date(2024, 2, 1),),
+    ]
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+def test_a_decimal_mark_serves_later_batches_until_one_defies_it(delimiter):
+    batches = [["0,75"], ["1,234"], ["1.234"], ["0.5"], ["1,234"]]
+    assert in_turn("decimal(9,3)", *batches, delimiter=delimiter) == [
+        (Decimal("0.75"),),
+        (Decimal("1.234"),),
+        (1234,),
+        (Decimal("0.5"), "convention"),
+        (None, "ambiguous_number"),
+    ]
+    assert in_turn("decimal(9,3)", ["0.5"], ["1,234"], ["0,5"], delimiter=delimiter)[1:] == [
+        (1234,),
+        (Decimal("0.5"), "convention"),
+    ]

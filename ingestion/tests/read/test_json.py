@@ -30,7 +30,7 @@ def test_each_way_of_saving_gives_the_same_text(name):
 def test_pages_are_united_by_name_and_numbered_each_from_one():
     pages = {"1": '{"data": {"items": [{"a": 1}, {"a": 2}]}}', "2": '{"data": {"items": null}}'}
     pages["3"] = '{"data": {"items": [{"b": 3}]}}'
-    reading = read(pages, source={"name": "Sales_Api", "source_type": "rest"}, records="data.items")
+    reading = read({f"{name}.json": page for name, page in pages.items()}, records="data.items")
     assert reading.rows == [("1", None), ("2", None), (None, "3")]
     assert [(record["_file_index"], record["_row_number"]) for record in reading.records] == [(0, 1), (0, 2), (2, 1)]
 
@@ -86,3 +86,11 @@ def test_another_encoding_is_refused_until_it_is_named(name, encoding):
     files = {name: '{"a": "é"}'.encode(encoding)}
     assert "format.encoding" in refusal(files).message
     assert read(files, format={"encoding": encoding}).values == ["é"]
+
+
+def test_odd_values_in_a_document_fare_as_in_json_lines():
+    records = ['{"v":NaN}', '{"v":1.5}', '{"v":-Infinity}', r'{"v":"\ud83d"}', r'{"v":"NaN \uD83D\ude00 \\ud"}']
+    document = read({"a.json": f'{{"NaNs": [{",".join(records)}]}}'}, records="NaNs")
+    lines = read({"a.jsonl": "\n".join(records)})
+    assert document.values == lines.values == ["NaN", "1.5", "-Infinity", "NaN \U0001f600 \\ud"]
+    assert (document.rejects.place, lines.rejects.place) == ("a.json, record 4", "a.jsonl, line 4")

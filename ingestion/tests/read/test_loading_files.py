@@ -113,3 +113,34 @@ def test_values_that_t_sql_lacks_are_told_once_and_the_remedy_keeps_them(project
     project.declare(path="data/*", columns=[{"name": "v", "type": "string"}])
     project.grifo("replay", "Orders", "--reason", "to keep NaN")
     assert project.tuples(f"select v, n::varchar from {ORDERS} order by n") == [("1.5", "1"), ("nan", str(2**64 - 1))]
+
+
+def test_a_declared_key_that_no_record_ever_had_holds_a_batch_large_enough_to_tell(project):
+    project.declare(path="data/*", columns=[{"name": "id"}, {"name": "rare"}, {"name": "amuont"}])
+    load(project, "1.jsonl", '{"id": 0, "rare": 1, "amount": 1}\n{"id": 1, "amount": 1}\n')
+    load(project, "2.jsonl", '{"id": 2, "amount": 1}')
+    load(project, "3.jsonl", "".join(f'{{"id": {number}, "amount": 1}}\n' for number in range(100)), expect=3)
+    assert project.findings() == [("column_removed", "amuont")]
+
+
+def test_a_replay_reads_each_batch_with_the_names_and_the_order_of_dates_that_it_had(project):
+    project.declare(columns=[{"name": "day", "type": "date"}])
+    project.write("data/1.csv", "day,Margin %\n13/02/2024,1\n")
+    project.write("data/2.csv", "day,Margin $\n01/02/2024,2\n")
+    load(project, "3.csv", "day,Margin %\n02/13/2024,3\n")
+    assert ("format_changed", "day") in project.findings()
+    query = f"select day::varchar, margin, margin_2 from {ORDERS} order by _batch_seq"
+    rows = [("2024-02-13", "1", None), ("2024-02-01", None, "2"), ("2024-02-13", "3", None)]
+    assert project.tuples(query) == rows
+    project.grifo("replay", "Orders", "--reason", "to see that nothing moves")
+    assert project.tuples(query) == rows
+
+
+def test_declaring_a_column_does_not_take_its_marks_away(project):
+    project.declare()
+    load(project, "1.csv", "ผู้ซื้อ\na\n")
+    project.declare(columns=[{"name": "ผู้ซื้อ"}])
+    assert "template_version: 2" in load(project, "2.csv", "ผู้ซื้อ\nb\n", expect=1).err
+    project.declare(config={"template_version": 2}, columns=[{"name": "ผู้ซื้อ"}])
+    project.grifo("ingest")
+    assert project.values(f"select ผู้ซื้อ from {ORDERS} order by 1") == ["a", "b"]

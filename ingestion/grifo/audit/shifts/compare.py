@@ -98,7 +98,7 @@ def _with_symptoms(resized: Finding, symptoms: dict[str, Finding]) -> Finding:
 def _columns(batch: Observation, history: Sequence[Observation], check: DistributionCheck) -> Iterator[Column]:
     """Each column that is not muted, with its past: under its former names too, and since it has had its type."""
     muted = set(map(snake_case, check.mute))
-    names = {name: name for name in batch.profiles if batch.rows and name not in muted}
+    names = {name: name for name in batch.profiles if batch.rows and snake_case(name) not in muted}
     past: dict[str, list[Sample]] = {name: [] for name in names}
     later = batch
     for step in reversed(range(len(history))):

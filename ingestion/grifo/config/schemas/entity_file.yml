@@ -3,7 +3,7 @@ entity_file:
   entities: list(include('entity'))
 
 config:
-  template_version: choice('1', required=False)
+  template_version: choice('1', '2', required=False)
   source_type: choice('file', 'relational', 'rest')
   connection: include('connection', required=False)
   tags: map(text(), required=False)

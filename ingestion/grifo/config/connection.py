@@ -1,10 +1,12 @@
-"""How to reach a database or an API. The keys are checked by schemas/connection.yml."""
+"""How to reach a database or an API."""
 
 from datetime import timedelta
+from typing import Annotated
 
 from msgspec import Struct
 
 from grifo.config.credential import Credential, Keys
+from grifo.config.schema import Address, Positive, Secret, choice
 
 AUTH_KEYS: Keys = {
     "bearer": ("token", ""),
@@ -24,16 +26,16 @@ PAGINATION_KEYS: Keys = {
 
 
 class Auth(Struct, frozen=True, omit_defaults=True):
-    type: str
-    token: str | None = None
-    key: str | None = None
+    type: Annotated[str, choice(AUTH_KEYS)]
+    token: Secret | None = None
+    key: Secret | None = None
     header: str | None = None
     parameter: str | None = None
     username: str | None = None
-    password: str | None = None
-    token_url: str | None = None
+    password: Secret | None = None
+    token_url: Address | None = None
     client_id: str | None = None
-    client_secret: str | None = None
+    client_secret: Secret | None = None
     scope: str | None = None
     audience: str | None = None
 
@@ -44,20 +46,20 @@ class Pagination(Struct, frozen=True, omit_defaults=True):
     `ignore` are fields of the answer that only look like an error, a total or a sign of more pages.
     """
 
-    type: str
+    type: Annotated[str, choice(PAGINATION_KEYS)]
     parameter: str | None = None
     path: str | None = None
     start: int | None = None
-    size: int | None = None
+    size: Positive | None = None
     size_parameter: str | None = None
-    max_pages: int = 10_000
+    max_pages: Positive = 10_000
     ignore: tuple[str, ...] | None = None
 
 
 class SourceConnection(Struct, frozen=True, omit_defaults=True):
-    url: str | None = None
-    odbc: str | None = None
-    base_url: str | None = None
+    url: Address | None = None
+    odbc: Address | None = None
+    base_url: Address | None = None
     auth: Auth | None = None
     headers: dict[str, str] = {}
     timeout: timedelta = timedelta(seconds=60)

@@ -1,10 +1,12 @@
-"""How to sign in to a cloud. The keys are checked by schemas/credential.yml."""
+"""How to sign in to a cloud."""
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import Annotated
 
 from msgspec import Struct
 
+from grifo.config.schema import Address, Secret, choice
 from grifo.config.yaml_text import KeyPath
 
 Faults = Iterator[tuple[KeyPath, str]]
@@ -30,16 +32,16 @@ _KEYS: Keys = {
 class Credential(Struct, frozen=True, omit_defaults=True):
     """Any value may be a reference. `endpoint` replaces the storage address that a URL implies."""
 
-    type: str
+    type: Annotated[str, choice(_KEYS)]
     tenant_id: str | None = None
     client_id: str | None = None
-    client_secret: str | None = None
-    account_key: str | None = None
-    token: str | None = None
+    client_secret: Secret | None = None
+    account_key: Secret | None = None
+    token: Secret | None = None
     access_key_id: str | None = None
-    secret_access_key: str | None = None
+    secret_access_key: Secret | None = None
     region: str | None = None
-    endpoint: str | None = None
+    endpoint: Address | None = None
 
 
 def credential_faults(credential: Credential | None) -> Faults:

@@ -1,16 +1,13 @@
-"""One YAML file, checked against a block of the Yamale schemas."""
+"""One YAML file, checked against the Yamale schema of its Struct."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from typing import Any, TypeVar
 
 import msgspec
-import yamale
-import yaml
 
-from grifo.config.scalars import VALIDATORS, Block, Items, Pairs
+from grifo.config.scalars import Block, Items, Pairs
+from grifo.config.schema import block_name, schemas
 from grifo.config.yaml_text import KeyPath, YamlError, YamlText
 from grifo.core.errors import UsageError, did_you_mean
 
@@ -38,19 +35,11 @@ def raise_faults(faults: Iterable[Fault]) -> None:
         raise ConfigError(found)
 
 
-@cache
-def schemas() -> dict[str, Any]:
-    """Every block of schemas/*.yml, as a Yamale schema."""
-    root = yamale.schema.Schema({}, validators=VALIDATORS)
-    for file in (files("grifo.config") / "schemas").iterdir():
-        root.add_include(yaml.load(file.read_bytes(), Loader=yaml.CSafeLoader))
-    return dict(root.includes)
-
-
 class Document:
     """`data` holds the values that passed, each read as its key says; `faults` tells of the rest."""
 
-    def __init__(self, file: str, content: bytes, block: str) -> None:
+    def __init__(self, file: str, content: bytes, model: type[msgspec.Struct]) -> None:
+        block, self._schemas = block_name(model), schemas(model)
         self.file = file
         self.faults: list[Fault] = []
         self.data: dict[str, Any] = {}
@@ -66,9 +55,9 @@ class Document:
         for path, line, first in text.duplicates:
             self.faults.append(Fault(file, line, f"'{path[-1]}' is a duplicate key, first on line {first}. Keep one."))
         if not isinstance(text.data, dict):
-            self.report((), f"The file must be {Pairs.expected}, such as {', '.join(schemas()[block].dict)}.")
+            self.report((), f"The file must be {Pairs.expected}, such as {', '.join(self._schemas[block].dict)}.")
             return
-        if errors := schemas()[block].validate(text.data, file, True).errors:
+        if errors := self._schemas[block].validate(text.data, file, True).errors:
             paths = {".".join(map(str, path)): path for path in self._lines}
             for fault in errors:
                 self._report_schema_error(fault, paths)
@@ -105,19 +94,25 @@ class Document:
     def _keys_at(self, path: KeyPath) -> list[str]:
         validator = self._block
         for key in path:
-            validator = _child(validator, key)
-        return list(schemas()[validator.include_name].dict)
+            validator = self._child(validator, key)
+        return list(self._schemas[validator.include_name].dict)
+
+    def _child(self, validator: Any, key: str | int) -> Any:
+        is_block = isinstance(validator, Block)
+        return self._schemas[validator.include_name].dict[key] if is_block else validator.validators[0]
 
     def _read(self, validator: Any, value: Any, path: KeyPath) -> Any:
         if isinstance(validator, Items):
             # A refused item keeps its place, so that later items keep their lines.
             return [
-                None if (*path, index) in self._refused else self._read(_child(validator, index), item, (*path, index))
+                None
+                if (*path, index) in self._refused
+                else self._read(self._child(validator, index), item, (*path, index))
                 for index, item in enumerate(value)
             ]
         if isinstance(validator, Block | Pairs):
             return {
-                key: self._read(_child(validator, key), item, (*path, key))
+                key: self._read(self._child(validator, key), item, (*path, key))
                 for key, item in value.items()
                 if item is not None and (*path, key) not in self._refused
             }
@@ -130,7 +125,3 @@ def build(model: type[Model], declared: object) -> Model | None:
         return msgspec.convert(declared, model)
     except msgspec.ValidationError:
         return None
-
-
-def _child(validator: Any, key: str | int) -> Any:
-    return schemas()[validator.include_name].dict[key] if isinstance(validator, Block) else validator.validators[0]

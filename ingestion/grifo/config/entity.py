@@ -1,14 +1,16 @@
-"""An entity as its YAML declares it. The keys are checked by schemas/entity_file.yml."""
+"""An entity as its YAML declares it."""
 
 from datetime import timedelta
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
 
 from grifo.config.connection import Pagination, SourceConnection
 from grifo.config.file_format import FileFormat
+from grifo.config.schema import NOT_A_KEY, REQUIRED, DateFormat, TextOrEmpty, Timezone, choice
+from grifo.config.source_types import SOURCE_TYPES
 from grifo.core.names import snake_case, snake_case_with_marks, stable_id
 
 Action = Literal["warn", "quarantine", "fail"]
@@ -25,16 +27,16 @@ def says_pii(tags: dict[str, str]) -> bool:
 class Clean(Struct, frozen=True, omit_defaults=True):
     trim: bool = False
     case: Literal["lower", "upper"] | None = None
-    map: dict[str, str] = {}
+    map: dict[str, TextOrEmpty] = {}
 
 
 class Column(Struct, frozen=True, omit_defaults=True):
     """`name` is the Bronze name, in snake_case. `tags` are the column's own: `Entity.tags_of` adds inherited ones."""
 
     name: str
-    type: str | None = None
+    type: Annotated[str, "column_type()"] | None = None
     source_names: tuple[str, ...] = ()
-    formats: tuple[str, ...] = ()
+    formats: tuple[DateFormat, ...] = ()
     description: str | None = None
     unit: str | None = None
     tags: dict[str, str] = {}
@@ -42,7 +44,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
     unique: bool = False
     min: str | None = None
     max: str | None = None
-    allowed_values: tuple[str, ...] = ()
+    allowed_values: tuple[TextOrEmpty, ...] = ()
     pattern: str | None = None
     min_length: int | None = None
     max_length: int | None = None
@@ -66,7 +68,7 @@ class Load(Struct, frozen=True, omit_defaults=True):
 
     mode: Literal["append", "snapshot", "delta"] = "append"
     cursor: str | None = None
-    lookback: int | timedelta | None = None
+    lookback: Annotated[int | timedelta, "lookback()"] | None = None
     start: str | None = None
     parameter: str | None = None
 
@@ -113,10 +115,10 @@ class Checks(Struct, frozen=True, omit_defaults=True):
 class Source(Struct, frozen=True, omit_defaults=True):
     """One YAML file. `name` is the file's, without its ending: `Domain_Source` or `Domain_Source_CC`."""
 
-    name: str
-    source_type: str = "file"
+    name: Annotated[str, NOT_A_KEY]
+    source_type: Annotated[str, choice(SOURCE_TYPES), REQUIRED] = "file"
     connection: SourceConnection = SourceConnection()
-    template_version: str = "1"
+    template_version: Literal["1", "2"] = "1"
 
     def column_name(self, spelling: str) -> str:
         """Version 1 drops the marks of letters, and its Bronze tables have their columns under those names."""
@@ -139,20 +141,20 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     """`tags` include the file's. `primary_key` holds Bronze names."""
 
     name: str
-    source: Source
+    source: Annotated[Source, NOT_A_KEY]
     description: str | None = None
     tags: dict[str, str] = {}
     path: str | None = None
     format: FileFormat = FileFormat()
     batch: Literal["per_file", "per_run"] = "per_file"
-    snapshot_date_from: str | None = None
+    snapshot_date_from: DateFormat | None = None
     table: str | None = None
     query: str | None = None
     endpoint: str | None = None
-    params: dict[str, str] = {}
+    params: dict[str, TextOrEmpty] = {}
     records: str | None = None
     pagination: Pagination | None = None
-    timezone: str = "UTC"
+    timezone: Timezone = "UTC"
     load: Load = Load()
     primary_key: tuple[str, ...] = ()
     freshness: timedelta | None = None

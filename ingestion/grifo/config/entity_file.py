@@ -15,6 +15,15 @@ _FILE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9]+(?:_([A-Za-z]{2,3}))?
 _COUNTRY_SLIPS = {"UK": "GB", "EL": "GR"}
 
 
+class _Config(Source, frozen=True):
+    tags: dict[str, str] = {}
+
+
+class EntityFile(msgspec.Struct):
+    config: _Config
+    entities: tuple[Entity, ...]
+
+
 def read_entities(document: Document) -> list[Entity]:
     """Every fault goes to the document, so that one pass reports them all."""
     name = PurePosixPath(document.file).stem

@@ -1,9 +1,9 @@
-"""grifo.yml: where each environment keeps its data. The keys are checked by schemas/project.yml."""
+"""grifo.yml: where each environment keeps its data."""
 
 import os
 from datetime import timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 from msgspec import Struct
@@ -11,14 +11,17 @@ from msgspec import Struct
 from grifo.config.credential import AZURE_URL, Credential, Faults, credential_faults
 from grifo.config.document import Document, raise_faults
 from grifo.config.fabric import FabricSettings, fabric_faults
+from grifo.config.schema import NOT_A_KEY, Secret
 from grifo.core.errors import UsageError, did_you_mean
 
 PROJECT_FILE = "grifo.yml"
 
 
 class AlertRoute(Struct, frozen=True):
+    block_name: ClassVar = "alert"
+
     type: Literal["teams", "slack", "webhook"]
-    url: str
+    url: Secret
     owners: tuple[str, ...] = ()
     min_severity: Literal["info", "warning", "error"] = "warning"
 
@@ -26,7 +29,7 @@ class AlertRoute(Struct, frozen=True):
 class Environment(Struct, frozen=True):
     """`target` is the dbt target; with none, the profile's own default applies."""
 
-    name: str
+    name: Annotated[str, NOT_A_KEY]
     bronze: str = "lake/bronze"
     metadata: str = "lake/metadata"
     warehouse: str = "warehouse.duckdb"
@@ -41,6 +44,13 @@ class Environment(Struct, frozen=True):
     @property
     def builds_on_fabric(self) -> bool:
         return bool(self.fabric and self.fabric.warehouse)
+
+
+class ProjectFile(Struct):
+    block_name: ClassVar = "project"
+
+    default_environment: str | None = None
+    environments: dict[str, Environment] = {}
 
 
 def load_environment(root: Path, name: str | None = None) -> Environment:
@@ -65,7 +75,7 @@ def _read_environments(root: Path) -> tuple[dict[str, Environment], str | None]:
         raise UsageError(
             f"This folder has no {PROJECT_FILE}. Go to the project's folder, or make a project with `grifo init DIR`."
         )
-    document = Document(PROJECT_FILE, path.read_bytes() if path.exists() else b"", "project")
+    document = Document(PROJECT_FILE, path.read_bytes() if path.exists() else b"", ProjectFile)
     raise_faults(document.faults)
     declared = document.data.get("environments") or {"dev": {}}
     environments = {key: msgspec.convert({**keys, "name": key}, Environment) for key, keys in declared.items()}

@@ -1,4 +1,4 @@
-"""The `fabric` block of an environment. Its keys are checked by schemas/fabric.yml."""
+"""The `fabric` block of an environment."""
 
 import re
 from collections.abc import Iterator

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from grifo.config.document import schemas
+from grifo.config.entity_file import EntityFile
 from grifo.config.scalars import Block, Choice, Items, Pairs
+from grifo.config.schema import schemas
 
 SCHEMA_FILE = "entities.schema.json"
 MODELINE = f"# yaml-language-server: $schema=../{SCHEMA_FILE}"
@@ -22,7 +23,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def _block(name: str, definitions: dict[str, Any]) -> dict[str, Any]:
-    keys = schemas()[name].dict
+    keys = schemas(EntityFile)[name].dict
     return {
         "type": "object",
         "properties": {key: _value(validator, definitions) for key, validator in keys.items()},

@@ -6,17 +6,17 @@ from pathlib import Path, PurePosixPath
 
 from grifo.config.document import Document, Fault, raise_faults
 from grifo.config.entity import Entity
-from grifo.config.entity_file import read_entities
+from grifo.config.entity_file import EntityFile, read_entities
 from grifo.config.environment import Environment, load_environment
 from grifo.config.schedule import Schedule, read_schedule
-from grifo.config.tasks import Task, read_tasks
+from grifo.config.tasks import Task, TaskFile, read_tasks
 from grifo.config.yaml_text import MAX_BYTES
 from grifo.core.errors import UsageError, did_you_mean
 from grifo.core.names import stable_id
 
 ENTITIES_FOLDER = "entities"
 
-_SPECIAL_FILES = {"_scheduler": "scheduler", "_tasks": "task_file"}
+_SPECIAL_FILES = {"_scheduler": Schedule, "_tasks": TaskFile}
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def parse_project(root: Path, environment: Environment, files: Mapping[str, byte
     faults: list[Fault] = []
     for file, content in files.items():
         stem = PurePosixPath(file).stem.lower()
-        document = Document(file, content, _SPECIAL_FILES.get(stem, "entity_file"))
+        document = Document(file, content, _SPECIAL_FILES.get(stem, EntityFile))
         if stem not in _SPECIAL_FILES:
             entities += read_entities(document)
         if (first := documents.setdefault(stem, document)) is not document:

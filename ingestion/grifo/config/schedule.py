@@ -1,15 +1,16 @@
-"""entities/_scheduler.yml. The keys are checked by schemas/scheduler.yml."""
+"""entities/_scheduler.yml."""
 
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from datetime import time as TimeOfDay
-from typing import Literal
+from typing import Annotated, ClassVar, Literal
 
 from cronsim import CronSim, CronSimError
 from msgspec import Struct, structs
 
 from grifo.config.document import Document, build
 from grifo.config.entity import Entity
+from grifo.config.schema import Positive, Timezone
 from grifo.config.source_rules import Faults
 from grifo.core.errors import did_you_mean
 
@@ -30,7 +31,7 @@ _NEEDED_KEYS = {
 
 
 class RetryPolicy(Struct, frozen=True):
-    max_attempts: int = 3
+    max_attempts: Positive = 3
     backoff: timedelta = timedelta(seconds=1)
     max_backoff: timedelta = timedelta(minutes=5)
 
@@ -50,11 +51,11 @@ class ScheduledLoad(Struct, frozen=True, omit_defaults=True):
     source: str | None = None
     country: str | None = None
     time: TimeOfDay | None = None
-    days: tuple[str, ...] = ()
+    days: tuple[Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"], ...] = ()
     every: timedelta | None = None
     window: Window | None = None
-    business_day: int | None = None
-    day_of_month: int | None = None
+    business_day: Annotated[int, "day_number()"] | None = None
+    day_of_month: Annotated[int, "day_number()"] | None = None
     cron: str | None = None
     enabled: bool = True
     disable_reason: str | None = None
@@ -70,7 +71,9 @@ class ScheduledLoad(Struct, frozen=True, omit_defaults=True):
 
 
 class Schedule(Struct, frozen=True):
-    timezone: str = "UTC"
+    block_name: ClassVar = "scheduler"
+
+    timezone: Timezone = "UTC"
     holidays: tuple[date, ...] = ()
     retry_policy: RetryPolicy = RetryPolicy()
     loads: tuple[ScheduledLoad, ...] = ()

@@ -1,4 +1,4 @@
-"""entities/_tasks.yml: work beyond the loads. The keys are checked by schemas/tasks.yml."""
+"""entities/_tasks.yml: work beyond the loads."""
 
 import re
 import shlex
@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from grifo.config.document import Document, build
 from grifo.config.entity import Entity
+from grifo.config.schema import TextOrEmpty
 from grifo.config.source_rules import Faults
 from grifo.core.errors import did_you_mean
 
@@ -29,9 +30,13 @@ class Task(Struct, frozen=True):
     select: str | None = None
     command: str | None = None
     item_id: str | None = None
-    parameters: dict[str, str] = {}
+    parameters: dict[str, TextOrEmpty] = {}
     timeout: timedelta = timedelta(hours=12)
     on_error: Literal["fail", "warn"] = "fail"
+
+
+class TaskFile(Struct):
+    tasks: tuple[Task, ...] = ()
 
 
 def read_tasks(document: Document, entities: Sequence[Entity]) -> tuple[Task, ...]:

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from grifo.config.document import Document
 from grifo.config.entity import Column, Entity
-from grifo.config.entity_file import read_entities
+from grifo.config.entity_file import EntityFile, read_entities
 from grifo.core.engine import connect
 from grifo.core.errors import UsageError
 from grifo.core.names import snake_case
@@ -88,7 +88,7 @@ def _entity(path: str, settings: Sequence[str]) -> Entity:
         else:
             raise UsageError("--set takes `records` or a key of `format`, as in --set format.encoding=cp1252.")
     content = {"config": {"source_type": "file"}, "entities": [declared | {"format": file_format}]}
-    document = Document("Draft_Source.yml", yaml.safe_dump(content).encode(), "entity_file")
+    document = Document("Draft_Source.yml", yaml.safe_dump(content).encode(), EntityFile)
     entities = read_entities(document)
     if document.faults:
         raise UsageError(" ".join(fault.message for fault in document.faults), place="--set")

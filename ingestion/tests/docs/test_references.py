@@ -8,12 +8,19 @@ import click
 import pytest
 
 from grifo.cli import COMMANDS, main
-from grifo.config.document import Document, schemas
+from grifo.config.document import Document
+from grifo.config.entity_file import EntityFile
+from grifo.config.environment import ProjectFile
 from grifo.config.scalars import Choice
+from grifo.config.schedule import Schedule
+from grifo.config.schema import schemas
+from grifo.config.tasks import TaskFile
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
 from support import REPOSITORY
 
 PAGES = {page: page.read_text() for page in [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]}
+FILES = {"config": EntityFile, "tasks": TaskFile, "loads": Schedule, "environments": ProjectFile}
+BLOCKS = schemas(*FILES.values())
 # The page that documents each block of the schemas, where that is not yaml.md.
 PAGES_OF_BLOCKS = {
     "sources": "connection auth pagination load",
@@ -39,9 +46,9 @@ def test_a_name_in_prose_or_inside_another_does_not_count():
     assert missing(["min", "max", "--to"], "min, `min_rows`, `max: 1` and `--total`") == ["min", "--to"]
 
 
-@pytest.mark.parametrize("block", schemas())
+@pytest.mark.parametrize("block", BLOCKS)
 def test_every_yaml_key_and_choice(block):
-    keys = schemas()[block].dict
+    keys = BLOCKS[block].dict
     choices = [
         choice for rule in keys.values() if isinstance(rule, Choice) for choice in rule.args if choice.isidentifier()
     ]
@@ -72,10 +79,9 @@ def test_every_gold_and_governance_model():
 
 
 def test_whole_yaml_examples_are_valid():
-    blocks = {"config": "entity_file", "tasks": "task_file", "loads": "scheduler", "environments": "project"}
     examples = [text for content in PAGES.values() for text in re.findall(r"```yaml\n(.*?)```", content, re.DOTALL)]
-    whole = [(text, blocks[key]) for text in examples for key in re.findall(r"^(\w+):", text, re.M) if key in blocks]
-    assert len(whole) > len(blocks)
+    whole = [(text, FILES[key]) for text in examples for key in re.findall(r"^(\w+):", text, re.M) if key in FILES]
+    assert len(whole) > len(FILES)
     assert [fault for text, block in whole for fault in Document(text, text.encode(), block).faults] == []
 
 

@@ -60,8 +60,8 @@ def stage(
     select = [*map(identifier, names), *(f"{added.get(name, name)} as {name}" for name in LINEAGE_COLUMNS)]
     file = scratch / "rows.parquet"
     filled = _write(connection, f"select {', '.join(select)} from ({rows.sql})", file)
-    rejects = rows.rejects()
     count = filled["_row_number"]
+    rejects = rows.rejects(count)
     relation = _sample(connection, file, count)
     distinct = count_distinct(connection, relation, names, count)
     if repeated := [check for check in checks if check.type == "unique" and _repeats(check, filled, distinct)]:

@@ -44,7 +44,7 @@ def survey(entity: Entity, files: Sequence[LocalFile], scratch: Path) -> Survey:
         copies.append(scratch_file(scratch))
         with _reading(entity, file, names_only(known), scratch) as (connection, rows):
             [(count,)] = connection.execute(f"copy ({rows.sql}) to {literal(copies[-1])} (format parquet)").fetchall()
-            rejects = rows.rejects()
+            rejects = rows.rejects(count)
         if rejects.has_broken_quote or rejects.count > entity.format.tolerance * (count + rejects.count):
             raise unreadable(rejects.cause, rejects.place)
         row_counts.append(count)

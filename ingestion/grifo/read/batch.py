@@ -4,6 +4,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -17,9 +18,11 @@ from grifo.core.sql import identifier, literal
 from grifo.core.types import common_type, duckdb_type, is_number, is_time
 from grifo.core.wording import counted
 from grifo.journal.records import Finding, LandedColumn
+from grifo.read.bad_lines import BROKEN_QUOTE
 from grifo.read.casts import cast, is_storable
-from grifo.read.delimited import BROKEN_QUOTE, read_delimited
+from grifo.read.delimited import read_delimited
 from grifo.read.evidence import Evidence, Subject, gather
+from grifo.read.grid import REORDERED_HEADER
 from grifo.read.json_records import read_json
 from grifo.read.limits import check_columns, record_too_long
 from grifo.read.naming import bronze_names
@@ -28,7 +31,7 @@ from grifo.read.parquet import DAMAGED, read_parquet
 from grifo.read.part import Field, Part, all_rejects, unreadable
 from grifo.read.partitions import with_folder_columns
 from grifo.read.plain import not_utf8, scratch_file
-from grifo.read.rows import UNSTORABLE, LocalFile, Rows
+from grifo.read.rows import UNSTORABLE, LocalFile, Rejects, Rows
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "csv"),
@@ -84,10 +87,10 @@ def read_batch(
         parts = _parts(reader, entity, files, known, scratch)
         columns = _columns(entity, parts, known)
         check_columns(len(columns), _place(files))
-        sql, preview = _united(reader, parts, columns, scratch)
+        sql = _united(reader, parts, columns, scratch)
         subjects = [subject for column in columns if (subject := _subject(column, entity))]
-        evidence = gather(reader, preview, subjects, any(part.suggests_decimal_comma for part in parts))
-        sql = _typed(_relayed(reader, sql, preview, connection) if is_large else sql, columns, entity, evidence)
+        evidence = gather(reader, sql, subjects, any(part.suggests_decimal_comma for part in parts))
+        sql = _typed(_relayed(reader, sql, connection) if is_large else sql, columns, entity, evidence)
     except duckdb.Error as error:
         raise explain_failure(error, entity, files) or error from None
     notes = [structs.replace(note, place=_place(files)) for note in (*evidence.notes, *_unstorable_notes(columns))]
@@ -98,7 +101,7 @@ def read_batch(
             for landed in (column.landed for column in columns)
         ),
         has_fixed_columns=all(part.has_fixed_columns for part in parts),
-        rejects=lambda: all_rejects([part.rejects() for part in parts]),
+        rejects=partial(_rejects, parts),
         notes=(*notes, *(note for part in parts for note in part.notes)),
         headers=tuple(tuple(c.landed.name for c in columns if index in c.fields) for index in range(len(parts))),
     )
@@ -113,6 +116,8 @@ def explain_failure(error: duckdb.Error, entity: Entity, files: Sequence[LocalFi
         return unreadable("A column's `formats` has a directive that strptime lacks. Mend it.", entity.id, error)
     if re.search("Maximum line size|maximum_object_size", str(error)):
         return record_too_long(place)
+    if REORDERED_HEADER in text:
+        return unreadable(REORDERED_HEADER, place)
     if "CSV" in text:
         return not_utf8(place, error) if "Invalid unicode" in str(error) else unreadable(BROKEN_QUOTE, place, error)
     is_parquet = any(format_of(entity, file) == "parquet" for file in files)
@@ -129,16 +134,22 @@ def format_of(entity: Entity, file: LocalFile) -> str:
     raise unreadable(message, file.origin)
 
 
-def _relayed(source: Connection, sql: str, preview: str, target: Connection) -> str:
+def _relayed(source: Connection, sql: str, target: Connection) -> str:
     """Rows are parsed and numbered in order, on one core. After a pass through Arrow, all cores cast and check."""
     # A chunk cannot spill to disk, so wide rows go in smaller ones.
-    widths = f"select strlen(concat(*columns(*))) as width from ({preview} limit 2048)"
+    widths = f"select strlen(concat(*columns(*))) as width from ({sql} limit 2048)"
     [(width,)] = source.execute(f"select coalesce(avg(width), 1) from ({widths})").fetchall()
     chunk_rows = min(ROW_GROUP_ROWS, int(RELAYED_BYTES / width) + 1)
     name = f"stream_{uuid.uuid4().hex}"
     # Given the reader itself, DuckDB would put a scanner in between that reads ahead without a bound.
     target.register(name, source.sql(sql).to_arrow_reader(chunk_rows).__arrow_c_stream__())
     return f"from {name}"
+
+
+def _rejects(parts: list[Part], rows: int | None = None) -> Rejects:
+    lines = [part.lines for part in parts if part.lines is not None]
+    is_every_line_a_row = len(lines) == len(parts) and rows == sum(lines)
+    return Rejects() if is_every_line_a_row else all_rejects([part.rejects() for part in parts])
 
 
 def _place(files: Sequence[LocalFile]) -> str:
@@ -199,21 +210,19 @@ def _columns(entity: Entity, parts: list[Part], known: Mapping[str, LandedColumn
     return columns
 
 
-def _united(connection: Connection, parts: list[Part], columns: list[_Column], scratch: Path) -> tuple[str, str]:
-    """The select to run once, and the one to look at beforehand."""
-    selects, previews = [], []
+def _united(connection: Connection, parts: list[Part], columns: list[_Column], scratch: Path) -> str:
+    selects = []
     for index, part in enumerate(parts):
         cells = "".join(f"{column.read_from(index)} as {column.cell}, " for column in columns)
-        select = f"select {cells}_file_index::int as _file_index, _row_number::bigint as _row_number from"
-        selects.append(f"{select} ({part.sql})")
-        previews.append(f"{select} ({part.preview or part.sql})")
+        numbers = "_file_index::int as _file_index, _row_number::bigint as _row_number"
+        selects.append(f"select {cells}{numbers} from ({part.sql})")
     if len(parts) <= MAX_UNITED:
-        return " union all ".join(selects), " union all ".join(previews)
+        return " union all ".join(selects)
     table = f"united_{scratch_file(scratch).name}"
     connection.execute(f"create temp table {table} as {selects[0]}")
     for select in selects[1:]:
         connection.execute(f"insert into {table} {select}")
-    return f"from {table}", f"from {table}"
+    return f"from {table}"
 
 
 def _subject(column: _Column, entity: Entity) -> Subject | None:

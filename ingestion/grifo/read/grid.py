@@ -1,19 +1,22 @@
 """What delimited text and sheets share: a header over rows of text cells, named c0, c1 and so on."""
 
 import re
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.sql import literal
 from grifo.journal.records import Finding
+from grifo.read.cells import filled
+from grifo.read.groups import Header
 from grifo.read.part import Field, Part, without_null_values
 from grifo.read.partitions import declared_folder_values
-from grifo.read.rows import Rejects
 
 # Some programs end a file with the character 1A.
 END_OF_FILE = "\x1a"
+REORDERED_HEADER = "The header comes again further down, in another order. Deliver each table as a file of its own."
 _BLANKS = literal(" \t" + END_OF_FILE)
+_AROUND_A_NAME = literal(' "\ufeff')
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt):?", re.IGNORECASE)
 
 
@@ -22,26 +25,23 @@ def grid_part(
     entity: Entity,
     index: int,
     origin: str,
-    header: Sequence[str],
+    header: Header,
     *,
     scan: str,
-    preview: str,
     notes: tuple[Finding, ...],
-    rejects: Callable[[], Rejects] = Rejects,
-    suggests_decimal_comma: bool = False,
     printed: Set[int] = frozenset(),
     is_spaced: bool = False,
 ) -> Part:
-    """Empty rows are no records, and a column with neither a name nor a value is no column.
+    """Empty rows and repeats of the header are no records, and a column with neither a name nor a value is no column.
 
     `printed` are the positions of columns whose text was made from real numbers. `is_spaced` says that a space
     follows each delimiter, and is no part of the value.
     """
-    names = list(header) if entity.format.header else [""] * len(header)
+    names = list(header.names) if entity.format.header else [""] * len(header.names)
     unused = {position for position, name in enumerate(names) if not name.strip()} if entity.format.header else set()
     if unused:
         counts = ", ".join(f"count(nullif(trim(c{position}, {_BLANKS}), ''))" for position in unused)
-        [values] = connection.execute(f"select {counts} from {preview}").fetchall()
+        [values] = connection.execute(f"select {counts} from {scan}").fetchall()
         unused = {position for position, count in zip(unused, values, strict=True) if not count}
     if not entity.format.header:
         in_folders = declared_folder_values(entity, origin)
@@ -51,22 +51,47 @@ def grid_part(
     cells = [f"c{position}" for position in range(len(names))]
     # Any text that sorts after '!' starts with something visible, which settles nearly every row at its first cell.
     is_record = f"case when c0 >= '!' then true else trim(concat({', '.join(cells)}), {_BLANKS}) <> '' end"
-    select = f"select *, {index} as _file_index, row_number() over () as _row_number from"
+    if entity.format.header and filled(header.own_names) > 1:
+        is_record = f"case when {_may_be(header, cells)} then {_is_no_header(header, cells)} else {is_record} end"
+    elif entity.format.header:
+        notes += _repeated_name_notes(connection, scan, _may_be(header, cells), origin)
     if is_spaced:
         cells[1:] = [f"nullif(ltrim({cell}, ' '), '')" for cell in cells[1:]]
     fields = [
-        Field(name, without_null_values(cell, entity), is_typed_by_hand=position not in printed)
-        for position, (name, cell) in enumerate(zip(names, cells, strict=True))
+        Field(
+            name,
+            without_null_values(cell, entity),
+            is_typed_by_hand=position not in printed,
+            name_in_group=own_name if entity.format.header and own_name != name else None,
+        )
+        for position, (name, own_name, cell) in enumerate(zip(names, header.own_names, cells, strict=True))
         if position not in unused
     ]
     return Part(
-        sql=f"{select} {scan} where {is_record}",
-        preview=f"{select} {preview} where {is_record}",
+        sql=f"select *, {index} as _file_index, row_number() over () as _row_number from {scan} where {is_record}",
         fields=tuple(fields),
-        rejects=rejects,
-        suggests_decimal_comma=suggests_decimal_comma,
         notes=notes,
     )
+
+
+def _may_be(header: Header, cells: Sequence[str]) -> str:
+    """A quick test that nearly every row fails. It takes the last name: the first may follow a byte order mark."""
+    return f"{literal([name for name in header.own_names if name.strip()][-1])} in ({', '.join(cells)})"
+
+
+def _is_no_header(header: Header, cells: Sequence[str]) -> str:
+    """Files that were joined end to end repeat the header. Under one in another order, the values would be swapped."""
+    bare = f"lambda cell: lower(trim(coalesce(cell, ''), {_AROUND_A_NAME}))"
+    row, names = (f"list_transform([{', '.join(texts)}], {bare})" for texts in (cells, map(literal, header.own_names)))
+    return f"""case when {row} = {names} then false
+        when list_sort({row}) = list_sort({names}) then error({literal(REORDERED_HEADER)}) else true end"""
+
+
+def _repeated_name_notes(connection: Connection, scan: str, is_name: str, origin: str) -> tuple[Finding, ...]:
+    """In a file of one column, such a row is kept, since it can be a real value."""
+    [(count,)] = connection.execute(f"select count(*) from {scan} where {is_name}").fetchall()
+    message = "The column's name comes again among its values, and was kept. If files were joined, deliver them apart."
+    return (Finding("contract_violation", "repeated_header", message, affected_rows=count, place=origin),) * bool(count)
 
 
 def total_row_notes(last_row: Sequence[str | None], origin: str) -> tuple[Finding, ...]:

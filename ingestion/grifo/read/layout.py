@@ -10,27 +10,25 @@ from itertools import islice
 
 from grifo.config.entity import Entity
 from grifo.core.names import snake_case
+from grifo.read.cells import Row, filled, is_value, is_year_or_day
+from grifo.read.groups import Header, whole_header
 from grifo.read.limits import MAX_RECORD_BYTES
 
 DELIMITERS = (",", ";", "\t", "|")
 HEAD_ROWS = 60
 MAX_TITLE_ROWS = 30
 
-Row = Sequence[str]
-
-_VALUE = re.compile(r"[-+(]?\d[\d.,:/ T-]*\)?")
-_YEAR_OR_DAY = re.compile(r"(19|20)\d\d|\d+[-/]\d+([-/]\d+)?")
-
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`rows` are the first of the table, from its header on, and `lines_above` the lines before them."""
+    """`rows` are the table's first, from the last row of its header on. `lines_above` are before them."""
 
     delimiter: str
     lines_above: int
     rows: list[list[str]]
+    header: Header
 
 
 def text_layout(head: str, entity: Entity, expected: Set[str]) -> Layout:
@@ -44,19 +42,25 @@ def text_layout(head: str, entity: Entity, expected: Set[str]) -> Layout:
         reader = csv.reader(lines[skipped:], delimiter=delimiter)
         numbered = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
         rows = [row for row, _ in numbered]
-        start = table_start(rows, entity, expected)
-        layout = Layout(delimiter, skipped + (numbered[start - 1][1] if start else 0), rows[start:])
+        header = find_header(rows, entity, expected)
+        start = header.row
+        layout = Layout(delimiter, skipped + (numbered[start - 1][1] if start else 0), rows[start:], header)
         scored.append((_fit(rows, start, expected), layout))
     return max(scored, key=lambda pair: pair[0])[1]
 
 
-def table_start(rows: Sequence[Row], entity: Entity, expected: Set[str]) -> int:
-    """The index of the header. Rows above it are passed over only when they are plainly not part of the table."""
+def find_header(rows: Sequence[Row], entity: Entity, expected: Set[str]) -> Header:
+    """Its row is past the last one when all are empty."""
     used = [index for index, row in enumerate(rows) if filled(row)]
     if not used:
-        return len(rows)
+        return Header(len(rows), [], [])
     if entity.format.skip_rows is not None or not entity.format.header:
-        return used[0]
+        return Header(used[0], list(rows[used[0]]), list(rows[used[0]]))
+    return whole_header(rows, _table_start(rows, used, expected))
+
+
+def _table_start(rows: Sequence[Row], used: list[int], expected: Set[str]) -> int:
+    """Rows above the header are passed over only when they are plainly not part of the table."""
     # Only a row that is fuller than all those above it can be the header under a title.
     widest, candidates = 0, []
     for index in used[:MAX_TITLE_ROWS]:
@@ -73,18 +77,14 @@ def table_start(rows: Sequence[Row], entity: Entity, expected: Set[str]) -> int:
     return used[0]
 
 
-def filled(row: Row) -> int:
-    return sum(map(bool, map(str.strip, row)))
-
-
 def _is_under_title(rows: Sequence[Row], index: int) -> bool:
     header, above = rows[index], [row for row in rows[:index] if filled(row)]
     width = filled(header)
-    values = [cell.strip() for cell in header if _VALUE.fullmatch(cell.strip())]
-    if width < 2 or (values and (width < 3 or _VALUE.fullmatch(header[0]) or not all(map(_YEAR_OR_DAY.match, values)))):
+    values = list(filter(is_value, header))
+    if width < 2 or (values and (width < 3 or is_value(header[0]) or not all(map(is_year_or_day, values)))):
         return False
     is_set_apart = not filled(rows[index - 1])
-    has_values_below = any(_VALUE.fullmatch(cell.strip()) for row in rows[index + 1 :] for cell in row)
+    has_values_below = any(is_value(cell) for row in rows[index + 1 :] for cell in row)
     is_full_header = width == len(header) and has_values_below and not values
     for row in above:
         names_groups = is_full_header and filled(row) * 2 <= width

@@ -34,12 +34,12 @@ class Field:
 class Part:
     """Files of one layout. `sql` selects `_file_index`, `_row_number` and what the fields refer to.
 
-    `preview` is the same select without side effects, where `sql` has any.
+    `lines` is the most rows that it could have. If it has that many, `rejects` need not be asked.
     """
 
     sql: str
     fields: tuple[Field, ...]
-    preview: str | None = None
+    lines: int | None = None
     rejects: Callable[[], Rejects] = Rejects
     has_fixed_columns: bool = True
     suggests_decimal_comma: bool = False

@@ -41,13 +41,13 @@ class Rows:
     Bronze name, or null. `columns` are in the source's order, followed by the declared ones that the batch lacks.
 
     `has_fixed_columns` is false for JSON, where a record may omit a key and the order means nothing. `notes` are
-    findings that only the reader can make. `rejects` answers once the select has run. `headers` has the Bronze
-    names of each file that names its own columns; JSON files share one.
+    findings that only the reader can make. `rejects` is quicker when told how many rows the select gave. `headers`
+    has the Bronze names of each file that names its own columns; JSON files share one.
     """
 
     sql: str
     columns: tuple[LandedColumn, ...]
     has_fixed_columns: bool
-    rejects: Callable[[], Rejects]
+    rejects: Callable[..., Rejects]
     notes: tuple[Finding, ...] = ()
     headers: tuple[tuple[str, ...], ...] = ()

@@ -1,6 +1,8 @@
 """One sheet of an Excel workbook, as text: numbers to Excel's own 15 digits, and dates in ISO 8601."""
 
+import io
 import re
+import shutil
 import zipfile
 import zlib
 from collections import defaultdict
@@ -15,8 +17,10 @@ import pyarrow.compute as pc
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
+from grifo.read.cells import filled
 from grifo.read.grid import grid_part, no_rows, total_row_notes
-from grifo.read.layout import HEAD_ROWS, filled, names_found, table_start
+from grifo.read.groups import Header
+from grifo.read.layout import HEAD_ROWS, find_header, names_found
 from grifo.read.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_columns, check_unpacked, past_limit
 from grifo.read.part import Part, unreadable
 from grifo.read.plain import CHUNK_BYTES, scratch_file
@@ -24,16 +28,19 @@ from grifo.read.rows import LocalFile
 
 _FILLED_CELL = re.compile(rb'[<:]c\b[^<>]*? r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
 _UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>')
+# 46 is the built-in format [h]:mm:ss.
+_ELAPSED_FORMAT = re.compile(rb'(formatCode(?==.[^"]*\[(?i:h+|m+|s+)\])|numFmtId(?==.46"))="[^"]*"')
 _ERROR_TEXTS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
 
 
 @dataclass(frozen=True)
 class _Sheet:
-    """`rows` are the first of its table, which starts at the row `start`, from 0."""
+    """The last row of its header is the row `start`, from 0."""
 
     name: str
     start: int
-    rows: list[list[str]]
+    header: Header
+    has_rows: bool
 
 
 def read_workbook(
@@ -45,12 +52,14 @@ def read_workbook(
         sheet = _chosen_sheet(book, entity, expected, file.origin)
         if sheet is None:
             return no_rows(index)
-        cells = _cells(book, sheet.name).slice(sheet.start + entity.format.header)
+        cells = _cells(book, _with_durations_as_numbers(file.path, scratch), sheet.name).slice(
+            sheet.start + entity.format.header
+        )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, fastexcel.FastExcelError) as error:
         message = "The file is not an xlsx workbook, or is damaged or has a password. Save it again as plain xlsx."
         raise unreadable(message, file.origin, error) from error
 
-    positions = range(len(sheet.rows[0]))
+    positions = range(len(sheet.header.names))
     table = f"sheet_{scratch_file(scratch).name}"
     connection.register("_sheet_cells", cells)
     [found] = connection.execute(f"select {', '.join(map(_kinds, positions))} from _sheet_cells").fetchall()
@@ -59,16 +68,13 @@ def read_workbook(
     connection.execute(f"create temp table {table} as select {texts} from _sheet_cells")
     connection.unregister("_sheet_cells")
 
-    header = [name.removesuffix(" 00:00:00") for name in sheet.rows[0]]
     # Whole numbers read the same in every locale, so only a fraction settles how the column's text cells are read.
     printed = {at for at in positions if found[at]["has_fractions"] and mark == "."}
     last_rows = connection.execute(
         f"from {table} where trim(concat(*columns(*))) <> '' order by rowid desc limit 1"
     ).fetchall()
     notes = total_row_notes(last_rows[0], file.origin) if last_rows else ()
-    return grid_part(
-        connection, entity, index, file.origin, header, scan=table, preview=table, notes=notes, printed=printed
-    )
+    return grid_part(connection, entity, index, file.origin, sheet.header, scan=table, notes=notes, printed=printed)
 
 
 def _check_before_opening(file: LocalFile) -> None:
@@ -110,11 +116,12 @@ def _chosen_sheet(book: fastexcel.ExcelReader, entity: Entity, expected: Set[str
         if head.width and (wanted or head.visible == "visible"):
             check_columns(head.width, origin)
             rows = [[cell or "" for cell in row.values()] for row in head.to_arrow().to_pylist()[skipped:]]
-            start = table_start(rows, entity, expected)
-            sheets += [_Sheet(name, skipped + start, rows[start:])] if rows[start:] else []
+            header = find_header([[cell.removesuffix(" 00:00:00") for cell in row] for row in rows], entity, expected)
+            if header.names:
+                sheets.append(_Sheet(name, skipped + header.row, header, has_rows=len(rows) > header.row + 1))
 
     def likeness(sheet: _Sheet) -> tuple[int, bool, bool]:
-        return names_found(sheet.rows[0], expected), filled(sheet.rows[0]) > 1, len(sheet.rows) > 1
+        return names_found(sheet.header.names, expected), filled(sheet.header.names) > 1, sheet.has_rows
 
     best = [sheet for sheet in sheets if likeness(sheet) == max(map(likeness, sheets))]
     if len(best) > 1:
@@ -126,8 +133,27 @@ def _unsettled(cause: str, origin: str, names: list[str]) -> GrifoError:
     return unreadable(f"{cause} Set format.sheet to the one to read.", f"{origin} (sheets: {', '.join(names)})")
 
 
-def _cells(book: fastexcel.ExcelReader, name: str) -> pa.Table:
-    """Each column four ways. As strings alone, numbers are cut to nine places, and a date looks like any text."""
+def _with_durations_as_numbers(path: Path, scratch: Path) -> fastexcel.ExcelReader | None:
+    """The workbook without its formats of elapsed time, such as `[h]:mm`, or None if it has none.
+
+    fastexcel gives such a cell just as it gives a date. A cell that becomes a number in this copy is a duration.
+    """
+    with zipfile.ZipFile(path) as archive:
+        name = next((name for name in archive.namelist() if name.lower().endswith("styles.xml")), None)
+        styles = archive.read(name) if name else b""
+        plain = _ELAPSED_FORMAT.sub(rb'\1="0"', styles)
+        if plain == styles:
+            return None
+        target = scratch_file(scratch)
+        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
+            for member in set(archive.namelist()):
+                with copy.open(member, "w") as out:
+                    shutil.copyfileobj(io.BytesIO(plain) if member == name else archive.open(member), out)
+    return fastexcel.read_excel(target.read_bytes())
+
+
+def _cells(book: fastexcel.ExcelReader, without_durations: fastexcel.ExcelReader | None, name: str) -> pa.Table:
+    """Each column five ways. As strings alone, numbers are cut to nine places, and a date looks like any text."""
     strings, failures = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_arrow_with_errors()
     errors: dict[int, dict[int, str]] = defaultdict(dict)
     for failure in failures.errors if failures else ():
@@ -137,9 +163,14 @@ def _cells(book: fastexcel.ExcelReader, name: str) -> pa.Table:
     for at, texts in errors.items():
         is_error = pc.is_in(pa.arange(0, len(strings)), pa.array(texts))
         columns[f"string_{at}"] = pc.replace_with_mask(strings[at], is_error, pa.array(texts.values()))
-    for kind in ("float", "boolean", "duration"):
-        view = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_arrow()
-        columns |= {f"{kind}_{at}": column for at, column in enumerate(view.columns)}
+
+    def view(source: fastexcel.ExcelReader, kind: fastexcel.DType) -> list[pa.Array]:
+        found = source.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_arrow().columns
+        return [column.cast(pa.int64()) if kind == "duration" else column for column in found]
+
+    views = {"float": view(book, "float"), "boolean": view(book, "boolean"), "milliseconds": view(book, "duration")}
+    views["calendar"] = view(without_durations, "duration") if without_durations else views["milliseconds"]
+    columns |= {f"{way}_{at}": column for way, found in views.items() for at, column in enumerate(found)}
     return pa.table(columns)
 
 
@@ -147,22 +178,26 @@ def _is_number(at: int) -> str:
     return f"(float_{at} is not null and boolean_{at} is not null and string_{at} not in ('true', 'false'))"
 
 
+def _is_date(at: int) -> str:
+    """A time of day comes as a moment of the calendar's day 0."""
+    return f"(calendar_{at} is not null and calendar_{at} not between 0 and 86399999)"
+
+
 def _kinds(at: int) -> str:
     return f"""{{
         has_fractions: bool_or({_is_number(at)} and float_{at} <> round(float_{at})),
-        has_dates: bool_or(duration_{at} is not null and string_{at} >= '1905'),
-        has_times: bool_or(duration_{at} is not null and string_{at} not like '% 00:00:00')
+        has_times: bool_or({_is_date(at)} and string_{at}[11:] not in ('', ' 00:00:00'))
     }}"""
 
 
 def _text(at: int, mark: str, kinds: dict[str, bool | None]) -> str:
-    """A time of day or a duration comes as a date near the calendar's start. Among real dates, it is a placeholder."""
-    string, number, seconds = f"string_{at}", f"float_{at}", f"epoch(duration_{at})::bigint"
+    string, number, duration = f"string_{at}", f"float_{at}", f"milliseconds_{at}"
+    ms = f"abs({duration})"
+    clock = f"printf('%02d:%02d:%02d.%03d', {ms} // 3600000, {ms} // 60000 % 60, {ms} // 1000 % 60, {ms} % 1000)"
     return f"""case
         when {_is_number(at)} and {number} = round({number}) and abs({number}) < 1e18 then {number}::bigint::varchar
         when {_is_number(at)} then replace(printf('%.15g', {number}), '.', '{mark}')
-        when duration_{at} is null then nullif({string}, '')
-        when {seconds} < 86400 or ({string} < '1905' and {not kinds["has_dates"]})
-            then printf('%02d:%02d:%02d', {seconds} // 3600, {seconds} // 60 % 60, {seconds} % 60)
-        else {string if kinds["has_times"] else f"{string}[:10]"}
+        when {duration} is null then nullif({string}, '')
+        when {_is_date(at)} then {string if kinds["has_times"] else f"{string}[:10]"}
+        else if({duration} < 0, '-', '') || regexp_replace({clock}, '\\.000$|0{{1,2}}$', '')
     end"""

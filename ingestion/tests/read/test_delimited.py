@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from grifo.read import batch, delimited
+from grifo.read import bad_lines, batch, delimited
 from support.reading import read, refusal
 
 CLEAN = "id,full_name,city\n1,Ana,Köln\n2,Bob,Oslo\n"
@@ -125,7 +125,7 @@ def test_an_inch_mark_is_text_among_mixed_line_ends(title):
 
 
 def test_values_that_look_like_records_stay_whole_across_buffers(monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_RECORD_BYTES", 2**16)
+    monkeypatch.setattr(bad_lines, "MAX_RECORD_BYTES", 2**16)
     value = "3,4\n" * 500 + "5,6"
     reading = read("a,b\n" + f'1,"{value}"\n' * 400)
     assert (reading.rows, reading.rejects.count) == ([("1", value)] * 400, 0)
@@ -178,3 +178,61 @@ def test_a_large_file_reads_as_a_small_one_does(monkeypatch):
     large = read(content, columns=columns)
     assert (large.records, large.rejects) == (small.records, small.rejects)
     assert (large.records[-1]["_row_number"], large.rescued, large.rejects.count) == (25_001, [{"id": "x"}], 1)
+
+
+GROUPED = {
+    "Store,Plan,,Actual,\n,Units,Sales,Units,Sales": "store plan_units plan_sales actual_units actual_sales",
+    ",Plan,,Actual,\nStore,Units,Sales,Units,Sales": "store plan_units plan_sales actual_units actual_sales",
+    "Report\n\nStore,Plan,Plan,Actual,Actual\nStore,Q1,Q2,Q1,Q2": "store plan_q1 plan_q2 actual_q1 actual_q2",
+    "Store,Sales,,Cost,\n,2023,2024,2023,2024": "store sales_2023 sales_2024 cost_2023 cost_2024",
+    "Store,Sales,,Cost,\n,Shop,Web,Fixed,Other": "store shop web fixed other",
+    "Store,East,,West,\n,Plan,,Plan,\n,Q1,Q2,Q1,Q2": "store east_plan_q1 east_plan_q2 west_plan_q1 west_plan_q2",
+}
+
+
+@pytest.mark.parametrize("header", GROUPED)
+def test_a_header_of_several_rows_gives_each_column_its_own_name(header):
+    content = f"{header}\nNorth,1,2,3,4\nSouth,5,6,7,8\n"
+    first = read(content)
+    assert list(first.columns) == GROUPED[header].split()
+    assert first.rows == [("North", "1", "2", "3", "4"), ("South", "5", "6", "7", "8")]
+    assert read(content, known=first.columns).records == first.records
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["id,note,\n,a,b\n2,c,d\n", "id,v,v\nx,NA,NA\ny,1,2\n", "id,v,,w,\n,1,2,1,2\n3,4,5,6,7\n", "a,a\nx,y\nz,w\n"],
+)
+def test_a_first_row_of_data_is_not_taken_for_more_header(content):
+    assert len(read(content).rows) == 2
+
+
+def test_columns_that_landed_without_their_group_keep_their_names_and_then_follow_it():
+    known = read("Store,Units,Sales,Units,Sales\n").columns
+    first = read(",Plan,,Actual,\nStore,Units,Sales,Units,Sales\nN,1,2,3,4\n", known=known)
+    assert list(first.columns) == ["store", "units", "sales", "units_2", "sales_2"]
+    swapped = read(",Actual,,Plan,\nStore,Units,Sales,Units,Sales\nN,3,4,1,2\n", known=first.columns)
+    assert swapped.records == first.records
+
+
+@pytest.mark.parametrize("again", ["id,t", "\ufeffid,t", '\ufeff"id","t"', "ID,t"])
+def test_a_header_that_comes_again_is_no_row(again):
+    reading = read(f"id,t\n1,a\n{again}\n2,t\n")
+    assert (reading.rows, reading.rejects.count) == ([("1", "a"), ("2", "t")], 0)
+
+
+def test_a_header_that_comes_again_in_doubt_is_told():
+    assert "another order" in refusal("id,t\n1,a\nt,id\nb,2\n").message
+    alone = read("id\n1\nid\n2\n")
+    assert (alone.values, [note.check for note in alone.notes]) == (["1", "id", "2"], ["repeated_header"])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("header", [True, False])
+def test_bad_lines_are_found_the_same_in_pieces(end, header, monkeypatch):
+    lines = ["a,b", "1,x", '2,"y\n\n3,z"', "4", "", '5,5" pipe', "6,x,x", '7,"\r\n"', "8", "9,x"]
+    for cells in (4, 6, 1000):
+        monkeypatch.setattr(bad_lines, "CELLS_PER_PIECE", cells)
+        rejects = read(end.join(lines), format={"header": header}).rejects
+        assert (rejects.count, rejects.place, rejects.has_broken_quote) == (3, "orders.csv, lines 6, 9, 12", False)
+        assert read(end.join([*lines, '10,"x', "11,x", "12,x"]), format={"header": header}).rejects.has_broken_quote

@@ -144,3 +144,14 @@ def test_declaring_a_column_does_not_take_its_marks_away(project):
     project.declare(config={"template_version": 2}, columns=[{"name": "ผู้ซื้อ"}])
     project.grifo("ingest")
     assert project.values(f"select ผู้ซื้อ from {ORDERS} order by 1") == ["a", "b"]
+
+
+@pytest.mark.slow
+def test_two_million_ragged_lines_are_held_in_under_a_gigabyte(project):
+    project.declare()
+    project.write("data/a.csv", "id,name\n" + "".join(f"{number},a,x\n" for number in range(2_000_000)))
+    with project.spawn("ingest") as running:
+        errors = running.stderr.read()
+        _, status, usage = os.wait4(running.pid, 0)
+    assert (os.waitstatus_to_exitcode(status), "2,000,000 records" in errors) == (3, True)
+    assert usage.ru_maxrss < 2**20

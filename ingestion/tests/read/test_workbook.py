@@ -79,3 +79,38 @@ def test_a_formula_without_a_result_is_not_read_as_empty():
 
 def test_a_file_that_is_no_workbook_is_refused():
     assert "not an xlsx workbook" in refusal({"orders.xlsx": "id,name\n"}).message
+
+
+def test_each_cell_is_read_by_its_own_format():
+    cells = {
+        "1901-06-02": date(1901, 6, 2),
+        "30:00:00": (1.25, "[h]:mm"),
+        "48000:00:00": (2000, "[h]:mm:ss"),
+        "-12:00:00": (-0.5, "[Red][hh]:mm"),
+        "60:00:00": (2.5, "[mm]:ss"),
+        "00:01:23.75": (83.75 / 86400, "mm:ss.00"),
+        "00:00:10": time(0, 0, 10),
+        "00:00:10.001": (10.001 / 86400, "mm:ss.000"),
+        "#VALUE!": (1e9, "yyyy-mm-dd"),
+    }
+    assert read(workbook(data=[["v", "w"], *([cell, 1] for cell in cells.values())])).values == list(cells)
+    assert read(workbook(data=[["born"], [date(1901, 6, 2)], [date(1904, 1, 1)]])).values == [
+        "1901-06-02",
+        "1904-01-01",
+    ]
+
+
+def test_names_under_groups_follow_their_groups():
+    def sheet(*groups):
+        return workbook(
+            data=[
+                ["Store", groups[0], None, groups[1], None],
+                [None, "Units", "Sales", "Units", "Sales"],
+                ["North", *(number for group in groups for number in {"Plan": (1, 2), "Actual": (3, 4)}[group])],
+            ]
+        )
+
+    first = read(sheet("Plan", "Actual"))
+    assert list(first.columns) == ["store", "plan_units", "plan_sales", "actual_units", "actual_sales"]
+    assert first.rows == [("North", "1", "2", "3", "4")]
+    assert read(sheet("Actual", "Plan"), known=first.columns).records == first.records

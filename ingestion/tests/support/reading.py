@@ -55,7 +55,8 @@ def read(files, known=None, **declaration):
             records = fetch_rows(connection, rows.sql)
         except duckdb.Error as error:
             raise explain_failure(error, entity, local) or error from None
-        return Reading(records, {column.name: column for column in rows.columns}, rows.rejects(), rows.notes)
+        columns = {column.name: column for column in rows.columns}
+        return Reading(records, columns, rows.rejects(len(records)), rows.notes)
 
 
 def typed(data_type, *texts, delimiter="|", formats=(), **declaration):
@@ -72,16 +73,24 @@ def refusal(files, **declaration):
 
 
 def workbook(**sheets):
-    """An xlsx file, by name, with these rows on each sheet."""
+    """An xlsx file, by name, with these rows on each sheet. A cell that is a tuple has a value and its format."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
-            sheet.append(row)
+            sheet.append([_cell(sheet, cell) for cell in row] if isinstance(row, list) else row)
     content = io.BytesIO()
     book.save(content)
     return {"orders.xlsx": content.getvalue()}
+
+
+def _cell(sheet, content):
+    if not isinstance(content, tuple):
+        return content
+    cell = openpyxl.cell.Cell(sheet, value=content[0])
+    cell.number_format = content[1]
+    return cell
 
 
 def parquet(table=None, name="orders.parquet", **columns):

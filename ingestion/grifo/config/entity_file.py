@@ -16,7 +16,7 @@ _COUNTRY_SLIPS = {"UK": "GB", "EL": "GR"}
 
 
 class _Config(Source, frozen=True):
-    tags: dict[str, str] = {}
+    tags: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class EntityFile(msgspec.Struct):

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from msgspec import Struct
+
 from grifo.config.document import Document, Fault, raise_faults
 from grifo.config.entity import Entity
 from grifo.config.entity_file import EntityFile, read_entities
@@ -16,7 +18,7 @@ from grifo.core.names import stable_id
 
 ENTITIES_FOLDER = "entities"
 
-_SPECIAL_FILES = {"_scheduler": Schedule, "_tasks": TaskFile}
+_SPECIAL_FILES: dict[str, type[Struct]] = {"_scheduler": Schedule, "_tasks": TaskFile}
 
 
 @dataclass(frozen=True)

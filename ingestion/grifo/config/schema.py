@@ -26,15 +26,8 @@ Timezone = Annotated[str, "timezone()"]
 TextOrEmpty = Annotated[str, "text(empty=True)"]
 Positive = Annotated[int, "count(least=1)"]
 
-_BY_TYPE = {
-    str: "text",
-    bool: "flag",
-    int: "count",
-    float: "ratio",
-    timedelta: "duration",
-    date: "day",
-    time: "time_of_day",
-}
+_BY_TYPE = {str: "text", bool: "flag", int: "count", float: "ratio"}
+_BY_TYPE |= {timedelta: "duration", date: "day", time: "time_of_day"}
 
 
 def choice(names: Iterable[str]) -> str:
@@ -59,11 +52,9 @@ def block_name(model: type[Struct]) -> str:
 def _add_block(model: type[Struct], name: str, blocks: dict[str, dict[str, str]]) -> None:
     hints, keys = get_type_hints(model, include_extras=True), blocks.setdefault(name, {})
     for field in structs.fields(model):
-        if (validator := _validator(hints[field.name], field.encode_name, blocks)) != NOT_A_KEY:
+        if (validator := _validator(hint := hints[field.name], field.encode_name, blocks)) != NOT_A_KEY:
             optional = f"{validator[:-1]}, required=False)".replace("(, ", "(")
-            keys[field.encode_name] = (
-                validator if field.required or REQUIRED in get_args(hints[field.name]) else optional
-            )
+            keys[field.encode_name] = validator if field.required or REQUIRED in get_args(hint) else optional
 
 
 def _validator(hint: Any, key: str | None, blocks: dict[str, dict[str, str]]) -> str:

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-from grifo.config.entity import Entity
+from grifo.audit.subject import Subject
 from grifo.core.wording import counted, percent
-from grifo.journal.entries import Landing
 from grifo.journal.records import Finding
-from grifo.journal.state import Batch, State
+from grifo.journal.state import Batch
 from grifo.read.partitions import declared_folder_values
-from grifo.read.rows import Rejects
 
 
-def volume_findings(entity: Entity, rows: int) -> Iterator[Finding]:
-    check = entity.checks.volume_check
+def volume_findings(subject: Subject) -> Iterator[Finding]:
+    entity, rows, check = subject.entity, subject.seen.rows, subject.entity.checks.volume_check
     low, high = (check.min_rows, check.max_rows) if check.enabled else (None, None)
     if entity.load.mode == "snapshot" and not rows and low != 0:
         message = "The snapshot is empty. Publishing it would delete every row from Silver."
@@ -25,7 +23,8 @@ def volume_findings(entity: Entity, rows: int) -> Iterator[Finding]:
         )
 
 
-def reject_findings(entity: Entity, rejects: Rejects, rows: int) -> Iterator[Finding]:
+def reject_findings(subject: Subject) -> Iterator[Finding]:
+    entity, rows, rejects = subject.entity, subject.seen.rows, subject.staged.rejects
     if not rejects.count and not rejects.has_broken_quote:
         return
     share = rejects.count / max(rejects.count + rows, 1)
@@ -45,7 +44,8 @@ def reject_findings(entity: Entity, rejects: Rejects, rows: int) -> Iterator[Fin
     )
 
 
-def duplicate_findings(entity: Entity, state: State, batch: Batch, landing: Landing) -> Iterator[Finding]:
+def duplicate_findings(subject: Subject) -> Iterator[Finding]:
+    entity, state, batch, landing = subject.entity, subject.state, subject.batch, subject.staged.landing
     if not landing.fingerprints:
         return
     earlier: dict[str, tuple[Batch, str, set[str]]] = {}

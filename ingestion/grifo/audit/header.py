@@ -1,34 +1,45 @@
 """Tells when a batch's column names may be row values: a file with no header, or JSON that is keyed by its records."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from grifo.audit.first_line import has_title_word, reads_as_a_row
 from grifo.audit.staging import Staged
+from grifo.audit.subject import Subject
 from grifo.config.entity import Action, Entity
 from grifo.journal.records import Finding, LandedColumn
+
+# A finding of one of these masks all of its batch's new names.
+HEADER_CHECKS = ("missing_header", "keys_are_values", "new_names")
 
 _HIDDEN = "Its new names stay inside Bronze until they are declared"
 _NO_HEADER = "If the file has no header, set 'format.header' to false and declare its columns."
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """`names` are all that the batch is the first to have."""
+def header_findings(subject: Subject) -> Iterator[Finding]:
+    state = subject.state
+    hidden = state.masked_names.keys() - state.cleared_names
+    if finding := doubt_header(subject.entity, subject.staged, state.columns, hidden):
+        yield finding
 
-    finding: Finding
-    names: tuple[str, ...]
+
+def new_names(entity: Entity, staged: Staged, known: Mapping[str, LandedColumn]) -> list[str]:
+    """Those that the source gave, and that neither the YAML nor the table has."""
+    familiar = {*known, *entity.primary_key, *(column.name for column in entity.columns)}
+    return [name for name in _named_columns(staged) if name not in familiar]
 
 
-def doubt_header(entity: Entity, staged: Staged, known: Mapping[str, LandedColumn], hidden: Set[str]) -> Doubt | None:
+def _named_columns(staged: Staged) -> dict[str, LandedColumn]:
+    return {column.name: column for column in staged.landing.columns if (column.source_name or "").strip()}
+
+
+def doubt_header(entity: Entity, staged: Staged, known: Mapping[str, LandedColumn], hidden: Set[str]) -> Finding | None:
     """`known` are the table's columns so far. Those of them that are `hidden` vouch for no header."""
-    columns = {column.name: column for column in staged.landing.columns if (column.source_name or "").strip()}
+    columns = _named_columns(staged)
     declared = {*entity.primary_key, *(column.name for column in entity.columns)}
-    new = tuple(name for name in columns if name not in declared and name not in known)
     trusted = declared | (known.keys() - hidden)
     expected = declared | {name for name, column in known.items() if column.is_present and name in trusted}
-    for header in staged.rows.headers if new else ():
+    for header in staged.rows.headers if new_names(entity, staged, known) else ():
         named = [columns[name] for name in header if name in columns]
         strange = [column for column in named if column.name not in trusted]
         if 2 * len(strange) > len(named):
@@ -36,7 +47,7 @@ def doubt_header(entity: Entity, staged: Staged, known: Mapping[str, LandedColum
             if found := _judge(entity, staged, named, strange, is_changed=is_changed, was_doubted=bool(hidden)):
                 check, action, message = found
                 detail = "The names are " + ", ".join(repr(column.source_name) for column in strange[:20])
-                return Doubt(Finding("format_changed", check, message, action, None, "breaking", detail=detail), new)
+                return Finding("format_changed", check, message, action, drift_class="breaking", detail=detail)
         # The files of a batch are held to the first, since a table that was split often has its header only there.
         trusted.update(header)
         expected = expected or set(header)

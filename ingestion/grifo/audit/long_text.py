@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 
-from grifo.audit.staging import Staged
-from grifo.core.engine import Connection
+from grifo.audit.subject import Subject
 from grifo.core.sql import identifier, parquet
 from grifo.journal.records import Finding
 
 FABRIC_TEXT_BYTES = 8_000
 
 
-def long_text_findings(connection: Connection, staged: Staged) -> Iterator[Finding]:
-    names = [column.name for column in staged.rows.columns if column.type in ("string", "json")]
+def long_text_findings(subject: Subject) -> Iterator[Finding]:
+    names = [column.name for column in subject.seen.columns.values() if column.type in ("string", "json")]
     if not names:
         return
     counts = ", ".join(f"count_if(strlen({identifier(name)}) > {FABRIC_TEXT_BYTES})" for name in names)
-    [found] = connection.execute(f"select {counts} from {parquet(staged.file)}").fetchall()
+    [found] = subject.connection.execute(f"select {counts} from {parquet(subject.staged.file)}").fetchall()
     message = (
         f"Some values are longer than {FABRIC_TEXT_BYTES:,} bytes. Bronze has them whole, "
         "but Fabric's SQL endpoint cuts them at that length."

@@ -5,13 +5,43 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from grifo.audit.renames import match_renames
+from grifo.audit.subject import Subject
 from grifo.config.entity import Entity
 from grifo.core.types import common_type, decimal_size
+from grifo.core.wording import counted
 from grifo.journal.records import Finding, FindingType, LandedColumn, Observation
+from grifo.read.rows import UNSTORABLE
 
 # A JSON key counts as removed only if chance would leave it out of every record less often than this.
 _CHANCE_OF_ABSENCE = 0.001
 _ROWS_TO_MISS_A_KEY = 100
+
+
+def drift_findings(subject: Subject) -> Iterator[Finding]:
+    state, before = subject.state, next((earlier for earlier in reversed(subject.history) if earlier.rows), None)
+    # A batch judged again after later ones landed is compared with the source as it was then.
+    known = state.columns if subject.batch.seq > state.columns_batch_seq else before.columns if before else {}
+    return SchemaDrift(subject.entity, subject.seen, known, before, subject.staged.rows.has_fixed_columns).findings()
+
+
+def unfit_findings(subject: Subject) -> Iterator[Finding]:
+    """A value can also miss the type that an undeclared column first landed with. No check would say so."""
+    entity, staged = subject.entity, subject.staged
+    told = {change.column for change in subject.findings if change.type == "type_changed"}
+    told |= {check.column for check in staged.checks if check.type == "type"}
+    unstorable = {note.column: note.affected_rows or 0 for note in staged.rows.notes if note.check == UNSTORABLE}
+    for name, count in staged.tally.rescued.items():
+        if name not in told and count > unstorable.get(name, 0):
+            yield Finding(
+                "type_changed",
+                "rescued",
+                f"{counted(count, 'value')} did not fit the Bronze column's type and went to _rescued. "
+                f"`grifo replay {entity.id}` gives the column a type that holds them all.",
+                entity.checks.schema_capture.breaking or "warn",
+                name,
+                "breaking",
+                affected_rows=count,
+            )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from grifo.audit.header import doubt_header
+from grifo.audit.header import doubt_header, new_names
 from grifo.audit.masking import value_like_names
 from grifo.audit.staging import Lineage, Staged, stage
 from grifo.config.entity import Entity
@@ -41,8 +41,8 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
             again = _stage_again(session, batch, _as_they_were(known | columns, published[batch.id]))
             masked += value_like_names(entity, again.landing.columns, list(columns))
             # Another `format` can make a header of a row, and no audit sees a replay.
-            if doubt := doubt_header(entity, again, columns, hidden=set(masked)):
-                masked += [name for name in doubt.names if name not in session.state.columns]
+            if doubt_header(entity, again, columns, hidden=set(masked)):
+                masked += new_names(entity, again, columns | session.state.columns)
             columns = merge_columns(columns, again.landing.columns, is_newest=True)
             staged.append((batch, again))
         intent = Replaying(

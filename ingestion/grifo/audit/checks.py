@@ -1,0 +1,39 @@
+"""The table of batch checks. A new one is a function of a Subject, and a line here."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import structs
+
+from grifo.audit.contract_findings import judge_contract
+from grifo.audit.delivery_checks import duplicate_findings, reject_findings, volume_findings
+from grifo.audit.header import header_findings
+from grifo.audit.long_text import long_text_findings
+from grifo.audit.pii_findings import pii_findings
+from grifo.audit.schema_drift import drift_findings, unfit_findings
+from grifo.audit.shifts import find_shifts
+from grifo.audit.subject import Subject
+from grifo.journal.records import CheckResult, Finding
+
+# A CheckResult becomes a row of control.check_results, whether it passed or not.
+BatchCheck = Callable[[Subject], Iterable[Finding | CheckResult]]
+
+
+def shift_findings(subject: Subject) -> Iterable[Finding]:
+    seen = structs.replace(subject.seen, findings=subject.findings)
+    return find_shifts(seen, subject.history, subject.entity.checks.distribution_check)
+
+
+# Causes come before their symptoms: a check sees the findings above it, and the first of the strictest is the reason.
+BATCH_CHECKS: tuple[BatchCheck, ...] = (
+    header_findings,
+    reject_findings,
+    duplicate_findings,
+    volume_findings,
+    drift_findings,
+    judge_contract,
+    unfit_findings,
+    lambda subject: subject.staged.rows.notes,
+    long_text_findings,
+    pii_findings,
+    shift_findings,
+)

@@ -1,0 +1,29 @@
+"""What a batch check is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grifo.audit.staging import Staged
+from grifo.config.entity import Entity
+from grifo.core.engine import Connection
+from grifo.journal.records import Finding, Observation
+from grifo.journal.state import Batch, State
+
+STRICTNESS = {"warn": 0, "quarantine": 1, "fail": 2}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`seen` is the batch's columns and profiles, and `history` those of the published batches before it, oldest first.
+
+    `connection` has the table SAMPLE, and `staged.file` every row. `findings` are those of the checks so far.
+    """
+
+    connection: Connection
+    entity: Entity
+    state: State
+    batch: Batch
+    staged: Staged
+    seen: Observation
+    history: Sequence[Observation]
+    findings: tuple[Finding, ...] = ()

@@ -55,6 +55,9 @@ def grid_part(
         is_record = f"case when {_may_be(header, cells)} then {_is_no_header(header, cells)} else {is_record} end"
     elif entity.format.header:
         notes += _repeated_name_notes(connection, scan, _may_be(header, cells), origin)
+    if header.has_units_below:
+        message = "The first row looks like a row of units, and was kept as data. Export the file without it."
+        notes += (Finding("contract_violation", "units_row", message, affected_rows=1, place=origin),)
     if is_spaced:
         cells[1:] = [f"nullif(ltrim({cell}, ' '), '')" for cell in cells[1:]]
     fields = [

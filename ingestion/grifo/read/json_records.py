@@ -1,7 +1,6 @@
 """JSON and JSON Lines. Each record is taken as text, so that no key is merged with another and no number rounded."""
 
 import codecs
-import shutil
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -25,7 +24,7 @@ from grifo.read.limits import (
     record_too_long,
 )
 from grifo.read.part import Field, Part, all_rejects, lines_of, unreadable, without_null_values
-from grifo.read.plain import not_utf8, plain_text, scratch_file
+from grifo.read.plain import CHUNK_BYTES, not_utf8, plain_text, scratch_file
 from grifo.read.rows import LocalFile, Rejects
 
 NOT_A_RECORD = (
@@ -172,13 +171,15 @@ def _as_lines(entity: Entity, file: LocalFile, kind: str, scratch: Path) -> Path
         stream.seek(3 * has_mark)
         if b"\0" in head[:4]:
             raise not_utf8(file.origin)
-        first, _, rest = head.lstrip().partition(b"\n")
+        line_end = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
+        first, _, rest = head.lstrip().partition(line_end)
         has_lines = first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")
         if not entity.records and (has_lines or (kind == "jsonl" and not first.startswith(b"["))):
-            if not has_mark:
+            if not has_mark and line_end == b"\n":
                 return path
             with target.open("wb") as out:
-                shutil.copyfileobj(stream, out)
+                while chunk := stream.read(CHUNK_BYTES):
+                    out.write(chunk.replace(line_end, b"\n"))
             return target
         if path.stat().st_size > MAX_JSON_DOCUMENT_BYTES:
             what = f"The JSON document is larger than {MAX_JSON_DOCUMENT_BYTES >> 30} GB"

@@ -15,6 +15,7 @@ SAVED = {
     "lines.json": LINES,
     "a.jsonl": LINES,
     "untidy.ndjson": "\ufeff" + LINES.replace("\n", "\r\n\r\n  \n").rstrip(),
+    "mac.jsonl": LINES.replace("\n", "\r"),
     "array.jsonl": json.dumps(RECORDS),
     "a.jsonl.gz": gzip.compress(LINES.encode()),
 }

@@ -5,6 +5,8 @@ import os
 import pyarrow as pa
 import pytest
 
+from grifo.core.names import snake_case
+from grifo.read import naming
 from support.reading import parquet
 
 ORDERS = "sales_shop.orders"
@@ -155,3 +157,16 @@ def test_two_million_ragged_lines_are_held_in_under_a_gigabyte(project):
         _, status, usage = os.wait4(running.pid, 0)
     assert (os.waitstatus_to_exitcode(status), "2,000,000 records" in errors) == (3, True)
     assert usage.ru_maxrss < 2**20
+
+
+def test_columns_that_landed_under_looser_names_keep_them_through_a_load_and_a_replay(project, monkeypatch):
+    project.declare()
+    with monkeypatch.context() as earlier_naming:
+        earlier_naming.setattr(naming, "snake_case_with_marks", snake_case)
+        earlier_naming.setattr(naming, "meaning_of", snake_case)
+        project.write("data/1.csv", "ผู้ซื้อ,Price\na,1\n")
+        load(project, "2.csv", "ผู้ซื้อ,Price ($)\nb,2\n")
+    load(project, "3.csv", "ผู้ซื้อ,Price ($)\nc,3\n")
+    project.grifo("replay", "Orders", "--reason", "to see that nothing moves")
+    rows = project.sql(f"select columns('^[^_]') from {ORDERS} order by _batch_seq")
+    assert rows == [{"ผ_ซ_อ": buyer, "price": price} for buyer, price in ("a1", "b2", "c3")]

@@ -15,12 +15,12 @@ from grifo.config.entity import Entity, Source
 from grifo.config.scalars import REFERENCE
 from grifo.core.errors import GrifoError, UsageError, did_you_mean
 from grifo.core.names import snake_case
+from grifo.core.scratch import scratch_file
 from grifo.discover.draft import Draft, DraftFile, Line
 from grifo.discover.entities import draft_entity, entity_name
 from grifo.discover.survey import survey
 from grifo.extract.databases import open_database
 from grifo.extract.databases.database import Database, Table
-from grifo.read.plain import scratch_file
 from grifo.read.rows import LocalFile
 
 _URL = re.compile(r"[A-Za-z][\w+]+://")

@@ -7,8 +7,8 @@ from grifo.core.engine import Connection
 from grifo.core.sql import identifier
 from grifo.core.types import MAX_DECIMAL_DIGITS, is_number
 from grifo.journal.records import LandedColumn
+from grifo.read.conventions import proven_spellings, used_spellings
 from grifo.read.dates import read_time, with_day_and_month_swapped
-from grifo.read.evidence import proven_spellings, used_spellings
 from grifo.read.numbers import matches
 
 ID_NAME = re.compile(r"(^|_)(id|key|sk|pk|no|nr|number|code|uuid|guid|sku)$|^id_")

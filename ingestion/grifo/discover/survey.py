@@ -11,12 +11,12 @@ import duckdb
 
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection, connect
+from grifo.core.scratch import scratch_file
 from grifo.core.sql import literal, parquet
 from grifo.journal.records import Finding, LandedColumn
 from grifo.read.batch import explain_failure, read_batch
 from grifo.read.naming import names_only
 from grifo.read.part import unreadable
-from grifo.read.plain import scratch_file
 from grifo.read.rows import LocalFile, Rows
 
 

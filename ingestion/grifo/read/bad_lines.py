@@ -8,10 +8,11 @@ from pathlib import Path
 import duckdb
 
 from grifo.core.engine import Connection
+from grifo.core.scratch import scratch_file
 from grifo.core.sql import literal
+from grifo.read.decoding import CHUNK_BYTES, not_utf8
 from grifo.read.limits import MAX_RECORD_BYTES, record_too_long
 from grifo.read.part import lines_of
-from grifo.read.plain import CHUNK_BYTES, not_utf8, scratch_file
 from grifo.read.rows import Rejects
 
 LINES_NAMED = 10

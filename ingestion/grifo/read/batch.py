@@ -5,41 +5,35 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import duckdb
 from msgspec import structs
 
 from grifo.config.entity import Entity
+from grifo.config.file_format import FORMATS
 from grifo.core.engine import ROW_GROUP_ROWS, Connection
 from grifo.core.errors import GrifoError
 from grifo.core.names import snake_case
+from grifo.core.scratch import scratch_file
 from grifo.core.sql import identifier, literal
 from grifo.core.types import common_type, duckdb_type, is_number, is_time
 from grifo.core.wording import counted
 from grifo.journal.records import Finding, LandedColumn
 from grifo.read.bad_lines import BROKEN_QUOTE
 from grifo.read.casts import cast, is_storable
-from grifo.read.delimited import read_delimited
-from grifo.read.evidence import Evidence, Subject, gather
+from grifo.read.conventions import Conventions, Subject, find_conventions
+from grifo.read.decoding import not_utf8
 from grifo.read.grid import REORDERED_HEADER
-from grifo.read.json_records import read_json
 from grifo.read.limits import check_columns, record_too_long
 from grifo.read.naming import bronze_names
 from grifo.read.numbers import UNSETTLED, NumberStyle
-from grifo.read.parquet import DAMAGED, read_parquet
-from grifo.read.part import Field, Part, all_rejects, unreadable
+from grifo.read.parquet import DAMAGED
+from grifo.read.part import BatchFile, Field, Part, Reading, all_rejects, unreadable
 from grifo.read.partitions import with_folder_columns
-from grifo.read.plain import not_utf8, scratch_file
 from grifo.read.rows import UNSTORABLE, LocalFile, Rejects, Rows
 
-FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "csv"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
-    ".json": "json",
-}
 # Past this many selects, one union would plan slowly and keep every file's buffers at once.
 MAX_UNITED = 8
 # From this size on, using every core saves more than the detour through Arrow costs.
@@ -89,15 +83,15 @@ def read_batch(
         check_columns(len(columns), _place(files))
         sql = _united(reader, parts, columns, scratch)
         subjects = [subject for column in columns if (subject := _subject(column, entity))]
-        evidence = gather(reader, sql, subjects, any(part.suggests_decimal_comma for part in parts))
-        sql = _typed(_relayed(reader, sql, connection) if is_large else sql, columns, entity, evidence)
+        conventions = find_conventions(reader, sql, subjects, any(part.suggests_decimal_comma for part in parts))
+        sql = _typed(_relayed(reader, sql, connection) if is_large else sql, columns, entity, conventions)
     except duckdb.Error as error:
         raise explain_failure(error, entity, files) or error from None
-    notes = [structs.replace(note, place=_place(files)) for note in (*evidence.notes, *_unstorable_notes(columns))]
+    notes = [structs.replace(note, place=_place(files)) for note in (*conventions.notes, *_unstorable_notes(columns))]
     return Rows(
         sql=sql,
         columns=tuple(
-            structs.replace(landed, convention=evidence.conventions.get(landed.name, landed.convention))
+            structs.replace(landed, convention=conventions.proven.get(landed.name, landed.convention))
             for landed in (column.landed for column in columns)
         ),
         has_fixed_columns=all(part.has_fixed_columns for part in parts),
@@ -128,9 +122,9 @@ def explain_failure(error: duckdb.Error, entity: Entity, files: Sequence[LocalFi
 
 def format_of(entity: Entity, file: LocalFile) -> str:
     ending = Path(file.origin.lower().removesuffix(".gz")).suffix
-    if kind := entity.format.type or FORMATS.get(ending):
+    if kind := entity.format.type or next((name for name, known in FORMATS.items() if ending in known.endings), None):
         return kind
-    message = "The file's ending does not tell its format. Set format.type to csv, json, jsonl, parquet or xlsx."
+    message = f"The file's ending does not tell its format. Set format.type to one of {', '.join(FORMATS)}."
     raise unreadable(message, file.origin)
 
 
@@ -161,26 +155,20 @@ def _parts(
 ) -> list[Part]:
     spellings = [name for column in entity.columns for name in (column.name, *column.source_names)]
     expected = {snake_case(name) for name in [*spellings, *(column.source_name or "" for column in known.values())]}
-    expected.discard("")
-    parts, json_files = [], []
-    for index, file in enumerate(files):
-        kind = format_of(entity, file)
-        if kind == "csv":
-            part = read_delimited(connection, entity, file, index, expected, scratch)
-        elif kind == "parquet":
-            part = read_parquet(connection, entity, file, index, scratch)
-        elif kind == "xlsx":
-            from grifo.read.workbook import read_workbook
-
-            part = read_workbook(connection, entity, file, index, expected, scratch)
+    reading = Reading(connection, entity, expected - {""}, scratch)
+    together: dict[str, list[BatchFile]] = {}
+    alone = []
+    for index, local in enumerate(files):
+        file = BatchFile(local.path, local.origin, index, format_of(entity, local))
+        module, _, takes_many = FORMATS[file.format]
+        if takes_many:
+            together.setdefault(module, []).append(file)
         else:
-            json_files.append((index, file, kind))
-            continue
-        parts.append(with_folder_columns(part, entity, {index: file.origin}))
-    if json_files:
-        origins = {index: file.origin for index, file, _ in json_files}
-        parts.append(with_folder_columns(read_json(connection, entity, json_files, scratch), entity, origins))
-    return parts
+            alone.append((module, [file]))
+    return [
+        with_folder_columns(import_module(module).read(reading, *group), entity, group)
+        for module, group in (*alone, *together.items())
+    ]
 
 
 def _columns(entity: Entity, parts: list[Part], known: Mapping[str, LandedColumn]) -> list[_Column]:
@@ -248,15 +236,15 @@ def _unstorable_notes(columns: list[_Column]) -> Iterator[Finding]:
             yield Finding("contract_violation", UNSTORABLE, message, column=column.landed.name, affected_rows=count)
 
 
-def _typed(sql: str, columns: list[_Column], entity: Entity, evidence: Evidence) -> str:
+def _typed(sql: str, columns: list[_Column], entity: Entity, conventions: Conventions) -> str:
     values, kept, misfits = [], [], {}
     for column in columns:
         name, value = column.landed.name, column.cell
-        if name in evidence.plain and (column.landed.type != "timestamp" or entity.timezone == "UTC"):
+        if name in conventions.plain and (column.landed.type != "timestamp" or entity.timezone == "UTC"):
             value = f"{column.cell}::{duckdb_type(column.landed.type)}"
         elif column.needs_cast:
             declared = entity.column(name)
-            style = evidence.styles.get(
+            style = conventions.styles.get(
                 name, NumberStyle(entity.format.decimal) if entity.format.decimal else UNSETTLED
             )
             value = cast(
@@ -264,7 +252,7 @@ def _typed(sql: str, columns: list[_Column], entity: Entity, evidence: Evidence)
                 column.landed.type,
                 entity.timezone,
                 style=style if column.is_typed_by_hand else None,
-                spellings=evidence.spellings.get(name, declared.formats if declared else ()),
+                spellings=conventions.spellings.get(name, declared.formats if declared else ()),
             )
             is_blank = f"regexp_full_match({column.cell}, '[\\s\\x{{a0}}]*')"
             misfits[name] = f"case when {identifier(name)} is null then if({is_blank}, null, {column.cell}) end"

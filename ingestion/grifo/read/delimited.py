@@ -3,36 +3,33 @@
 import codecs
 import csv
 import shutil
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from grifo.config.entity import Entity
-from grifo.core.engine import Connection
+from grifo.core.scratch import scratch_file
 from grifo.read.bad_lines import BROKEN_QUOTE, TextTable, find_bad_lines, quoted_values
 from grifo.read.cells import filled
+from grifo.read.decoding import CHUNK_BYTES, as_utf8, not_utf8
 from grifo.read.grid import END_OF_FILE, grid_part, no_rows, total_row_notes
 from grifo.read.groups import Header
 from grifo.read.layout import HEAD_ROWS, Layout, text_layout
 from grifo.read.limits import MAX_RECORD_BYTES, check_columns, record_too_long
-from grifo.read.part import Part, lines_of, unreadable
-from grifo.read.plain import CHUNK_BYTES, not_utf8, plain_text, scratch_file
-from grifo.read.rows import LocalFile
+from grifo.read.part import BatchFile, Part, Reading, lines_of, unreadable
 
 
-def read_delimited(
-    connection: Connection, entity: Entity, file: LocalFile, index: int, expected: Set[str], scratch: Path
-) -> Part:
-    path = plain_text(file, entity.format.encoding, scratch)
+def read(reading: Reading, file: BatchFile) -> Part:
+    entity, scratch = reading.entity, reading.scratch
+    path = as_utf8(file, entity.format.encoding, scratch)
     head = _head(path, file.origin, entity.format.skip_rows or 0)
     try:
-        layout = text_layout(head.removeprefix("\ufeff"), entity, expected)
+        layout = text_layout(head.removeprefix("\ufeff"), entity, reading.expected)
     except csv.Error as error:
         raise record_too_long(file.origin) from error
     if not layout.rows:
-        return no_rows(index)
+        return no_rows(file)
     header = _header(layout)
     width = len(header.names)
     check_columns(width, file.origin)
@@ -59,9 +56,9 @@ def read_delimited(
     is_spaced = entity.format.header and all(name.startswith(" ") for name in layout.rows[0][1:width])
     scan = table.scan("ignore_errors = true")
     return replace(
-        grid_part(connection, entity, index, file.origin, header, scan=scan, notes=notes, is_spaced=is_spaced),
+        grid_part(reading, file, header, scan=scan, notes=notes, is_spaced=is_spaced),
         lines=lines - layout.lines_above - entity.format.header,
-        rejects=partial(find_bad_lines, connection, table, scratch),
+        rejects=partial(find_bad_lines, reading.connection, table, scratch),
         suggests_decimal_comma=layout.delimiter == ";",
     )
 

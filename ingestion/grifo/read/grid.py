@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence, Set
 
-from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.sql import literal
 from grifo.journal.records import Finding
 from grifo.read.cells import filled
 from grifo.read.groups import Header
-from grifo.read.part import Field, Part, without_null_values
+from grifo.read.part import BatchFile, Field, Part, Reading, without_null_values
 from grifo.read.partitions import declared_folder_values
 
 # Some programs end a file with the character 1A.
@@ -21,10 +20,8 @@ _TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt):?"
 
 
 def grid_part(
-    connection: Connection,
-    entity: Entity,
-    index: int,
-    origin: str,
+    reading: Reading,
+    file: BatchFile,
     header: Header,
     *,
     scan: str,
@@ -37,6 +34,7 @@ def grid_part(
     `printed` are the positions of columns whose text was made from real numbers. `is_spaced` says that a space
     follows each delimiter, and is no part of the value.
     """
+    connection, entity, origin = reading.connection, reading.entity, file.origin
     names = list(header.names) if entity.format.header else [""] * len(header.names)
     unused = {position for position, name in enumerate(names) if not name.strip()} if entity.format.header else set()
     if unused:
@@ -71,7 +69,7 @@ def grid_part(
         if position not in unused
     ]
     return Part(
-        sql=f"select *, {index} as _file_index, row_number() over () as _row_number from {scan} where {is_record}",
+        sql=f"select *, {file.index} as _file_index, row_number() over () as _row_number from {scan} where {is_record}",
         fields=tuple(fields),
         notes=notes,
     )
@@ -109,5 +107,5 @@ def total_row_notes(last_row: Sequence[str | None], origin: str) -> tuple[Findin
     return (Finding("contract_violation", "total_row", message, affected_rows=1, place=origin),)
 
 
-def no_rows(index: int) -> Part:
-    return Part(f"select {index} as _file_index, 0 as _row_number where false", ())
+def no_rows(file: BatchFile) -> Part:
+    return Part(f"select {file.index} as _file_index, 0 as _row_number where false", ())

@@ -13,7 +13,9 @@ import msgspec
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
+from grifo.core.scratch import scratch_file
 from grifo.core.sql import literal
+from grifo.read.decoding import CHUNK_BYTES, as_utf8, not_utf8
 from grifo.read.limits import (
     MAX_COLUMNS,
     MAX_JSON_DEPTH,
@@ -23,9 +25,8 @@ from grifo.read.limits import (
     past_limit,
     record_too_long,
 )
-from grifo.read.part import Field, Part, all_rejects, lines_of, unreadable, without_null_values
-from grifo.read.plain import CHUNK_BYTES, not_utf8, plain_text, scratch_file
-from grifo.read.rows import LocalFile, Rejects
+from grifo.read.part import BatchFile, Field, Part, Reading, all_rejects, lines_of, unreadable, without_null_values
+from grifo.read.rows import Rejects
 
 NOT_A_RECORD = (
     "A record is not a whole JSON object, has the same key twice, or has half of an escaped character. Mend the file."
@@ -50,12 +51,10 @@ _STAND_INS = {
 _ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 
 
-def read_json(
-    connection: Connection, entity: Entity, files: Sequence[tuple[int, LocalFile, str]], scratch: Path
-) -> Part:
-    """Each of `files` comes with its index in the batch, and its format."""
-    paths = [_as_lines(entity, file, kind, scratch) for _, file, kind in files]
-    origins = [file.origin for _, file, _ in files]
+def read(reading: Reading, *files: BatchFile) -> Part:
+    connection, entity = reading.connection, reading.entity
+    paths = [_as_lines(entity, file, reading.scratch) for file in files]
+    origins = [file.origin for file in files]
     place = origins[0] if len(origins) == 1 else f"{origins[0]} and the files after it"
     records = _scan(paths)
     # Records come in few layouts, so one pass leaves little for the questions after it.
@@ -86,13 +85,15 @@ def read_json(
             raise _too_deep(origins[file - 1])
         rows[file - 1] = good
         if bad:
-            rejects.append(_rejects(connection, paths[file - 1], origins[file - 1], bad, files[file - 1][2] == "jsonl"))
+            rejects.append(
+                _rejects(connection, paths[file - 1], origins[file - 1], bad, files[file - 1].format == "jsonl")
+            )
     kinds = _kinds_by_key(connection, layouts, place)
 
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in kinds]
     cells = f"json_extract_string(record, [{', '.join(map(literal, pointers))}])" if kinds else "null"
     marked = f"select {_with_numbers_marked('record')} as record, file from ({records})"
-    sql = f"""select record, {cells} as cells, {[index for index, _, _ in files]}[file] as _file_index,
+    sql = f"""select record, {cells} as cells, {[file.index for file in files]}[file] as _file_index,
             row_number() over () - {[0, *accumulate(rows)]}[file] as _row_number
         from ({marked} {"where is_record" * bool(rejects)})"""
     fields = [
@@ -161,9 +162,9 @@ def _too_deep(origin: str) -> GrifoError:
     return past_limit(f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep", "Flatten it.", origin)
 
 
-def _as_lines(entity: Entity, file: LocalFile, kind: str, scratch: Path) -> Path:
+def _as_lines(entity: Entity, file: BatchFile, scratch: Path) -> Path:
     """The file with one record on each line, and no byte order mark."""
-    path, target = plain_text(file, entity.format.encoding, scratch), scratch_file(scratch)
+    path, target = as_utf8(file, entity.format.encoding, scratch), scratch_file(scratch)
     with path.open("rb") as stream:
         has_mark = stream.read(3) == codecs.BOM_UTF8
         stream.seek(3 * has_mark)
@@ -174,7 +175,7 @@ def _as_lines(entity: Entity, file: LocalFile, kind: str, scratch: Path) -> Path
         line_end = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
         first, _, rest = head.lstrip().partition(line_end)
         has_lines = first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")
-        if not entity.records and (has_lines or (kind == "jsonl" and not first.startswith(b"["))):
+        if not entity.records and (has_lines or (file.format == "jsonl" and not first.startswith(b"["))):
             if not has_mark and line_end == b"\n":
                 return path
             with target.open("wb") as out:

@@ -32,7 +32,6 @@ class Layout:
 
 
 def text_layout(head: str, entity: Entity, expected: Set[str]) -> Layout:
-    """`expected` are the column names, in snake_case, that the contract or earlier loads lead one to expect."""
     lines = io.StringIO(head, newline="").readlines()
     hint = re.match(r'"?sep=(.)"?[,;\t|]*\s*$', lines[0]) if lines else None
     skipped = entity.format.skip_rows if entity.format.skip_rows is not None else int(bool(hint))

@@ -7,13 +7,14 @@ import duckdb
 
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
+from grifo.core.scratch import scratch_file
 from grifo.core.sql import literal
 from grifo.core.types import MAX_DECIMAL_DIGITS
 from grifo.read.casts import is_storable
 from grifo.read.dates import local_time
+from grifo.read.decoding import literal_path
 from grifo.read.limits import check_columns, past_limit
-from grifo.read.part import Field, Part, unreadable, without_null_values
-from grifo.read.plain import literal_path, scratch_file
+from grifo.read.part import BatchFile, Field, Part, Reading, unreadable, without_null_values
 from grifo.read.rows import LocalFile
 
 DAMAGED = "The file is not Parquet, or is damaged or cut short. Have it sent again, or set format.type."
@@ -23,23 +24,24 @@ _OWN_TYPES = {"double": "float", "boolean": "boolean", "date": "date", "blob": "
 _NESTED = ("list", "array", "struct", "map", "union", "variant")
 
 
-def read_parquet(connection: Connection, entity: Entity, file: LocalFile, index: int, scratch: Path) -> Part:
+def read(reading: Reading, file: BatchFile) -> Part:
     try:
-        return _part(connection, entity, literal_path(file.path, scratch), file.origin, index)
+        return _part(reading, file, literal_path(file.path, reading.scratch))
     except duckdb.OutOfMemoryException:
         raise
     except duckdb.Error:
-        return _part(connection, entity, _rewritten(file, scratch), file.origin, index)
+        return _part(reading, file, _rewritten(file, reading.scratch))
 
 
-def _part(connection: Connection, entity: Entity, path: Path, origin: str, index: int) -> Part:
+def _part(reading: Reading, file: BatchFile, path: Path) -> Part:
+    connection = reading.connection
     scan = f"read_parquet({literal(path)}, hive_partitioning = false)"
     types = connection.sql(f"from {scan}").types
-    check_columns(len(types), origin)
-    names = _names(connection, literal(path), origin)
+    check_columns(len(types), file.origin)
+    names = _names(connection, literal(path), file.origin)
     cells = [f"c{position}" for position in range(len(types))]
     source = f"{scan} as source({', '.join(cells)})"
-    fields = [_field(*column, entity) for column in zip(names, cells, types, strict=True)]
+    fields = [_field(*column, reading.entity) for column in zip(names, cells, types, strict=True)]
     tallies = ", ".join(
         f"[count({cell}), count({cell}) filter ({is_storable(field.value or '', field.own_type) or 'true'})]"
         for cell, field in zip(cells, fields, strict=True)
@@ -53,7 +55,7 @@ def _part(connection: Connection, entity: Entity, path: Path, origin: str, index
     is_hidden = any(name.lower() == "file_row_number" for name in names)
     number = "row_number() over ()" if is_hidden else "file_row_number + 1"
     return Part(
-        f"select {', '.join(cells)}, {index} as _file_index, {number} as _row_number from {source}", tuple(fields)
+        f"select {', '.join(cells)}, {file.index} as _file_index, {number} as _row_number from {source}", tuple(fields)
     )
 
 
@@ -93,13 +95,13 @@ def _names(connection: Connection, path: str, origin: str) -> list[str]:
 
 
 def _field(name: str, cell: str, data_type: duckdb.sqltypes.DuckDBPyType, entity: Entity) -> Field:
-    own_type, text, value = _reading(cell, data_type, entity)
+    own_type, text, value = _typed(cell, data_type, entity)
     # An unsigned integer needs a decimal to hold it, and is an integer all the same.
     source_type = "integer" if data_type.id == "ubigint" else own_type
     return Field(name, text, own_type, source_type, value, is_typed_by_hand=own_type == "string")
 
 
-def _reading(cell: str, data_type: duckdb.sqltypes.DuckDBPyType, entity: Entity) -> tuple[str, str, str | None]:
+def _typed(cell: str, data_type: duckdb.sqltypes.DuckDBPyType, entity: Entity) -> tuple[str, str, str | None]:
     """A column's Grifo type, its text, and its value where that needs no check."""
     kind, text = data_type.id, f"{cell}::varchar"
     if kind in _INTEGERS:

@@ -1,13 +1,31 @@
-"""What the reader of each format gives, before names and types are settled."""
+"""What the reader of each format is given, and what it gives before names and types are settled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
+from pathlib import Path
 
 from grifo.config.entity import Entity
+from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.sql import literal
 from grifo.journal.records import Finding
-from grifo.read.rows import Rejects
+from grifo.read.rows import LocalFile, Rejects
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`expected` are the column names, in snake_case, that the contract or earlier loads lead one to expect."""
+
+    connection: Connection
+    entity: Entity
+    expected: Set[str]
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class BatchFile(LocalFile):
+    index: int
+    format: str
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Columns that a file's folders hold, as in `region=N/part-0.parquet`."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
 from grifo.config.entity import Entity
 from grifo.core.sql import literal
-from grifo.read.part import Field, Part, without_null_values
+from grifo.read.part import BatchFile, Field, Part, without_null_values
 
 # What Hive, Spark and Arrow name the folder of a null.
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -25,9 +25,9 @@ def declared_folder_values(entity: Entity, origin: str) -> dict[str, str | None]
     return {name: value for name, value in values.items() if entity.column(name) or name in entity.primary_key}
 
 
-def with_folder_columns(part: Part, entity: Entity, origins: Mapping[int, str]) -> Part:
-    """`origins` are those of the part's files, by index. A column that the file has itself is read from the file."""
-    values = {index: declared_folder_values(entity, origin) for index, origin in origins.items()}
+def with_folder_columns(part: Part, entity: Entity, files: Sequence[BatchFile]) -> Part:
+    """A column that the file has itself is read from the file."""
+    values = {file.index: declared_folder_values(entity, file.origin) for file in files}
     names = dict.fromkeys(name for found in values.values() for name in found)
     own = {entity.bronze_name(field.name) for field in part.fields} if names else set()
     fields = []

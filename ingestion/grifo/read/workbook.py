@@ -15,15 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from grifo.config.entity import Entity
-from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
+from grifo.core.scratch import scratch_file
 from grifo.read.cells import filled
+from grifo.read.decoding import CHUNK_BYTES
 from grifo.read.grid import grid_part, no_rows, total_row_notes
 from grifo.read.groups import Header
 from grifo.read.layout import HEAD_ROWS, find_header, names_found
 from grifo.read.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_columns, check_unpacked, past_limit
-from grifo.read.part import Part, unreadable
-from grifo.read.plain import CHUNK_BYTES, scratch_file
+from grifo.read.part import BatchFile, Part, Reading, unreadable
 from grifo.read.rows import LocalFile
 
 _FILLED_CELL = re.compile(rb'[<:]c\b[^<>]*? r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
@@ -43,15 +43,14 @@ class _Sheet:
     has_rows: bool
 
 
-def read_workbook(
-    connection: Connection, entity: Entity, file: LocalFile, index: int, expected: Set[str], scratch: Path
-) -> Part:
+def read(reading: Reading, file: BatchFile) -> Part:
+    connection, entity, scratch = reading.connection, reading.entity, reading.scratch
     try:
         _check_before_opening(file)
         book = fastexcel.read_excel(file.path.read_bytes())
-        sheet = _chosen_sheet(book, entity, expected, file.origin)
+        sheet = _chosen_sheet(book, entity, reading.expected, file.origin)
         if sheet is None:
-            return no_rows(index)
+            return no_rows(file)
         cells = _cells(book, _with_durations_as_numbers(file.path, scratch), sheet.name).slice(
             sheet.start + entity.format.header
         )
@@ -74,7 +73,7 @@ def read_workbook(
         f"from {table} where trim(concat(*columns(*))) <> '' order by rowid desc limit 1"
     ).fetchall()
     notes = total_row_notes(last_rows[0], file.origin) if last_rows else ()
-    return grid_part(connection, entity, index, file.origin, sheet.header, scan=table, notes=notes, printed=printed)
+    return grid_part(reading, file, sheet.header, scan=table, notes=notes, printed=printed)
 
 
 def _check_before_opening(file: LocalFile) -> None:

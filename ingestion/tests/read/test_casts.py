@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from grifo.read import evidence
+from grifo.read import conventions
 from support.reading import read, typed
 
 
@@ -113,12 +113,12 @@ def test_one_stray_comma_does_not_multiply_a_column_by_a_thousand():
 
 @pytest.mark.parametrize(("late", "delimiter"), [("2.7555", ","), ("1,234", ","), ("1.234", ";")])
 def test_a_doubtful_value_after_the_first_rows_is_rescued(late, delimiter, monkeypatch):
-    monkeypatch.setattr(evidence, "FIRST_ROWS", 3)
+    monkeypatch.setattr(conventions, "FIRST_ROWS", 3)
     assert typed("decimal(9,3)", "1", "2", "3", "4", late, delimiter=delimiter).rescued == [{"v": late}]
 
 
 def test_a_value_after_the_first_rows_can_settle_them(monkeypatch):
-    monkeypatch.setattr(evidence, "FIRST_ROWS", 3)
+    monkeypatch.setattr(conventions, "FIRST_ROWS", 3)
     assert typed("date", *["01/02/2024"] * 4, "13/02/2024").values[0] == date(2024, 2, 1)
     assert typed("date", *["01/01/2024"] * 4, "01/02/2024", "01/13/2024").values[4] == date(2024, 1, 2)
     assert typed("date", *[""] * 4, "13/02/2024").values[-1] == date(2024, 2, 13)
@@ -182,7 +182,7 @@ def in_turn(data_type, *batches, delimiter="|"):
 
 @pytest.mark.parametrize("first_rows", [1, 100])
 def test_an_order_of_day_and_month_serves_later_batches_until_one_defies_it(first_rows, monkeypatch):
-    monkeypatch.setattr(evidence, "FIRST_ROWS", first_rows)
+    monkeypatch.setattr(conventions, "FIRST_ROWS", first_rows)
     day_first, month_first, unsettled = ["01/02/2024", "13/02/2024"], ["01/02/2024", "02/13/2024"], ["01/02/2024"]
     assert in_turn("date", day_first, ["2024-02-01"], unsettled, month_first, unsettled, day_first) == [
         *[(date(2024, 2, 1),)] * 3,

@@ -3,21 +3,16 @@
 import gzip
 import re
 import shutil
-import uuid
 import zlib
 from pathlib import Path
 
 from grifo.core.errors import GrifoError
+from grifo.core.scratch import scratch_file
 from grifo.read.limits import MAX_UNPACKED_BYTES, check_unpacked
 from grifo.read.part import unreadable
 from grifo.read.rows import LocalFile
 
 CHUNK_BYTES = 4 * 2**20
-
-
-def scratch_file(scratch: Path) -> Path:
-    scratch.mkdir(parents=True, exist_ok=True)
-    return scratch / uuid.uuid4().hex
 
 
 def literal_path(path: Path, scratch: Path) -> Path:
@@ -26,7 +21,7 @@ def literal_path(path: Path, scratch: Path) -> Path:
     return Path(shutil.copyfile(path, scratch_file(scratch))) if is_special else path.absolute()
 
 
-def plain_text(file: LocalFile, encoding: str | None, scratch: Path) -> Path:
+def as_utf8(file: LocalFile, encoding: str | None, scratch: Path) -> Path:
     path = _unpacked(file, scratch) if file.origin.lower().endswith(".gz") else file.path
     if encoding is None:
         return literal_path(path, scratch)

@@ -23,7 +23,7 @@ FIRST_ROWS = 20_000
 MAX_SHAPES = 200
 MIXED = "mixed"
 
-_CONVENTIONS = {".": "a decimal point", ",": "a decimal comma", "%d": "the day first", "%m": "the month first"}
+_IN_WORDS = {".": "a decimal point", ",": "a decimal comma", "%d": "the day first", "%m": "the month first"}
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ class Subject:
 
 
 @dataclass
-class Evidence:
+class Conventions:
     """By Bronze name. `plain` columns were seen whole, and hold only what a bare cast reads exactly."""
 
     plain: set[str] = field(default_factory=set)
     styles: dict[str, NumberStyle] = field(default_factory=dict)
     spellings: dict[str, list[str]] = field(default_factory=dict)
-    conventions: dict[str, str] = field(default_factory=dict)
+    proven: dict[str, str] = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)
 
     def prove(self, subject: Subject, convention: str | None) -> None:
@@ -55,11 +55,11 @@ class Evidence:
         if convention is None:
             return
         earlier = subject.convention or convention
-        self.conventions[subject.name] = convention if convention == earlier else MIXED
+        self.proven[subject.name] = convention if convention == earlier else MIXED
         if convention != earlier and MIXED not in (convention, earlier):
             remedy = "give the column its `formats`" if is_time(subject.type) else "set format.decimal"
             message = (
-                f"This batch has {_CONVENTIONS[convention]}, and earlier ones had {_CONVENTIONS[earlier]}. It was read "
+                f"This batch has {_IN_WORDS[convention]}, and earlier ones had {_IN_WORDS[earlier]}. It was read "
                 f"its own way. Check that the source meant it, and the batches just before it; then {remedy}."
             )
             self.notes.append(
@@ -67,11 +67,13 @@ class Evidence:
             )
 
 
-def gather(connection: Connection, sql: str, subjects: Sequence[Subject], suggests_decimal_comma: bool) -> Evidence:
+def find_conventions(
+    connection: Connection, sql: str, subjects: Sequence[Subject], suggests_decimal_comma: bool
+) -> Conventions:
     """The whole batch is read only where its first rows leave a doubt. A later value that defies them is rescued."""
-    evidence = Evidence()
+    conventions = Conventions()
     if not subjects:
-        return evidence
+        return conventions
     first_rows = f"{sql} limit {FIRST_ROWS}"
     plain, with_points, is_whole = _look_at(connection, first_rows, subjects, suggests_decimal_comma)
     by_hand = [subject for subject in subjects if subject.follows_locale]
@@ -80,7 +82,7 @@ def gather(connection: Connection, sql: str, subjects: Sequence[Subject], sugges
     # Among semicolons, a late 1.234 is in doubt however plain the first rows were.
     if are_plain and (is_whole or not suggests_decimal_comma):
         for subject in numbers:
-            evidence.prove(subject, "." if subject.name in with_points else None)
+            conventions.prove(subject, "." if subject.name in with_points else None)
         numbers = []
     times = [subject for subject in by_hand if is_time(subject.type) and subject.name not in plain]
     if numbers or times:
@@ -91,23 +93,23 @@ def gather(connection: Connection, sql: str, subjects: Sequence[Subject], sugges
     if numbers:
         tallies = _tally_numbers(connection, first_rows, numbers)
         alone = _settle_numbers(
-            Evidence(), tallies, [replace(n, convention=None) for n in numbers], suggests_decimal_comma
+            Conventions(), tallies, [replace(n, convention=None) for n in numbers], suggests_decimal_comma
         )
         if not is_whole and any(style.doubts for style in alone.values()):
             tallies = _tally_numbers(connection, sql, numbers)
-        evidence.styles = _settle_numbers(evidence, tallies, numbers, suggests_decimal_comma)
+        conventions.styles = _settle_numbers(conventions, tallies, numbers, suggests_decimal_comma)
     for subject in times:
         spellings, order, notes = _settle_time(connection, first_rows, subject)
         if not is_whole and (
             notes or not spellings or (order is None and any(map(with_day_and_month_swapped, spellings)))
         ):
             spellings, order, notes = _settle_time(connection, sql, subject)
-        evidence.spellings[subject.name] = spellings
-        evidence.notes += notes
-        evidence.prove(subject, order)
+        conventions.spellings[subject.name] = spellings
+        conventions.notes += notes
+        conventions.prove(subject, order)
     if is_whole:
-        evidence.plain = plain - set(evidence.styles)
-    return evidence
+        conventions.plain = plain - set(conventions.styles)
+    return conventions
 
 
 def _cells(sql: str, subjects: Sequence[Subject]) -> str:
@@ -160,7 +162,7 @@ def _tally_numbers(connection: Connection, sql: str, subjects: list[Subject]) ->
 
 
 def _settle_numbers(
-    evidence: Evidence, tallies: list[tuple[int, ...]], subjects: list[Subject], suggests_decimal_comma: bool
+    conventions: Conventions, tallies: list[tuple[int, ...]], subjects: list[Subject], suggests_decimal_comma: bool
 ) -> dict[str, NumberStyle]:
     """A column's own values count first, then those of the other columns, then the earlier batches."""
     all_points, all_commas = (sum(tally[kind] for tally in tallies) for kind in (1, 2))
@@ -190,9 +192,9 @@ def _settle_numbers(
                 "Numbers such as 1,234 or 1.234 can be read in two ways, and the batch does not settle which. "
                 'Set format.decimal to "." or ",".'
             )
-            evidence.notes.append(_ambiguity(subject, "ambiguous_number", message, unread))
+            conventions.notes.append(_ambiguity(subject, "ambiguous_number", message, unread))
         if points or commas:
-            evidence.prove(subject, MIXED if unread else styles[subject.name].mark)
+            conventions.prove(subject, MIXED if unread else styles[subject.name].mark)
     return styles
 
 

@@ -8,7 +8,7 @@ from grifo.audit.contract import Check, row_checks, violations_sql
 from grifo.audit.counts import Tally, count_distinct, count_items, fingerprints, tally
 from grifo.config.entity import Entity
 from grifo.core import clock
-from grifo.core.engine import ROW_GROUP_ROWS, Connection, fetch_rows
+from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection, fetch_rows
 from grifo.core.errors import GrifoError
 from grifo.core.sql import identifier, literal, parquet
 from grifo.core.types import duckdb_type
@@ -19,8 +19,7 @@ from grifo.read.rows import Rejects, Rows
 
 SAMPLE = "audit_sample"
 SAMPLE_ROWS = 20_000
-# A row group must fit in memory as a whole, however wide its rows are.
-_ROW_GROUPS = f"row_group_size {ROW_GROUP_ROWS}, row_group_size_bytes '48MB'"
+_ROW_GROUPS = f"row_group_size {ROW_GROUP_ROWS}, row_group_size_bytes {ROW_GROUP_BYTES}"
 
 
 @dataclass(frozen=True)

@@ -124,6 +124,6 @@ def _rule_faults(entity: Entity) -> Faults:
         elif any(rule.name == earlier.name for earlier in entity.rules[:index]):
             yield ("rules", index, "name"), f"Two rules are named '{rule.name}'. Rename one."
         try:
-            check_rule(rule.expression, {column.name: column.type for column in entity.columns})
+            check_rule(rule.expression, tuple((column.name, column.type) for column in entity.columns))
         except RuleError as error:
             yield ("rules", index, "expression"), str(error)

@@ -2,10 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from grifo.core.errors import did_you_mean
@@ -41,7 +40,6 @@ class RowRule:
     columns: frozenset[str]
 
 
-@lru_cache(maxsize=1024)
 def compile_rule(expression: str, moment: datetime) -> RowRule:
     """`moment` stands in for the clock, so that a replay judges a row as its first load did."""
     if len(expression) > MAX_RULE_LENGTH:
@@ -57,7 +55,10 @@ def compile_rule(expression: str, moment: datetime) -> RowRule:
     return RowRule(f"({sql.removeprefix('SELECT ')})", frozenset(columns))
 
 
-def check_rule(expression: str, declared: Mapping[str, str | None]) -> None:
+@cache
+def check_rule(expression: str, columns: tuple[tuple[str, str | None], ...]) -> None:
+    """`columns` are the declared names and types. Many entities often share them, and their rules."""
+    declared = dict(columns)
     rule = compile_rule(expression, datetime(2000, 1, 1, tzinfo=UTC))
     for name in sorted(rule.columns - declared.keys()):
         hint = did_you_mean(name, declared) or " Declare it, or put text in single quotes."
@@ -67,7 +68,7 @@ def check_rule(expression: str, declared: Mapping[str, str | None]) -> None:
         f"unnest([null::{duckdb_type(declared[name] or 'string')}]) as {identifier(name)}" for name in rule.columns
     )
     row = f"from (select {', '.join(cells) or 1})"
-    if _type_of(f"select {rule.sql} {row}") != "BOOLEAN":
+    if _query(f"describe select {rule.sql} {row}")[0][1] != "BOOLEAN":
         raise RuleError("A rule must be true or false for each row, such as amount > 0.")
     if re.search("(?i)now|today|tomorrow|yesterday", expression):
         # Only the plan shows that `day < 'now'` casts its text.
@@ -79,11 +80,6 @@ def check_rule(expression: str, declared: Mapping[str, str | None]) -> None:
 @cache
 def check_pattern(pattern: str) -> None:
     _query(f"select regexp_full_match('', {literal(pattern)})")
-
-
-@cache
-def _type_of(select: str) -> str:
-    return str(_query(f"describe {select}")[0][1])
 
 
 def _parse(expression: str) -> Any:

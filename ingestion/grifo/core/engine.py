@@ -16,6 +16,8 @@ OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions":
 DEFAULT_MEMORY_LIMIT = "512MB"
 # Half of DuckDB's default. A stream in chunks of this size is written as it comes, with no regrouping.
 ROW_GROUP_ROWS = 61_440
+# A row group must fit in memory as a whole, however wide its rows are.
+ROW_GROUP_BYTES = 48 * 10**6
 
 _starting = threading.Lock()
 

@@ -6,7 +6,7 @@ many came before it, and a row that changed and changed back differs from it.
 
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -106,7 +106,7 @@ class _Comparison:
 
     def _read(self, files: Sequence[LocalFile], known: Mapping[str, LandedColumn]) -> Rows:
         scratch = Path(tempfile.mkdtemp(dir=self._extraction.scratch))
-        return read_batch(self._connection, self._entity, files, known, scratch)
+        return read_batch(self._connection, self._entity, files, known, scratch, is_read_once=False)
 
     def _check_columns(self) -> None:
         present = [column.name for column in self._rows.columns if column.is_present]
@@ -133,11 +133,8 @@ class _Comparison:
         formats = declared.formats if declared else ()
         time = f"epoch_us({cast(text, 'timestamp', zone, spellings=formats)})"
         number = rf"try_cast(regexp_extract({text}, '^(\d+)(\.\d+)?$', 1) as hugeint)"
-        # The rows can be read only once, and the marks need them too.
-        self._connection.execute(f"create temp table answered as {self._rows.sql}")
-        self._rows = replace(self._rows, sql="from answered")
         [(values, times, numbers)] = self._connection.execute(
-            f"select count(nullif({text}, '')), count({time}), count({number}) from answered"
+            f"select count(nullif({text}, '')), count({time}), count({number}) from ({self._rows.sql})"
         ).fetchall()
         if values and not times and not numbers:
             message = f"The cursor '{name}' holds neither numbers nor times. Choose another, or give it 'formats'."

@@ -9,11 +9,12 @@ from importlib import import_module
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 from msgspec import structs
 
 from grifo.config.entity import Entity
 from grifo.config.file_format import FORMATS
-from grifo.core.engine import ROW_GROUP_ROWS, Connection
+from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection
 from grifo.core.errors import GrifoError
 from grifo.core.names import snake_case
 from grifo.core.scratch import scratch_file
@@ -38,7 +39,7 @@ from grifo.read.rows import UNSTORABLE, LocalFile, Rejects, Rows
 MAX_UNITED = 8
 # From this size on, using every core saves more than the detour through Arrow costs.
 LARGE_BYTES = 16 * 2**20
-RELAYED_BYTES = 24 * 2**20
+VECTOR_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,12 @@ def read_batch(
     files: Sequence[LocalFile],
     known: Mapping[str, LandedColumn],
     scratch: Path,
+    *,
+    is_read_once: bool = True,
 ) -> Rows:
     """`known` are the Bronze table's columns so far. `scratch` must last until the rejects have been asked for."""
-    is_large = sum(file.path.stat().st_size for file in files if format_of(entity, file) != "parquet") >= LARGE_BYTES
+    text_bytes = sum(file.path.stat().st_size for file in files if format_of(entity, file) != "parquet")
+    is_large = is_read_once and text_bytes >= LARGE_BYTES
     reader = connection.cursor() if is_large else connection
     try:
         parts = _parts(reader, entity, files, known, scratch)
@@ -130,13 +134,21 @@ def format_of(entity: Entity, file: LocalFile) -> str:
 
 def _relayed(source: Connection, sql: str, target: Connection) -> str:
     """Rows are parsed and numbered in order, on one core. After a pass through Arrow, all cores cast and check."""
-    # A chunk cannot spill to disk, so wide rows go in smaller ones.
-    widths = f"select strlen(concat(*columns(*))) as width from ({sql} limit 2048)"
-    [(width,)] = source.execute(f"select coalesce(avg(width), 1) from ({widths})").fetchall()
-    chunk_rows = min(ROW_GROUP_ROWS, int(RELAYED_BYTES / width) + 1)
+    vectors = source.sql(sql).to_arrow_reader(VECTOR_ROWS)
+
+    def next_group() -> pa.RecordBatch | None:
+        group, rows, size = [], 0, 0
+        # A group cannot spill to disk, and must leave room for the lineage that is added to it.
+        while rows < ROW_GROUP_ROWS and size < ROW_GROUP_BYTES // 2 and (vector := next(vectors, None)) is not None:
+            group.append(vector)
+            rows, size = rows + len(vector), size + vector.get_total_buffer_size()
+        return pa.concat_batches(group) if group else None
+
     name = f"stream_{uuid.uuid4().hex}"
     # Given the reader itself, DuckDB would put a scanner in between that reads ahead without a bound.
-    target.register(name, source.sql(sql).to_arrow_reader(chunk_rows).__arrow_c_stream__())
+    target.register(
+        name, pa.RecordBatchReader.from_batches(vectors.schema, iter(next_group, None)).__arrow_c_stream__()
+    )
     return f"from {name}"
 
 

@@ -40,9 +40,9 @@ def whole_header(rows: Sequence[Row], start: int) -> Header:
     names = own_names
     for level in reversed(levels[:-1]):
         repeated = _repeated(names)
-        groups = accumulate([cell.strip() for cell in level], lambda left, cell: cell or left)
+        groups = accumulate(level, _carried_right)
         names = [
-            f"{group} {name.strip()}".strip() if name in repeated else name
+            f"{group.strip()} {name.strip()}".strip() if name in repeated else name
             for group, name in zip(groups, names, strict=True)
         ]
     # A title tells no two columns apart.
@@ -54,6 +54,10 @@ def is_row_of_units(row: Row, below: Sequence[Row]) -> bool:
     cells = [[cell for other in below for cell in other[at : at + 1] if cell.strip()] for at in labelled]
     are_over_values = all(len(column) > 1 and all(map(is_value, column)) for column in cells)
     return len(row) > 1 and bool(labelled) and are_over_values and not any(map(is_value, row))
+
+
+def _carried_right(left: str, cell: str) -> str:
+    return cell if cell.strip() else left
 
 
 def _repeated(names: Row) -> set[str]:

@@ -34,7 +34,7 @@ class Rejects:
 
 @dataclass(frozen=True)
 class Rows:
-    """A batch's rows as one select, to be run once, on the connection that it was made for.
+    """A batch's rows as one select, for the connection that it was made on. It runs once, unless asked otherwise.
 
     It gives each of `columns` under its Bronze name and type, then `_file_index` (from 0), `_row_number` (from 1 in
     each file, among parsed records) and `_rescued`: a JSON object of the texts that did not fit their types, by

@@ -5,7 +5,7 @@ import pytest
 from grifo.config.row_rules import RuleError, check_rule, compile_rule
 from grifo.core.engine import connect
 
-COLUMNS = {"d": "date", "status": "string"}
+COLUMNS = (("d", "date"), ("status", "string"))
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ class Document:
         except YamlError as error:
             self.faults.append(Fault(file, error.line, str(error)))
             return
-        self._lines = text.lines
+        self._lines, self.typed = text.lines, text.typed
         for path, line, first in text.duplicates:
             self.faults.append(Fault(file, line, f"'{path[-1]}' is a duplicate key, first on line {first}. Keep one."))
         if not isinstance(text.data, dict):

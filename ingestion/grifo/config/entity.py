@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -138,7 +138,7 @@ class Source(Struct, frozen=True, omit_defaults=True):
 
 
 class Entity(Struct, frozen=True, omit_defaults=True):
-    """`tags` include the file's. `primary_key` holds Bronze names."""
+    """`tags` include the file's. `primary_key` holds Bronze names. `parent_entity` is the one that `parent` names."""
 
     name: str
     source: Annotated[Source, NOT_A_KEY]
@@ -151,7 +151,12 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     table: str | None = None
     query: str | None = None
     endpoint: str | None = None
-    params: dict[str, TextOrEmpty] = {}
+    method: Literal["GET", "POST"] = "GET"
+    body: Any = None
+    function: str | None = None
+    params: dict[str, Any] = {}
+    parent: str | None = None
+    parent_entity: "Annotated[Entity | None, NOT_A_KEY]" = None
     records: str | None = None
     pagination: Pagination | None = None
     timezone: Timezone = "UTC"

@@ -6,10 +6,12 @@ from typing import Any
 
 import msgspec
 
+from grifo.config.children import child_faults, with_parent
 from grifo.config.document import Document, build
 from grifo.config.entity import Column, Entity, Source
 from grifo.config.entity_rules import entity_faults
 from grifo.config.source_rules import connection_faults, source_faults
+from grifo.config.source_types import SOURCE_TYPES
 
 _FILE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9]+(?:_([A-Za-z]{2,3}))?")
 _COUNTRY_SLIPS = {"UK": "GB", "EL": "GR"}
@@ -33,21 +35,23 @@ def read_entities(document: Document) -> list[Entity]:
     if source and "source_type" in config:
         for path, message in connection_faults(source):
             document.report(("config", *path), message)
-    entities = []
-    tables: set[str] = set()
+    typed_keys = ("body", "params") if source and SOURCE_TYPES[source.source_type].types_params else ("body",)
+    read: dict[int, Entity] = {}
     for index, declared in enumerate(document.data.get("entities", [])):
         tags = config.get("tags", {}) | (declared or {}).get("tags", {})
-        entity = build(Entity, {**(declared or {}), "source": source or Source(name), "tags": tags})
-        if not entity:
-            continue
-        entity = _with_bronze_names(entity, declared)
+        typed = {key: document.typed(("entities", index, key)) for key in typed_keys if key in (declared or {})}
+        if entity := build(Entity, {**(declared or {}), **typed, "source": source or Source(name), "tags": tags}):
+            read[index] = _with_bronze_names(entity, declared)
+    entities = [with_parent(entity, list(read.values())) if entity.parent else entity for entity in read.values()]
+    tables: set[str] = set()
+    for index, entity in zip(read, entities, strict=True):
         faults = [*entity_faults(entity), *(source_faults(entity) if source and "source_type" in config else ())]
+        faults += child_faults(entity, entities) if entity.parent else ()
         if entity.bronze_table in tables:
             faults.append((("name",), f"Two entities give the table name '{entity.bronze_table}'. Rename one."))
         for path, message in faults:
             document.report(("entities", index, *path), message)
         tables.add(entity.bronze_table)
-        entities.append(entity)
     return entities
 
 

@@ -45,15 +45,29 @@ class Text(Scalar):
     tag = "text"
 
 
+class Data(Scalar):
+    """A value of any shape, which Grifo only passes on."""
+
+    tag = "data"
+    json_schema: ClassVar[dict[str, Any]] = {}
+
+    def read(self, text: str) -> object:
+        return text
+
+    def validate(self, value: object) -> list[str]:
+        return []
+
+
 class Choice(Scalar):
     tag = "choice"
 
     def read(self, text: str) -> str:
-        if text.lower() not in self.args:
+        choices: dict[str, str] = {choice.lower(): choice for choice in self.args}
+        if text.lower() not in choices:
             raise ValueError(
                 f"must be one of {', '.join(self.args)}, not '{text[:60]}'.{did_you_mean(text, self.args)}"
             )
-        return text.lower()
+        return choices[text.lower()]
 
 
 class Flag(Scalar):

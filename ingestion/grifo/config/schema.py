@@ -26,7 +26,7 @@ Timezone = Annotated[str, "timezone()"]
 TextOrEmpty = Annotated[str, "text(empty=True)"]
 Positive = Annotated[int, "count(least=1)"]
 
-_BY_TYPE = {str: "text", bool: "flag", int: "count", float: "ratio"}
+_BY_TYPE: dict[object, str] = {Any: "data", str: "text", bool: "flag", int: "count", float: "ratio"}
 _BY_TYPE |= {timedelta: "duration", date: "day", time: "time_of_day"}
 
 

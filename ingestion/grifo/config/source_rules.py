@@ -14,6 +14,8 @@ from grifo.core.cursors import CURSOR_VALUES, parse_cursor
 
 Faults = Iterator[tuple[KeyPath, str]]
 
+_FUNCTION = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+_BLANK_ENTITY = Entity("", Source(""))
 _SECRET_NAME = re.compile(
     r"(^|[-_])(authorization|cookie|password|secret|sig|(api|access|auth|private|subscription)[-_]?(key|token))$"
     r"|^token$",
@@ -27,7 +29,7 @@ def connection_faults(source: Source) -> Faults:
 
 
 def _connection_faults(source_type: str, connection: SourceConnection) -> Faults:
-    yield from _foreign_keys(source_type, connection, lambda kind: (*kind.connection_needs, *kind.connection_keys))
+    yield from _foreign_keys(source_type, connection, SourceConnection(), attrgetter("all_connection_keys"))
     yield from _needed_key(
         f"A {source_type} source's connection", connection, SOURCE_TYPES[source_type].connection_needs
     )
@@ -41,29 +43,43 @@ def _connection_faults(source_type: str, connection: SourceConnection) -> Faults
         yield ("timeout",), "'timeout' must be above zero."
     yield from typed_block_faults("auth", connection.auth, AUTH_KEYS)
     yield from credential_faults(connection.credential)
-    yield from _literal_secrets("headers", connection.headers)
+    yield from _literal_secrets(("headers",), connection.headers)
 
 
 def source_faults(entity: Entity) -> Faults:
     source_type = entity.source.source_type
-    yield from _foreign_keys(source_type, entity, lambda kind: (*kind.needs, *kind.keys))
-    yield from _needed_key(f"A {source_type} entity", entity, SOURCE_TYPES[source_type].needs)
+    yield from _foreign_keys(source_type, entity, _BLANK_ENTITY, attrgetter("all_keys"))
+    if not entity.parent:
+        yield from _needed_key(f"A {source_type} entity", entity, SOURCE_TYPES[source_type].needs)
+        yield from _load_faults(entity)
     if entity.path and "://" in entity.path and not (AZURE_URL.fullmatch(entity.path) or entity.path[:5] == "s3://"):
         yield ("path",), "'path' is local, abfss://container@account.dfs.core.windows.net/… or s3://bucket/…."
     if "://" in (entity.endpoint or "").partition("?")[0]:
         yield ("endpoint",), "'endpoint' is a path below 'base_url', such as /orders."
     in_endpoint = dict(re.findall(r"[?&]([^=&]+)=([^&]*)", entity.endpoint or ""))
-    for _, message in _literal_secrets("endpoint", in_endpoint):
+    for _, message in _literal_secrets((), in_endpoint):
         yield ("endpoint",), message
-    yield from _literal_secrets("params", entity.params)
+    yield from _literal_secrets(("params",), entity.params)
+    yield from _literal_secrets(("body",), entity.body)
+    for name, value in entity.params.items():
+        if not isinstance(value, str) and not SOURCE_TYPES[source_type].types_params:
+            yield ("params", name), f"'{name}' must be one value. If it has braces, put it in quotes."
+    if entity.body is not None and (entity.method != "POST" or isinstance(entity.body, str)):
+        yield ("body",), "'body' is a block of 'key: value' pairs or a list, and needs 'method: POST'."
+    if entity.function and not _FUNCTION.fullmatch(entity.function):
+        yield (
+            ("function",),
+            "'function' is a module and a name in it: sources.crm:tickets is tickets in sources/crm.py.",
+        )
     yield from typed_block_faults("pagination", entity.pagination, PAGINATION_KEYS)
-    yield from _load_faults(entity)
 
 
-def _foreign_keys(source_type: str, block: object, keys_of: Callable[[SourceType], tuple[str, ...]]) -> Faults:
+def _foreign_keys(
+    source_type: str, block: object, blank: object, keys_of: Callable[[SourceType], tuple[str, ...]]
+) -> Faults:
     owners = {key: name for name, kind in reversed(SOURCE_TYPES.items()) for key in keys_of(kind)}
     for key, owner in owners.items():
-        if key not in keys_of(SOURCE_TYPES[source_type]) and attrgetter(key)(block):
+        if key not in keys_of(SOURCE_TYPES[source_type]) and attrgetter(key)(block) != attrgetter(key)(blank):
             path = tuple(key.split("."))
             yield path, f"'{path[-1]}' belongs to a {owner} source, and this one is {source_type}. Remove it."
 
@@ -75,10 +91,13 @@ def _needed_key(subject: str, block: object, needs: Mapping[str, str]) -> Faults
         yield (given[-1] if given else first,), f"{subject} needs {choices}, such as '{first}: {example}'."
 
 
-def _literal_secrets(block: str, pairs: Mapping[str, str]) -> Faults:
-    for name, value in pairs.items():
-        if _SECRET_NAME.search(name) and not REFERENCE.search(value):
-            yield (block, name), f"'{name}' holds a literal secret. Write a reference such as ${{API_TOKEN}}."
+def _literal_secrets(path: KeyPath, block: object) -> Faults:
+    members = block.items() if isinstance(block, dict) else enumerate(block) if isinstance(block, list) else ()
+    for name, value in members:
+        if isinstance(value, dict | list):
+            yield from _literal_secrets((*path, name), value)
+        elif value is not None and _SECRET_NAME.search(str(name)) and not REFERENCE.search(str(value)):
+            yield (*path, name), f"'{name}' holds a literal secret. Write a reference such as ${{API_TOKEN}}."
 
 
 def _load_faults(entity: Entity) -> Faults:

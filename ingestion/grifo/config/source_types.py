@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 class SourceType:
     """An entity has exactly one of the keys in `needs`, and a connection one of `connection_needs`.
 
-    Each comes with an example for the message. A key that only other types name is refused.
+    Each comes with an example for the message. A key that only other types name is refused. With `types_params`,
+    the source gets numbers, flags and lists under `params` as such, and otherwise each value as text.
     """
 
     module: str
@@ -17,6 +18,15 @@ class SourceType:
     connection_needs: Mapping[str, str] = field(default_factory=dict)
     connection_keys: tuple[str, ...] = ()
     has_cursor: bool = True
+    types_params: bool = False
+
+    @property
+    def all_keys(self) -> tuple[str, ...]:
+        return (*self.needs, *self.keys)
+
+    @property
+    def all_connection_keys(self) -> tuple[str, ...]:
+        return (*self.connection_needs, *self.connection_keys)
 
 
 SOURCE_TYPES = {
@@ -35,8 +45,14 @@ SOURCE_TYPES = {
     "rest": SourceType(
         "grifo.extract.rest",
         needs={"endpoint": "/orders"},
-        keys=("params", "pagination", "load.parameter"),
+        keys=("method", "body", "params", "pagination", "load.parameter"),
         connection_needs={"base_url": "https://api.example.com"},
         connection_keys=("auth", "headers"),
+    ),
+    "python": SourceType(
+        "grifo.extract.python",
+        needs={"function": "sources.crm:tickets"},
+        keys=("params", "snapshot_date_from"),
+        types_params=True,
     ),
 }

@@ -1,5 +1,7 @@
 """YAML to plain text values, with the line of each."""
 
+import json
+import re
 from typing import Any
 
 import yaml
@@ -10,6 +12,7 @@ MAX_BYTES = 5_000_000
 MAX_VALUES = 500_000
 MAX_DEPTH = 32
 
+_JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 _TOO_DEEP = f"Values nest deeper than {MAX_DEPTH} levels. Flatten them."
 
 
@@ -26,8 +29,20 @@ class YamlText:
         self.lines: dict[KeyPath, int] = {(): 1}
         self.duplicates: list[tuple[KeyPath, int, int]] = []
         self._values = 0
+        self._unquoted: set[KeyPath] = set()
         root = compose(content)
         self.data: Any = {} if root is None else self._convert(root, ())
+
+    def typed(self, path: KeyPath) -> Any:
+        """The value at `path`, with numbers, true, false and null read as JSON reads them, unless they are quoted."""
+        value = self.data
+        for key in path:
+            value = value[key]
+        if isinstance(value, dict):
+            return {key: self.typed((*path, key)) for key in value}
+        if isinstance(value, list):
+            return [self.typed((*path, index)) for index in range(len(value))]
+        return json.loads(value) if path in self._unquoted and _JSON_SCALAR.fullmatch(value or "") else value
 
     def _convert(self, node: yaml.Node, path: KeyPath, depth: int = 0) -> Any:
         self._values += 1
@@ -40,6 +55,7 @@ class YamlText:
         if isinstance(node, yaml.SequenceNode):
             self.lines.update({(*path, index): _line(item) for index, item in enumerate(node.value)})
             return [self._convert(item, (*path, index), depth + 1) for index, item in enumerate(node.value)]
+        (self._unquoted.discard if getattr(node, "style", None) else self._unquoted.add)(path)
         # In a list, `NULL` is a spelling that someone means, as in null_values.
         is_item = bool(path) and isinstance(path[-1], int)
         return None if node.tag.endswith(":null") and not is_item else node.value

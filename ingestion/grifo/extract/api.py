@@ -20,6 +20,7 @@ from grifo.config.connection import Auth, SourceConnection
 from grifo.config.credential import Credential
 from grifo.config.schedule import RetryPolicy
 from grifo.core.errors import GrifoError
+from grifo.extract.api_request import Request
 from grifo.read.limits import past_limit
 
 MAX_PAGE_BYTES = 256 * 2**20
@@ -65,7 +66,7 @@ class Api:
     def close(self) -> None:
         self._session.close()
 
-    def get(self, url: str, params: Mapping[str, object]) -> Page:
+    def fetch(self, request: Request) -> Page:
         """Each page has all of the policy's attempts, so a long walk survives many brief failures."""
         longest = self._retry.max_backoff.total_seconds()
 
@@ -78,33 +79,36 @@ class Api:
         stop = tenacity.stop_after_attempt(self._retry.max_attempts)
         try:
             return tenacity.Retrying(stop=stop, wait=pause, retry=tenacity.retry_if_exception(can_pass), reraise=True)(
-                self._follow, url, params
+                self._follow, request
             )
         except ApiError as error:
             error.transient = False
             raise
 
-    def _follow(self, url: str, params: Mapping[str, object]) -> Page:
+    def _follow(self, request: Request) -> Page:
         for _ in range(MAX_REDIRECTS + 1):
-            if _origin(url) != _origin(self.base_url):
+            if _origin(request.url) != _origin(self.base_url):
                 message = (
                     "The API pointed to another host, which Grifo does not follow. If it has moved, set 'base_url'."
                 )
-                raise GrifoError(message, code="api_failed", detail=redact(url.partition("?")[0]))
+                raise GrifoError(message, code="api_failed", detail=redact(request.url.partition("?")[0]))
             had_token = bool(self._token)
-            reply, content = self._signed_get(url, params)
+            reply, content = self._signed(request)
             if reply.status_code == 401 and had_token:
                 self._token_ends = 0
-                reply, content = self._signed_get(url, params)
+                reply, content = self._signed(request)
             if not reply.is_redirect:
                 _check(reply, content, "The API")
                 return Page(
                     reply.url, content, reply.links.get("next", {}).get("url"), reply.status_code, reply.headers
                 )
-            url, params = urljoin(reply.url, reply.headers["Location"]), {}
+            url = urljoin(reply.url, reply.headers["Location"])
+            # 303 says that the result is to be fetched from there, where the others ask for the same request again.
+            request = Request(url, {}) if reply.status_code == 303 else request.to(url)
         raise GrifoError("The API redirects without end. Check 'base_url' and 'endpoint'.", code="api_failed")
 
-    def _signed_get(self, url: str, params: Mapping[str, object]) -> tuple[requests.Response, bytes]:
+    def _signed(self, request: Request) -> tuple[requests.Response, bytes]:
+        url, params = request.url, request.params
         auth, headers = self._auth, {"Accept": "application/json", **self._headers}
         if auth.parameter:
             if auth.parameter not in parse_qs(urlsplit(url).query):
@@ -115,7 +119,7 @@ class Api:
             headers |= _basic(self.resolve(auth.username), self.resolve(auth.password))
         elif auth.type != "none":
             headers["Authorization"] = f"Bearer {self.resolve(auth.token) or self._oauth_token()}"
-        return self._send("GET", url, params=params, headers=headers)
+        return self._send(request.method, url, params=params, headers=headers, json=request.body)
 
     def _oauth_token(self) -> str:
         if time.monotonic() < self._token_ends:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from grifo.access.secrets import resolve
 from grifo.config.entity import Entity
 from grifo.config.schedule import RetryPolicy
 from grifo.extract.window import Window, window_of
@@ -34,6 +36,14 @@ class Extraction:
     def window(self) -> Window | None:
         """The part of the source to read in delta mode. Otherwise None, for all of it."""
         return window_of(self.entity, self.journal.state, self.backfill) if self.entity.load.mode == "delta" else None
+
+    def with_secrets(self, value: Any) -> Any:
+        """A value from the YAML, with each reference in it resolved."""
+        if isinstance(value, dict):
+            return {key: self.with_secrets(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.with_secrets, value))
+        return resolve(value, self.bronze.credential) if isinstance(value, str) else value
 
     def store_raw(self, file: Path, origin: str, source_key: str, sha256: str | None = None) -> RawFile:
         """Moves `file` out of the scratch folder. Its hash is in its key, so a retry leaves no second copy."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import count
 from urllib.parse import urljoin
 
@@ -12,6 +12,7 @@ from grifo.config.connection import Pagination
 from grifo.config.entity import Entity
 from grifo.core.errors import GrifoError
 from grifo.extract.api import Api, ApiError, Page
+from grifo.extract.api_request import Request
 from grifo.extract.completeness import Completeness
 from grifo.extract.page_records import Records, api_failed, json_at, read_records
 
@@ -20,20 +21,22 @@ _DEFAULT_PATHS = {"cursor": "next_cursor", "next_url": "next"}
 _NAMES_A_NEXT_PAGE = re.compile(rb'"[^"]*(next|cursor)[^"]*"\s*:\s*("[^"]|[1-9])', re.IGNORECASE)
 
 
-def walk(api: Api, entity: Entity, url: str, params: Mapping[str, object]) -> Iterator[tuple[bytes, int]]:
-    """Each page, with the number of its records."""
+def walk(api: Api, entity: Entity, request: Request) -> Iterator[tuple[bytes, Records]]:
+    """Each page, with its records."""
     paging = entity.pagination or Pagination("none")
-    parameter, params = paging.parameter or paging.type, dict(params)
+    parameter = paging.parameter or paging.type
     if paging.size:
-        params[paging.size_parameter or ("per_page" if paging.type == "page" else "limit")] = paging.size
+        size_parameter = paging.size_parameter or ("per_page" if paging.type == "page" else "limit")
+        request = request.having(size_parameter, paging.size)
     position = paging.start if paging.start is not None else int(paging.type == "page")
     is_counted = paging.type in ("page", "offset")
+    is_by_token, pointer = paging.type in ("cursor", "last_record"), None
     completeness = Completeness(entity)
     seen: set[object] = set()
     fullest, size = paging.size or 0, None
     for number in count(1):
         try:
-            page = api.get(url, {**params, parameter: position} if is_counted else params)
+            page = api.fetch(request.having(parameter, position if is_counted else pointer if is_by_token else None))
         except ApiError as error:
             # Some APIs answer 404 past their end. That is believed only after a page that was not full.
             if is_counted and error.status == 404 and size is not None and size < fullest:
@@ -50,7 +53,7 @@ def walk(api: Api, entity: Entity, url: str, params: Mapping[str, object]) -> It
         fullest = max(fullest, size)
         if size and number > paging.max_pages:
             raise _too_many(paging)
-        yield page.content, size
+        yield page.content, records
 
         ends_when_empty = is_counted or paging.type == "last_record" or pointer in seen
         if (ends_when_empty and not size) or not (is_counted or pointer is not None):
@@ -61,10 +64,8 @@ def walk(api: Api, entity: Entity, url: str, params: Mapping[str, object]) -> It
             position += 1 if paging.type == "page" else size
         elif number >= paging.max_pages + bool(size):
             raise _too_many(paging)
-        elif paging.type in ("cursor", "last_record"):
-            params[parameter] = pointer
-        else:
-            url, params = urljoin(page.url, str(pointer)), {}
+        elif not is_by_token:
+            request = request.to(urljoin(page.url, str(pointer)))
         if mark in seen:
             message = "The API's pages go round in a loop. Check 'pagination' and 'records'."
             raise GrifoError(message, code="api_failed", place=f"page {number}")

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from grifo.core.cursors import Cursor
 from grifo.extract.api import Api
+from grifo.extract.api_request import Request
 from grifo.extract.delivery import Delivery
 from grifo.extract.extraction import Extraction
 from grifo.extract.pages import walk
@@ -22,28 +23,39 @@ def extract(extraction: Extraction) -> Iterator[Delivery]:
     entity, window = extraction.entity, extraction.window
     files: list[LocalFile] = []
     total = 0
-    with closing(Api(entity.source.connection, extraction.bronze.credential, extraction.retry)) as api:
-        base, _, base_query = api.base_url.partition("?")
-        path, _, query = api.resolve(entity.endpoint).partition("?")
-        params = {name: api.resolve(value) for name, value in entity.params.items()}
-        if window and window.low is not None and entity.load.parameter:
-            params[entity.load.parameter] = _spelled(window.low, window)
-        query = "&".join(filter(None, (base_query, query)))
-        url = f"{base.rstrip('/')}/{path.lstrip('/')}{'?' * bool(query)}{query}"
-        for number, (content, records) in enumerate(walk(api, entity, url, params), 1):
+    with open_api(extraction) as api:
+        request = first_request(extraction, api, entity.endpoint or "")
+        if window and entity.load.parameter:
+            request = request.having(
+                entity.load.parameter, None if window.low is None else _spelled(window.low, window)
+            )
+        for number, (content, records) in enumerate(walk(api, entity, request), 1):
             # An empty first page is kept, as the record of an empty snapshot.
-            if records or not files:
+            if records.items or not files:
                 name = f"page-{number:05d}.json"
                 files.append(LocalFile(extraction.scratch / name, name))
                 files[-1].path.write_bytes(content)
-                total += records
+                total += len(records.items)
     yield from deliver(extraction, files, is_empty=not total)
 
 
-def _spelled(bound: Cursor, window: Window) -> str:
+def open_api(extraction: Extraction) -> closing[Api]:
+    return closing(Api(extraction.entity.source.connection, extraction.bronze.credential, extraction.retry))
+
+
+def first_request(extraction: Extraction, api: Api, endpoint: str) -> Request:
+    entity = extraction.entity
+    base, _, base_query = api.base_url.partition("?")
+    path, _, query = api.resolve(endpoint).partition("?")
+    query = "&".join(filter(None, (base_query, query)))
+    url = f"{base.rstrip('/')}/{path.lstrip('/')}{'?' * bool(query)}{query}"
+    return Request(url, extraction.with_secrets(entity.params), entity.method, extraction.with_secrets(entity.body))
+
+
+def _spelled(bound: Cursor, window: Window) -> str | int:
     """The bound as the API itself writes its cursor, which is the one spelling that it is sure to understand."""
     if isinstance(bound, int):
-        return str(bound)
+        return bound
     entity = window.entity
     local = bound.astimezone(ZoneInfo(entity.timezone))
     if (declared := entity.column(window.column)) and declared.formats:

@@ -259,3 +259,29 @@ def test_overlap_is_dropped_across_pages(project, api, monkeypatch, large_bytes)
     api.serve(by_page, primary_key=["id"], load=load, pagination={"type": "page"})
     project.ingest()
     assert sorted(ids(project)) == [2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("parameter", ["after", "page.after"])
+def test_a_post_is_paged_by_its_last_record_in_the_address_or_in_the_body(project, api, parameter):
+    def answer(request):
+        after = request.json["page"].get("after") or int(request.query.get("after", 0))
+        return {"data": ROWS[after : after + 2]}
+
+    body = {"filter": {"open": True, "code": "7", "min": 1.5, "key": "${API_SECRET}"}, "page": {"after": None}}
+    api.serve(
+        answer, method="POST", body=body, pagination={"type": "last_record", "parameter": parameter, "path": "id"}
+    )
+    assert (project.ingest()[0]["rows_landed"], sorted(ids(project))) == (5, [1, 2, 3, 4, 5])
+    assert {(request.method, request.headers["Content-Type"]) for request in api.requests} == {
+        ("POST", "application/json")
+    }
+    assert api.requests[0].json["filter"] == {"open": True, "code": "7", "min": 1.5, "key": SECRET}
+    sent = [request.json["page"] if "." in parameter else request.query for request in api.requests]
+    assert sent == [{}, *({"after": last if "." in parameter else str(last)} for last in (2, 4, 5))]
+
+
+def test_the_lower_bound_of_a_post_goes_in_its_body(project, api):
+    load = {"mode": "delta", "cursor": "id", "parameter": "from"}
+    api.serve(lambda _: {"data": ROWS}, method="post", body={"from": None}, primary_key=["id"], load=load)
+    assert [project.ingest()[0]["rows_landed"] for _ in range(2)] == [5, 0]
+    assert [request.json for request in api.requests] == [{}, {"from": 5}]

@@ -1,0 +1,56 @@
+"""Links each entity that has a `parent` to it, and checks that the two fit."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from grifo.config.credential import Faults
+from grifo.config.entity import Column, Entity, Load
+from grifo.config.source_types import SOURCE_TYPES
+from grifo.core.errors import did_you_mean
+
+# `{id}` in a child's endpoint, but not the reference `${ID}`.
+PLACEHOLDER = re.compile(r"(?<!\$)\{([^{}]+)\}")
+
+
+def with_parent(child: Entity, entities: Sequence[Entity], descendants: tuple[str, ...] = ()) -> Entity:
+    """A child that declares columns also gets the parent's key among them, treated as the parent treats it."""
+    found = next((entity for entity in entities if entity.name == child.parent), None)
+    if not found or found.name in (*descendants, child.name):
+        return child
+    parent = with_parent(found, entities, (*descendants, child.name))
+    inherited = [_key_column(parent, name) for name in parent.primary_key if not child.column(f"parent_{name}")]
+    columns = (*child.columns, *inherited) if child.columns else ()
+    # Each batch of the parent adds one to the child, whatever the parent's mode. Silver then follows the parent's rows.
+    load = Load() if child.load == Load(parent.load.mode) else child.load
+    return structs.replace(child, parent_entity=parent, columns=columns, load=load)
+
+
+def _key_column(parent: Entity, name: str) -> Column:
+    own = parent.column(name) or Column(name)
+    return Column(f"parent_{name}", own.type, tags=parent.tags_of(name), silver=own.silver, clean=own.clean)
+
+
+def child_faults(child: Entity, entities: Sequence[Entity]) -> Faults:
+    names = [entity.name for entity in entities]
+    if child.parent not in names:
+        yield ("parent",), f"This file has no entity '{child.parent}'.{did_you_mean(child.parent or '', names)}"
+        return
+    top = child
+    while top.parent_entity:
+        top = top.parent_entity
+    if top.parent in names or not child.parent_entity:
+        yield ("parent",), "These entities are each other's 'parent'. One of them must read the source itself."
+    elif not child.parent_entity.primary_key:
+        yield ("parent",), f"A child gets its parent's key. Give '{child.parent}' a 'primary_key'."
+    if child.load != Load():
+        yield ("load",), "A child follows its parent's loads. Remove 'load'."
+    if child.endpoint and not PLACEHOLDER.search(child.endpoint):
+        yield ("endpoint",), 'A child\'s endpoint names a column of its parent in braces: "/tickets/{id}/comments".'
+    if not child.endpoint and not child.records:
+        yield ("records",), "A child needs 'records', the list in each parent record, or a REST 'endpoint'."
+    if not child.endpoint:
+        for key in SOURCE_TYPES[child.source.source_type].all_keys:
+            if getattr(child, key, None) not in (None, {}, "GET"):
+                yield (key,), f"A child's rows come from its parent. Remove '{key}'."

@@ -87,7 +87,7 @@ def _is_keyed_by_values(staged: Staged, keys: Sequence[LandedColumn], total: int
 
     if staged.landing.counts.rows > len(staged.landing.file_rows):
         lone = most_of_one_kind([key for key in keys if staged.tally.filled[key.name] == 1])
-        return 2 * lone > max(total, 2)
+        return 3 * lone > 2 * max(total, 2)
     # Each file is one record, so no key had the chance to come again.
     nested = [key for key in keys if key.source_type in ("object", "array")]
     phrases = [key for key in keys if " " in (text := key.source_name or "") and not has_title_word(text)]

@@ -1,11 +1,12 @@
 """Writes a batch's typed rows once, as the Parquet file that is audited and then added to Bronze."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grifo.audit.contract import Check, row_checks, violations_sql
 from grifo.audit.counts import Tally, count_distinct, count_items, fingerprints, tally
+from grifo.config.children import PARENT_ROW
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection, fetch_rows
@@ -45,6 +46,7 @@ class Staged:
 def stage(
     connection: Connection, entity: Entity, manifest: Manifest, rows: Rows, lineage: Lineage, scratch: Path
 ) -> Staged:
+    rows, parent_row = _without_parent_row(rows) if entity.parent else (rows, [])
     names = [column.name for column in rows.columns]
     present = [column.name for column in rows.columns if column.is_present]
     key = entity.primary_key if present else ()
@@ -56,7 +58,7 @@ def stage(
         )
     checks = row_checks(entity, manifest.at) if present else []
     added = _lineage_sql(manifest, lineage) | {"_violations": violations_sql(checks)}
-    select = [*map(identifier, names), *(f"{added.get(name, name)} as {name}" for name in LINEAGE_COLUMNS)]
+    select = [*map(identifier, names), *(f"{added.get(name, name)} as {name}" for name in LINEAGE_COLUMNS), *parent_row]
     file = scratch / "rows.parquet"
     filled = _write(connection, f"select {', '.join(select)} from ({rows.sql})", file)
     count = filled["_row_number"]
@@ -81,6 +83,13 @@ def stage(
         tuple(marks.get(key, "") for key in keys) if is_appended_file else (),
     )
     return Staged(file, lineage, rows, landing, checks, counts, rejects)
+
+
+def _without_parent_row(rows: Rows) -> tuple[Rows, list[str]]:
+    """A child's raw file has this lineage among its columns. Returns the others, and the SQL that selects it."""
+    cell = next((identifier(column.name) for column in rows.columns if column.source_name == PARENT_ROW), "null")
+    columns = tuple(column for column in rows.columns if column.source_name != PARENT_ROW)
+    return replace(rows, columns=columns), [f"{cell}::varchar as {PARENT_ROW}"]
 
 
 def _lineage_sql(manifest: Manifest, lineage: Lineage) -> dict[str, str]:

@@ -10,6 +10,8 @@ from grifo.config.entity import Column, Entity, Load
 from grifo.config.source_types import SOURCE_TYPES
 from grifo.core.errors import did_you_mean
 
+# The lineage column that only a child's Bronze has: the batch, raw file and row number of its parent's row.
+PARENT_ROW = "_parent_row"
 # `{id}` in a child's endpoint, but not the reference `${ID}`.
 PLACEHOLDER = re.compile(r"(?<!\$)\{([^{}]+)\}")
 
@@ -46,6 +48,8 @@ def child_faults(child: Entity, entities: Sequence[Entity]) -> Faults:
         yield ("parent",), f"A child gets its parent's key. Give '{child.parent}' a 'primary_key'."
     if child.load != Load():
         yield ("load",), "A child follows its parent's loads. Remove 'load'."
+    if child.format.type or child.format.encoding:
+        yield ("format",), "A child's rows are always JSON in UTF-8. Remove 'type' and 'encoding'."
     if child.endpoint and not PLACEHOLDER.search(child.endpoint):
         yield ("endpoint",), 'A child\'s endpoint names a column of its parent in braces: "/tickets/{id}/comments".'
     if not child.endpoint and not child.records:

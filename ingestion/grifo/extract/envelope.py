@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import msgspec
 
 from grifo.extract.api import Page
+from grifo.read.json_records import with_stand_ins
 
 MAX_DEPTH = 4
 
@@ -79,7 +80,7 @@ class Envelope:
 
 
 def read_envelope(page: Page, records: str | None, ignored: Collection[str]) -> Envelope:
-    fields = dict(_fields(page.content.removeprefix(codecs.BOM_UTF8), "", records or ""))
+    fields = dict(_fields(with_stand_ins(page.content.removeprefix(codecs.BOM_UTF8)), "", records or ""))
     # In `Content-Range: 0-24/3573`, the total follows the slash.
     headers = {"Link.next": page.next_link, "Content-Range.total": page.headers.get("Content-Range", "").split("/")[-1]}
     for name, value in {**page.headers, **headers}.items():

@@ -7,6 +7,7 @@ import msgspec
 
 from grifo.core.errors import GrifoError
 from grifo.extract.api import Page
+from grifo.read.json_records import with_stand_ins, without_stand_ins
 
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw] | None)
 _RECORDS = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw] | None)
@@ -14,7 +15,10 @@ _RECORDS = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw] | Non
 
 @dataclass(frozen=True)
 class Records:
-    """`text` is the JSON that holds them: a list, null, or one object, which has `keys`."""
+    """`text` is the JSON that holds them: a list, null, or one object, which has `keys`.
+
+    `items` are only to count and compare: NaN and the like are replaced in them.
+    """
 
     text: bytes
     items: list[msgspec.Raw]
@@ -35,14 +39,14 @@ def read_records(page: Page, path: str | None) -> Records:
     try:
         if (text := json_at(page.content, path)) is None:
             raise api_failed(f"The answer has no '{path}'. Set 'records' to the dotted path of the list.")
-        found = _RECORDS.decode(text)
+        found = _RECORDS.decode(with_stand_ins(text))
     except msgspec.ValidationError:
         raise api_failed("The answer has no list of records there. Correct 'records'.") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         message = "The answer is not JSON in UTF-8, is cut short or is nested too deep. Check 'endpoint' and 'auth'."
         raise api_failed(message) from None
     if isinstance(found, dict):
-        return Records(text, [msgspec.Raw(text)] if found else [], frozenset(found))
+        return Records(text, [msgspec.Raw(with_stand_ins(text))] if found else [], frozenset(found))
     return Records(text, found or [])
 
 
@@ -51,9 +55,9 @@ def json_at(document: bytes, path: str | None) -> bytes | None:
     document = document.removeprefix(codecs.BOM_UTF8)
     if not path:
         return document
-    members = _OBJECT.decode(document) or {}
+    members = _OBJECT.decode(with_stand_ins(document)) or {}
     key, _, rest = (path, "", "") if path in members else path.partition(".")
-    return json_at(bytes(members[key]), rest) if key in members else None
+    return json_at(without_stand_ins(bytes(members[key])), rest) if key in members else None
 
 
 def api_failed(message: str, detail: str = "") -> GrifoError:

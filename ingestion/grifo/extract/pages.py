@@ -15,6 +15,7 @@ from grifo.extract.api import Api, ApiError, Page
 from grifo.extract.api_request import Request
 from grifo.extract.completeness import Completeness
 from grifo.extract.page_records import Records, api_failed, json_at, read_records
+from grifo.read.json_records import without_stand_ins
 
 _POINTER = msgspec.json.Decoder(str | int | bool | None)
 _DEFAULT_PATHS = {"cursor": "next_cursor", "next_url": "next"}
@@ -93,7 +94,9 @@ def _pointer(page: Page, paging: Pagination, records: Records, *, is_first: bool
 
 def _of_last_record(records: Records, path: str | None) -> str | int:
     try:
-        return msgspec.json.decode(json_at(bytes(records.items[-1]), path) or b"null", type=str | int)
+        return msgspec.json.decode(
+            json_at(without_stand_ins(bytes(records.items[-1])), path) or b"null", type=str | int
+        )
     except msgspec.ValidationError:
         message = f"The page's last record has no text or whole number at '{path}'. Correct the 'path' of 'pagination'."
         raise api_failed(message) from None

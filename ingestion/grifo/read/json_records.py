@@ -3,7 +3,7 @@
 import codecs
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 
@@ -92,7 +92,7 @@ def read(reading: Reading, *files: BatchFile) -> Part:
 
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in kinds]
     cells = f"json_extract_string(record, [{', '.join(map(literal, pointers))}])" if kinds else "null"
-    marked = f"select {_with_numbers_marked('record')} as record, file from ({records})"
+    marked = f"select {with_numbers_marked('record')} as record, file from ({records})"
     sql = f"""select record, {cells} as cells, {[file.index for file in files]}[file] as _file_index,
             row_number() over () - {[0, *accumulate(rows)]}[file] as _row_number
         from ({marked} {"where is_record" * bool(rejects)})"""
@@ -128,24 +128,24 @@ def _kinds_by_key(connection: Connection, layouts: str, place: str) -> dict[str,
 
 
 def _field(entity: Entity, key: str, kinds: set[str], cell: str, pointer: str) -> Field:
-    text = f"case when starts_with({cell}, '{_MARK}') then {cell}[{len(_MARK) + 1}:] else {_unmarked(cell)} end"
+    text = f"case when starts_with({cell}, '{_MARK}') then {cell}[{len(_MARK) + 1}:] else {unmarked(cell)} end"
     return Field(
         key,
         without_null_values(cell if kinds <= {"string", "boolean"} else text, entity),
         source_type="mixed" if len(kinds) > 1 else next(iter(kinds), None),
-        json=_unmarked(f"nullif(json_extract(record, {literal(pointer)})::varchar, 'null')"),
+        json=unmarked(f"nullif(json_extract(record, {literal(pointer)})::varchar, 'null')"),
         is_typed_by_hand="number" not in kinds,
     )
 
 
-def _with_numbers_marked(record: str) -> str:
+def with_numbers_marked(record: str) -> str:
     """Puts each number in a marked string. JSON holds no raw control character, so two of them can fence it."""
     fenced = rf"regexp_replace({record}, '({_STRING})|(-?\d[-+.\deE]*)', '\1' || chr(1) || '\2' || chr(2), 'g')"
     marked = f"""replace(replace(replace({fenced}, chr(1) || chr(2), ''), chr(1), '"{_MARK}'), chr(2), '"')"""
     return f"case when regexp_matches({record}, '{_FRAGILE_NUMBER}') then {marked} else {record} end"
 
 
-def _unmarked(json: str) -> str:
+def unmarked(json: str) -> str:
     return rf"""regexp_replace({json}, '"{_MARK}([^"]*)"', '\1', 'g')"""
 
 
@@ -165,6 +165,8 @@ def _too_deep(origin: str) -> GrifoError:
 def _as_lines(entity: Entity, file: BatchFile, scratch: Path) -> Path:
     """The file with one record on each line, and no byte order mark."""
     path, target = as_utf8(file, entity.format.encoding, scratch), scratch_file(scratch)
+    # A child's `records` was applied when its items were taken from its parent.
+    records_path = None if entity.parent else entity.records
     with path.open("rb") as stream:
         has_mark = stream.read(3) == codecs.BOM_UTF8
         stream.seek(3 * has_mark)
@@ -175,7 +177,7 @@ def _as_lines(entity: Entity, file: BatchFile, scratch: Path) -> Path:
         line_end = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
         first, _, rest = head.lstrip().partition(line_end)
         has_lines = first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")
-        if not entity.records and (has_lines or (file.format == "jsonl" and not first.startswith(b"["))):
+        if not records_path and (has_lines or (file.format == "jsonl" and not first.startswith(b"["))):
             if not has_mark and line_end == b"\n":
                 return path
             with target.open("wb") as out:
@@ -185,18 +187,24 @@ def _as_lines(entity: Entity, file: BatchFile, scratch: Path) -> Path:
         if path.stat().st_size > MAX_JSON_DOCUMENT_BYTES:
             what = f"The JSON document is larger than {MAX_JSON_DOCUMENT_BYTES >> 30} GB"
             raise past_limit(what, "Deliver it as JSON Lines, which may be of any size.", file.origin)
-        document = _replaced(stream.read(), _STAND_INS.items())
+        document = with_stand_ins(stream.read())
     with target.open("wb") as out:
-        records = iter(_records(document, entity.records, file.origin))
+        records = iter(_records(document, records_path, file.origin))
         while some := list(islice(records, 10_000)):
             lines = b"\0".join(some).translate(_ONE_LINE).replace(b"\0", b"\n") + b"\n"
-            out.write(_replaced(lines, zip(_STAND_INS.values(), _STAND_INS, strict=True)))
+            out.write(without_stand_ins(lines))
     return target
 
 
-def _replaced(content: bytes, pairs: Iterable[tuple[bytes, bytes]]) -> bytes:
-    for old, new in pairs:
-        content = content.replace(old, new)
+def with_stand_ins(content: bytes) -> bytes:
+    for text, stand_in in _STAND_INS.items():
+        content = content.replace(text, stand_in)
+    return content
+
+
+def without_stand_ins(content: bytes) -> bytes:
+    for text, stand_in in _STAND_INS.items():
+        content = content.replace(stand_in, text)
     return content
 
 
@@ -206,7 +214,7 @@ def _records(document: bytes, records_path: str | None, origin: str) -> list[msg
     try:
         found = msgspec.json.decode(document, type=msgspec.Raw)
         for key in records_path.split(".") if records_path else ():
-            found = _OBJECT.decode(found)[_replaced(key.encode(), _STAND_INS.items()).decode()]
+            found = _OBJECT.decode(found)[with_stand_ins(key.encode()).decode()]
         start = bytes(memoryview(found)[:1])
         return [found] if start == b"{" else [] if start == b"n" else _ARRAY.decode(found)
     except RecursionError as error:

@@ -23,6 +23,7 @@ CUT_SHORT = {
     "errors": (PAGE, [{"data": A}, {"data": None, "errors": [{"message": "x"}]}], "page 2: The API reports an error"),
     "errors_by_cursor": (CURSOR, [FIRST, {"data": None, "errors": ["x"]}], "an error in 'errors'"),
     "errors_beside_rows": ({}, [{"data": A, "errors": ["x"]}], "an error in 'errors'"),
+    "errors_beside_nan": ({}, [b'{"data": [{"v": NaN}], "errors": ["x"]}'], "an error in 'errors'"),
     "not_ok": (PAGE, [{"data": A}, {"data": [], "ok": False}], "an error in 'ok'"),
     "status_in_the_body": (PAGE, [{"data": A}, {"data": [], "meta": {"code": 503}}], "an error in 'meta.code'"),
     "a_message_for_rows": (PAGE, [{"data": A}, {"data": None, "message": "Slow down"}], "a 'message' and no records"),
@@ -59,6 +60,10 @@ CUT_SHORT = {
 }
 WHOLE = {
     "null_last_page": (CURSOR, [*pages(A, B, C, next="bcd"), {"data": None, "next": None}]),
+    "odd_json": (
+        {"pagination": {"type": "last_record", "parameter": "after", "path": "name"}},
+        [b'{"data": [{"name": "a", "v": NaN}, {"name": "NaN", "v": 1}]}', *pages(B, C, [])],
+    ),
     "no_content_last": (PAGE, [*pages(A, B, C), Reply(status=204)]),
     "harmless_fields": (PAGE, pages(A, B, C, [], errors=[[]] * 4, error_code=["0"] * 4, status=["OK"] * 4)),
     "steady_total": (PAGE, pages(A, B, C, [], total=[5, 5, 5, 0], total_pages=[3] * 4, next_page=[2, 3, 4, 5])),

@@ -36,6 +36,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
     name: str
     type: Annotated[str, "column_type()"] | None = None
     source_names: tuple[str, ...] = ()
+    path: str | None = None
     formats: tuple[DateFormat, ...] = ()
     description: str | None = None
     unit: str | None = None

@@ -161,13 +161,13 @@ class Timezone(Scalar):
 
 class Delimiter(Scalar):
     tag = "delimiter"
-    expected = 'one character in quotes, such as ";" or "\\t"'
+    expected = 'one or more characters in quotes, such as ";", "\\t" or "||"'
 
     def read(self, text: str) -> str:
-        character = "\t" if text.lower() in ("\\t", "tab") else text
-        if len(character) != 1 or character in '"\r\n\0':
+        delimiter = "\t" if text.lower() in ("\\t", "tab") else text
+        if not delimiter or set(delimiter) & set('"\r\n\0'):
             raise self.refuse(text)
-        return character
+        return delimiter
 
 
 class Encoding(Scalar):

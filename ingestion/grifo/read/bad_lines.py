@@ -50,7 +50,7 @@ class TextTable:
 
 def quoted_values(delimiter: str) -> re.Pattern[bytes]:
     """A quote opens a value only at the start of a field: the one in `5" pipe` is text."""
-    return re.compile(rb'("(?<![^%b\r\n]")(?:[^"]++|"")*+"?)' % re.escape(delimiter.encode()[-1:]))
+    return re.compile(rb'("(?:(?<=%b")|(?<![^\r\n]"))(?:[^"]++|"")*+"?)' % re.escape(delimiter.encode()))
 
 
 def find_bad_lines(connection: Connection, table: TextTable, scratch: Path) -> Rejects:

@@ -3,11 +3,13 @@
 import codecs
 import csv
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
+
+from msgspec import structs
 
 from grifo.core.scratch import scratch_file
 from grifo.read.bad_lines import BROKEN_QUOTE, TextTable, find_bad_lines, quoted_values
@@ -19,10 +21,15 @@ from grifo.read.layout import HEAD_ROWS, Layout, text_layout
 from grifo.read.limits import MAX_RECORD_BYTES, check_columns, record_too_long
 from grifo.read.part import BatchFile, Part, Reading, lines_of, unreadable
 
+_UNIT_SEPARATOR = "\x1f"
+
 
 def read(reading: Reading, file: BatchFile) -> Part:
     entity, scratch = reading.entity, reading.scratch
     path = as_utf8(file, entity.format.encoding, scratch)
+    if len(entity.format.delimiter or "") > 1:
+        path = _with_unit_separators(path, entity.format.delimiter or "", file.origin, scratch)
+        entity = structs.replace(entity, format=structs.replace(entity.format, delimiter=_UNIT_SEPARATOR))
     head = _head(path, file.origin, entity.format.skip_rows or 0)
     try:
         layout = text_layout(head.removeprefix("\ufeff"), entity, reading.expected)
@@ -134,7 +141,7 @@ def _prepared(path: Path, offset: int, delimiter: str, width: int, scratch: Path
     with path.open("rb") as stream, target.open("wb") as out:
         stream.seek(offset)
         if len(ends) > 1:
-            out.writelines(_with_line_feeds(stream, delimiter))
+            out.writelines(_outside_quotes(stream, delimiter, _with_line_feeds))
         else:
             shutil.copyfileobj(stream, out, CHUNK_BYTES)
         # DuckDB drops, without a word, all that follows a quote that is never closed. This empty row is ignored
@@ -143,11 +150,29 @@ def _prepared(path: Path, offset: int, delimiter: str, width: int, scratch: Path
     return target, lines
 
 
-def _with_line_feeds(stream: BinaryIO, delimiter: str) -> Iterator[bytes]:
-    quoted = quoted_values(delimiter)
-    joint, open_quote = b"\xff\x00\xfe\x01", b""
+def _with_line_feeds(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _with_unit_separators(path: Path, delimiter: str, origin: str, scratch: Path) -> Path:
+    """One character in place of a delimiter of several, which Python's parser does not take, nor DuckDB's past four."""
+
+    def replaced(text: bytes) -> bytes:
+        if _UNIT_SEPARATOR.encode() in text:
+            raise unreadable("A value has the control character 1F. Remove it, or put the value in quotes.", origin)
+        return text.replace(delimiter.encode(), _UNIT_SEPARATOR.encode())
+
+    target = scratch_file(scratch)
+    with path.open("rb") as stream, target.open("wb") as out:
+        stream.seek(3 * (stream.read(3) == codecs.BOM_UTF8))
+        out.writelines(_outside_quotes(stream, delimiter, replaced))
+    return target
+
+
+def _outside_quotes(stream: BinaryIO, delimiter: str, change: Callable[[bytes], bytes]) -> Iterator[bytes]:
+    quoted, joint, open_quote = quoted_values(delimiter), b"\xff\x00\xfe\x01", b""
     for chunk in _chunks(stream):
         pieces = quoted.split(open_quote + chunk)
-        pieces[::2] = joint.join(pieces[::2]).replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(joint)
+        pieces[::2] = change(joint.join(pieces[::2])).split(joint)
         yield b"".join(pieces)[len(open_quote) :]
         open_quote = b"" if pieces[-1] else b'"'

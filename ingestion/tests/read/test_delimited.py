@@ -242,3 +242,22 @@ def test_a_row_of_units_is_kept_and_noted():
     reading = read("item,amount,weight\n,$,(kg)\na,1,2\nb,3,4\n")
     assert (len(reading.rows), [note.check for note in reading.notes]) == (3, ["units_row"])
     assert not read("item,amount\nc,NA\na,1\nb,3\n").notes
+
+
+@pytest.mark.parametrize("delimiter", ["||", "~|~", "<SEP>", ", ", "¦¦"])
+def test_a_delimiter_of_several_characters(delimiter):
+    part = delimiter[0]
+    lines = ["Report", "", '"id"D"a"Db', f"1Dx{part}yD", '2D"xDy\n""z"""D5" pipe', "3Dx", f'4DxDa{delimiter[-1]}"b']
+    reading = read("\ufeff" + "\r\n".join(lines).replace("D", delimiter), format={"delimiter": delimiter})
+    assert list(reading.columns) == ["id", "a", "b"]
+    assert reading.rows == [
+        ("1", f"x{part}y", None),
+        ("2", f'x{delimiter}y\n"z"', '5" pipe'),
+        ("4", "x", f'a{delimiter[-1]}"b'),
+    ]
+    assert reading.rejects.place == "orders.csv, line 7"
+
+
+def test_the_character_that_stands_in_for_a_long_delimiter_never_splits_a_value():
+    assert "1F" in refusal("a||b\n1\x1f2\n", format={"delimiter": "||"}).message
+    assert read('a||b\n"1\x1f2"||3\n', format={"delimiter": "||"}).rows == [("1\x1f2", "3")]

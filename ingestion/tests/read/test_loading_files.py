@@ -91,7 +91,7 @@ def test_long_text_lands_whole_with_a_warning(project):
     assert "8,000 bytes" in result.err
 
 
-@pytest.mark.parametrize("file_format", [{"delimiter": ";;"}, {"encoding": "ansi-x"}, {"encoding": "hex"}])
+@pytest.mark.parametrize("file_format", [{"delimiter": '";'}, {"encoding": "ansi-x"}, {"encoding": "hex"}])
 def test_a_format_that_cannot_work_is_a_fault_of_the_yaml(project, file_format):
     project.declare(format=file_format)
     assert f"'{next(iter(file_format))}' must be" in project.grifo("validate", expect=2).err

@@ -9,7 +9,7 @@ export PATH := $(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: install test lint demo bench faults lock
+.PHONY: install test test-slow lint demo bench faults lock
 
 install: .venv/.installed
 
@@ -19,7 +19,10 @@ install: .venv/.installed
 	touch $@
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+test-slow: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 lint: install
 	$(BIN)/ruff check .

@@ -71,6 +71,8 @@ def _signal_self(number):
 
 
 def _live(root, arguments, at, by, trail):
+    # A shell starts a background job with Ctrl+C ignored, and its children inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(root)
     sys.stdout = sys.stderr = trail.with_suffix(".log").open("w", buffering=1)
     steps = []

@@ -1,11 +1,16 @@
 """Reaches Azure storage and S3. Given no credential their clients would ask a metadata address, so none is refused."""
 
+import hmac
 import os
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from email.utils import formatdate
+from http.client import responses
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import AzureStore, S3Store
@@ -26,6 +31,7 @@ _DELTA_NAMES = {
     "token": "azure_storage_token",
 }
 _RETRIES: Any = {"max_retries": 4, "retry_timeout": timedelta(minutes=1)}
+_BUSY = (429, 500, 502, 503, 504)
 _MEANINGS = (
     (r"ContainerNotFound|FilesystemNotFound|NoSuchBucket|(Workspace|Artifact)NotFound", "storage_missing"),
     (r"\b401 Unauthorized|\b403 Forbidden|Unauthenticated|PermissionDenied", "storage_denied"),
@@ -70,6 +76,42 @@ def delta_options(url: str, credential: Credential | None) -> dict[str, str]:
     return options | {"max_retries": str(_RETRIES["max_retries"])}
 
 
+def delete_blob(url: str, credential: Credential | None) -> None:
+    """One plain DELETE. obstore and delta-rs send every delete as a Blob Batch request, which OneLake refuses."""
+    import requests
+
+    credential = checked_credential(url, credential)
+    container, path, place = _azure_place(url, credential)
+    address, secret = f"{place['endpoint'].rstrip('/')}/{quote(container)}/{quote(path)}", _azure_secret(credential)
+    headers = {"x-ms-version": "2023-11-03"}
+    if "token" in secret:
+        headers["Authorization"] = f"Bearer {secret['token']}"
+    elif "sas_token" in secret:
+        address += f"?{secret['sas_token']}"
+    else:
+        headers = _signed_delete(place["account_name"], secret["access_key"], address, headers)
+    with requests.Session() as session:
+        retries = requests.adapters.Retry(_RETRIES["max_retries"], backoff_factor=0.1, status_forcelist=_BUSY)
+        session.mount(address[:8], requests.adapters.HTTPAdapter(max_retries=retries))
+        try:
+            # `auth` keeps .netrc from replacing the header.
+            reply = session.delete(address, headers=headers, timeout=60, allow_redirects=False, auth=lambda call: call)
+        except requests.RequestException as error:
+            # Its text has the address, which may be signed.
+            raise storage_error(type(error).__name__, url) from None
+    if reply.status_code not in (200, 202, 404):
+        raise storage_error(f"{reply.status_code} {responses.get(reply.status_code)}", url)
+
+
+def _signed_delete(account: str, key: str, address: str, headers: dict[str, str]) -> dict[str, str]:
+    """Azure's Shared Key scheme. The eleven standard headers that it covers are all absent."""
+    dated = {"x-ms-date": formatdate(usegmt=True), **headers}
+    lines = ["DELETE", *[""] * 11, *(f"{name}:{value}" for name, value in sorted(dated.items()))]
+    request = "\n".join([*lines, f"/{account}{urlsplit(address).path}"])
+    signature = b64encode(hmac.digest(b64decode(key), request.encode(), "sha256")).decode()
+    return dated | {"Authorization": f"SharedKey {account}:{signature}"}
+
+
 @contextmanager
 def storage_errors(place: str) -> Iterator[None]:
     """Lets through only what a caller expects: an object that is absent, or exists already."""
@@ -85,7 +127,7 @@ def storage_errors(place: str) -> Iterator[None]:
         raise storage_error(error, place) from None
 
 
-def storage_error(error: Exception, place: str = "") -> GrifoError:
+def storage_error(error: BaseException | str, place: str = "") -> GrifoError:
     code = next((code for pattern, code in _MEANINGS if re.search(pattern, str(error))), "storage_failed")
     # A token that has just ended is refused with 401, and the next attempt has a new one.
     can_pass = code == "storage_failed" or "401 Unauthorized" in str(error)

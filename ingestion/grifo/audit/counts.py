@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import duckdb
 import pyarrow.compute as pc
 
 from grifo.core.engine import Connection, fetch_rows
@@ -11,6 +12,8 @@ from grifo.core.sql import identifier
 # Up to this size Arrow counts in less time than DuckDB needs to set up. Past it only DuckDB can spill to disk.
 _ARROW_CELLS = 500_000
 _MOST_COUNTS = 8
+# How many values the counts of one query may hold in memory between them.
+_VALUES_PER_QUERY = 500_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ def count_distinct(connection: Connection, rows: str, names: Sequence[str], row_
         table = connection.sql(f"from {rows}").to_arrow_table()
         return {name: pc.count_distinct(table[name]).as_py() for name in names}
     # Each count holds a hash table, and each query reads the metadata of every column: they go in small groups.
-    step = min(_MOST_COUNTS, max(1, _ARROW_CELLS // row_count))
+    step = min(_MOST_COUNTS, max(1, _VALUES_PER_QUERY // row_count))
     found: dict[str, int] = {}
     for start in range(0, len(names), step):
         group = names[start : start + step]
@@ -76,5 +79,14 @@ def tally(
 def fingerprints(connection: Connection, rows: str, names: Sequence[str]) -> dict[str, str]:
     """By source key, a sum that is equal for the same rows in any order, however the file was saved."""
     columns = ", ".join(map(identifier, [*sorted(names), "_rescued"]))
-    sql = f"select _source_key, hex(sum(hash({columns}))) from {rows} group by _source_key"
+    sql = f"select _source_key, '{_hash_name()}' || hex(sum(hash({columns}))) from {rows} group by _source_key"
     return dict(connection.execute(sql).fetchall())
+
+
+def is_comparable(fingerprint: str) -> bool:
+    return fingerprint.startswith(_hash_name())
+
+
+def _hash_name() -> str:
+    """DuckDB's hash is many times quicker than a standard one, and may change with any release."""
+    return f"duckdb {duckdb.__version__}:"

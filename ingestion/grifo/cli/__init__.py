@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -56,7 +57,14 @@ class LazyGroup(click.Group):
         except GrifoError as error:
             click.echo(str(error), err=True)
             sys.exit(error.exit_status)
-        except BrokenPipeError:
+        except (
+            BrokenPipeError,
+            click.ClickException,
+            click.Abort,
+            click.exceptions.Exit,
+            KeyboardInterrupt,
+            SystemExit,
+        ):
             raise
         except OSError as error:
             from grifo.access.redaction import redact
@@ -64,6 +72,22 @@ class LazyGroup(click.Group):
             cause = redact(error.strerror or error)
             click.echo(f"{error.filename or 'Storage'}: {cause}. Mend that, and run again.", err=True)
             sys.exit(1)
+        except BaseException as error:  # A panic in a Rust library is no Exception.
+            click.echo(_unforeseen(error), err=True)
+            sys.exit(1)
+
+
+def _unforeseen(error: BaseException) -> str:
+    """The traceback can quote a row, so it goes to a file that only this user may read."""
+    import tempfile
+
+    from grifo.load.failure import as_grifo_error
+
+    cause = as_grifo_error(error)
+    with suppress(OSError), tempfile.NamedTemporaryFile("w", prefix="grifo-", suffix=".log", delete=False) as log:
+        print(cause.detail, file=log)
+        return f"{cause}\nThe details are in {log.name}."
+    return str(cause)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

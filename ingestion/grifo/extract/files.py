@@ -128,7 +128,7 @@ class _Taker:
         return last is not None and hashes.keys() == {file.origin for file in last.files}
 
     def _hash(self, file: SourceFile) -> str:
-        stamp, sha256 = self._state.stamps.get(file.origin, ("", ""))
+        stamp, sha256 = self._extraction.journal.cache.stamps.get(file.origin, ("", ""))
         return sha256 if stamp == file.stamp and self._is_seen(file.origin, sha256) else self._copy(file)
 
     def _copy(self, file: SourceFile) -> str:
@@ -143,7 +143,7 @@ class _Taker:
         except StillWrittenError:
             message = "The file is still being written, so it was left for the next run."
             raise GrifoError(message, code="not_ready", place=file.origin) from None
-        self._state.stamps[file.origin] = (file.stamp, digest.hexdigest())
+        self._extraction.journal.cache.stamps[file.origin] = (file.stamp, digest.hexdigest())
         return digest.hexdigest()
 
     def _store(self, file: SourceFile, sha256: str) -> RawFile:

@@ -11,13 +11,12 @@ from grifo.config.project import ENTITIES_FOLDER, Project, is_config_file
 from grifo.core.names import stable_id
 from grifo.govern.git import config_blobs, git_text, read_blobs, resolve_commit
 from grifo.govern.yaml_diff import Change, Key, Values, diff, flatten, merge_decisions
-from grifo.lake.control import ControlLog, Row
+from grifo.lake.control import HISTORY_HEAD, ControlLog, Row
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import LockedError, housekeeping_lock
 
 FINDING_TRAILER = "Grifo-Finding"
 
-_SYNCED_HEAD = "Files/config/history-head"
 _LOG_FORMAT = "--format=%x01%H%x02%P%x02%at%x02%aN%x02%B%x02"
 _FILE_CHANGE = re.compile(r":\d+ \d+ (\w+) (\w+) (?:R\d+\0([^\0]+)|\w)\0([^\0]+)")
 
@@ -43,12 +42,12 @@ def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
         return ["This project has no git repository with a commit, so catalog.yaml_changes is not kept."]
     is_shallow = git_text(project.root, "rev-parse", "--is-shallow-repository") == "true"
     synced = f"{head} {git_text(project.root, 'rev-list', '--count', head) if is_shallow else 'whole'}".encode()
-    if lake.metadata.read(_SYNCED_HEAD) != synced:
+    if lake.metadata.read(HISTORY_HEAD) != synced:
         with suppress(LockedError), housekeeping_lock(lake.bronze, "_history", run_id):
             control = ControlLog(lake.metadata)
             control.add("catalog.yaml_changes", _History(project.root, head, is_shallow).rows(), maybe_written=True)
             control.flush()
-            lake.metadata.write(_SYNCED_HEAD, synced)
+            lake.metadata.write(HISTORY_HEAD, synced)
     if is_shallow:
         return ["The git clone is shallow, so catalog.yaml_changes lacks older commits. Run `git fetch --unshallow`."]
     return []

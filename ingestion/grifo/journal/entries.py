@@ -9,7 +9,7 @@ from grifo.core import clock
 from grifo.journal.cursor import CursorRange
 from grifo.journal.records import CheckResult, Counts, Finding, LandedColumn, Profile, RawFile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Declaration(Struct, frozen=True, omit_defaults=True):
@@ -142,6 +142,12 @@ class Committed(_Entry, frozen=True, kw_only=True):
     intent: int
 
 
+class Fingerprinted(_Entry, frozen=True, kw_only=True):
+    """The fingerprints of these batches were made again, with another release of DuckDB."""
+
+    fingerprints: dict[str, tuple[str, ...]]
+
+
 class Notice(_Entry, frozen=True, kw_only=True):
     """A finding about the entity and no batch. With none, the earlier one of `topic` has passed."""
 
@@ -149,4 +155,4 @@ class Notice(_Entry, frozen=True, kw_only=True):
     finding: Finding | None = None
 
 
-Entry = Described | Manifest | Verdict | Resolution | Publishing | Replaying | Committed | Notice
+Entry = Described | Manifest | Verdict | Resolution | Publishing | Replaying | Committed | Fingerprinted | Notice

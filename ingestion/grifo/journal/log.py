@@ -19,8 +19,28 @@ class _Versioned(msgspec.Struct):
     format_version: int
 
 
+class Cache(msgspec.Struct):
+    """What only saves work, and so is no part of the state.
+
+    `stamps` has the hash that a source file had at a given size and time. `bronze_seal` stands for the files of the
+    Bronze table when it last agreed with the journal.
+    """
+
+    stamps: dict[str, tuple[str, str]] = {}
+    bronze_seal: str = ""
+
+
+class _Checkpoint(msgspec.Struct):
+    state: State
+    cache: Cache
+
+
+class _FormatOneCheckpoint(Cache):
+    position: int = 0
+
+
 class Journal:
-    """The checkpoint is a cache of the state up to the last entry whose control rows are written.
+    """The checkpoint holds the state up to the last entry whose control rows are written.
 
     Without it the state is added up from the first entry, so deleting it loses nothing.
     """
@@ -30,17 +50,23 @@ class Journal:
         self._bronze = bronze
         self._entries: dict[int, Entry] = {}
         self._checkpoint_key = f"{self.folder}/checkpoint-v{FORMAT_VERSION}.json"
-        self._checkpoint = bronze.read(self._checkpoint_key)
-        self.state = self.checkpoint_state()
-        self._checkpoint_position = self.state.position
-        self._checkpoint_stamps = dict(self.state.stamps)
-        while entry := self._read(self.state.position + 1):
-            self.state.apply(entry)
+        checkpoint = bronze.read_cached(self._checkpoint_key, _Checkpoint)
+        self._is_saved = checkpoint is not None
+        checkpoint = checkpoint or self._from_format_one()
+        self.state, self.cache = checkpoint.state, checkpoint.cache
+        self.checkpoint_position = self.state.position
+        self._checkpoint = msgspec.json.encode(checkpoint)
+        self._read_on()
 
     def append(self, entry: Entry) -> int:
         """Returns the entry's position."""
         position = self.state.position + 1
-        if not self._bronze.write_once(self._key(position), msgspec.json.encode(entry)):
+        content = msgspec.json.encode(entry)
+        # When storage loses its answer to a write, the client sends it again and finds the entry there.
+        if (
+            not self._bronze.write_once(self._key(position), content)
+            and self._bronze.read(self._key(position)) != content
+        ):
             raise SupersededError
         self._entries[position] = entry
         self.state.apply(entry)
@@ -57,20 +83,36 @@ class Journal:
         assert isinstance(verdict, Verdict)
         return verdict
 
+    def entries(self, after: int, until: int) -> list[Entry]:
+        return [self.entry(position + 1) for position in range(after, until)]
+
     def checkpoint_state(self) -> State:
-        try:
-            return msgspec.json.decode(self._checkpoint or b"{}", type=State)
-        except msgspec.DecodeError:
-            return State()
+        return msgspec.json.decode(self._checkpoint, type=_Checkpoint).state
 
     def since_checkpoint(self) -> list[Entry]:
-        return [self.entry(position + 1) for position in range(self._checkpoint_position, self.state.position)]
+        return self.entries(self.checkpoint_position, self.state.position)
 
     def save_checkpoint(self) -> None:
-        if self.state.position != self._checkpoint_position or self.state.stamps != self._checkpoint_stamps:
-            self._checkpoint = msgspec.json.encode(self.state)
-            self._bronze.write(self._checkpoint_key, self._checkpoint)
-            self._checkpoint_position, self._checkpoint_stamps = self.state.position, dict(self.state.stamps)
+        checkpoint = msgspec.json.encode(_Checkpoint(self.state, self.cache))
+        if checkpoint != self._checkpoint or not self._is_saved:
+            self._bronze.write(self._checkpoint_key, checkpoint, durable=False)
+            self._checkpoint, self.checkpoint_position, self._is_saved = checkpoint, self.state.position, True
+
+    def _from_format_one(self) -> _Checkpoint:
+        """Its state lacks what later formats work out from the same entries, so only its position is taken."""
+        old = self._bronze.read_cached(f"{self.folder}/checkpoint-v1.json", _FormatOneCheckpoint)
+        state = State()
+        for entry in self.entries(0, old.position) if old else ():
+            state.apply(entry)
+        return _Checkpoint(state, Cache(old.stamps if old else {}))
+
+    def _read_on(self) -> None:
+        """A lost entry must not pass for the end, or new entries would be written before those that follow it."""
+        if self._is_saved and not self._read(self.state.position + 1):
+            return
+        names = (key.rpartition("/")[2].removesuffix(".json") for key in self._bronze.keys(self.folder))
+        for entry in self.entries(self.state.position, max((int(name) for name in names if name.isdigit()), default=0)):
+            self.state.apply(entry)
 
     def _key(self, position: int) -> str:
         return f"{self.folder}/{position:08d}.json"

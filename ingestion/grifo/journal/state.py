@@ -11,6 +11,7 @@ from grifo.journal.entries import (
     Described,
     Description,
     Entry,
+    Fingerprinted,
     Landing,
     Manifest,
     Notice,
@@ -57,8 +58,8 @@ class Batch(Struct):
 class State(Struct):
     """`batches` are in order of extraction. `fence` is the position of the last intent that reached Bronze.
 
-    `stamps` is only a cache, of the hash that a source file had at a given size and time. `masked_names` has the
-    stand-in for each column name that was ever hidden, and `cleared_names` those of them that are under no suspicion.
+    `masked_names` has the stand-in for each column name that was ever hidden, and `cleared_names` those of them that
+    are under no suspicion.
     """
 
     position: int = 0
@@ -75,7 +76,6 @@ class State(Struct):
     masked_names: dict[str, str] = {}
     cleared_names: set[str] = set()
     notices: dict[str, int] = {}
-    stamps: dict[str, tuple[str, str]] = {}
 
     def with_status(self, *statuses: BatchStatus) -> list[Batch]:
         return [batch for batch in self.batches.values() if batch.status in statuses]
@@ -110,6 +110,9 @@ class State(Struct):
             case Committed():
                 self._commit(entry)
                 self._hide_undeclared(self.columns)
+            case Fingerprinted():
+                for batch_id, marks in entry.fingerprints.items():
+                    self.batches[batch_id].landing = structs.replace(self.batches[batch_id].landing, fingerprints=marks)
             case Notice(finding=None):
                 self.notices.pop(entry.topic, None)
             case Notice():

@@ -1,23 +1,29 @@
 """Collects control and catalog rows, and writes each table once."""
 
 import threading
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from deltalake import CommitProperties, write_deltalake
+import pyarrow.parquet as pq
 
 from grifo.core import clock
 from grifo.core.engine import connect, fetch_rows
-from grifo.lake.delta import delta_schema, open_or_create, table_select
+from grifo.core.retry import retry
+from grifo.core.scratch import process_folder
+from grifo.core.sql import parquet
+from grifo.lake.damage import drop_log, readable_files
+from grifo.lake.delta import add_file, commit, delta_schema, empty_select, open_or_create, open_with, table_select
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.tables import FORMAT_VERSION, METADATA_TABLES
 
 Row = dict[str, Any]
 
-# Appends never conflict, but each run that commits first costs the others one try, and delta-rs allows only 15.
-_PATIENT = CommitProperties(max_commit_retries=1000)
+# Names the commit up to which catalog.yaml_changes is written.
+HISTORY_HEAD = "Files/config/history-head"
 
 
 class ControlLog:
@@ -43,23 +49,64 @@ class ControlLog:
         """For a run that was taken for dead, since another may then have written any of its rows."""
         self._doubts_all = True
 
-    def flush(self) -> None:
+    def __len__(self) -> int:
+        return sum(map(len, self._rows.values()))
+
+    def flush(self) -> dict[str, int]:
+        """Returns how many rows each table gained."""
+        appended = {}
         with self._guard:
             for table in [name for name in METADATA_TABLES if name in self._rows]:
-                doubted = self._maybe_written.pop(table, set())
-                written = written_ids(self._metadata, table, set(self._rows[table]) if self._doubts_all else doubted)
+                doubted = set(self._rows[table]) if self._doubts_all else self._maybe_written[table]
+                written = written_ids(self._metadata, table, doubted)
                 if rows := [row for record_id, row in self._rows[table].items() if record_id not in written]:
+                    # A write that fails may have happened all the same.
+                    self._maybe_written[table].update(self._rows[table])
                     self._append(table, rows)
+                    appended[table] = len(rows)
                 del self._rows[table]
+                self._maybe_written.pop(table, None)
+        return appended
 
     def _append(self, table: str, rows: list[Row]) -> None:
-        schema, name = table.split(".")
-        columns = METADATA_TABLES[table]
         stamp = {"format_version": FORMAT_VERSION, "load_date_utc": clock.now()}
-        data = pa.Table.from_pylist([row | stamp for row in rows], pa.schema(delta_schema(columns).to_arrow()))
-        target = open_or_create(self._metadata, schema, name, columns)
-        # "merge" lets a later release add a column to a table that an earlier one created.
-        write_deltalake(target, data, mode="append", schema_mode="merge", commit_properties=_PATIENT)
+        _append(self._metadata, table, pa.Table.from_pylist([row | stamp for row in rows], _arrow_schema(table)))
+
+
+def restore_from_files(metadata: Lakehouse, table: str, scratch: Path, *, is_damaged: bool) -> int:
+    """Adds the rows that the table's files hold and its log does not. A damaged log is begun anew."""
+    schema, name = table.split(".")
+    columns = METADATA_TABLES[table]
+    files, record_id = list(readable_files(metadata, schema, name, scratch)), next(iter(columns))
+    if is_damaged:
+        drop_log(metadata, schema, name)
+    if not files:
+        return 0
+    with connect() as connection:
+        logged = table_select(connection, metadata, schema, name, columns)
+        stored = f"{empty_select(columns)} union all by name select * from {parquet(*files)}"
+        lost = f"from ({stored}) anti join ({logged}) using ({record_id})"
+        rows = connection.sql(f"select distinct on ({record_id}) {', '.join(columns)} {lost}").to_arrow_table()
+    if len(rows):
+        _append(metadata, table, rows.cast(_arrow_schema(table)))
+    return len(rows)
+
+
+def _arrow_schema(table: str) -> pa.Schema:
+    return pa.schema(delta_schema(METADATA_TABLES[table]).to_arrow())
+
+
+def _append(metadata: Lakehouse, table: str, rows: pa.Table) -> None:
+    schema, name = table.split(".")
+    file = process_folder() / f"{uuid.uuid4().hex}.parquet"
+    pq.write_table(rows, file)
+    added = add_file(metadata, schema, name, file, file.name, rows=len(rows), ranges={})
+
+    def append(_: int) -> None:
+        commit(metadata, schema, name, open_with(metadata, schema, name, METADATA_TABLES[table]), [added])
+
+    # It conflicts only with a run that adds a later release's column at that moment.
+    retry(append, attempts=5, pause=lambda _, error: 0 if error.code == "commit_conflict" else None)
 
 
 def create_missing_tables(metadata: Lakehouse) -> None:

@@ -2,24 +2,62 @@
 
 from __future__ import annotations
 
-import shutil
-from contextlib import AbstractContextManager, nullcontext
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+import msgspec
 from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore
 
-from grifo.access.storage import checked_credential, delta_options, open_store, storage_error, storage_errors
+from grifo.access.storage import (
+    checked_credential,
+    delete_blob,
+    delta_options,
+    open_store,
+    storage_error,
+    storage_errors,
+)
 from grifo.config.credential import Credential
 from grifo.config.environment import Environment
+from grifo.core.errors import GrifoError, UsageError
 from grifo.core.scratch import process_folder
+from grifo.lake import disk
+from grifo.lake.tables import METADATA_TABLES
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
     from obstore.store import ObjectStore
+
+
+T = TypeVar("T")
+
+_STORAGE_FAILURE = re.compile(r"Error performing|HTTP error|os error (?!2\))|\[Errno (?!2\])")
+
+
+class Stored(NamedTuple):
+    size: int
+    modified: float
+
+
+class DamagedTableError(GrifoError):
+    def __init__(self, lakehouse: Lakehouse, schema: str, name: str, cause: str, detail: str = "") -> None:
+        remedy = "grifo ingest" if f"{schema}.{name}" in METADATA_TABLES else f"grifo replay {schema}.{name}"
+        super().__init__(
+            f"The table {schema}.{name} is damaged. {cause}. Run `{remedy}` to mend it.",
+            code="table_damaged",
+            place=f"{lakehouse.location}/{table_key(schema, name)}",
+            detail=detail,
+        )
+        self.cause = cause
+
+
+def table_key(schema: str, name: str) -> str:
+    return f"Tables/{schema}/{name}"
 
 
 class Lakehouse:
@@ -28,6 +66,9 @@ class Lakehouse:
     def __init__(self, root: Path, location: str, credential: Credential | None = None) -> None:
         self.folder = None if "://" in location else (root / location).resolve()
         self.location = str(self.folder or location.rstrip("/"))
+        if self.folder and re.search(r"%[0-9A-Fa-f]{2}|\\", self.folder.as_posix()):
+            message = "delta-rs misreads a path that has a backslash, or % before two digits. Rename that folder."
+            raise UsageError(message, place=self.location)
         self.credential = credential if self.folder else checked_credential(self.location, credential)
 
     @cached_property
@@ -45,19 +86,50 @@ class Lakehouse:
         except FileNotFoundError:
             return None
 
-    def write(self, key: str, content: bytes | Path) -> None:
-        """Readers see the old object or the whole new one."""
-        with self._errors():
-            self.store.put(key, content)
+    def read_cached(self, key: str, shape: type[T]) -> T | None:
+        """An object that Grifo can do without, so a damaged one counts as absent."""
+        try:
+            return msgspec.json.decode(self.read(key) or b"", type=shape)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return None
+
+    def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
+        """Readers see the old object or the whole new one. A power cut may damage one that is not `durable`."""
+        if self.folder:
+            disk.write(self.folder / key, content, durable=durable)
+        else:
+            with self._errors():
+                self.store.put(key, content)
+
+    def write_once(self, key: str, content: bytes, *, durable: bool = True) -> bool:
+        """Put-if-absent: of all who try one key, exactly one is told True."""
+        try:
+            if self.folder:
+                disk.write(self.folder / key, content, durable=durable, if_absent=True)
+            else:
+                with self._errors():
+                    self.store.put(key, content, mode="create")
+        except (AlreadyExistsError, FileExistsError):
+            return False
+        return True
 
     def move_in(self, key: str, file: Path) -> None:
         """Store a file from `scratch`, which uses it up. On a local lakehouse this is a rename."""
         if self.folder:
-            (self.folder / key).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(file, self.folder / key)
+            disk.move(file, self.folder / key)
         else:
-            self.write(key, file)
+            with self._errors():
+                self.store.put(key, file)
             file.unlink()
+
+    @contextmanager
+    def flushing(self, schema: str, name: str) -> Iterator[None]:
+        """Puts on the disk what delta-rs writes to a table's log within the block, which it leaves to the system."""
+        if not self.folder:
+            yield
+            return
+        with disk.flushing(self.folder, self.folder / table_key(schema, name) / "_delta_log"):
+            yield
 
     def scratch(self, owner: str) -> Path:
         """Where `owner` may keep working files: on the lakehouse's own disk, if it has one."""
@@ -65,25 +137,26 @@ class Lakehouse:
             return self.folder / ".scratch" / owner
         return process_folder() / owner
 
-    def write_once(self, key: str, content: bytes) -> bool:
-        """Put-if-absent: of all who try one key, exactly one is told True."""
-        try:
-            with self._errors():
-                self.store.put(key, content, mode="create")
-        except AlreadyExistsError:
-            return False
-        return True
-
     def delete(self, key: str) -> None:
-        try:
-            with self._errors():
-                self.store.delete(key)
-        except FileNotFoundError:
-            return
+        if self.folder:
+            (self.folder / key).unlink(missing_ok=True)
+        else:
+            delete_blob(f"{self.location}/{key}", self.credential)
 
     def keys(self, prefix: str) -> list[str]:
+        if self.folder:
+            return sorted(f"{prefix}/{name}" for name, _ in disk.files(self.folder / prefix))
+        return sorted(f"{prefix}/{name}" for name in self.listing(prefix))
+
+    def listing(self, prefix: str) -> dict[str, Stored]:
+        """The objects under `prefix`, by their paths from there."""
+        if self.folder:
+            return {name: Stored(found.st_size, found.st_mtime) for name, found in disk.stats(self.folder / prefix)}
         with self._errors():
-            return sorted(found["path"] for found in self.store.list(prefix).collect())
+            return {
+                found["path"].removeprefix(f"{prefix}/"): Stored(found["size"], found["last_modified"].timestamp())
+                for found in self.store.list(prefix).collect()
+            }
 
     def folders(self, prefix: str) -> list[str]:
         """The names of the folders directly under `prefix`."""
@@ -102,22 +175,31 @@ class Lakehouse:
         return copy
 
     def table_uri(self, schema: str, name: str) -> str:
-        return f"{self.location}/Tables/{schema}/{name}"
+        return f"{self.location}/{table_key(schema, name)}"
 
     def table(self, schema: str, name: str) -> DeltaTable | None:
         """The table's latest version, or None before it was created."""
         # Imported here because a run with nothing new opens no Bronze table.
         from deltalake import DeltaTable
-        from deltalake.exceptions import DeltaError, TableNotFoundError
+        from deltalake.exceptions import TableNotFoundError
 
-        if self.folder and not (self.folder / "Tables" / schema / name).is_dir():
+        if self.folder and not (self.folder / table_key(schema, name)).is_dir():
             return None
-        try:
+        with self.reading(schema, name), suppress(TableNotFoundError):
             return DeltaTable(self.table_uri(schema, name), storage_options=self.storage_options())
-        except TableNotFoundError:
-            return None
-        except (DeltaError, OSError) as error:
-            raise error if self.folder else storage_error(error, self.location) from None
+        return None
+
+    @contextmanager
+    def reading(self, schema: str, name: str) -> Iterator[None]:
+        """Tells a Delta log that is damaged from storage that fails. delta-rs does so only in its words."""
+        try:
+            yield
+        except GrifoError:
+            raise
+        except Exception as error:
+            if _STORAGE_FAILURE.search(str(error)):
+                raise error if self.folder else storage_error(error, self.location) from None
+            raise DamagedTableError(self, schema, name, "Its Delta log cannot be read", str(error)) from None
 
     def _errors(self) -> AbstractContextManager[None]:
         return nullcontext() if self.folder else storage_errors(self.location)

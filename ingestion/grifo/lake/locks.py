@@ -4,14 +4,15 @@ Locks save work. They do not keep data right: the journal and the Bronze fence d
 """
 
 import os
+import re
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 from msgspec import Struct, structs
@@ -20,6 +21,7 @@ from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import stable_id
+from grifo.core.retry import wait_for
 from grifo.lake.control import ControlLog, Row
 from grifo.lake.lakehouse import Lakehouse
 
@@ -28,6 +30,11 @@ LOCKS = "Files/locks"
 HOUSEKEEPING = "_"
 LEASE_TIME = timedelta(minutes=2)
 HEARTBEAT_SECONDS = 20
+# The owner of a lease that cannot be read.
+_UNKNOWN = "unknown"
+
+# A process that calls Grifo as a library outlives its runs, and one of them may have failed to release a lease.
+_open_runs: list[str] = []
 
 
 class Lease(Struct, frozen=True):
@@ -48,8 +55,12 @@ class Lease(Struct, frozen=True):
     is_released: bool = False
 
     def why_dead(self) -> str | None:
+        if self.run_id == _UNKNOWN:
+            return "its lease is damaged"
         if self.machine == _this_machine() and not _is_running(self.pid, self.seen_alive):
             return "its owner's process has ended"
+        if (self.machine, self.pid) == (_this_machine(), os.getpid()) and self.run_id not in _open_runs:
+            return "its owner's run has ended"
         return "its owner's heartbeat stopped" if self.expires_at < clock.now() else None
 
     def row(self) -> Row:
@@ -82,11 +93,20 @@ class LockedError(GrifoError):
 
 
 def current_lease(bronze: Lakehouse, key: str) -> Lease | None:
-    while keys := bronze.keys(f"{LOCKS}/{key.lower()}"):
+    while keys := _lease_keys(bronze, key):
         # The object can be tidied away between the listing and the read.
         if (content := bronze.read(keys[-1])) is not None:
-            return msgspec.json.decode(content, type=Lease)
+            try:
+                return msgspec.json.decode(content, type=Lease)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                return _damaged_lease(key, number=int(PurePosixPath(keys[-1]).stem))
     return None
+
+
+def _damaged_lease(key: str, number: int) -> Lease:
+    owner = dict.fromkeys(("run_id", "host", "machine", "actor"), _UNKNOWN)
+    fields = {"key": key, "number": number, "pid": 0, "seen_alive": 0.0, **owner}
+    return msgspec.convert(fields | {"acquired_at": clock.now(), "expires_at": clock.now()}, Lease)
 
 
 def open_leases(bronze: Lakehouse) -> Iterator[Lease]:
@@ -114,27 +134,37 @@ class Locks:
         self._held: dict[str, Lease] = {}
         self._guard = threading.Lock()
         self._closed = threading.Event()
+        _open_runs.append(run_id)
         threading.Thread(target=self._beat, daemon=True).start()
 
     def acquire(self, key: str) -> Lease | None:
-        """Returns the dead lease that was taken over, if any. Raises LockedError while a live one stands."""
+        """Returns the dead lease that was taken over, if any. Raises LockedError while a rival's live one stands."""
         while key not in self._held:
             before = current_lease(self._bronze, key)
-            standing = before if before and not before.is_released else None
+            # A lease of this very run is left from an attempt at which storage failed.
+            standing = before if before and not before.is_released and before.run_id != self._run_id else None
             if standing and not standing.why_dead():
                 raise LockedError(standing)
             lease = self._new_lease(key, before.number + 1 if before else 1, standing)
-            if self._bronze.write_once(_object_key(lease), msgspec.json.encode(lease)) and self._tidy(lease):
+            is_written = self._bronze.write_once(_object_key(lease), msgspec.json.encode(lease), durable=False)
+            if is_written and self._tidy(lease):
                 with self._guard:
                     self._held[key] = lease
                 self._control.add("control.scheduler_locks", [lease.row()])
+                if standing and standing.run_id == _UNKNOWN:
+                    return None
                 self._control.add("control.scheduler_locks", [standing.row()] if standing else [], maybe_written=True)
                 return standing
         return None
 
     def check(self, key: str) -> None:
-        if self._bronze.keys(f"{LOCKS}/{key.lower()}")[-1:] != [_object_key(self._held[key])]:
+        """Raises SupersededError once a rival has the lock. A lease that was only lost is written again."""
+        lease = self._held[key]
+        keys = _lease_keys(self._bronze, key)
+        if keys and keys[-1] > _object_key(lease):
             raise SupersededError
+        if _object_key(lease) not in keys:
+            self._bronze.write_once(_object_key(lease), msgspec.json.encode(lease), durable=False)
 
     def log_release(self, key: str) -> None:
         """Apart from `release`, so that a run can write its control rows while it still holds the lock."""
@@ -147,37 +177,52 @@ class Locks:
 
     def log_others(self) -> None:
         """A run logs its locks when it ends, which is too late for a Gold that is built meanwhile."""
-        leases = (lease for lease in open_leases(self._bronze) if lease.run_id != self._run_id)
+        leases = (lease for lease in open_leases(self._bronze) if lease.run_id not in (self._run_id, _UNKNOWN))
         rows = [lease.row() for lease in leases if not lease.key.startswith(HOUSEKEEPING)]
         self._control.add("control.scheduler_locks", rows, maybe_written=True)
 
     def release(self, key: str) -> None:
         with self._guard:
-            lease = structs.replace(self._held.pop(key), is_released=True)
-            self._bronze.write(_object_key(lease), msgspec.json.encode(lease))
+            self._rewrite(structs.replace(self._held.pop(key), is_released=True))
 
     def held(self) -> list[str]:
         return list(self._held)
 
     def close(self) -> None:
         self._closed.set()
-        for key in self.held():
-            self.release(key)
+        try:
+            for key in self.held():
+                self.release(key)
+        finally:
+            _open_runs.remove(self._run_id)
+
+    def _rewrite(self, lease: Lease) -> None:
+        self._bronze.write(_object_key(lease), msgspec.json.encode(lease), durable=False)
 
     def _new_lease(self, key: str, number: int, dead: Lease | None) -> Lease:
         now = clock.now()
         return Lease(
-            *(key, number, self._run_id, socket.gethostname(), _this_machine(), os.getpid(), time.time()),
-            *(current_actor(), now, now + LEASE_TIME),
+            key=key,
+            number=number,
+            run_id=self._run_id,
+            host=socket.gethostname(),
+            machine=_this_machine(),
+            pid=os.getpid(),
+            seen_alive=time.time(),
+            actor=current_actor(),
+            acquired_at=now,
+            expires_at=now + LEASE_TIME,
             previous_run_id=dead.run_id if dead else None,
             takeover_reason=dead.why_dead() if dead else None,
         )
 
     def _tidy(self, lease: Lease) -> bool:
         """Deletes older leases. False when a long pause made this run take a number that was already tidied away."""
-        *older, newest = self._bronze.keys(f"{LOCKS}/{lease.key.lower()}")
-        for key in older:
-            self._bronze.delete(key)
+        *older, newest = _lease_keys(self._bronze, lease.key)
+        # Only the highest number counts, so one that cannot be deleted does no harm.
+        with suppress(GrifoError, OSError):
+            for key in older:
+                self._bronze.delete(key)
         return newest == _object_key(lease)
 
     def _beat(self) -> None:
@@ -185,19 +230,25 @@ class Locks:
             for key in self.held():
                 # A missed beat is harmless: if all are missed the lease expires, and `check` says so.
                 with self._guard, suppress(Exception):
-                    lease = structs.replace(self._held[key], expires_at=clock.now() + LEASE_TIME)
-                    self._bronze.write(_object_key(lease), msgspec.json.encode(lease))
+                    self._rewrite(structs.replace(self._held[key], expires_at=clock.now() + LEASE_TIME))
 
 
 @contextmanager
-def housekeeping_lock(bronze: Lakehouse, key: str, run_id: str) -> Iterator[None]:
-    """A lease on a chore that is no entity's, and so is not logged. Raises LockedError."""
+def housekeeping_lock(
+    bronze: Lakehouse, key: str, run_id: str, *, wait_seconds: float = 0, waiting: Callable[[], None] = lambda: None
+) -> Iterator[None]:
+    """A lease on a chore that is no entity's, and so is not logged. Raises LockedError after `wait_seconds`."""
     locks = Locks(bronze, ControlLog(bronze), run_id)
     try:
-        locks.acquire(key)
+        wait_for(lambda: locks.acquire(key), busy=LockedError, seconds=wait_seconds, waiting=waiting)
         yield
     finally:
         locks.close()
+
+
+def _lease_keys(bronze: Lakehouse, key: str) -> list[str]:
+    """A stray file, such as one that a file manager leaves, is no lease."""
+    return [found for found in bronze.keys(f"{LOCKS}/{key.lower()}") if re.search(r"/\d{12}\.json$", found)]
 
 
 def _object_key(lease: Lease) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from grifo.config.entity import Source
 from grifo.core.names import stable_id
 from grifo.journal.entries import (
     Committed,
@@ -17,7 +18,7 @@ from grifo.journal.entries import (
 )
 from grifo.journal.log import Journal
 from grifo.journal.records import Counts
-from grifo.journal.state import Batch
+from grifo.journal.state import Batch, State
 from grifo.ledger.catalog import Row, column_rows, entity_row, public_name
 from grifo.ledger.findings import finding_id, finding_row
 from grifo.ledger.runbooks import finding_runbook
@@ -28,10 +29,24 @@ TableRows = Iterator[tuple[str, Row]]
 def unwritten_rows(journal: Journal) -> Iterator[tuple[Entry, str, Row]]:
     """The rows of every entry after the checkpoint, each with its entry and its table."""
     if entries := journal.since_checkpoint():
-        ledger = _Ledger(journal)
+        ledger = _Ledger(journal, journal.checkpoint_state())
         for entry in entries:
             for table, row in ledger.advance(entry):
                 yield entry, table, row
+
+
+def checkpointed_rows(journal: Journal) -> TableRows:
+    """The rows of every entry up to the checkpoint, which the control tables should all have."""
+    ledger = _Ledger(journal, State())
+    for entry in journal.entries(0, journal.checkpoint_position):
+        yield from ledger.advance(entry)
+
+
+def pipeline_row(run_id: str, file: str | None, status: str, started_at: datetime, rows: int) -> Row:
+    row = {"record_id": stable_id(run_id, file), "run_id": run_id, "status": status, "started_at": started_at}
+    source = Source(file) if file else None
+    names = {"domain": source.domain, "source": source.system, "country": source.country} if source else {}
+    return row | names | {"config_file": file, "row_count": rows}
 
 
 def timing(started_at: datetime, ended_at: datetime) -> Row:
@@ -50,9 +65,9 @@ def row_counts(counts: Counts, *, is_published: bool) -> Row:
 
 
 class _Ledger:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, state: State) -> None:
         self._journal = journal
-        self._state = journal.checkpoint_state()
+        self._state = state
         self._columns = column_rows(self._state)
 
     def advance(self, entry: Entry) -> TableRows:

@@ -16,7 +16,13 @@ _BY_FINDING_TYPE = {
     "pii_detected": "GOV-PII-01",
     "freshness_breach": "OPS-FRESH-01",
 }
-_BY_ERROR_CODE = {"needs_replay": "OPS-REPLAY-01", "locked": "OPS-LOCK-01", "superseded": "OPS-LOCK-01"}
+_BY_ERROR_CODE = {
+    "table_damaged": "OPS-DAMAGE-01",
+    "journal_damaged": "OPS-DAMAGE-01",
+    "needs_replay": "OPS-REPLAY-01",
+    "locked": "OPS-LOCK-01",
+    "superseded": "OPS-LOCK-01",
+}
 
 
 def finding_runbook(finding: Finding) -> str:

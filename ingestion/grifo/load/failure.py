@@ -8,7 +8,7 @@ from grifo.core.errors import GrifoError
 from grifo.journal.records import Finding
 
 
-def as_grifo_error(error: Exception) -> GrifoError:
+def as_grifo_error(error: BaseException) -> GrifoError:
     """An engine's own text can quote a row, so it becomes the detail, which only the journal keeps."""
     if isinstance(error, GrifoError):
         return error

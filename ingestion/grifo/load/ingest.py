@@ -91,11 +91,7 @@ class _Attempt:
         return stop
 
     def _load(self, session: Session, backfill: Backfill | None, errors: list[GrifoError]) -> None:
-        if session.state.intents:
-            from grifo.load.publish import settle
-
-            settle(session)
-        session.check_declared_types()
+        session.check_table()
         failed = session.state.with_status("failed")
         for batch in session.state.with_status("extracted", "approved"):
             self._land(session, batch, clock.now())

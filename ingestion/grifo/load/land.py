@@ -13,13 +13,14 @@ from grifo.journal.state import Batch
 from grifo.ledger.findings import shown_findings
 from grifo.ledger.runbooks import finding_runbook
 from grifo.load.failure import as_grifo_error, failure_finding
+from grifo.load.fingerprints import renewed_fingerprints
 from grifo.load.outcome import Outcome, Status
 from grifo.load.publish import publish
 from grifo.load.raw_rows import raw_rows
 from grifo.load.session import Activity, Session
 
 # These say nothing about the batch, so it waits as it is, and so do the batches after it.
-_STOPS_THE_ENTITY = ("disk_full", "permission_denied", "needs_replay", "journal_damaged")
+_STOPS_THE_ENTITY = ("disk_full", "permission_denied", "needs_replay", "table_damaged", "journal_damaged")
 _STATUS: dict[str, Status] = {"published": "published", "held": "quarantined"}
 
 
@@ -47,6 +48,8 @@ def land(
                 session.journal.append(release)
             elif batch.status != "approved":
                 run.observer.step(f"{entity.id}: auditing {counted(staged.landing.counts.rows, 'row')}")
+                if renewed := renewed_fingerprints(session, staged):
+                    session.journal.append(renewed)
                 _record(session, batch, audit(connection, entity, session.journal, batch, staged, work))
             if batch.status == "approved":
                 publish(session, batch, staged, work)

@@ -15,7 +15,6 @@ from grifo.load.failure import as_grifo_error
 from grifo.load.freshness import freshness_breach
 from grifo.load.land import land
 from grifo.load.outcome import Outcome
-from grifo.load.publish import settle
 from grifo.load.run import Run
 from grifo.load.session import Session, open_session
 
@@ -48,7 +47,6 @@ def acting_on(run: Run, entity: Entity) -> Iterator[tuple[Session, list[Outcome]
     run.expect([entity])
     try:
         with open_session(run, entity) as session:
-            settle(session)
             yield session, outcomes
             session.notice("freshness_breach", freshness_breach(entity, session.state))
     except Exception as error:
@@ -64,7 +62,7 @@ def release(run: Run, batch_id: str, reason: str) -> None:
     entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
     with acting_on(run, entity) as (session, outcomes):
         batch = _expect(session.state.batches[found.id], "held", "approved")
-        session.check_declared_types()
+        session.check_table()
         decision = Resolution(
             run_id=run.id, batch_id=batch.id, decision="released", reason=reason, actor=current_actor()
         )
@@ -89,7 +87,7 @@ def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> N
 def recheck(run: Run, entity: Entity, batch_id: str | None = None) -> None:
     """Judges the entity's held batches, or the one named, under the YAML as it is now."""
     with acting_on(run, entity) as (session, outcomes):
-        session.check_declared_types()
+        session.check_table()
         batches = [_expect(session.state.batches[batch_id], "held")] if batch_id else session.state.with_status("held")
         for batch in batches:
             outcomes.append(land(session, batch, "recheck", clock.now()))

@@ -15,10 +15,18 @@ from grifo.core.errors import GrifoError
 from grifo.core.sql import parquet
 from grifo.extract.extraction import file_sha256
 from grifo.journal.entries import Manifest
+from grifo.journal.log import Journal
 from grifo.journal.records import LandedColumn, RawFile
 from grifo.lake.lakehouse import Lakehouse
 from grifo.read.batch import explain_failure, read_batch
 from grifo.read.rows import LocalFile, Rows
+
+# Beside the journal's entries: the keys of the raw files that `raw_retention` has deleted.
+EXPIRED_RAW = "expired-raw.json"
+
+
+def expired_raw(bronze: Lakehouse, journal: Journal) -> set[str]:
+    return bronze.read_cached(f"{journal.folder}/{EXPIRED_RAW}", set[str]) or set()
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 
 from msgspec import structs
 
@@ -12,6 +13,7 @@ from grifo.audit.staging import Lineage, Staged, stage
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.actor import current_actor
+from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.types import common_type
 from grifo.journal.entries import Publishing, Replaying
@@ -21,10 +23,12 @@ from grifo.lake.locks import housekeeping_lock
 from grifo.load.outcome import Outcome
 from grifo.load.publish import replace_all
 from grifo.load.quarantine import acting_on
-from grifo.load.raw_rows import raw_rows
+from grifo.load.raw_rows import expired_raw, raw_rows
 from grifo.load.run import Run
 from grifo.load.session import Session
+from grifo.load.stored_rows import StoredRows
 from grifo.read.naming import names_only
+from grifo.read.rows import Rows
 
 
 def replay(run: Run, entity: Entity, reason: str) -> Replaying:
@@ -32,13 +36,24 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
     with rewrite_lock(run, entity), acting_on(run, entity) as (session, outcomes):
         work = session.work("replay", clock.now())
         batches = session.state.with_status("published")
+        generation = max(session.state.generation, run.ahead.get(entity.id, 0)) + 1
+        # To mend a table, rows whose raw has expired are taken from its own files.
+        expired = expired_raw(session.bronze, session.journal) if session.fault else set()
+        carried = {batch.id for batch in batches if any(file.key in expired for file in batch.manifest.files)}
+        stored = StoredRows(session) if carried else None
         published = _published_columns(session)
-        known = _widened_columns(session, batches, published)
+        known = _widened_columns(session, [batch for batch in batches if batch.id not in carried], published)
+        known |= session.state.columns if carried else {}
         columns: dict[str, LandedColumn] = {}
         staged, masked = [], list[str]()
         for number, batch in enumerate(batches, 1):
             run.observer.step(f"{entity.id}: replaying batch {number} of {len(batches)}")
-            again = _stage_again(session, batch, _as_they_were(known | columns, published[batch.id]))
+            named = _as_they_were(known | columns, published[batch.id])
+            if stored and batch.id in carried:
+                reading = stored.of(batch, known | columns)
+            else:
+                reading = raw_rows(session.bronze, entity, batch.manifest, named, session.scratch)
+            again = _stage_again(session, batch, generation, reading)
             masked += value_like_names(entity, again.landing.columns, list(columns))
             # Another `format` can make a header of a row, and no audit sees a replay.
             if doubt_header(entity, again, columns, hidden=set(masked)):
@@ -48,7 +63,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         intent = Replaying(
             run_id=run.id,
             work=work,
-            generation=session.state.generation + 1,
+            generation=generation,
             reason=reason,
             actor=current_actor(),
             columns=tuple(columns.values()),
@@ -100,11 +115,13 @@ def _widened_columns(
     return known
 
 
-def _stage_again(session: Session, batch: Batch, known: dict[str, LandedColumn]) -> Staged:
+def _stage_again(
+    session: Session, batch: Batch, generation: int, reading: AbstractContextManager[tuple[Connection, Rows, Path]]
+) -> Staged:
     assert batch.publish_seq and batch.published_by
     entity, manifest = session.entity, batch.manifest
-    lineage = Lineage(batch.published_by, batch.publish_seq, session.state.generation + 1)
-    with raw_rows(session.run.lake.bronze, entity, manifest, known, session.scratch) as (connection, rows, folder):
+    lineage = Lineage(batch.published_by, batch.publish_seq, generation)
+    with reading as (connection, rows, folder):
         staged = stage(connection, entity, manifest, rows, lineage, folder)
         staged = replace(staged, file=staged.file.rename(session.scratch / f"{batch.id}.parquet"))
     if (lost := staged.landing.counts.rejected - batch.landing.counts.rejected) > 0:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
-from grifo.config.entity import Entity, Source
+from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core import clock
 from grifo.core.errors import GrifoError
@@ -19,7 +19,9 @@ from grifo.journal.log import Journal
 from grifo.lake.control import ControlLog, Row
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import Locks
-from grifo.ledger.rows import timing, unwritten_rows
+from grifo.lake.witness import witnessing
+from grifo.ledger.rows import pipeline_row, timing, unwritten_rows
+from grifo.load.control_check import check_control
 from grifo.load.failure import as_grifo_error
 from grifo.load.outcome import Outcome, worst_status
 
@@ -58,6 +60,8 @@ class Run:
         self.locks = Locks(self.lake.bronze, self.control, self.id)
         self.outcomes: list[Outcome] = []
         self.remarks: list[str] = []
+        self.ahead: dict[str, int] = {}
+        self._unchecked: GrifoError | None = None
         # Set on Ctrl+C, which reaches only the main thread.
         self.is_stopping = False
         self._files: dict[str, _FileRun] = defaultdict(_FileRun)
@@ -67,6 +71,14 @@ class Run:
         self._guard = threading.RLock()
 
     def __enter__(self) -> Self:
+        try:
+            check = check_control(self.project, self.lake, self.id)
+        except Exception as error:
+            # Loads need only the Bronze lakehouse, so they go on.
+            self._unchecked = as_grifo_error(error)
+        else:
+            self.remarks += check.remarks
+            self.ahead = check.ahead
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -77,6 +89,9 @@ class Run:
             self.flush()
         finally:
             self.locks.close()
+        if self._unchecked and not any(exception):
+            message = f"The control tables could not be compared with the journal. {self._unchecked.message}"
+            raise GrifoError(message, code=self._unchecked.code, place=self.lake.metadata.location)
 
     def expect(self, entities: Iterable[Entity]) -> None:
         for entity in entities:
@@ -133,7 +148,7 @@ class Run:
     def log_pipeline(
         self, file: str | None, status: str, started_at: datetime, ended_at: datetime, rows: int, message: str = ""
     ) -> None:
-        row = _pipeline_row(self.id, file, status, started_at, rows) | {
+        row = pipeline_row(self.id, file, status, started_at, rows) | {
             "ended_at": ended_at,
             "message": message or None,
             "command": self.command,
@@ -153,7 +168,8 @@ class Run:
                     self._derive(key, journal)
                     self.locks.log_release(key)
                 self._log_ended_files()
-                self.control.flush()
+                with witnessing(self.lake.bronze) as appended:
+                    appended |= self.control.flush()
                 for key, journal in journals.items():
                     journal.save_checkpoint()
                     self.locks.release(key)
@@ -176,7 +192,7 @@ class Run:
 
     def _log_ended_files(self) -> None:
         for (run_id, name), (started_at, landed) in self._interrupted.items():
-            row = _pipeline_row(run_id, name, "interrupted", started_at, sum(landed.values()))
+            row = pipeline_row(run_id, name, "interrupted", started_at, sum(landed.values()))
             self.control.add("control.pipeline_log", [row | {"ended_at": started_at}], maybe_written=True)
         self._interrupted.clear()
         for name in [name for name, file in self._files.items() if not file.awaited]:
@@ -189,10 +205,3 @@ class Run:
 
 def _rows_landed(file: _FileRun) -> int:
     return sum(outcome.rows_landed for outcome in file.outcomes)
-
-
-def _pipeline_row(run_id: str, file: str | None, status: str, started_at: datetime, rows: int) -> Row:
-    row = {"record_id": stable_id(run_id, file), "run_id": run_id, "status": status, "started_at": started_at}
-    source = Source(file) if file else None
-    names = {"domain": source.domain, "source": source.system, "country": source.country} if source else {}
-    return row | names | {"config_file": file, "row_count": rows}

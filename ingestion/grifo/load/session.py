@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -12,12 +12,15 @@ from msgspec import structs
 
 from grifo.config.entity import Entity
 from grifo.core.errors import GrifoError
-from grifo.journal.entries import Described, Notice, Work
+from grifo.journal.entries import Committed, Described, Notice, Work
 from grifo.journal.log import Journal
 from grifo.journal.records import Finding
 from grifo.journal.state import State
+from grifo.lake.damage import seal
+from grifo.lake.lakehouse import DamagedTableError, Lakehouse
 from grifo.ledger.catalog import describe
 from grifo.ledger.findings import finding_id
+from grifo.load.bronze_check import disagreement, journal_behind, measure_after_a_crash
 from grifo.load.run import Run
 
 Activity = Literal["load", "release", "recheck", "replay"]
@@ -30,6 +33,16 @@ class Session:
     journal: Journal
     scratch: Path
     attempt: int = 1
+    # How the Bronze table disagrees with the journal or the control tables, if it does.
+    fault: str | None = None
+
+    @property
+    def bronze(self) -> Lakehouse:
+        return self.run.lake.bronze
+
+    @property
+    def table(self) -> tuple[str, str]:
+        return self.entity.bronze_schema, self.entity.bronze_table
 
     @property
     def state(self) -> State:
@@ -51,7 +64,13 @@ class Session:
             self.journal.append(entry)
         return {finding_id(entry, finding): finding} if finding else {}
 
-    def check_declared_types(self) -> None:
+    def check_lock(self) -> None:
+        self.run.locks.check(self.entity.id)
+
+    def check_table(self) -> None:
+        """Raises unless a batch can be added to the Bronze table as it is."""
+        if self.fault:
+            raise needs_replay(self.entity, self.fault, code="table_damaged")
         for column in self.entity.columns:
             stored = self.state.columns.get(column.name)
             if stored and column.type and stored.type != column.type:
@@ -59,8 +78,8 @@ class Session:
                 raise needs_replay(self.entity, cause)
 
 
-def needs_replay(entity: Entity, cause: str) -> GrifoError:
-    return GrifoError(f"{cause} Run `grifo replay {entity.id}` to rebuild the table from raw.", code="needs_replay")
+def needs_replay(entity: Entity, cause: str, code: str = "needs_replay") -> GrifoError:
+    return GrifoError(f"{cause} Run `grifo replay {entity.id}` to rebuild the table from raw.", code=code)
 
 
 @contextmanager
@@ -75,11 +94,38 @@ def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session
         scratch.mkdir(parents=True, exist_ok=True)
         try:
             session = Session(run, entity, journal, scratch, attempt)
+            session = replace(session, fault=_settle_and_compare(session))
             if (description := describe(entity, run.project.environment)) != journal.state.description:
                 journal.append(Described(run_id=run.id, description=description, commit_hash=session.commit_hash))
             yield session
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _settle_and_compare(session: Session) -> str | None:
+    """Records the commit of a run that was killed before it could, and returns what is wrong with the table."""
+    journal, state = session.journal, session.state
+    files = seal(session.bronze, *session.table)
+    if state.intents or journal.cache.bronze_seal != f"{state.fence} {files}":
+        try:
+            fence, rows = measure_after_a_crash(session.bronze, session.entity, state, session.scratch)
+        except DamagedTableError as damage:
+            return f"The Bronze table is damaged. {damage.cause}."
+        if fence != state.fence:
+            session.check_lock()
+        if fence in state.intents:
+            journal.append(Committed(run_id=session.run.id, intent=fence))
+        if fence > state.fence:
+            raise journal_behind(journal)
+        if fault := disagreement(state, fence, rows):
+            return fault
+        journal.cache.bronze_seal = f"{state.fence} {files}"
+    if session.run.ahead.get(session.entity.id, -1) >= state.generation:
+        return (
+            "The control tables name batches that the Bronze lakehouse lacks, as after a restore from an older backup. "
+            "Restore a newer one, or give those batches up."
+        )
+    return None
 
 
 def retire(run: Run, schema: str, table: str) -> None:

@@ -3,7 +3,6 @@
 Findings are read from control.findings, so those of a killed run, or of a run whose webhook was down, go with the next.
 """
 
-import time
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
@@ -15,7 +14,7 @@ from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.lake.control import query_metadata
-from grifo.lake.locks import LockedError, housekeeping_lock
+from grifo.lake.locks import housekeeping_lock
 from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.load.failure import as_grifo_error
 from grifo.load.run import Run
@@ -49,21 +48,15 @@ def send_alerts(run: Run, tasks: TaskEndings) -> Iterator[str]:
 
 def _serve_in_turn(run: Run, route: AlertRoute, tasks: TaskEndings) -> None:
     route_id = stable_id(route.type, route.url, route.owners)
-    deadline = time.monotonic() + 2 * TIMEOUT_SECONDS
-    while True:
-        try:
-            with housekeeping_lock(run.lake.bronze, f"_alerts.{route_id}", run.id):
-                return _serve(run, route, f"Files/alerts/{route_id}.json", tasks)
-        except LockedError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.2)
+    with housekeeping_lock(run.lake.bronze, f"_alerts.{route_id}", run.id, wait_seconds=2 * TIMEOUT_SECONDS):
+        _serve(run, route, f"Files/alerts/{route_id}.json", tasks)
 
 
 def _serve(run: Run, route: AlertRoute, key: str, tasks: TaskEndings) -> None:
     metadata, now = run.lake.metadata, clock.now()
-    stored = metadata.read(key)
-    told = msgspec.json.decode(stored, type=_Told) if stored else _Told(run.started_at)
+    # Where the record is damaged, it is better to tell a finding twice than never.
+    since = run.started_at if metadata.read(key) is None else now - GIVE_UP_AFTER
+    told = metadata.read_cached(key, _Told) or _Told(since)
     told.since = max(told.since, now - GIVE_UP_AFTER)
     told.findings = {finding: at for finding, at in told.findings.items() if at >= told.since}
     told.failing_tasks -= {name for name, (status, _) in tasks.items() if status == "succeeded"}

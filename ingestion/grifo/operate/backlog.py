@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 
+from grifo.config.tasks import GOLD, SILVER
 from grifo.lake.lakehouse import Lakehouse
 
 _BACKLOG = "Files/backlog"
@@ -31,4 +32,7 @@ class Backlog:
                 self._metadata.delete(key)
 
     def _read(self, key: str) -> set[str]:
-        return msgspec.json.decode(self._metadata.read(key) or b"[]", type=set[str])
+        try:
+            return msgspec.json.decode(self._metadata.read(key) or b"[]", type=set[str])
+        except msgspec.DecodeError:
+            return {SILVER, GOLD}

@@ -7,20 +7,25 @@ from datetime import timedelta
 from pathlib import Path
 
 import msgspec
-from deltalake.exceptions import CommitFailedError
 
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.scratch import process_folder
 from grifo.journal.log import Journal
+from grifo.lake.damage import whole_table
+from grifo.lake.delta import ConflictError
 from grifo.lake.lakehouse import Lakehouse
-from grifo.lake.locks import LockedError
+from grifo.lake.locks import LockedError, housekeeping_lock
 from grifo.lake.tables import METADATA_TABLES
+from grifo.lake.upkeep import compact, trim_log, vacuum
+from grifo.load.bronze_check import disagreement, measure
+from grifo.load.control_check import CONTROL_LOCK
 from grifo.load.failure import as_grifo_error
-from grifo.load.raw_rows import local_raw
+from grifo.load.raw_rows import EXPIRED_RAW, expired_raw, local_raw
 from grifo.load.replay import rewrite_lock
 from grifo.load.run import Run
+from grifo.load.session import needs_replay
 
 # A query or a Fabric endpoint may still be reading a file that the table has let go.
 VACUUM_AFTER_HOURS = 7 * 24
@@ -43,6 +48,7 @@ def maintain(run: Run, entities: Sequence[Entity], *, with_metadata: bool, verif
         run.observer.step(f"Maintaining {upkeep.table}")
         try:
             with rewrite_lock(run, entity):
+                _check_whole(run, entity)
                 _tidy(run.lake.bronze, upkeep)
                 _tend_raw(run, entity, upkeep, verify)
         except Exception as error:
@@ -51,46 +57,55 @@ def maintain(run: Run, entities: Sequence[Entity], *, with_metadata: bool, verif
     for table in METADATA_TABLES if with_metadata else ():
         upkeep = Upkeep(table)
         try:
-            _tidy(run.lake.metadata, upkeep)
+            with housekeeping_lock(run.lake.bronze, CONTROL_LOCK, run.id):
+                _tidy(run.lake.metadata, upkeep)
         except Exception as error:
             _note(upkeep, error)
         yield upkeep
 
 
 def _note(upkeep: Upkeep, error: Exception) -> None:
-    if isinstance(error, CommitFailedError | LockedError):
+    if isinstance(error, ConflictError | LockedError):
         upkeep.status, upkeep.message = "skipped", "Another run is changing the table. The next upkeep does it."
     else:
         upkeep.status, upkeep.message = "failed", str(as_grifo_error(error))
 
 
 def _tidy(lakehouse: Lakehouse, upkeep: Upkeep) -> None:
-    if table := lakehouse.table(*upkeep.table.split(".")):
-        upkeep.files_compacted = table.optimize.compact(max_concurrent_tasks=1)["numFilesRemoved"]
-        # `full` also finds the file of a run that was killed before its commit.
-        upkeep.files_vacuumed = len(
-            table.vacuum(VACUUM_AFTER_HOURS, dry_run=False, enforce_retention_duration=False, full=True)
-        )
-        table.create_checkpoint()
-        table.cleanup_metadata()
+    schema, name = upkeep.table.split(".")
+    if found := whole_table(lakehouse, schema, name):
+        upkeep.files_compacted = compact(lakehouse, schema, name, found)
+        found.table.update_incremental()
+        upkeep.files_vacuumed = vacuum(lakehouse, schema, name, found.table, after_hours=VACUUM_AFTER_HOURS)
+        trim_log(lakehouse, schema, name, found.table)
+
+
+def _check_whole(run: Run, entity: Entity) -> None:
+    """The files that a damaged log has forgotten would be vacuumed, and may be the last copy of their rows."""
+    state = Journal(run.lake.bronze, entity.bronze_schema, entity.bronze_table).state
+    fence, rows = measure(run.lake.bronze, entity)
+    # A later fence is that of a load that is under way.
+    if fence <= state.fence and (fault := disagreement(state, fence, rows)):
+        raise needs_replay(entity, fault, code="table_damaged")
 
 
 def _tend_raw(run: Run, entity: Entity, upkeep: Upkeep, verify: bool) -> None:
     bronze = run.lake.bronze
     journal = Journal(bronze, entity.bronze_schema, entity.bronze_table)
-    expired_key = f"{journal.folder}/expired-raw.json"
-    expired = msgspec.json.decode(bronze.read(expired_key) or b"[]", type=set[str])
+    expired = expired_raw(bronze, journal)
     if retention := run.project.environment.raw_retention:
         due = _past_retention(journal, retention)
         if due - expired:
             # Recorded first, so that a file is never gone without a reason.
-            bronze.write(expired_key, msgspec.json.encode(sorted(due | expired)))
+            bronze.write(f"{journal.folder}/{EXPIRED_RAW}", msgspec.json.encode(sorted(due | expired)))
         for key in due.intersection(bronze.keys(f"Files/raw/{entity.bronze_schema}/{entity.bronze_table}")):
             bronze.delete(key)
             upkeep.raw_expired += 1
         expired |= due
     files = {file.key: file for batch in journal.state.batches.values() for file in batch.manifest.files}
     faults = []
+    if verify:
+        journal.entries(0, journal.state.position)
     for key in sorted(files.keys() - expired) if verify else ():
         try:
             with tempfile.TemporaryDirectory(dir=process_folder()) as folder:

@@ -36,11 +36,10 @@ def due_loads(project: Project, metadata: Lakehouse, now: datetime) -> list[Due]
     zone = ZoneInfo(schedule.timezone)
     for index, load in enumerate(schedule.loads):
         key = f"{load.name.lower()}-{sum(other.name == load.name for other in schedule.loads[:index]) + 1}"
-        if (served := metadata.read(_served_key(key))) is None:
+        if not (after := _last_served(metadata, key)):
             # A new entry starts with today's slots. That is stored now, or missed ticks would move its start.
-            served = (datetime.combine(now.astimezone(zone), time(), zone) - timedelta(seconds=1)).isoformat().encode()
-            metadata.write_once(_served_key(key), served)
-        after = datetime.fromisoformat(served.decode())
+            after = datetime.combine(now.astimezone(zone), time(), zone) - timedelta(seconds=1)
+            metadata.write_once(_served_key(key), after.isoformat().encode())
         if slots := list(takewhile(lambda slot: slot <= now, slots_after(schedule, load, after))):
             entities = [entity for entity in project.entities if load in loads_of(schedule, entity)]
             found.append(Due(key, load, entities, slots))
@@ -90,6 +89,14 @@ def _log_disabled(run: Run, due: Due) -> None:
         run.log_activity(run.started_at, None, **about, status="skipped", message=message)
     for file in {entity.source.name for entity in due.entities}:
         run.log_pipeline(file, "skipped", run.started_at, run.started_at, 0, message)
+
+
+def _last_served(metadata: Lakehouse, key: str) -> datetime | None:
+    """A record that is damaged counts as absent, and serving the next slot writes it anew."""
+    with suppress(ValueError):
+        served = datetime.fromisoformat((metadata.read(_served_key(key)) or b"").decode())
+        return served if served.tzinfo else None
+    return None
 
 
 def _served_key(key: str) -> str:

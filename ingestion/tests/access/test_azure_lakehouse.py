@@ -21,10 +21,13 @@ from deltalake import write_deltalake
 from grifo.access import entra, storage
 from grifo.config.credential import Credential
 from grifo.config.environment import load_environment
+from grifo.core import clock
+from grifo.lake import upkeep
 from grifo.lake.control import create_missing_tables
 from grifo.lake.lakehouse import Lake
 from grifo.lake.tables import METADATA_TABLES
-from support.http import loopback_certificate
+from grifo.operate import maintain
+from support.http import Reply, loopback_certificate
 from support.servers import free_port
 from support.storage import ACCOUNT, ACCOUNT_KEY, azurite_server, entra_like_token
 
@@ -41,7 +44,7 @@ def azurite(tmp_path_factory):
     certificate, key = loopback_certificate(tmp_path_factory.mktemp("tls"))
     with (
         patch.dict(os.environ, dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), str(certificate))),
-        azurite_server("--oauth", "basic", "--cert", certificate, "--key", key) as server,
+        azurite_server("--oauth", "basic", certificate=(certificate, key)) as server,
     ):
         yield server
 
@@ -204,3 +207,90 @@ def test_a_onelake_url_names_its_workspace_and_item(monkeypatch):
         endpoint,
     )
     assert storage.delta_options(url, credential)["azure_endpoint"] == endpoint
+
+
+def test_the_proxy_refuses_the_delete_that_the_libraries_send(project, container):
+    bronze = lake_of(project).bronze
+    bronze.write("Files/x", b"kept")
+    with pytest.raises(Exception, match="400"):
+        bronze.store.delete("Files/x")
+
+
+@pytest.mark.parametrize("kind", ["account_key", "sas", "notebook"])
+def test_each_kind_of_credential_deletes(project, container, azurite, monkeypatch, kind):
+    terms = {"permission": "racwdl", "expiry": datetime.now(UTC) + timedelta(hours=1)}
+    monkeypatch.setenv("SAS", generate_container_sas(ACCOUNT, container.container_name, ACCOUNT_KEY, **terms))
+    monkeypatch.setitem(sys.modules, "notebookutils", Mock(**{"credentials.getToken.return_value": entra_like_token()}))
+    monkeypatch.setattr(entra, "_tokens", {})
+    keys = {"account_key": {"account_key": "${AZURITE_KEY}"}, "sas": {"token": "${SAS}"}, "notebook": {}}
+    change(project, credential={"type": kind, "endpoint": azurite.endpoint, **keys[kind]})
+    bronze = lake_of(project).bronze
+    for key in ("Files/x/kept", "Files/x/año 1.csv"):
+        bronze.write(key, b"1")
+    for _ in range(2):
+        bronze.delete("Files/x/año 1.csv")
+    assert bronze.keys("Files/x") == ["Files/x/kept"]
+
+
+def test_later_runs_load_and_upkeep_deletes(project, container, monkeypatch):
+    project.ingest()
+    project.write("data/b.csv", "id\n3\n")
+    assert project.ingest()[0]["status"] == "published"
+    change(project, raw_retention="1s")
+    monkeypatch.setattr(maintain, "VACUUM_AFTER_HOURS", 0)
+    monkeypatch.setattr(upkeep, "LOG_DAYS", -1)
+    with clock.simulated(clock.now() + timedelta(minutes=1)):
+        done = [project.grifo("maintain", "Orders", "--format", "json").rows[0] for _ in range(2)]
+    totals = [sum(row[name] for row in done) for name in ("files_compacted", "files_vacuumed", "raw_expired")]
+    assert totals == [2, 2, 1]
+    names = list(container.list_blob_names(name_starts_with="bronze/"))
+    assert sum(name.endswith(".json") and "/_delta_log/" in name for name in names) == 1
+    assert sum("/locks/sales_shop.orders/" in name for name in names) == 1
+    assert ids(project) == [1, 2, 3]
+
+
+@pytest.fixture
+def fault(azurite):
+    yield lambda answer: setattr(azurite.proxy, "fault", answer)
+    azurite.proxy.fault = None
+
+
+def test_a_run_loads_though_no_delete_works(project, container, fault):
+    project.ingest()
+    project.write("data/b.csv", "id\n3\n")
+    fault(lambda request, _: Reply(status=400) if request.method == "DELETE" else None)
+    assert project.ingest()[0]["status"] == "published"
+    assert ids(project) == [1, 2, 3]
+
+
+def test_a_write_whose_answer_is_lost_is_not_taken_for_a_rivals(project, container, fault):
+    answered = set()
+
+    def lose_the_first_answer(request, send):
+        is_lease = "/locks/" in request.path
+        if request.headers["If-None-Match"] == "*" and "/Files/" in request.path and request.path not in answered:
+            if is_lease and any("/locks/" in path for path in answered):
+                return None
+            answered.add(request.path)
+            send(request)
+            return Reply(status=503)
+        return None
+
+    fault(lose_the_first_answer)
+    assert project.ingest()[0]["status"] == "published"
+    assert len(answered) > 5
+    assert ids(project) == [1, 2]
+
+
+def test_a_damaged_remote_table_is_told_from_storage_that_fails(project, container, fault):
+    project.ingest()
+    fault(lambda request, _: Reply(status=403) if "/_delta_log/" in request.path else None)
+    assert "refused the credential" in project.grifo("ingest", expect=1).err
+    fault(None)
+    for name in container.list_blob_names():
+        if name.endswith("1.json") and "/_delta_log/" in name:
+            container.upload_blob(name, container.download_blob(name).readall()[:99], overwrite=True)
+    assert "grifo replay" in project.ingest(expect=1)[0]["message"]
+    project.grifo("replay", "Orders")
+    assert ids(project) == [1, 2]
+    assert project.values("select count(*) from control.activity_log where status = 'published'") == [1]

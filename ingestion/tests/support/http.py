@@ -21,6 +21,7 @@ class Request:
     query: dict
     headers: Message
     body: bytes
+    target: str
 
     @property
     def json(self):
@@ -44,7 +45,7 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
+        request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body, self.path)
         self.server.requests.append(request)
         reply = self.server.answer(request)
         reply = reply if isinstance(reply, Reply) else Reply(reply)

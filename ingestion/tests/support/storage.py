@@ -13,6 +13,7 @@ from unittest.mock import patch
 import yaml
 
 from support import need
+from support.onelake import refusing_blob_batch
 from support.servers import free_port, is_listening, running, server_folder
 
 ACCOUNT = "grifotest"
@@ -22,6 +23,7 @@ ACCOUNT_KEY = base64.b64encode(b"a key that only these tests know").decode()
 @dataclass(frozen=True)
 class Azurite:
     endpoint: str
+    proxy: object
 
     @property
     def credential(self):
@@ -45,16 +47,18 @@ class Azurite:
 
 
 @contextmanager
-def azurite_server(*options):
-    """`options` are Azurite's own; with a --cert it speaks https."""
+def azurite_server(*options, certificate=None):
+    """Behind a proxy that refuses as OneLake does. `options` are Azurite's own; with a certificate it speaks https."""
     program, port = need(shutil.which("azurite-blob"), "azurite"), free_port()
     command = [program, "--blobHost", "127.0.0.1", "--blobPort", port, "--inMemoryPersistence", "--silent", *options]
+    command += ["--cert", certificate[0], "--key", certificate[1]] if certificate else []
     with (
         patch.dict(os.environ, AZURITE_ACCOUNTS=f"{ACCOUNT}:{ACCOUNT_KEY}", AZURITE_KEY=ACCOUNT_KEY),
         server_folder() as folder,
         running([*command, "--skipApiVersionCheck", "--disableTelemetry"], lambda: is_listening(port), folder),
+        refusing_blob_batch(f"127.0.0.1:{port}", certificate) as proxy,
     ):
-        yield Azurite(f"{'https' if '--cert' in options else 'http'}://127.0.0.1:{port}/{ACCOUNT}")
+        yield Azurite(f"{proxy.url}/{ACCOUNT}", proxy)
 
 
 def entra_like_token(seconds=3600, **claims):

@@ -1,0 +1,49 @@
+"""Compares an entity's Bronze table with its journal."""
+
+from pathlib import Path
+
+from grifo.config.entity import Entity
+from grifo.core.errors import GrifoError
+from grifo.core.wording import counted
+from grifo.journal.log import Journal
+from grifo.journal.state import State
+from grifo.lake.damage import drop_torn_commit, whole_table
+from grifo.lake.lakehouse import DamagedTableError, Lakehouse
+
+# The application transaction whose version is the journal position of the table's last commit.
+FENCE = "grifo-fence"
+
+
+def measure(bronze: Lakehouse, entity: Entity) -> tuple[int, int]:
+    """The table's fence and its number of rows. Raises DamagedTableError."""
+    if not (found := whole_table(bronze, entity.bronze_schema, entity.bronze_table)):
+        return 0, 0
+    with bronze.reading(entity.bronze_schema, entity.bronze_table):
+        return found.table.transaction_version(FENCE) or 0, found.rows
+
+
+def measure_after_a_crash(bronze: Lakehouse, entity: Entity, state: State, scratch: Path) -> tuple[int, int]:
+    """A commit that was under way when the power failed was never reported, so what is left of it may go."""
+    try:
+        return measure(bronze, entity)
+    except DamagedTableError:
+        if not state.intents and not state.with_status("approved"):
+            raise
+    drop_torn_commit(bronze, entity.bronze_schema, entity.bronze_table, scratch)
+    return measure(bronze, entity)
+
+
+def disagreement(state: State, fence: int, rows: int) -> str | None:
+    """How the table differs from what was published to it."""
+    published = sum(batch.landing.counts.rows for batch in state.with_status("published"))
+    if rows != published:
+        return f"The Bronze table holds {counted(rows, 'row')}, and the journal says that it has {published:,}."
+    return "The Bronze table lacks batches that were published to it." if fence < state.fence else None
+
+
+def journal_behind(journal: Journal) -> GrifoError:
+    return GrifoError(
+        "The Bronze table holds batches that its journal lacks. Restore the journal; nothing was changed.",
+        code="journal_damaged",
+        place=journal.folder,
+    )

@@ -1,0 +1,1 @@
+"""What was released keeps working: its projects open, and its names stay."""

@@ -1,0 +1,38 @@
+"""The code of the last release, taken from git and run with this environment's libraries."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+
+from support import REPOSITORY, need
+from support.workspace import Result, Workspace
+
+RELEASE = "35363af"
+
+
+def check_out(folder):
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=REPOSITORY, capture_output=True)
+    need(archive.returncode == 0, f"the git history, with commit {RELEASE},")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def python(checkout, *arguments, cwd=None):
+    """Runs Python with the `grifo` of that checkout."""
+    variables = os.environ | {"PYTHONPATH": str(checkout / "ingestion")}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
+
+
+class ReleasedWorkspace(Workspace):
+    def __init__(self, root, checkout):
+        super().__init__(root)
+        self._checkout = checkout
+
+    def grifo(self, *arguments, expect=0):
+        ran = python(self._checkout, "-m", "grifo", *arguments, cwd=self.root)
+        assert expect in (None, ran.returncode), ran.stdout + ran.stderr
+        return Result(ran.returncode, ran.stdout, ran.stderr)

@@ -1,0 +1,122 @@
+"""A program written against the release finds every name that it uses."""
+
+import ast
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from grifo.config.project import load_project
+from release.released import python
+from support import REPOSITORY
+
+# What users' files call. The release's other macros were only called by these.
+CALLERS = (
+    "README.md",
+    "docs/**/*.md",
+    "models/silver/**/*.*",
+    "models/marts/*.*",
+    "ingestion/grifo/transform/template/**/*.*",
+)
+
+ENTITIES = {
+    "Sales_Shop.yml": """
+        config: {source_type: file, tags: {governance.data_owner: Sales}}
+        entities:
+          - {name: Plain, path: data/*.csv}
+          - name: Orders
+            description: One row for each order.
+            path: data/orders/*.csv
+            format: {type: csv, delimiter: ";", encoding: cp1252, decimal: ",", null_values: [NA], tolerance: 0.1}
+            batch: per_run
+            timezone: Europe/Madrid
+            primary_key: [Order Id]
+            freshness: 2d
+            columns:
+              - {name: Order Id, type: integer, required: true, unique: true, min: 1, source_names: [Number]}
+              - {name: placed, type: date, formats: ["%d/%m/%Y"], max_age: 30d, tolerance: 0.5}
+              - {name: total, type: "decimal(9,2)", unit: EUR, max: 1000}
+              - {name: state, allowed_values: [a, b], clean: {trim: true, case: lower, map: {x: a}}, type: string}
+              - {name: email, pattern: ".+@.+", silver: hash, tags: {security.classification: PII}}
+            rules: [{name: positive, expression: total > 0}]
+            post_ingestion_tasks:
+              volume_check: {min_rows: 1, action: warn}
+              schema_capture: {breaking: fail}
+              distribution_check: {sensitivity: high, mute: [state]}
+              pii_check: {enabled: false}
+          - {name: Stock, path: data/stock/*.csv, load: {mode: snapshot}, snapshot_date_from: "%Y-%m-%d", format: {}}
+    """,
+    "Sales_Crm_MX.yml": """
+        config: {source_type: relational, connection: {url: "sqlite:///crm.db"}}
+        entities:
+          - {name: Deals, table: deals, primary_key: [id], load: {mode: delta, cursor: changed_at, lookback: 1h}}
+    """,
+    "Support_Desk.yml": """
+        config:
+          source_type: rest
+          connection: {base_url: "https://desk.example", auth: {type: bearer, token: "${TOKEN}"}, timeout: 5s}
+        entities:
+          - name: Tickets
+            endpoint: /tickets
+            params: {state: all}
+            records: data
+            pagination: {type: cursor, parameter: after, path: next}
+            primary_key: [id]
+            load: {mode: delta, cursor: id, parameter: since, start: 1}
+    """,
+}
+CONFIG_HASHES = {
+    "Sales_Crm_MX.Deals": "db2062db26a4246d",
+    "Sales_Shop.Plain": "dad60102f380b136",
+    "Sales_Shop.Orders": "b5a57029bebaa48d",
+    "Sales_Shop.Stock": "e561f1bd1261e00f",
+    "Support_Desk.Tickets": "fded51886052fe6a",
+}
+
+
+def names(checkout):
+    ran = python(checkout, Path(__file__).with_name("names.py"))
+    assert ran.returncode == 0, ran.stderr
+    return set(ran.stdout.splitlines())
+
+
+@pytest.fixture(scope="module")
+def promised(released):
+    called = " ".join(file.read_text() for pattern in CALLERS for file in released.glob(pattern))
+    return {name for name in names(released) if not name.startswith("grifo.") or re.search(rf"{name}\b", called)}
+
+
+def test_every_command_flag_key_column_and_macro_is_still_there(promised):
+    assert promised - names(REPOSITORY) == set()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "grifo quarantine discard --refetch",
+        "entity_file.entities.columns.clean.case: upper",
+        "project.environments.alerts.min_severity",
+        "control.findings.observed float",
+        "gold.fct_findings.finding_type",
+        "grifo.silver_model",
+    ],
+)
+def test_the_loss_of_any_kind_of_name_would_be_seen(promised, name):
+    assert name in promised
+
+
+def test_what_the_benchmarks_of_the_release_import_is_still_there(released):
+    nodes = (node for file in released.glob("benchmarks/**/*.py") for node in ast.walk(ast.parse(file.read_text())))
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("grifo.")]
+    wanted = {(node.module, name.name) for node in imports for name in node.names}
+    wanted |= {("grifo.transform.lake_plugin", "Plugin"), ("grifo.fabric.dbt_credential", "EnvironmentCredential")}
+    assert ("grifo.load.run", "Run") in wanted
+    assert [(module, name) for module, name in wanted if not hasattr(import_module(module), name)] == []
+
+
+def test_the_same_yaml_has_the_config_hash_that_the_release_gave_it(project):
+    """Another hash would make every entity look changed, and have its failed batches judged again."""
+    for name, text in ENTITIES.items():
+        project.yaml(name, text)
+    assert {entity.id: entity.config_hash for entity in load_project(project.root).entities} == CONFIG_HASHES

@@ -45,7 +45,7 @@ bench: install .venv-peers/.installed
 	touch $@
 
 faults: install
-	PYTHONPATH=ingestion/tests $(BIN)/python -m faults.campaign --kills 200
+	PYTHONPATH=ingestion/tests $(BIN)/python -m faults.campaign
 
 # Pins the newest versions that pyproject.toml allows.
 lock:

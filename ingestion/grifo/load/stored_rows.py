@@ -57,7 +57,7 @@ class StoredRows:
         place = f"list_position([{keys}], _raw_file) - 1 as _file_index, _row_number, _rescued"
         select = f"select {', '.join([*(identifier(column.name) for column in columns), place])} from ({stored})"
         with connect() as connection, tempfile.TemporaryDirectory(dir=session.scratch) as folder:
-            yield connection, Rows(select, columns, True, lambda: Rejects(counts.rejected)), Path(folder)
+            yield connection, Rows(select, columns, True, lambda *_: Rejects(counts.rejected)), Path(folder)
 
     def _columns(self, batch: Batch, known: Mapping[str, LandedColumn]) -> tuple[LandedColumn, ...]:
         entity, stored = self._session.entity, self._session.state.columns

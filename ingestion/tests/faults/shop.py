@@ -1,6 +1,8 @@
 """A project whose right state is known at every moment, and the check that it has that state."""
 
+import shutil
 from collections import Counter
+from copy import deepcopy
 
 from grifo.config.project import load_project
 from grifo.lake.control import query_metadata
@@ -16,7 +18,25 @@ class Shop:
         self._next_id = 0
         checks = {"volume_check": {"min_rows": 2}, "distribution_check": {"enabled": False}}
         columns = [{"name": "id", "type": "integer", "required": True}]
+        project.yaml("_scheduler.yml", "retry_policy: {backoff: 0s}")
         project.declare(columns=columns, primary_key=["id"], post_ingestion_tasks=checks)
+
+    @property
+    def lake(self):
+        return self.project.root / "lake"
+
+    def copy_to(self, root):
+        shutil.copytree(self.project.root, root)
+        twin = deepcopy(self)
+        twin.project.root = root
+        return twin
+
+    def load_hold_and_release(self):
+        self.deliver()
+        name = self.deliver(rows=1)
+        self.project.ingest(expect=3)
+        self.project.grifo("quarantine", "release", self.held_batch(name), "--reason", "Checked.")
+        self.files[name]["fate"] = "released"
 
     def deliver(self, rows=3, extra_column=None):
         """A file of one row is held."""
@@ -32,6 +52,12 @@ class Shop:
         held = self.project.grifo("quarantine", "list", "--format", "json").rows
         return next((row["batch_id"] for row in held if row["source"] == name), None)
 
+    def check_bronze(self):
+        landed = [file for file in self.files.values() if file["fate"] in ("published", "released")]
+        bronze = self.project.sql("select id, _batch_id, _generation from sales_shop.orders order by id")
+        assert [row["id"] for row in bronze] == [n for file in landed for n in file["ids"]]
+        return bronze
+
     def check(self):
         """No row is lost or doubled, and the control tables tell the whole story, once."""
         project = load_project(self.project.root)
@@ -42,9 +68,7 @@ class Shop:
             assert len(ids) == len(set(ids)), f"{name} has a row twice"
 
         fates = Counter(file["fate"] for file in self.files.values())
-        landed = [file for file in self.files.values() if file["fate"] in ("published", "released")]
-        bronze = self.project.sql("select id, _batch_id, _generation from sales_shop.orders order by id")
-        assert [row["id"] for row in bronze] == [n for file in landed for n in file["ids"]]
+        bronze = self.check_bronze()
         sizes = Counter(row["_batch_id"] for row in bronze)
         published = [row for row in tables["control.activity_log"] if row["status"] == "published"]
         assert sorted((row["batch_id"], row["rows_landed"]) for row in published) == sorted(sizes.items())

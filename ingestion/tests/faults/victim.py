@@ -58,6 +58,11 @@ class Victim:
         return self._trail.read_text().splitlines()
 
     @property
+    def flushed(self):
+        """The inode and the time of each file that reached the disk."""
+        return set(self._trail.with_suffix(".flushed").read_text().splitlines())
+
+    @property
     def output(self):
         return self._trail.with_suffix(".log").read_text()
 
@@ -75,7 +80,13 @@ def _live(root, arguments, at, by, trail):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(root)
     sys.stdout = sys.stderr = trail.with_suffix(".log").open("w", buffering=1)
-    steps = []
+    steps, flushed, fsync = [], trail.with_suffix(".flushed").open("w", buffering=1), os.fsync
+
+    def noting_fsync(handle):
+        fsync(handle)
+        print(os.fstat(handle).st_ino, os.fstat(handle).st_mtime_ns, file=flushed)
+
+    os.fsync = noting_fsync
 
     def watch(write, name_of):
         @wraps(write)

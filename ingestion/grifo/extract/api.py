@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 import requests
-import tenacity
 
 from grifo.access.redaction import redact, remember
 from grifo.access.secrets import resolve
@@ -20,6 +19,7 @@ from grifo.config.connection import Auth, SourceConnection
 from grifo.config.credential import Credential
 from grifo.config.schedule import RetryPolicy
 from grifo.core.errors import GrifoError
+from grifo.core.retry import retry
 from grifo.extract.api_request import Request
 from grifo.read.limits import past_limit
 
@@ -49,8 +49,8 @@ class ApiError(GrifoError):
 
 
 class Api:
-    def __init__(self, connection: SourceConnection, credential: Credential | None, retry: RetryPolicy) -> None:
-        self._credential, self._retry = credential, retry
+    def __init__(self, connection: SourceConnection, credential: Credential | None, policy: RetryPolicy) -> None:
+        self._credential, self._retry = credential, policy
         self._auth = connection.auth or Auth("none")
         self._timeout = connection.timeout.total_seconds()
         self._headers = {name: self.resolve(value) for name, value in connection.headers.items()}
@@ -68,19 +68,14 @@ class Api:
 
     def fetch(self, request: Request) -> Page:
         """Each page has all of the policy's attempts, so a long walk survives many brief failures."""
-        longest = self._retry.max_backoff.total_seconds()
 
-        def pause(state: Any) -> float:
-            return float(max(self._retry.pause_after(state.attempt_number), state.outcome.exception().retry_after))
+        def pause(attempt: int, error: GrifoError) -> float | None:
+            asked = error.retry_after if isinstance(error, ApiError) else 0
+            is_too_long = asked > self._retry.max_backoff.total_seconds()
+            return None if is_too_long else max(self._retry.pause_after(attempt), asked)
 
-        def can_pass(error: BaseException) -> bool:
-            return isinstance(error, ApiError) and error.transient and error.retry_after <= longest
-
-        stop = tenacity.stop_after_attempt(self._retry.max_attempts)
         try:
-            return tenacity.Retrying(stop=stop, wait=pause, retry=tenacity.retry_if_exception(can_pass), reraise=True)(
-                self._follow, request
-            )
+            return retry(lambda _: self._follow(request), attempts=self._retry.max_attempts, pause=pause)
         except ApiError as error:
             error.transient = False
             raise

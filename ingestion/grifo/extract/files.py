@@ -24,9 +24,13 @@ _DATE_PARTS = {"Y": r"\d{4}", "y": r"\d\d", "j": r"\d{3}", "b": "[A-Za-z]{3}", "
 
 
 def extract(extraction: Extraction) -> Iterator[Extracted]:
+    return take_files(extraction, _list(extraction))
+
+
+def take_files(extraction: Extraction, listed: list[SourceFile]) -> Iterator[Extracted]:
+    """The batches of those files that are new or changed. `listed` are all that the source has now."""
     entity = extraction.entity
     by_date: dict[date, list[SourceFile]] = defaultdict(list)
-    listed = _list(extraction)
     yield Listing(frozenset(file.origin for file in listed))
     for file in sorted(listed, key=lambda file: _natural_order(file.origin)):
         try:

@@ -46,7 +46,7 @@ class Staged:
 def stage(
     connection: Connection, entity: Entity, manifest: Manifest, rows: Rows, lineage: Lineage, scratch: Path
 ) -> Staged:
-    rows, parent_row = _without_parent_row(rows) if entity.parent else (rows, [])
+    rows, parent_row = _without_parent_row(rows) if entity.parent else (rows, "")
     names = [column.name for column in rows.columns]
     present = [column.name for column in rows.columns if column.is_present]
     key = entity.primary_key if present else ()
@@ -57,8 +57,8 @@ def stage(
             place=manifest.files[0].origin,
         )
     checks = row_checks(entity, manifest.at) if present else []
-    added = _lineage_sql(manifest, lineage) | {"_violations": violations_sql(checks)}
-    select = [*map(identifier, names), *(f"{added.get(name, name)} as {name}" for name in LINEAGE_COLUMNS), *parent_row]
+    added = _lineage_sql(manifest, lineage) | {"_violations": violations_sql(checks), PARENT_ROW: parent_row}
+    select = [*map(identifier, names), *(f"{added.get(name, name)} as {name}" for name in lineage_columns(entity))]
     file = scratch / "rows.parquet"
     filled = _write(connection, f"select {', '.join(select)} from ({rows.sql})", file)
     count = filled["_row_number"]
@@ -85,11 +85,15 @@ def stage(
     return Staged(file, lineage, rows, landing, checks, counts, rejects)
 
 
-def _without_parent_row(rows: Rows) -> tuple[Rows, list[str]]:
+def lineage_columns(entity: Entity) -> dict[str, str]:
+    return LINEAGE_COLUMNS | ({PARENT_ROW: "string"} if entity.parent else {})
+
+
+def _without_parent_row(rows: Rows) -> tuple[Rows, str]:
     """A child's raw file has this lineage among its columns. Returns the others, and the SQL that selects it."""
     cell = next((identifier(column.name) for column in rows.columns if column.source_name == PARENT_ROW), "null")
     columns = tuple(column for column in rows.columns if column.source_name != PARENT_ROW)
-    return replace(rows, columns=columns), [f"{cell}::varchar as {PARENT_ROW}"]
+    return replace(rows, columns=columns), f"{cell}::varchar"
 
 
 def _lineage_sql(manifest: Manifest, lineage: Lineage) -> dict[str, str]:

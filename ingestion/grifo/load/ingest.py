@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import groupby
 
 from grifo.config.entity import Entity
 from grifo.core import clock
@@ -36,7 +37,13 @@ def ingest(run: Run, entities: Sequence[Entity], backfill: Backfill | None = Non
     """The results are in `run.outcomes`."""
     run.expect(entities)
     with run.workers(PARALLEL_LOADS) as pool:
-        list(pool.map(lambda entity: ingest_entity(run, entity, backfill), entities))
+        for _, generation in groupby(sorted(entities, key=_ancestors), key=_ancestors):
+            list(pool.map(lambda entity: ingest_entity(run, entity, backfill), generation))
+
+
+def _ancestors(entity: Entity) -> int:
+    """A child reads what its parent has published, so it starts when all parents have ended."""
+    return 1 + _ancestors(entity.parent_entity) if entity.parent_entity else 0
 
 
 def retire_removed_entities(run: Run) -> None:

@@ -11,7 +11,7 @@ from deltalake import DeltaTable, Transaction
 from deltalake.transaction import AddAction
 
 from grifo.audit.masking import value_like_names
-from grifo.audit.staging import Staged
+from grifo.audit.staging import Staged, lineage_columns
 from grifo.core.types import delta_type
 from grifo.journal.entries import Committed, Publishing, Replaying, Work
 from grifo.journal.records import LandedColumn
@@ -19,13 +19,12 @@ from grifo.journal.state import Batch
 from grifo.lake.damage import drop_log
 from grifo.lake.delta import ConflictError, add_file, columns_of, commit, open_or_create, open_with
 from grifo.lake.lakehouse import DamagedTableError
-from grifo.lake.tables import LINEAGE_COLUMNS
 from grifo.load.bronze_check import FENCE, journal_behind, measure
 from grifo.load.session import Session, needs_replay
 
 
 def publish(session: Session, batch: Batch, staged: Staged, work: Work) -> None:
-    columns = _with_lineage(staged.landing.columns)
+    columns = _with_lineage(session, staged.landing.columns)
     table = open_with(session.bronze, *session.table, columns)
     stored = columns_of(table)
     if any(delta_type(stored[name]) != delta_type(kind) for name, kind in columns.items()):
@@ -50,13 +49,13 @@ def replace_all(session: Session, intent: Replaying, batches: Sequence[tuple[Bat
     except DamagedTableError:
         session.check_lock()
         drop_log(session.bronze, *session.table)
-    table = open_or_create(session.bronze, *session.table, _with_lineage(intent.columns))
+    table = open_or_create(session.bronze, *session.table, _with_lineage(session, intent.columns))
     _fence(session, table)
     _commit(session, table, intent, batches)
 
 
-def _with_lineage(columns: Sequence[LandedColumn]) -> dict[str, str]:
-    return {column.name: column.type for column in columns} | LINEAGE_COLUMNS
+def _with_lineage(session: Session, columns: Sequence[LandedColumn]) -> dict[str, str]:
+    return {column.name: column.type for column in columns} | lineage_columns(session.entity)
 
 
 def _fence(session: Session, table: DeltaTable) -> int:
@@ -84,7 +83,7 @@ def _commit(
             *session.table,
             table,
             actions,
-            replacing_with=_with_lineage(intent.columns) if isinstance(intent, Replaying) else None,
+            replacing_with=_with_lineage(session, intent.columns) if isinstance(intent, Replaying) else None,
             transactions=[Transaction(name, position) for name in names],
         )
     except ConflictError:

@@ -63,7 +63,13 @@ def sorter(steps: Plan) -> TopologicalSorter[str]:
 
 
 def _all_steps(project: Project) -> Plan:
-    loads = [Step(entity.id, "load", "bronze", entity=entity) for entity in project.entities]
+    # A child takes whatever its parent has published, so it too only waits.
+    loads = [
+        Step(
+            entity.id, "load", "bronze", after=(entity.parent_entity.id,) if entity.parent_entity else (), entity=entity
+        )
+        for entity in project.entities
+    ]
     # Silver leaves out only the models below a failed load, so it waits for the loads without needing them.
     built_in = [Step(SILVER, "dbt", "silver", after=tuple(load.name for load in loads)), Step(GOLD, "dbt", "gold")]
     named = {*BUILT_IN_STEPS, *(task.name for task in project.tasks)}

@@ -1,0 +1,127 @@
+"""Makes a batch of a child entity from each batch that its parent has published.
+
+The parent is read from Bronze, so the child sees no row that was held, discarded or dropped as taken before.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from grifo.config.children import PARENT_ROW
+from grifo.config.entity import Entity
+from grifo.core.engine import Connection, connect
+from grifo.core.errors import GrifoError
+from grifo.core.names import stable_id
+from grifo.core.sql import identifier, literal
+from grifo.core.types import is_number
+from grifo.extract.delivery import Delivery, Extracted
+from grifo.extract.extraction import Extraction
+from grifo.journal.log import Journal
+from grifo.journal.state import Batch, State
+from grifo.lake.delta import table_select
+from grifo.lake.tables import LINEAGE_COLUMNS
+from grifo.read.json_records import unmarked, with_numbers_marked
+
+_PARENT_ROW_SQL = "concat(_batch_id, ':', _raw_file, ':', _row_number)"
+
+
+def extract(extraction: Extraction) -> Iterator[Extracted]:
+    child, parent = extraction.entity, extraction.entity.parent_entity
+    assert parent
+    state = Journal(extraction.bronze, parent.bronze_schema, parent.bronze_table).state
+    for batch in _unread_batches(extraction, parent, state):
+        file = extraction.scratch / f"{parent.bronze_table}-{batch.id}.jsonl"
+        errors: list[GrifoError] = []
+        with connect() as connection:
+            _select_parents(connection, extraction, parent, state, batch)
+            if child.endpoint:
+                from grifo.extract.child_endpoint import fetch_lists
+
+                lists, errors = fetch_lists(connection, extraction, parent, state.columns.keys())
+            else:
+                lists = _nested_lists(connection, extraction, parent, state, batch)
+            _write_items(connection, parent, lists, file)
+        yield Delivery((extraction.store_raw(file, file.name, _source_key(batch)),), batch.manifest.snapshot_date)
+        yield from errors
+
+
+def _source_key(parent_batch: Batch) -> str:
+    """It is in the child's manifest, which so records that the parent's batch was read."""
+    return stable_id("parent", parent_batch.id)
+
+
+def _unread_batches(extraction: Extraction, parent: Entity, state: State) -> list[Batch]:
+    published, read = state.with_status("published"), extraction.journal.state.latest_by_source()
+    if extraction.entity.endpoint and parent.load.mode == "snapshot":
+        # The API knows only the present, so asking again for each older snapshot would bring nothing.
+        published = sorted(published, key=lambda batch: (batch.manifest.snapshot_date, batch.seq))[-1:]
+    return [batch for batch in published if _source_key(batch) not in read]
+
+
+def _select_parents(connection: Connection, extraction: Extraction, parent: Entity, state: State, batch: Batch) -> None:
+    """Makes the view `parents`. Its `_members` is the JSON text that each of a row's items starts with."""
+    types = {name: column.type for name, column in state.columns.items()}
+    expected = dict.fromkeys(parent.primary_key, "string") | types | LINEAGE_COLUMNS
+    table = table_select(connection, extraction.bronze, parent.bronze_schema, parent.bronze_table, expected)
+    members = [f"""'"{PARENT_ROW}":', to_json({_PARENT_ROW_SQL})"""]
+    for name in parent.primary_key:
+        text = f"{identifier(name)}::varchar"
+        value = text if is_number(expected[name]) else f"to_json({text})::varchar"
+        members.append(f"""',', to_json({literal(f"parent_{name}")}), ':', coalesce({value}, 'null')""")
+    connection.execute(f"""
+        create temp view parents as
+        select *, concat({", ".join(members)}) as _members from ({table}) where _batch_seq = {batch.seq}
+    """)
+    if connection.execute("select count(*) from parents").fetchall() != [(batch.landing.counts.rows,)]:
+        message = f"The parent's Bronze table lacks rows that were published. Run `grifo replay {parent.id}`."
+        raise GrifoError(message, code="needs_replay")
+
+
+def _nested_lists(connection: Connection, extraction: Extraction, parent: Entity, state: State, batch: Batch) -> str:
+    """SQL for each parent's `_members` and `list`, in order of `place`."""
+    records = extraction.entity.records or ""
+    first, *keys = [records] if parent.bronze_name(records) in state.columns else records.split(".")
+    name = parent.bronze_name(first)
+    cell = f"{identifier(name)}::varchar" if name in state.columns else "null::varchar"
+    pointer = literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
+    # A misspelled path would otherwise give no items, for good and with no word.
+    if batch.landing.counts.rows and not any(
+        own.landing.counts.rows for own in extraction.journal.state.batches.values()
+    ):
+        has_path = f"select bool_or(try(json_exists({cell}, {pointer}))) from parents"
+        if name not in state.columns or (keys and connection.execute(has_path).fetchall() == [(False,)]):
+            message = f"No record of {parent.name} has '{records}'. Correct 'records', or wait for one that has."
+            raise GrifoError(message, code="missing_key")
+    found = f"json_extract({with_numbers_marked('cell')}, {pointer})"
+    return f"""
+        select _members, (_raw_file, _row_number) as place,
+            case when json_valid(cell) then {found} else to_json(cell) end as list
+        from (select _members, _raw_file, _row_number, nullif({cell}, '') as cell from parents)
+    """
+
+
+def _write_items(connection: Connection, parent: Entity, lists: str, file: Path) -> None:
+    """One object in place of a list is one item. Any other value is written as it is, which the reader rejects."""
+    item = "if(json_type(item) = 'OBJECT', item, json_object('value', item))"
+    for name in parent.primary_key:
+        # An item may have a parent_id of its own, as a reply to a comment does.
+        own = f"parent_{name}"
+        moved = f"json_object({literal(own)}, null, {literal(own + '_2')}, json_extract(object, {literal('/' + own)}))"
+        renamed = f"if(json_exists(object, {literal('/' + own)}), json_merge_patch(object, {moved}), object)"
+        item = f"list_transform([{item}], lambda object: {renamed})[1]"
+    connection.execute(f"""
+        copy (
+            select if(is_list, concat('{{', _members, if(text = '{{}}', '', ','), text[2:]), '"no list"')
+            from (
+                select _members, place, number, is_list, {unmarked(f"{item}::varchar")} as text
+                from (
+                    select _members, place, is_list, unnest(items) as item, generate_subscripts(items, 1) as number
+                    from (
+                        select _members, place, json_type(list) in ('ARRAY', 'OBJECT') as is_list,
+                            if(json_type(list) = 'ARRAY', json_extract(list, '$[*]'), [list]) as items
+                        from ({lists}) where json_type(list) <> 'NULL' and list::varchar <> '{{}}'
+                    )
+                )
+            )
+            order by place, number
+        ) to {literal(file)} (format csv, header false, quote '', escape '')
+    """)

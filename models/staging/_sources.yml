@@ -23,6 +23,7 @@ sources:
       - {name: column_profiles, description: One row per audit of a batch and column.}
       - {name: check_results, description: One row per audit of a batch and check.}
       - {name: publications, description: "One row per published batch, source file and generation."}
+      - {name: deliveries, description: "One row per published file and change in its standing. Silver follows it."}
 
   - name: catalog
     description: What Grifo holds and how it is configured. A side effect of loading, never edited by hand.

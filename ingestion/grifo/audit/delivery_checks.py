@@ -52,10 +52,10 @@ def duplicate_findings(subject: Subject) -> Iterator[Finding]:
     for other in state.with_status("published", "approved", "held"):
         if other.seq < batch.seq:
             for file, fingerprint in zip(other.manifest.files, other.landing.fingerprints, strict=False):
-                earlier[file.source_key] = (other, file.origin, {file.sha256, fingerprint})
+                earlier[other.known_as(file)] = (other, file.origin, {file.sha256, fingerprint})
     # What this batch replaces does not stay beside it.
     for file in batch.manifest.files:
-        earlier.pop(file.source_key, None)
+        earlier.pop(batch.known_as(file), None)
     seen = {
         mark: (other, origin)
         for other, origin, marks in earlier.values()

@@ -43,7 +43,7 @@ def list_held(selectors: tuple[str, ...], env: str | None, output_format: str) -
         for batch in journal.state.with_status("held"):
             verdict, held_at = journal.verdict(batch), batch.held_at or batch.manifest.at
             finding_id, cause = next(iter(shown_findings(journal.state, verdict).items()))
-            newest = latest[batch.manifest.files[0].source_key]
+            newest = latest[batch.known_as(batch.manifest.files[0])]
             values = (
                 *(batch.id, entity.id, batch.manifest.snapshot_date, span(clock.now() - held_at)),
                 *(batch.landing.counts.rows, batch.place, finding_id),

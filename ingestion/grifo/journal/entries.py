@@ -61,7 +61,7 @@ class Described(_Entry, frozen=True, kw_only=True):
 
 
 class Manifest(_Entry, frozen=True, kw_only=True):
-    """Raw files were stored, and make a batch."""
+    """Raw files were stored, and make a batch. `is_dated` says whether their names gave `snapshot_date`."""
 
     batch_id: str
     batch_seq: int
@@ -73,6 +73,13 @@ class Manifest(_Entry, frozen=True, kw_only=True):
     kept_rows: str | None = None
     skipped: int = 0
     as_text: tuple[str, ...] = ()
+    is_dated: bool | None = None
+
+
+class Renamed(_Entry, frozen=True, kw_only=True):
+    """Source files moved, all at once. `names` has the new name for each old one."""
+
+    names: dict[str, str]
 
 
 class Work(Struct, frozen=True):
@@ -155,4 +162,6 @@ class Notice(_Entry, frozen=True, kw_only=True):
     finding: Finding | None = None
 
 
-Entry = Described | Manifest | Verdict | Resolution | Publishing | Replaying | Committed | Fingerprinted | Notice
+Entry = (
+    Described | Manifest | Renamed | Verdict | Resolution | Publishing | Replaying | Committed | Fingerprinted | Notice
+)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from grifo.core.names import stable_id
 from grifo.journal.entries import (
     Committed,
     Described,
@@ -16,17 +17,21 @@ from grifo.journal.entries import (
     Manifest,
     Notice,
     Publishing,
+    Renamed,
     Replaying,
     Resolution,
     Verdict,
 )
-from grifo.journal.records import LandedColumn
+from grifo.journal.records import LandedColumn, RawFile
 
 BatchStatus = Literal["extracted", "approved", "held", "failed", "published", "discarded"]
 
 
 class Batch(Struct):
-    """`verdicts` are journal positions. `landing` leaves out the columns, which the entries have."""
+    """`verdicts` are journal positions. `landing` leaves out the columns, which the entries have.
+
+    `renamed` has, by source key, the present name of each file that has moved since.
+    """
 
     manifest: Manifest
     status: BatchStatus = "extracted"
@@ -39,6 +44,7 @@ class Batch(Struct):
     publish_seq: int | None = None
     published_at: datetime | None = None
     published_by: str | None = None
+    renamed: dict[str, str] = {}
     doubted_names: tuple[str, ...] = ()
 
     @property
@@ -53,6 +59,13 @@ class Batch(Struct):
     def place(self) -> str:
         first, *others = self.manifest.files
         return first.origin + (f" and {len(others)} more" if others else "")
+
+    def name_of(self, file: RawFile) -> str:
+        return self.renamed.get(file.source_key, file.origin)
+
+    def known_as(self, file: RawFile) -> str:
+        """The source key of a later file that would supersede this one."""
+        return stable_id(self.name_of(file)) if file.source_key in self.renamed else file.source_key
 
 
 class State(Struct):
@@ -81,7 +94,8 @@ class State(Struct):
         return [batch for batch in self.batches.values() if batch.status in statuses]
 
     def latest_by_source(self) -> dict[str, Batch]:
-        return {file.source_key: batch for batch in self.batches.values() for file in batch.manifest.files}
+        """By `Batch.known_as`."""
+        return {batch.known_as(file): batch for batch in self.batches.values() for file in batch.manifest.files}
 
     @property
     def last_published_at(self) -> datetime | None:
@@ -96,6 +110,8 @@ class State(Struct):
                 self._hide_undeclared(self.columns)
             case Manifest():
                 self.batches[entry.batch_id] = Batch(entry)
+            case Renamed():
+                self._rename(entry.names)
             case Verdict():
                 self._judge(entry)
             case Resolution():
@@ -117,6 +133,14 @@ class State(Struct):
                 self.notices.pop(entry.topic, None)
             case Notice():
                 self.notices[entry.topic] = self.position
+
+    def _rename(self, names: dict[str, str]) -> None:
+        # A file that another took the place of is gone, as the oldest of a rotation is. No name may find it again.
+        names = {new: f"{new}\0{self.position}" for new in names.values()} | names
+        for batch in self.batches.values():
+            for file in batch.manifest.files:
+                if new := names.get(batch.name_of(file)):
+                    batch.renamed[file.source_key] = new
 
     def _judge(self, verdict: Verdict) -> None:
         batch = self.batches[verdict.batch_id]

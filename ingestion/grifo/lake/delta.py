@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from deltalake import CommitProperties, DeltaTable, Field, Schema, Transaction
@@ -43,7 +44,7 @@ def delta_schema(columns: Columns) -> Schema:
 
 def columns_of(table: DeltaTable) -> dict[str, str]:
     """Grifo's type for each column; `json` reads as `string`, which is how Delta stores it."""
-    stored = {field.name: str(field.type.type) for field in table.schema().fields}
+    stored = {column.name: str(column.type.type) for column in table.schema().fields}
     return {name: _GRIFO_TYPES.get(data_type, data_type) for name, data_type in stored.items()}
 
 
@@ -138,19 +139,34 @@ def empty_select(columns: Columns) -> str:
     return f"select {', '.join(nulls)} where false"
 
 
-def table_select(connection: Connection, lakehouse: Lakehouse, schema: str, name: str, expected: Columns) -> str:
-    """SQL for the table's rows as of now, valid on `connection`.
+@dataclass(frozen=True)
+class TableScan:
+    """A table's rows at one version. `select` is valid on each connection that the scan was registered on."""
 
-    It has the `expected` columns even if the table lacks them or does not exist yet.
-    """
+    select: str
+    remote: dict[str, object] = field(default_factory=dict)
+
+    def register_on(self, connection: Connection) -> None:
+        for name, dataset in self.remote.items():
+            connection.register(name, dataset)
+
+
+def table_scan(lakehouse: Lakehouse, schema: str, name: str, expected: Columns) -> TableScan:
+    """It has the `expected` columns even if the table lacks them or does not exist yet."""
     found = whole_table(lakehouse, schema, name)
     stored = columns_of(found.table) if found else {}
     shape = empty_select({**stored, **{column: kind for column, kind in expected.items() if column not in stored}})
     if not found or not found.files:
-        return shape
+        return TableScan(shape)
     if lakehouse.folder:
-        scan = parquet(*(lakehouse.folder / table_key(schema, name) / path for path in found.files))
-    else:
-        scan = f"delta_{stable_id(lakehouse.location, schema, name)}"
-        connection.register(scan, found.table.to_pyarrow_dataset())
-    return f"{shape} union all by name select * from {scan}"
+        files = parquet(*(lakehouse.folder / table_key(schema, name) / path for path in found.files))
+        return TableScan(f"{shape} union all by name select * from {files}")
+    dataset = f"delta_{stable_id(lakehouse.location, schema, name)}"
+    return TableScan(f"{shape} union all by name select * from {dataset}", {dataset: found.table.to_pyarrow_dataset()})
+
+
+def table_select(connection: Connection, lakehouse: Lakehouse, schema: str, name: str, expected: Columns) -> str:
+    """SQL for the table's rows as of now, valid on `connection`."""
+    scan = table_scan(lakehouse, schema, name, expected)
+    scan.register_on(connection)
+    return scan.select

@@ -108,4 +108,11 @@ METADATA_TABLES = {
         timestamp="committed_at",
         integer="commit_number",
     ),
+    # Written last, so that Silver never takes in a batch before the PII that was found in it is on record.
+    "control.deliveries": _table(
+        "record_id run_id entity_id bronze_table batch_id source_key file_key status cursor_kind",
+        timestamp="extracted_at",
+        integer="version_number batch_seq publish_seq generation batch_order file_number row_count "
+        "batch_invalid_count fingerprint",
+    ),
 }

@@ -20,6 +20,7 @@ from grifo.journal.log import Journal
 from grifo.journal.records import Counts
 from grifo.journal.state import Batch, State
 from grifo.ledger.catalog import Row, column_rows, entity_row, public_name
+from grifo.ledger.deliveries import DELIVERIES, delivery_rows
 from grifo.ledger.findings import finding_id, finding_row
 from grifo.ledger.runbooks import finding_runbook
 
@@ -33,6 +34,10 @@ def unwritten_rows(journal: Journal) -> Iterator[tuple[Entry, str, Row]]:
         for entry in entries:
             for table, row in ledger.advance(entry):
                 yield entry, table, row
+        # A killed run may have written standings that have since changed back, so after one all are stated anew.
+        before = journal.checkpoint_state() if entries[0].run_id == entries[-1].run_id else State()
+        for row in delivery_rows(journal, before, after=journal.state):
+            yield entries[0], DELIVERIES, row
 
 
 def checkpointed_rows(journal: Journal) -> TableRows:
@@ -40,6 +45,8 @@ def checkpointed_rows(journal: Journal) -> TableRows:
     ledger = _Ledger(journal, State())
     for entry in journal.entries(0, journal.checkpoint_position):
         yield from ledger.advance(entry)
+    for row in delivery_rows(journal, before=State(), after=journal.checkpoint_state()):
+        yield DELIVERIES, row
 
 
 def pipeline_row(run_id: str, file: str | None, status: str, started_at: datetime, rows: int) -> Row:

@@ -1,0 +1,88 @@
+"""Which of an entity's published files count, and in what order. Silver only joins and sorts on the answer."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from grifo.journal.records import RawFile
+from grifo.journal.state import Batch, State
+
+Status = Literal["current", "fallback", "superseded"]
+
+_BATCHES_IN_A_DAY = 10**9
+
+
+@dataclass(frozen=True)
+class PublishedFile:
+    """Of two rows, the later by `batch_order`, `file_number` and row number is the newer, unless a cursor decides.
+
+    A `fallback` is an earlier snapshot that may hold the last valid row of a key which the current one rejects.
+    """
+
+    batch: Batch
+    file: RawFile
+    batch_order: int
+    file_number: int
+    rows: int
+    status: Status
+
+
+def published_files(state: State) -> list[PublishedFile]:
+    orders = batch_orders(state)
+    batches = sorted(state.with_status("published"), key=lambda batch: orders[batch.id])
+    mode = state.description.load_mode if state.description else "append"
+    statuses = dict(_snapshot_statuses(batches) if mode == "snapshot" else _corrections(state))
+    return [
+        PublishedFile(batch, file, orders[batch.id], number, rows, statuses.get((batch.id, file.source_key), "current"))
+        for batch in batches
+        for number, (file, rows) in enumerate(zip(batch.manifest.files, batch.landing.file_rows, strict=True), 1)
+    ]
+
+
+def cursor_kind(batch: Batch) -> Literal["number", "time"] | None:
+    """How the extraction read a cursor that Bronze holds as text."""
+    read = batch.manifest.cursor
+    if not read or not (example := read.high or read.spelling):
+        return None
+    return "number" if re.fullmatch(r"-?\d+(\.\d+)?", example) else "time"
+
+
+def batch_orders(state: State) -> dict[str, int]:
+    """A date counts only where the file's name states it. The day of the load does not: a clock can be wrong."""
+    manifests = [batch.manifest for batch in state.batches.values()]
+    is_dated = manifests[-1].is_dated if manifests else False
+    if is_dated is None:
+        # Format 1 did not say. Where every date is that of the load, both orders are the order of extraction.
+        is_dated = any(manifest.snapshot_date != manifest.at.date() for manifest in manifests)
+    return {
+        manifest.batch_id: manifest.batch_seq + is_dated * manifest.snapshot_date.toordinal() * _BATCHES_IN_A_DAY
+        for manifest in manifests
+    }
+
+
+def _snapshot_statuses(oldest_first: list[Batch]) -> Iterator[tuple[tuple[str, str], Status]]:
+    status: Status = "current"
+    for batch in reversed(oldest_first):
+        for file in batch.manifest.files:
+            yield (batch.id, file.source_key), status
+        status = "fallback" if status != "superseded" and batch.landing.counts.invalid else "superseded"
+
+
+def _corrections(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
+    """A file is superseded by a later one of its name. What a database or an API answers has a new name each time."""
+    # Format 1 held a renamed file as a duplicate, and took the new file of the old name for its correction.
+    moved = {
+        (batch.manifest.run_id, file.sha256)
+        for batch in state.with_status("held", "discarded")
+        for file in batch.manifest.files
+        if batch.manifest.format_version == 1
+    }
+    earlier: dict[str, tuple[Batch, RawFile]] = {}
+    for batch in state.with_status("published"):
+        for file in batch.manifest.files:
+            name = batch.known_as(file)
+            old_batch, old_file = earlier.get(name, (batch, file))
+            if old_batch is not batch and (batch.manifest.run_id, old_file.sha256) not in moved:
+                yield (old_batch.id, old_file.source_key), "superseded"
+            earlier[name] = batch, file

@@ -1,0 +1,53 @@
+"""The rows of control.deliveries."""
+
+import hashlib
+from collections.abc import Iterator
+
+from grifo.core.names import stable_id
+from grifo.journal.deliveries import cursor_kind, published_files
+from grifo.journal.log import JOURNALS, Journal
+from grifo.journal.state import State
+from grifo.ledger.catalog import Row
+
+DELIVERIES = "control.deliveries"
+
+
+def delivery_rows(journal: Journal, before: State, after: State) -> Iterator[Row]:
+    """A new version of each file whose standing differs between the two states."""
+    known = {row["fingerprint"]: row for row in _standings(before)}
+    version = {
+        "bronze_table": journal.folder.removeprefix(f"{JOURNALS}/").replace("/", "."),
+        "version_number": after.position,
+    }
+    for row in _standings(after):
+        if known.get(row["fingerprint"]) != row:
+            record_id = stable_id(journal.folder, after.position, row["batch_id"], row["file_number"])
+            yield {"record_id": record_id} | version | row
+
+
+def _standings(state: State) -> Iterator[Row]:
+    for published in published_files(state):
+        assert state.description
+        batch, mode = published.batch, state.description.load_mode
+        # Each snapshot changes the status of the one before it, and Silver expects that.
+        lasting = (batch.id, published.file_number, published.batch_order, mode == "snapshot" or published.status)
+        yield {
+            "run_id": batch.published_by,
+            "entity_id": state.description.entity_id,
+            "batch_id": batch.id,
+            "source_key": published.file.source_key,
+            # The raw file's own name stays out of the control tables.
+            "file_key": hashlib.md5(published.file.key.encode(), usedforsecurity=False).hexdigest(),
+            "status": published.status,
+            "cursor_kind": cursor_kind(batch),
+            "extracted_at": batch.manifest.at,
+            "batch_seq": batch.seq,
+            "publish_seq": batch.publish_seq,
+            "generation": state.generation,
+            "batch_order": published.batch_order,
+            "file_number": published.file_number,
+            "row_count": published.rows,
+            "batch_invalid_count": batch.landing.counts.invalid,
+            # Forty bits, so that Silver can add up millions of them in a bigint.
+            "fingerprint": int(stable_id(*lasting, state.generation)[-10:], 16),
+        }

@@ -1,12 +1,13 @@
 """Links each entity that has a `parent` to it, and checks that the two fit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec import structs
 
 from grifo.config.credential import Faults
-from grifo.config.entity import Column, Entity, Load
+from grifo.config.entity import Column, Entity, Load, says_pii
 from grifo.config.source_types import SOURCE_TYPES
 from grifo.core.errors import did_you_mean
 
@@ -16,22 +17,34 @@ PARENT_ROW = "_parent_row"
 PLACEHOLDER = re.compile(r"(?<!\$)\{([^{}]+)\}")
 
 
-def with_parent(child: Entity, entities: Sequence[Entity], descendants: tuple[str, ...] = ()) -> Entity:
-    """A child that declares columns also gets the parent's key among them, treated as the parent treats it."""
+def with_parent(
+    child: Entity, entities: Sequence[Entity], written: Mapping[str, Any], descendants: tuple[str, ...] = ()
+) -> Entity:
+    """A child takes the tags and the time zone of the place where its rows stand, unless its own YAML gives them.
+
+    `written` has each entity's YAML by its name. A child that declares columns also gets the parent's key among them.
+    """
     found = next((entity for entity in entities if entity.name == child.parent), None)
     if not found or found.name in (*descendants, child.name):
         return child
-    parent = with_parent(found, entities, (*descendants, child.name))
-    inherited = [_key_column(parent, name) for name in parent.primary_key if not child.column(f"parent_{name}")]
-    columns = (*child.columns, *inherited) if child.columns else ()
-    # Each batch of the parent adds one to the child, whatever the parent's mode. Silver then follows the parent's rows.
-    load = Load() if child.load == Load(parent.load.mode) else child.load
-    return structs.replace(child, parent_entity=parent, columns=columns, load=load)
+    parent, own = with_parent(found, entities, written, (*descendants, child.name)), written[child.name]
+    holder = "" if child.endpoint else parent.bronze_name((child.records or "").partition(".")[0])
+    keys = [_key_column(parent, name) for name in parent.primary_key if not child.column(f"parent_{name}")]
+    return structs.replace(
+        child,
+        parent_entity=parent,
+        columns=(*child.columns, *keys) if child.columns else (),
+        tags=parent.tags_of(holder) | own.get("tags", {}),
+        timezone=own.get("timezone", parent.timezone),
+        # Each batch of the parent adds one to the child, whatever its mode. Silver then follows the parent's rows.
+        load=Load() if child.load == Load(parent.load.mode) else child.load,
+    )
 
 
 def _key_column(parent: Entity, name: str) -> Column:
     own = parent.column(name) or Column(name)
-    return Column(f"parent_{name}", own.type, tags=parent.tags_of(name), silver=own.silver, clean=own.clean)
+    tags = parent.tags_of(name) if says_pii(parent.tags_of(name)) else own.tags
+    return Column(f"parent_{name}", own.type, tags=tags, silver=own.silver, clean=own.clean)
 
 
 def child_faults(child: Entity, entities: Sequence[Entity]) -> Faults:

@@ -37,12 +37,14 @@ def read_entities(document: Document) -> list[Entity]:
             document.report(("config", *path), message)
     typed_keys = ("body", "params") if source and SOURCE_TYPES[source.source_type].types_params else ("body",)
     read: dict[int, Entity] = {}
+    written: dict[str, Any] = {}
     for index, declared in enumerate(document.data.get("entities", [])):
         tags = config.get("tags", {}) | (declared or {}).get("tags", {})
         typed = {key: document.typed(("entities", index, key)) for key in typed_keys if key in (declared or {})}
         if entity := build(Entity, {**(declared or {}), **typed, "source": source or Source(name), "tags": tags}):
-            read[index] = _with_bronze_names(entity, declared)
-    entities = [with_parent(entity, list(read.values())) if entity.parent else entity for entity in read.values()]
+            read[index], written[entity.name] = _with_bronze_names(entity, declared), declared
+    unlinked = list(read.values())
+    entities = [with_parent(entity, unlinked, written) if entity.parent else entity for entity in unlinked]
     tables: set[str] = set()
     for index, entity in zip(read, entities, strict=True):
         faults = [*entity_faults(entity), *(source_faults(entity) if source and "source_type" in config else ())]

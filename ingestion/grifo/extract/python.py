@@ -82,7 +82,7 @@ def _call(extraction: Extraction) -> Generator[object, None, None]:
         # A dlt resource that needs no arguments is iterable as it stands, and one made from data cannot be called.
         yield from _flattened(function if isinstance(function, Iterable) and not keywords else function(**keywords))
     except (Exception, SystemExit) as error:
-        told = f"raised {type(error).__name__}. Nothing landed. `grifo explain` shows its text, which can quote a row."
+        told = f"raised {type(error).__name__}. Nothing landed. `grifo explain FINDING --show-pii` shows its text."
         raise _failed(extraction, error, told, transient=True) from None
 
 

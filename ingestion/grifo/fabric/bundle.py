@@ -22,7 +22,7 @@ from grifo.transform.package import DBT_PROJECT_FILE, PARTS, shipped
 MAX_PROJECT_BYTES = 100 * 2**20
 
 # Without git, nothing else tells the project from the data and secrets that lie beside it.
-_WITHOUT_GIT = "dbt_project.yml profiles.yml packages.yml entities models macros seeds snapshots tests"
+_WITHOUT_GIT = "dbt_project.yml profiles.yml packages.yml entities models macros seeds snapshots sources tests"
 
 File = tuple[str, bytes, bool]
 

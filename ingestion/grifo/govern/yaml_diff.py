@@ -12,7 +12,7 @@ from grifo.core.names import snake_case
 
 # An old commit may hold what validation would refuse today.
 _MAY_BE_SECRET = re.compile(r"^config\.connection\b|password|secret|token|api_?key|\.command$", re.IGNORECASE)
-_LOCATIONS = (("path",), ("table",), ("query",), ("endpoint",))
+_LOCATIONS = (("path",), ("table",), ("query",), ("endpoint",), ("function",))
 
 
 @dataclass(frozen=True)

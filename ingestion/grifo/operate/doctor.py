@@ -105,7 +105,8 @@ def _checks(project: Project) -> Iterator[_Check]:
 
 
 def _secrets(project: Project) -> str:
-    settings = msgspec.json.encode([project.environment, [entity.source for entity in project.entities]]).decode()
+    sources = [(entity.source, entity.params, entity.body) for entity in project.entities]
+    settings = msgspec.json.encode([project.environment, sources]).decode()
     references = sorted({found[0] for found in REFERENCE.finditer(settings)})
     faults = []
     for reference in references:

@@ -74,6 +74,18 @@ def test_items_of_any_shape_keep_their_values(project):
     ]
 
 
+def test_a_child_has_the_time_zone_and_the_tags_of_its_place_unless_it_gives_its_own(project):
+    pii = {"security.classification": "PII"}
+    parent = ORDERS | {"timezone": "Asia/Tokyo", "columns": [{"name": "id"}, {"name": "lines", "tags": pii}]}
+    child = LINES | {"columns": [{"name": "sent", "type": "timestamp"}]}
+    declare(project, parent, child, child | {"name": "Own", "timezone": "UTC", "tags": dict.fromkeys(pii, "none")})
+    deliver(project, 1, {"id": 1, "lines": [{"sent": "2024-01-01 09:00"}]})
+    project.ingest()
+    assert [project.values(f"select hour(sent) from sales_shop.{table}") for table in ("lines", "own")] == [[0], [9]]
+    labels = "select distinct entity_id[12:], pii_classification from catalog.columns where column_name = 'sent'"
+    assert sorted(project.tuples(labels)) == [("Lines", "PII"), ("Own", "none")]
+
+
 def test_a_child_lands_only_what_its_parent_published(project):
     declare(project, ORDERS | {"columns": [{"name": "id", "type": "integer", "max": "9"}]}, LINES)
     for number, key in enumerate((10, 11, 1)):

@@ -171,12 +171,16 @@ def test_many_unchanged_entities_are_counted_in_the_table_and_listed_in_json(pro
     assert [row["status"] for row in project.ingest()] == ["no_change"] * 22
 
 
+def csv_of(project, select):
+    file = project.write("data/a.csv", "")
+    duckdb.sql(select).write_csv(str(file))
+    os.utime(file, (0, 0))
+    return file
+
+
 def test_long_rows_load_within_the_memory_limit(project):
     project.declare()
-    file = project.write("data/a.csv", "")
-    rows = "select range as id, repeat(md5(range::varchar), 300) as body from range(40000)"
-    duckdb.sql(rows).write_csv(str(file))
-    os.utime(file, (0, 0))
+    file = csv_of(project, "select range as id, repeat(md5(range::varchar), 300) as body from range(40000)")
     load = project.spawn("ingest")
     assert load.wait() == 0, load.stderr.read()
     file.unlink()
@@ -186,9 +190,7 @@ def test_long_rows_load_within_the_memory_limit(project):
 def test_distinct_counts_of_a_wide_batch_belong_to_their_columns(project):
     project.declare()
     columns = ", ".join(f"range % {size} as c{size}" for size in range(1, 21))
-    file = project.write("data/a.csv", "")
-    duckdb.sql(f"select {columns} from range(30000)").write_csv(str(file))
-    os.utime(file, (0, 0))
+    csv_of(project, f"select {columns} from range(30000)")
     project.ingest()
     found = project.tuples("select column_name, distinct_count from control.column_profiles")
     assert dict(found) == {f"c{size}": size for size in range(1, 21)}

@@ -10,11 +10,10 @@ from grifo.config.entity import Entity
 from grifo.core.types import common_type, decimal_size
 from grifo.core.wording import counted
 from grifo.journal.records import Finding, FindingType, LandedColumn, Observation
-from grifo.read.rows import UNSTORABLE
+from grifo.read.rows import ROWS_TO_MISS_A_KEY, UNSTORABLE
 
 # A JSON key counts as removed only if chance would leave it out of every record less often than this.
 _CHANCE_OF_ABSENCE = 0.001
-_ROWS_TO_MISS_A_KEY = 100
 
 
 def drift_findings(subject: Subject) -> Iterator[Finding]:
@@ -93,7 +92,7 @@ class SchemaDrift:
         if not self.before or name not in self.before.profiles:
             # An optional key that has come before may just be rare. One that never has is probably misspelled.
             has_come = name in self.known and self.known[name].source_name is not None
-            return bool(declared and (declared.required or not has_come) and self.batch.rows >= _ROWS_TO_MISS_A_KEY)
+            return bool(declared and (declared.required or not has_come) and self.batch.rows >= ROWS_TO_MISS_A_KEY)
         empty_share = self.before.profiles[name].nulls / max(self.before.rows, 1)
         return bool(empty_share**self.batch.rows < _CHANCE_OF_ABSENCE)
 

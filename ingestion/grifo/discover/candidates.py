@@ -29,14 +29,18 @@ def always_filled(connection: Connection, survey: Survey, names: Sequence[str]) 
     return [name for name, count in zip(names, found, strict=True) if count == survey.rows]
 
 
-def find_key(connection: Connection, survey: Survey, filled: Mapping[str, str]) -> tuple[tuple[str, ...], bool]:
+def find_key(
+    connection: Connection, survey: Survey, filled: Mapping[str, str], within: tuple[str, ...] = ()
+) -> tuple[tuple[str, ...], bool]:
     """A unique column or pair of `filled`, which gives their types, and whether it also looks meant as a key.
 
-    Silver keeps one row for each key, so a key that is unique by chance must not be declared unasked.
+    Silver keeps one row for each key, so a key that is unique by chance must not be declared unasked. A
+    child's key starts with its parent's, which is `within`.
     """
     names = [name for name, data_type in filled.items() if data_type in ("integer", "string") or is_time(data_type)]
+    names = [name for name in names if name not in within]
     ids = [name for name in names if ID_NAME.search(name)]
-    first = next(iter(survey.columns), None)
+    first = next((name for name in survey.columns if name not in within), None)
     meant = [
         *((name,) for name in names if name in ids or (name == first and filled[name] == "integer")),
         *combinations(ids[:MAX_PAIRED_COLUMNS], 2),
@@ -44,13 +48,13 @@ def find_key(connection: Connection, survey: Survey, filled: Mapping[str, str]) 
     others = [*((name,) for name in names), *combinations(names[:MAX_PAIRED_COLUMNS], 2)]
     meant.sort(key=lambda key: (len(key), key[0] not in ids))
     for key in dict.fromkeys([*meant, *others] if survey.rows > 1 else ()):
-        columns = ", ".join(map(identifier, key))
+        columns = ", ".join(map(identifier, (*within, *key)))
         # The first rows rule out most candidates.
         if not any(
             connection.execute(f"select 1 from ({rows}) group by {columns} having count(*) > 1 limit 1").fetchall()
             for rows in (f"from {survey.relation} limit 10000", f"from {survey.relation}")
         ):
-            return key, key in meant
+            return (*within, *key), key in meant
     return (), False
 
 

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
-from itertools import count
 from pathlib import Path
 
 from grifo.access.redaction import remember
@@ -14,10 +13,9 @@ from grifo.config.credential import Credential
 from grifo.config.entity import Entity, Source
 from grifo.config.scalars import REFERENCE
 from grifo.core.errors import GrifoError, UsageError, did_you_mean
-from grifo.core.names import snake_case
 from grifo.core.scratch import scratch_file
 from grifo.discover.draft import Draft, DraftFile, Line
-from grifo.discover.entities import draft_entity, entity_name
+from grifo.discover.entities import draft_entity, entity_name, free_name
 from grifo.discover.survey import survey
 from grifo.extract.databases import open_database
 from grifo.extract.databases.database import Database, Table
@@ -98,10 +96,7 @@ def _chosen(tables: list[Table], wanted: Sequence[str]) -> list[Table]:
 
 def _free_name(table: Table, tables: Sequence[Table], drafts: Sequence[Draft]) -> str:
     has_namesake = sum(other.name == table.name for other in tables) > 1
-    name = entity_name(table.spelling if has_namesake else table.name) or "Table"
-    taken = {snake_case(draft.name) for draft in drafts}
-    names = (f"{name}_{number}" if number > 1 else name for number in count(1))
-    return next(name for name in names if snake_case(name) not in taken)
+    return free_name(entity_name(table.spelling if has_namesake else table.name) or "Table", drafts)
 
 
 def _draft_table(database: Database, table: Table, name: str, scratch: Path) -> Draft:

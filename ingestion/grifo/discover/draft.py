@@ -32,11 +32,15 @@ class Line:
 
 @dataclass(frozen=True)
 class Draft:
+    """`key` is the primary key that it declares, and `pii` the columns that it tags."""
+
     name: str
     summary: str
     settings: Sequence[Line]
     columns: Sequence[Line]
     volume: Line | None
+    key: tuple[str, ...] = ()
+    pii: frozenset[str] = frozenset()
 
     def lines(self) -> Iterator[str]:
         yield f"  - name: {flow(self.name)}  # {self.summary}"

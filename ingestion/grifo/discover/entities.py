@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -30,6 +31,12 @@ def entity_name(text: str) -> str:
     return re.sub(r"^\d+", "", "".join(word.capitalize() for word in words))[:90]
 
 
+def free_name(name: str, drafts: Sequence[Draft]) -> str:
+    taken = {snake_case(draft.name) for draft in drafts}
+    names = (f"{name[:90]}_{number}" if number > 1 else name[:90] for number in count(1))
+    return next(name for name in names if snake_case(name) not in taken)
+
+
 def draft_entity(
     entity: Entity,
     files: Sequence[LocalFile],
@@ -37,8 +44,13 @@ def draft_entity(
     scratch: Path,
     origin: Sequence[Line],
     source_key: Sequence[str] = (),
+    inherited: tuple[str, ...] = (),
+    needs_key: bool = True,
 ) -> Draft:
-    """`origin` says where the data is. `source_key` is the key that a database states, in its own spelling."""
+    """`origin` says where the data is. `source_key` is the key that a database states, in its own spelling.
+
+    `inherited` are the columns of a child that hold its parent's key, and need no declaring.
+    """
     with connect() as connection:
         pii = _suspected_pii(connection, entity, survey)
         guesses = _guesses(connection, entity, survey, pii)
@@ -52,11 +64,14 @@ def draft_entity(
         if source_key and all(spelling in by_spelling for spelling in source_key):
             key, is_meant, proof = tuple(map(by_spelling.__getitem__, source_key)), True, "the table's own"
         else:
-            (key, is_meant), proof = find_key(connection, survey, filled), "candidate key: unique in every row read"
+            key, is_meant = find_key(connection, survey, filled, within=inherited)
+            is_meant, proof = is_meant and needs_key, "candidate key: unique in every row read"
 
         columns = []
         for name, guess in guesses.items():
-            declared = _declared(survey.columns[name], guess)
+            if name in inherited:
+                continue
+            declared = _declared(entity, survey.columns[name], guess)
             if name in key and is_meant:
                 declared["required"] = True
             if name in pii:
@@ -67,7 +82,7 @@ def draft_entity(
             comment = "; ".join(filter(None, [survey.uneven.get(name), suspicion, guess.comment]))
             columns.append(Line(None, declared, comment, is_suggestion=name in survey.uneven))
 
-    settings = [*origin, *_reading_lines(entity), *_load_lines(entity, survey, filled, key)]
+    settings = [*origin, *_reading_lines(entity), *(() if inherited else _load_lines(entity, survey, filled, key))]
     if key:
         settings.append(Line("primary_key", key, proof, is_suggestion=not is_meant))
     low, high = min(survey.row_counts), max(survey.row_counts)
@@ -77,7 +92,15 @@ def draft_entity(
     remarks = list(dict.fromkeys(note.message for note in survey.notes))
     if any(_VALUE.fullmatch(column.source_name or "") for column in survey.columns.values()):
         remarks.append("If the header is really a row of data, add --set format.header=false")
-    return Draft(entity.name, ". ".join([summary, *remarks]), settings, columns, volume)
+    return Draft(
+        name=entity.name,
+        summary=". ".join([summary, *remarks]),
+        settings=settings,
+        columns=columns,
+        volume=None if inherited else volume,
+        key=tuple(key) if is_meant else (),
+        pii=frozenset(pii).difference(inherited),
+    )
 
 
 def _suspected_pii(connection: Connection, entity: Entity, survey: Survey) -> dict[str, str]:
@@ -106,7 +129,7 @@ def _disproved(
     if all(guess.type == survey.columns[name].type for name, guess in guesses.items()):
         return {}
     columns = msgspec.convert(
-        [_declared(survey.columns[name], guess) for name, guess in guesses.items()], tuple[Column, ...]
+        [_declared(entity, survey.columns[name], guess) for name, guess in guesses.items()], tuple[Column, ...]
     )
     return {
         name: Guess("string", comment=f"not proven as {guesses[name].type}. {remedy}".strip())
@@ -114,10 +137,12 @@ def _disproved(
     }
 
 
-def _declared(column: LandedColumn, guess: Guess) -> dict[str, object]:
+def _declared(entity: Entity, column: LandedColumn, guess: Guess) -> dict[str, object]:
     declared: dict[str, object] = {"name": column.name}
     spelling = column.source_name or ""
-    if spelling.strip() and meaning_of(spelling) != meaning_of(column.name):
+    if (given := entity.column(column.name)) and given.path:
+        declared["path"] = given.path
+    elif spelling.strip() and meaning_of(spelling) != meaning_of(column.name):
         declared["source_names"] = [spelling]
     if guess.type != "binary":
         declared["type"] = guess.type

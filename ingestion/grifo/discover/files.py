@@ -15,12 +15,15 @@ from grifo.config.entity_file import EntityFile, read_entities
 from grifo.core.engine import connect
 from grifo.core.errors import UsageError
 from grifo.core.names import snake_case
+from grifo.core.scratch import scratch_file
 from grifo.core.sql import identifier
 from grifo.discover.draft import DraftFile, Line
-from grifo.discover.entities import draft_entity, entity_name
+from grifo.discover.entities import entity_name
+from grifo.discover.family import draft_entities
 from grifo.discover.survey import Survey, survey
-from grifo.extract.files import date_in_name, is_unfinished
-from grifo.extract.folder import list_folder
+from grifo.extract.archives import list_archives_too, with_members
+from grifo.extract.files import date_in_name
+from grifo.extract.folder import FolderFile, SourceFile, is_unfinished, list_folder
 from grifo.read.partitions import folder_values
 from grifo.read.rows import LocalFile
 
@@ -33,10 +36,10 @@ _NAME_DATES = (
 def discover_files(root: Path, paths: Sequence[str], settings: Sequence[str], scratch: Path) -> DraftFile:
     """Several `paths` are what a shell made of a glob. Each of `settings` reads KEY=VALUE."""
     path = paths[0] if len(paths) == 1 else _glob_of(root, paths)
-    files = _files(root, path)
+    files = _files(root, path, scratch)
     if not files and any(folder.is_dir() for folder in (root / path).glob("*=*")):
         path = f"{glob.escape(path.rstrip('/'))}/**/*"
-        files = _files(root, path)
+        files = _files(root, path, scratch)
     if not files:
         # An address that was not recognized may hold a password, so only what looks like a path is repeated.
         raise UsageError("No file is there. Give a file, a folder, a glob or a database.", place=_if_plain(path))
@@ -48,12 +51,22 @@ def discover_files(root: Path, paths: Sequence[str], settings: Sequence[str], sc
         entity = structs.replace(entity, records=records)
         found = survey(entity, files, scratch)
     origin = [Line("path", path), *_snapshot_date_lines(files)]
-    return DraftFile([Line("source_type", "file")], [draft_entity(entity, files, found, scratch, origin)])
+    return DraftFile([Line("source_type", "file")], draft_entities(entity, files, found, scratch, origin))
 
 
-def _files(root: Path, path: str) -> list[LocalFile]:
-    origins = sorted(file.origin for file in list_folder(root, path) or ())
-    return [LocalFile(root / origin, origin) for origin in origins if not is_unfinished(origin)]
+def _files(root: Path, path: str, scratch: Path) -> list[LocalFile]:
+    listed, members = list_archives_too(path, lambda pattern: list_folder(root, pattern))
+    files = []
+    for file in sorted(with_members(_finished(listed), members, scratch, {}), key=lambda file: file.origin):
+        files.append(LocalFile(file.path if isinstance(file, FolderFile) else scratch_file(scratch), file.origin))
+        if not isinstance(file, FolderFile):
+            with files[-1].path.open("wb") as out:
+                out.writelines(file.chunks())
+    return files
+
+
+def _finished(files: Sequence[SourceFile] | None) -> list[SourceFile]:
+    return [file for file in files or () if not is_unfinished(file.origin)]
 
 
 def _if_plain(path: str) -> str:
@@ -65,7 +78,7 @@ def _glob_of(root: Path, paths: Sequence[str]) -> str:
     wanted = {Path(path) for path in paths if not is_unfinished(path)}
     for prefix in (start[: start.rfind("/") + 1], start.rstrip("0123456789-"), start):
         pattern = f"{glob.escape(prefix)}*{Path(paths[0]).suffix}"
-        if {Path(file.origin) for file in _files(root, pattern)} == wanted:
+        if {Path(file.origin) for file in _finished(list_folder(root, pattern))} == wanted:
             return pattern
     raise UsageError("Give one source at a time. Put a glob in quotes, so that the shell leaves it alone.")
 

@@ -3,7 +3,7 @@
 The parent is read from Bronze, so the child sees no row that was held, discarded or dropped as taken before.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from grifo.config.children import PARENT_ROW
@@ -19,7 +19,7 @@ from grifo.journal.log import Journal
 from grifo.journal.state import Batch, State
 from grifo.lake.delta import table_select
 from grifo.lake.tables import LINEAGE_COLUMNS
-from grifo.read.json_records import unmarked, with_numbers_marked
+from grifo.read.json_records import pointer_to, unmarked, with_numbers_marked
 
 _PARENT_ROW_SQL = "concat(_batch_id, ':', _raw_file, ':', _row_number)"
 
@@ -39,7 +39,7 @@ def extract(extraction: Extraction) -> Iterator[Extracted]:
                 lists, errors = fetch_lists(connection, extraction, parent, state.columns.keys())
             else:
                 lists = _nested_lists(connection, extraction, parent, state, batch)
-            _write_items(connection, parent, lists, file)
+            write_items(connection, parent.primary_key, lists, file)
         yield Delivery((extraction.store_raw(file, file.name, _source_key(batch)),), batch.manifest.snapshot_date)
         yield from errors
 
@@ -82,7 +82,7 @@ def _nested_lists(connection: Connection, extraction: Extraction, parent: Entity
     first, *keys = [records] if parent.bronze_name(records) in state.columns else records.split(".")
     name = parent.bronze_name(first)
     cell = f"{identifier(name)}::varchar" if name in state.columns else "null::varchar"
-    pointer = literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
+    pointer = literal(pointer_to(*keys))
     # A misspelled path would otherwise give no items, for good and with no word.
     if batch.landing.counts.rows and not any(
         own.landing.counts.rows for own in extraction.journal.state.batches.values()
@@ -99,10 +99,10 @@ def _nested_lists(connection: Connection, extraction: Extraction, parent: Entity
     """
 
 
-def _write_items(connection: Connection, parent: Entity, lists: str, file: Path) -> None:
+def write_items(connection: Connection, parent_key: Sequence[str], lists: str, file: Path) -> None:
     """One object in place of a list is one item. Any other value is written as it is, which the reader rejects."""
     item = "if(json_type(item) = 'OBJECT', item, json_object('value', item))"
-    for name in parent.primary_key:
+    for name in parent_key:
         # An item may have a parent_id of its own, as a reply to a comment does.
         own = f"parent_{name}"
         moved = f"json_object({literal(own)}, null, {literal(own + '_2')}, json_extract(object, {literal('/' + own)}))"

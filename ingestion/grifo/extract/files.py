@@ -11,25 +11,29 @@ from pathlib import Path
 from grifo.access.secrets import resolve_credential
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
+from grifo.extract.archives import UnopenedArchive, list_archives_too, with_members
 from grifo.extract.delivery import Delivery, Extracted, Listing
 from grifo.extract.extraction import RAW, Extraction
-from grifo.extract.folder import SourceFile, StillWrittenError, list_folder
+from grifo.extract.folder import SourceFile, StillWrittenError, is_unfinished, list_folder, still_written
 from grifo.journal.log import JOURNALS
 from grifo.journal.records import RawFile
 from grifo.lake.locks import LOCKS
 
-_UNFINISHED = re.compile(r"^(\.|~\$)|\.(tmp|part|partial|filepart|crdownload)$|^(_SUCCESS|Thumbs\.db)$", re.IGNORECASE)
 _OWN_FOLDERS = (RAW, JOURNALS, LOCKS, "Tables", ".scratch")
 _DATE_PARTS = {"Y": r"\d{4}", "y": r"\d\d", "j": r"\d{3}", "b": "[A-Za-z]{3}", "B": "[A-Za-z]{3,9}"}
 
 
 def extract(extraction: Extraction) -> Iterator[Extracted]:
-    return take_files(extraction, _list(extraction))
+    return take_files(extraction, *_list(extraction))
 
 
-def take_files(extraction: Extraction, listed: list[SourceFile]) -> Iterator[Extracted]:
-    """The batches of those files that are new or changed. `listed` are all that the source has now."""
+def take_files(extraction: Extraction, listed: list[SourceFile], members: str = "*") -> Iterator[Extracted]:
+    """The batches of those files that are new or changed. `listed` are all that the source has now.
+
+    `members` is the pattern of those to take from a zip file.
+    """
     entity = extraction.entity
+    listed = with_members(listed, members, extraction.scratch, extraction.journal.cache.stamps)
     by_date: dict[date, list[SourceFile]] = defaultdict(list)
     yield Listing(frozenset(file.origin for file in listed))
     for file in sorted(listed, key=lambda file: _natural_order(file.origin)):
@@ -48,16 +52,17 @@ def take_files(extraction: Extraction, listed: list[SourceFile]) -> Iterator[Ext
                 yield error
 
 
-def _list(extraction: Extraction) -> list[SourceFile]:
+def _list(extraction: Extraction) -> tuple[list[SourceFile], str]:
     path = extraction.entity.path or ""
     bronze = extraction.bronze
     if "://" in path:
         from grifo.extract.bucket import list_bucket
 
         own = extraction.entity.source.connection.credential
-        files = list_bucket(path, resolve_credential(own, bronze.credential) if own else bronze.credential)
+        credential = resolve_credential(own, bronze.credential) if own else bronze.credential
+        files, members = list_archives_too(path, lambda pattern: list_bucket(pattern, credential))
     else:
-        files = list_folder(extraction.root, path)
+        files, members = list_archives_too(path, lambda pattern: list_folder(extraction.root, pattern))
     # Once files have come, an absent one is usual: they are often moved away after loading.
     if files is None and not extraction.journal.state.batches:
         message = "Nothing exists at this path. Correct 'path'; a relative one starts at the project's root."
@@ -65,11 +70,7 @@ def _list(extraction: Extraction) -> list[SourceFile]:
     # A wide pattern can reach into the lakehouse, which is also a usual place for source files.
     own_folders = tuple(f"{bronze.location}/{folder}/" for folder in _OWN_FOLDERS)
     outside = (file for file in files or () if not file.location.startswith(own_folders))
-    return [file for file in outside if not is_unfinished(file.origin)]
-
-
-def is_unfinished(origin: str) -> bool:
-    return bool(_UNFINISHED.search(origin.rpartition("/")[2]))
+    return [file for file in outside if not is_unfinished(file.origin)], members
 
 
 def _natural_order(origin: str) -> list[str | int]:
@@ -82,6 +83,8 @@ def _snapshot_date(extraction: Extraction, file: SourceFile) -> date:
         return extraction.started_at.date()
     if found := date_in_name(pattern, file.origin):
         return found
+    if isinstance(file, UnopenedArchive):
+        raise file.error
     message = f"The file's name has no date written as {pattern}. Rename it, or correct 'snapshot_date_from' or 'path'."
     raise GrifoError(message, code="no_date_in_name", place=file.origin)
 
@@ -145,8 +148,7 @@ class _Taker:
                     target.write(chunk)
                     hashed.result()
         except StillWrittenError:
-            message = "The file is still being written, so it was left for the next run."
-            raise GrifoError(message, code="not_ready", place=file.origin) from None
+            raise still_written(file.origin) from None
         self._extraction.journal.cache.stamps[file.origin] = (file.stamp, digest.hexdigest())
         return digest.hexdigest()
 

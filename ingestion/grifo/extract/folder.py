@@ -15,6 +15,8 @@ from grifo.core.errors import GrifoError
 SETTLE_SECONDS = 1.0
 CHUNK_BYTES = 4 << 20
 
+_UNFINISHED = re.compile(r"^(\.|~\$)|\.(tmp|part|partial|filepart|crdownload)$|^(_SUCCESS|Thumbs\.db)$", re.IGNORECASE)
+
 
 class SourceFile(Protocol):
     @property
@@ -35,6 +37,11 @@ class SourceFile(Protocol):
 
 class StillWrittenError(Exception):
     pass
+
+
+def still_written(origin: str) -> GrifoError:
+    message = "The file is still being written, so it was left for the next run."
+    return GrifoError(message, code="not_ready", place=origin)
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,10 @@ def list_folder(root: Path, pattern: str) -> list[SourceFile] | None:
             origin = os.fsencode(relative.as_posix()).decode(errors="backslashreplace")
             files.append(FolderFile(full, origin, _stamp(full)))
     return files
+
+
+def is_unfinished(origin: str) -> bool:
+    return bool(_UNFINISHED.search(origin.rpartition("/")[2]))
 
 
 def _stamp(path: Path) -> str:

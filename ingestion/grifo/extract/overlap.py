@@ -60,7 +60,7 @@ class _Comparison:
         self._connection, self._extraction, self._window = connection, extraction, window
         # The contract's types are left out, so that editing them does not make old rows look new.
         names = {window.column: Column(window.column)}
-        names |= {c.name: Column(c.name, source_names=c.source_names) for c in extraction.entity.columns}
+        names |= {c.name: Column(c.name, source_names=c.source_names, path=c.path) for c in extraction.entity.columns}
         self._entity = structs.replace(extraction.entity, columns=tuple(names.values()))
         landed = extraction.journal.state.columns
         own = {name: column for name, column in landed.items() if column.type == column.source_type}

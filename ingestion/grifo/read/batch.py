@@ -29,6 +29,7 @@ from grifo.read.decoding import not_utf8
 from grifo.read.grid import REORDERED_HEADER
 from grifo.read.limits import check_columns, record_too_long
 from grifo.read.naming import bronze_names
+from grifo.read.nested import with_nested_columns
 from grifo.read.numbers import UNSETTLED, NumberStyle
 from grifo.read.parquet import DAMAGED
 from grifo.read.part import BatchFile, Field, Part, Reading, all_rejects, unreadable
@@ -177,10 +178,11 @@ def _parts(
             together.setdefault(module, []).append(file)
         else:
             alone.append((module, [file]))
-    return [
-        with_folder_columns(import_module(module).read(reading, *group), entity, group)
-        for module, group in (*alone, *together.items())
-    ]
+    parts = []
+    for module, group in (*alone, *together.items()):
+        part = import_module(module).read(reading, *group)
+        parts.append(with_nested_columns(with_folder_columns(part, entity, group), reading, known))
+    return parts
 
 
 def _columns(entity: Entity, parts: list[Part], known: Mapping[str, LandedColumn]) -> list[_Column]:

@@ -43,7 +43,9 @@ def grid_part(
         unused = {position for position, count in zip(unused, values, strict=True) if not count}
     if not entity.format.header:
         in_folders = declared_folder_values(entity, origin)
-        declared = [column.name for column in entity.columns if column.name not in in_folders][: len(names)]
+        declared = [column.name for column in entity.columns if not (column.path or column.name in in_folders)][
+            : len(names)
+        ]
         names[: len(declared)] = declared
 
     cells = [f"c{position}" for position in range(len(names))]

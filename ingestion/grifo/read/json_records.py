@@ -2,8 +2,7 @@
 
 import codecs
 import uuid
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 
@@ -90,14 +89,14 @@ def read(reading: Reading, *files: BatchFile) -> Part:
             )
     kinds = _kinds_by_key(connection, layouts, place)
 
-    pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in kinds]
+    pointers = [pointer_to(key) for key in kinds]
     cells = f"json_extract_string(record, [{', '.join(map(literal, pointers))}])" if kinds else "null"
     marked = f"select {with_numbers_marked('record')} as record, file from ({records})"
     sql = f"""select record, {cells} as cells, {[file.index for file in files]}[file] as _file_index,
             row_number() over () - {[0, *accumulate(rows)]}[file] as _row_number
         from ({marked} {"where is_record" * bool(rejects)})"""
     fields = [
-        _field(entity, key, kinds[key], f"cells[{position}]", pointer)
+        json_field(entity, key, kinds[key], cell=f"cells[{position}]", record="record", pointer=pointer)
         for position, (key, pointer) in enumerate(zip(kinds, pointers, strict=True), 1)
     ]
     return Part(sql, tuple(fields), rejects=lambda: all_rejects(rejects), has_fixed_columns=False)
@@ -112,7 +111,7 @@ def _scan(paths: Sequence[Path]) -> str:
             compression = 'uncompressed', hive_partitioning = false, maximum_object_size = {longest})"""
 
 
-def _kinds_by_key(connection: Connection, layouts: str, place: str) -> dict[str, set[str]]:
+def _kinds_by_key(connection: Connection, layouts: str, place: str) -> dict[str, list[str | None]]:
     found = connection.execute(f"""
         select key, list(distinct kind) from (
             select unnest(keys) as key, unnest(kinds) as kind, generate_subscripts(keys, 1) as position
@@ -121,19 +120,23 @@ def _kinds_by_key(connection: Connection, layouts: str, place: str) -> dict[str,
         group by key order by max(position), key limit {MAX_COLUMNS + 1}
     """).fetchall()
     check_columns(len(found), place)
-    kinds: dict[str, set[str]] = defaultdict(set)
-    for key, types in found:
-        kinds[key].update(_KINDS.get(name, "number") for name in types if name not in (None, "NULL"))
-    return kinds
+    return dict(found)
 
 
-def _field(entity: Entity, key: str, kinds: set[str], cell: str, pointer: str) -> Field:
+def pointer_to(*keys: str) -> str:
+    """A JSON pointer, in which no key can be taken for a wildcard or for several."""
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+
+
+def json_field(entity: Entity, key: str, types: Iterable[str | None], *, cell: str, record: str, pointer: str) -> Field:
+    """`cell` is the text at `pointer` in `record`, whose numbers are marked. `types` are DuckDB's for its values."""
+    kinds = {_KINDS.get(name, "number") for name in types if name and name != "NULL"}
     text = f"case when starts_with({cell}, '{_MARK}') then {cell}[{len(_MARK) + 1}:] else {unmarked(cell)} end"
     return Field(
         key,
         without_null_values(cell if kinds <= {"string", "boolean"} else text, entity),
         source_type="mixed" if len(kinds) > 1 else next(iter(kinds), None),
-        json=unmarked(f"nullif(json_extract(record, {literal(pointer)})::varchar, 'null')"),
+        json=unmarked(f"nullif(json_extract({record}, {literal(pointer)})::varchar, 'null')"),
         is_typed_by_hand="number" not in kinds,
     )
 

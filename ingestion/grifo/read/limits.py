@@ -8,6 +8,7 @@ MAX_RECORD_BYTES = 16 * 2**20
 MAX_JSON_DEPTH = 100
 MAX_JSON_DOCUMENT_BYTES = 2**30
 MAX_UNPACKED_BYTES = 64 * 2**30
+MAX_ARCHIVE_MEMBERS = 10_000
 MAX_WORKBOOK_BYTES = 2**30
 MAX_SHEET_CELLS = 30_000_000
 # Real data packs up to about 100 times; only a file made of padding goes far past that.

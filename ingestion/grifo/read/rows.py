@@ -8,6 +8,8 @@ from grifo.journal.records import Finding, LandedColumn
 
 # The check of a note about values that no type of column could hold.
 UNSTORABLE = "unstorable_value"
+# Fewer records than this can all leave out an optional key by chance.
+ROWS_TO_MISS_A_KEY = 100
 
 
 @dataclass(frozen=True)

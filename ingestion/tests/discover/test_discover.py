@@ -268,3 +268,32 @@ def test_a_draft_keeps_the_marks_and_symbols_of_names(project):
     assert draft.columns["margin"]["source_names"] == ["Margin %"]
     draft.load()
     assert project.tuples("select ผู้ซื้อ, margin from sales_shop.orders") == [("a", 1)]
+
+
+def test_nested_fields_and_lists_are_drafted_and_load(project):
+    def order(number):
+        lines = [{"line_no": at, "price": 1.25, "parts": [{"part": "a"}] * at} for at in range(number % 3)]
+        customer = {"tier": "gold", "contact": {"email": f"u{number}@example.com"}, "seen": {f"Aa{number}": 1}}
+        return {"id": number, "customer": customer, "lines": lines, "tags": ["x"], "to": {"people": [{"phone": "1"}]}}
+
+    draft = drafted(project, json.dumps([order(number) for number in range(6)]), name="orders.json")
+    assert list(draft.entities) == ["Orders", "OrdersLines", "OrdersLinesParts", "OrdersToPeople"]
+    paths = {name: column["path"] for name, column in draft.columns.items() if "path" in column}
+    assert paths == {"customer_tier": "customer.tier", "customer_contact_email": "customer.contact.email"}
+    assert [name for name, column in draft.columns.items() if "tags" in column] == [
+        "customer",
+        "to",
+        "customer_contact_email",
+    ]
+    lines = draft.entities["OrdersLines"]
+    assert (lines["parent"], lines["records"], lines["primary_key"]) == ("Orders", "lines", ["parent_id", "line_no"])
+    assert [column["type"] for column in lines["columns"]] == ["integer", "decimal(18,2)", "json"]
+    assert draft.load() == 6 + 6 + 2 + 6
+    parts = "select parent_parent_id, parent_line_no from sales_shop.orders_lines_parts order by 1"
+    assert project.tuples(parts) == [(2, 1), (5, 1)]
+
+
+def test_a_list_becomes_no_child_of_an_entity_without_a_key(project):
+    draft = drafted(project, '{"note": "a", "lines": [{"n": 1}]}\n' * 2, name="orders.jsonl")
+    assert list(draft.entities) == ["Orders"]
+    assert "with a primary_key, its list can be a child entity" in draft.text

@@ -1,8 +1,10 @@
 """Which files are taken, and how they make batches: in a folder, on abfss:// and on s3://."""
 
+import io
 import os
 import sys
 import threading
+import zipfile
 
 import pytest
 
@@ -30,12 +32,12 @@ class Place:
         if kind == "abfss":
             server = request.getfixturevalue("azurite")
             (self.url, container), self.credential = server.container(), server.credential
-            self.put = lambda name, text: container.upload_blob(name, text.encode(), overwrite=True)
+            self.put = lambda name, text: container.upload_blob(name, text, overwrite=True)
             self.delete = container.delete_blob
         elif kind == "s3":
             server = request.getfixturevalue("moto")
             (self.url, bucket), self.credential = server.bucket(), server.credential
-            self.put = lambda name, text: bucket.put_object(Key=name, Body=text.encode())
+            self.put = lambda name, text: bucket.put_object(Key=name, Body=text)
             self.delete = lambda name: bucket.Object(name).delete()
 
     def declare(self, path, **entity):
@@ -171,3 +173,14 @@ def test_a_file_that_failed_stops_failing_once_it_is_taken_away(place):
     assert [taken(place.project, expect=1) for _ in range(2)] == [["bad.parquet", "good.csv"], ["bad.parquet"]]
     place.delete("in/bad.parquet")
     assert [batch["status"] for batch in place.project.ingest()] == ["no_change"]
+
+
+def test_members_of_a_zip_file_land_from_any_place(place):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("orders.csv", "id\n1\n")
+        archive.writestr("notes.pdf", "")
+    place.put("in/a.zip", content.getvalue())
+    place.declare("in/*.zip/*.csv")
+    assert [[batch["status"] for batch in place.project.ingest()] for _ in "12"] == [["published"], ["no_change"]]
+    assert place.project.values("select id from sales_shop.orders") == ["1"]

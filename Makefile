@@ -9,7 +9,7 @@ export PATH := $(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: install test test-slow lint demo bench faults lock
+.PHONY: install test test-slow conformance lint demo bench faults lock
 
 install: .venv/.installed
 
@@ -23,6 +23,20 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+
+# Other makers' readers and parsers, in environments of their own. Without micromamba, the checks that need it skip.
+conformance: install .venv-conformance/.installed $(if $(shell command -v micromamba),.venv-programs/.installed)
+	$(BIN)/pytest conformance
+
+.venv-conformance/.installed: conformance/requirements.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --requirement $<
+	touch $@
+
+.venv-programs/.installed: conformance/programs.txt
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge --file $<
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .

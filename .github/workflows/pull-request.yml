@@ -35,5 +35,7 @@ jobs:
         with: {fetch-depth: 0}
       - uses: actions/setup-node@v4
         with: {node-version: 20}
+      - uses: mamba-org/setup-micromamba@v2
+        with: {init-shell: none, micromamba-binary-path: /usr/local/bin/micromamba}
       - run: git config --global --add safe.directory '*'
       - run: .ci/run

@@ -39,6 +39,7 @@ def doubt_header(entity: Entity, staged: Staged, known: Mapping[str, LandedColum
     declared = {*entity.primary_key, *(column.name for column in entity.columns)}
     trusted = declared | (known.keys() - hidden)
     expected = declared | {name for name, column in known.items() if column.is_present and name in trusted}
+    expected -= staged.rows.derived
     for header in staged.rows.headers if new_names(entity, staged, known) else ():
         named = [columns[name] for name in header if name in columns]
         strange = [column for column in named if column.name not in trusted]

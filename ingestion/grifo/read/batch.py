@@ -93,6 +93,8 @@ def read_batch(
     except duckdb.Error as error:
         raise explain_failure(error, entity, files) or error from None
     notes = [structs.replace(note, place=_place(files)) for note in (*conventions.notes, *_unstorable_notes(columns))]
+    derived = frozenset(field.bronze_name for part in parts for field in part.fields if field.bronze_name)
+    in_headers = [column for column in columns if column.landed.name not in derived]
     return Rows(
         sql=sql,
         columns=tuple(
@@ -102,7 +104,8 @@ def read_batch(
         has_fixed_columns=all(part.has_fixed_columns for part in parts),
         rejects=partial(_rejects, parts),
         notes=(*notes, *(note for part in parts for note in part.notes)),
-        headers=tuple(tuple(c.landed.name for c in columns if index in c.fields) for index in range(len(parts))),
+        headers=tuple(tuple(c.landed.name for c in in_headers if at in c.fields) for at in range(len(parts))),
+        derived=derived,
     )
 
 

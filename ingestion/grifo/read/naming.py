@@ -33,7 +33,7 @@ def bronze_names(fields: Sequence[Field], entity: Entity, known: Mapping[str, st
     aliases = [(name, alias) for name, each in declared.items() for alias in each]
     remembered = sorted((name, spelling) for name, spelling in known.items() if spelling)
     names = {position: field.bronze_name for position, field in enumerate(fields) if field.bronze_name}
-    taken = {column.name for column in entity.columns if column.path}
+    taken = {column.name for column in entity.columns if column.path} | set(names.values())
 
     def give(name: str, positions: Iterable[int]) -> None:
         free = next((position for position in positions if position not in names), None)

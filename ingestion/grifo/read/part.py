@@ -35,7 +35,7 @@ class Field:
     `is_typed_by_hand` is true for text that may follow a locale, and false for what a program printed from a number.
     `json` is the SQL for the value as JSON text, where that differs from `text`. `unstorable` counts the values of
     `own_type` that Bronze cannot hold. `name_in_group` is the column's own name, where `name` starts with its group's.
-    `bronze_name` is set for a field that was read by a declared column's `path`.
+    `bronze_name` is set for a declared column that no header names: one read by its `path`, or from a folder.
     """
 
     name: str

@@ -34,5 +34,5 @@ def with_folder_columns(part: Part, entity: Entity, files: Sequence[BatchFile]) 
     for name in (name for name in names if part.fields and name not in own):
         texts = ", ".join(literal(found.get(name)) for found in values.values())
         text = f"([{texts}]::varchar[])[list_position({list(values)}, _file_index)]"
-        fields.append(Field(name, without_null_values(text, entity)))
+        fields.append(Field(name, without_null_values(text, entity), bronze_name=name))
     return replace(part, fields=(*part.fields, *fields))

@@ -170,3 +170,11 @@ def test_columns_that_landed_under_looser_names_keep_them_through_a_load_and_a_r
     project.grifo("replay", "Orders", "--reason", "to see that nothing moves")
     rows = project.sql(f"select columns('^[^_]') from {ORDERS} order by _batch_seq")
     assert rows == [{"ผ_ซ_อ": buyer, "price": price} for buyer, price in ("a1", "b2", "c3")]
+
+
+def test_columns_in_folders_do_not_vouch_for_a_missing_header(project):
+    project.declare(path="data/**/*.csv", columns=[{"name": name} for name in ("year", "month", "region")])
+    load(project, "year=2024/month=1/region=N/a.csv", "patient,diagnosis\nCc Dd,flu\n")
+    result = load(project, "year=2024/month=2/region=N/a.csv", "Aa Bb,asthma\nEe Ff,flu\n", expect=3)
+    assert "header seems to be missing" in result.err
+    assert "asthma" not in str(project.sql("from control.findings") + project.sql("from catalog.columns"))

@@ -1,21 +1,10 @@
 import sys
-import uuid
-from pathlib import Path
 
 import click
 
+from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import report, say
-from grifo.config.environment import load_environment
-from grifo.config.project import parse_project, read_config_files
-from grifo.core.errors import UsageError
-from grifo.core.names import stable_id
-from grifo.fabric.bundle import publish_bundle
-from grifo.govern.deploy import committed_config, current_deployment, deploy, differences
-from grifo.govern.history import sync_history
-from grifo.lake.lakehouse import Lake
-
-_DRIFT = {"extra": "deployed, and not in {}", "missing": "in {}, and not deployed", "changed": "differs from {}"}
 
 
 @click.command("deploy")
@@ -29,30 +18,16 @@ def command(revision: str | None, check: bool, env: str | None, output_format: s
     An environment with `config: deployed` in grifo.yml runs on what was deployed, not on the folder.
     One with `fabric` also gets the rest of the commit, and this release of Grifo, for the notebook.
     """
-    root = Path.cwd()
-    environment = load_environment(root, env)
-    lake = Lake.of(root, environment)
-    commit, files = committed_config(root, revision)
-    edited = [] if revision else [file for file, _ in differences(read_config_files(root), files)]
-    if check:
-        deployed = current_deployment(lake.metadata, environment)
-        truth = "git" if commit else "the folder"
-        found = differences(deployed.files if deployed else {}, files)
-        drift = [(file, _DRIFT[how].format(truth)) for file, how in found]
-        drift += [(file, "edited, and not committed") for file in edited]
-        if drift or output_format != "table":
-            report([{"file": file, "difference": how} for file, how in drift], output_format, ("file", "difference"))
-        verdict = f"differs from {truth}: see runbook CFG-SYNC-01" if drift else f"matches {truth}"
-        say(f"'{environment.name}' {verdict}.{'' if commit else ' No git commit holds its YAML.'}")
-        sys.exit(1 if drift else 0)
-    if edited:
-        parse_project(root, environment, read_config_files(root))
-        raise UsageError("The file has changes that are not committed. Commit them, and deploy again.", place=edited[0])
-    project = parse_project(root, environment, files)
-    if environment.fabric:
-        publish_bundle(root, lake.bronze, environment, commit)
-    deployment = deploy(lake.metadata, environment, commit, files)
-    for caveat in sync_history(project, lake, stable_id(uuid.uuid4())):
-        say(caveat)
-    row = {"environment": environment.name, "config_version": project.config_version, "commit_hash": commit}
-    report([row | {"files": len(deployment.files)}], output_format, (*row, "files"))
+    project = open_project(env=env)
+    if not check:
+        deployed = project.deploy(revision)
+        say(*deployed.remarks)
+        report([deployed], output_format, ("environment", "config_version", "commit_hash", "files"))
+        return
+    drift = project.deployment_drift(revision)
+    rows = [{"file": file, "difference": how} for file, how in drift.differences]
+    report(rows, output_format, ("file", "difference"), or_else="")
+    truth = "git" if drift.commit_hash else "the folder"
+    verdict = f"differs from {truth}: see runbook CFG-SYNC-01" if rows else f"matches {truth}"
+    say(f"'{project.environment.name}' {verdict}.{'' if drift.commit_hash else ' No git commit holds its YAML.'}")
+    sys.exit(1 if rows else 0)

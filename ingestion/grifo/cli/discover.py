@@ -1,14 +1,8 @@
-import tempfile
-from pathlib import Path
-
 import click
 
+from grifo.api.setup import draft_entities
 from grifo.cli.options import env_option
 from grifo.cli.output import say
-from grifo.config.environment import PROJECT_FILE, load_environment
-from grifo.core.errors import UsageError
-from grifo.discover.databases import database_address, discover_database
-from grifo.discover.files import discover_files
 
 
 @click.command("discover")
@@ -31,18 +25,8 @@ def command(sources: tuple[str, ...], tables: tuple[str, ...], settings: tuple[s
     \b
     grifo discover 'data/orders/*.csv' > entities/Sales_Shop.yml
     """
-    root = Path.cwd()
-    address = database_address(root, sources[0]) if len(sources) == 1 else None
-    if settings if address else tables:
-        raise UsageError("--table applies only to a database, and --set only to files.")
-    with tempfile.TemporaryDirectory(prefix="grifo-") as scratch:
-        if address:
-            credential = load_environment(root, env).credential if env or (root / PROJECT_FILE).exists() else None
-            draft = discover_database(
-                root, address, tables, Path(scratch), credential, lambda table: say(f"Reading {table}")
-            )
-        else:
-            draft = discover_files(root, sources, settings, Path(scratch))
-    for omission in draft.omissions:
-        say(omission)
+    draft = draft_entities(
+        *sources, tables=tables, settings=settings, env=env, notify=lambda table: say(f"Reading {table}")
+    )
+    say(*draft.omissions)
     click.echo(draft.text(), nl=False)

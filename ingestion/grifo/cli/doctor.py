@@ -1,14 +1,11 @@
 import sys
-from pathlib import Path
 
 import click
 
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import report, say
-from grifo.cli.progress import progress
-from grifo.config.project import load_project
+from grifo.cli.progress import watched
 from grifo.core.wording import counted
-from grifo.operate.doctor import diagnose
 
 _SHOWN = ("check", "status", "message")
 
@@ -21,10 +18,9 @@ def command(env: str | None, output_format: str) -> None:
 
     It loads nothing and runs no task. It writes a few probes, and builds two small models.
     """
-    project = load_project(Path.cwd(), env)
-    with progress() as observer:
-        found = diagnose(project, observer.step)
-    report(map(vars, found), output_format, (*_SHOWN, "detail"), table_columns=_SHOWN)
+    with watched(env) as project:
+        found = project.doctor()
+    report(found, output_format, (*_SHOWN, "detail"), table_columns=_SHOWN)
     failed = [diagnosis for diagnosis in found if diagnosis.status == "failed"]
     for diagnosis in failed:
         if diagnosis.detail:

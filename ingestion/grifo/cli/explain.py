@@ -1,12 +1,8 @@
-from pathlib import Path
-
 import click
 
+from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import printable, report
-from grifo.govern.deploy import open_project
-from grifo.govern.evidence import find_evidence
-from grifo.govern.explain import explain
 
 _SECTIONS = {"history": "History, up to this finding", "values": "Offending values", "next": "What to do next"}
 
@@ -18,7 +14,7 @@ _SECTIONS = {"history": "History, up to this finding", "values": "Offending valu
 @format_option
 def command(finding: str, show_pii: bool, env: str | None, output_format: str) -> None:
     """Show a finding's history, the offending values and what to do next. It reads the Bronze lakehouse."""
-    told = explain(find_evidence(open_project(Path.cwd(), env), finding), show_pii=show_pii)
+    told = vars(open_project(env=env).explain(finding, show_pii=show_pii))
     if output_format != "table":
         report([told], output_format, list(told))
         return

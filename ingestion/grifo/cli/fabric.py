@@ -1,16 +1,15 @@
 import json
 import sys
-from pathlib import Path
 
 import click
 
+from grifo.api.project import open_project
 from grifo.cli.options import env_option
 from grifo.cli.output import say
-from grifo.config.environment import load_environment, load_environments
+from grifo.config.environment import load_environments
 from grifo.core.wording import counted
-from grifo.fabric.items import FOLDER, changes, write
+from grifo.fabric.items import FOLDER
 from grifo.fabric.notebook import run_multiple_graph
-from grifo.govern.deploy import open_project
 
 
 @click.command("fabric")
@@ -22,17 +21,14 @@ def command(check: bool, graph: bool, env: str | None) -> None:
 
     Microsoft's fabric-cicd deploys that folder to any of the environments.
     """
-    root = Path.cwd()
+    project = open_project(env=env)
     if graph:
-        click.echo(json.dumps(run_multiple_graph(open_project(root, env)), indent=2))
+        click.echo(json.dumps(run_multiple_graph(project.config()), indent=2))
         return
-    load_environment(root, env)
-    environments = load_environments(root)
-    changed = changes(root, environments)
+    changed = project.fabric_items(check=check)
     if check and changed:
-        say("".join(f"Stale: {name}\n" for name in changed) + "Run `grifo fabric`, and commit the result.")
+        say(*(f"Stale: {name}" for name in changed), "Run `grifo fabric`, and commit the result.")
         sys.exit(1)
-    write(root, changed)
     say(f"Changed {counted(len(changed), 'file')} in {FOLDER}/." if changed else f"{FOLDER}/ is up to date.")
-    if not check and not any(environment.builds_on_fabric for environment in environments.values()):
+    if not check and not any(environment.builds_on_fabric for environment in load_environments(project.root).values()):
         say("No environment of grifo.yml has 'fabric' with a 'warehouse'. Add one, and run this again.")

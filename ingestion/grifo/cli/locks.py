@@ -1,14 +1,9 @@
-from pathlib import Path
-
 import click
+from msgspec import structs
 
+from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option, reason_option
 from grifo.cli.output import report, say
-from grifo.config.environment import load_environment
-from grifo.core.errors import UsageError, did_you_mean
-from grifo.lake.control import ControlLog
-from grifo.lake.lakehouse import Lake
-from grifo.lake.locks import force_release, open_leases
 
 _COLUMNS = ("lock_key", "run_id", "state", "host", "pid", "actor", "acquired_at", "expires_at")
 
@@ -24,14 +19,10 @@ def command() -> None:
 def list_locks(env: str | None, output_format: str) -> None:
     """Show who holds each lock, and whether that run is alive."""
     rows = [
-        {"lock_key": lease.key, "state": "dead" if lease.why_dead() else "live"}
-        | {name: getattr(lease, name) for name in _COLUMNS if hasattr(lease, name)}
-        for lease in open_leases(_lake(env).bronze)
+        structs.asdict(lease) | {"lock_key": lease.key, "state": "dead" if lease.why_dead() else "live"}
+        for lease in open_project(env=env).locks()
     ]
-    if rows or output_format != "table":
-        report(rows, output_format, _COLUMNS)
-    else:
-        say("No lock is held.")
+    report(rows, output_format, _COLUMNS, or_else="No lock is held.")
 
 
 @command.command()
@@ -40,17 +31,5 @@ def list_locks(env: str | None, output_format: str) -> None:
 @env_option
 def release(key: str, reason: str, env: str | None) -> None:
     """Take a lock away from its owner, which can then publish nothing more."""
-    lake = _lake(env)
-    leases = {lease.key.lower(): lease for lease in open_leases(lake.bronze)}
-    if not (lease := leases.get(key.lower())):
-        hint = did_you_mean(key, (lease.key for lease in leases.values())) or " `grifo locks list` shows them."
-        raise UsageError(f"Nobody holds a lock called '{key}'.{hint}")
-    control = ControlLog(lake.metadata)
-    force_release(lake.bronze, control, lease, reason)
-    control.flush()
+    lease = open_project(env=env).release_lock(key, reason=reason)
     say(f"Released {lease.key} from run {lease.run_id}.")
-
-
-def _lake(env: str | None) -> Lake:
-    """A fault in the entity YAML must not stand between a person and a lock."""
-    return Lake.of(Path.cwd(), load_environment(Path.cwd(), env))

@@ -1,15 +1,12 @@
 import sys
-from dataclasses import asdict, fields
-from pathlib import Path
+from dataclasses import fields
 
 import click
 
 from grifo.cli.options import env_option, format_option
-from grifo.cli.output import report
-from grifo.cli.progress import progress
-from grifo.govern.deploy import open_project
-from grifo.load.run import Run
-from grifo.operate.maintain import Upkeep, maintain
+from grifo.cli.output import report, say
+from grifo.cli.progress import watched
+from grifo.operate.maintain import Upkeep
 
 
 @click.command("maintain")
@@ -22,10 +19,8 @@ def command(selectors: tuple[str, ...], verify: bool, env: str | None, output_fo
 
     Raw files are deleted only if the environment has a raw_retention. With no selector the control tables are done too.
     """
-    project = open_project(Path.cwd(), env)
-    with progress() as observer, Run(project, "maintain", observer) as run:
-        results = list(maintain(run, project.select(selectors), with_metadata=not selectors, verify=verify))
-        status = "failed" if any(result.status == "failed" for result in results) else "succeeded"
-        run.log_activity(run.started_at, task_name="maintain", activity="task", layer="other", status=status)
-    report(map(asdict, results), output_format, [field.name for field in fields(Upkeep)])
-    sys.exit(status == "failed")
+    with watched(env) as project:
+        result = project.maintain(*selectors, verify=verify)
+    say(*result.remarks)
+    report(result.tables, output_format, [field.name for field in fields(Upkeep)])
+    sys.exit(result.exit_status)

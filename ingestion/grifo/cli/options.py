@@ -2,18 +2,11 @@
 
 import click
 
-
-def _not_blank(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
-    if value is not None and not value.strip():
-        raise click.BadParameter("it is recorded for whoever looks later, so it cannot be blank.")
-    return value
-
-
 env_option = click.option("--env", help="An environment of grifo.yml. Default: GRIFO_ENV, else the file's default.")
 format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "json", "csv"]), default="table", help="How to report."
 )
-reason_option = click.option("--reason", required=True, callback=_not_blank, help="Why; it is recorded.")
+reason_option = click.option("--reason", required=True, help="Why; it is recorded.")
 log_format_option = click.option(
     "--log-format",
     type=click.Choice(["text", "json"]),

@@ -17,8 +17,9 @@ _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 _JSON = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
 
 
-def say(text: str) -> None:
-    click.echo(printable(text), err=True)
+def say(*lines: str) -> None:
+    for line in filter(None, lines):
+        click.echo(printable(line), err=True)
 
 
 def printable(text: str) -> str:
@@ -27,13 +28,18 @@ def printable(text: str) -> str:
 
 
 def report(
-    rows: Iterable[Mapping[str, object]],
+    records: Iterable[object],
     output_format: str,
     columns: Sequence[str],
     *,
     table_columns: Sequence[str] = (),
+    or_else: str | None = None,
 ) -> None:
-    """`table_columns` narrows the table to what fits a terminal; JSON and CSV always have all the `columns`."""
+    """A record is a mapping or a dataclass. `or_else` is said in place of an empty table.
+
+    `table_columns` narrows the table to what fits a terminal; JSON and CSV always have all the `columns`.
+    """
+    rows = (record if isinstance(record, Mapping) else vars(record) for record in records)
     if output_format == "json":
         separator = "\n"
         sys.stdout.write("[")
@@ -45,8 +51,10 @@ def report(
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(map(_spreadsheet_cell, columns))
         writer.writerows([_spreadsheet_cell(row.get(name)) for name in columns] for row in rows)
+    elif (listed := list(rows)) or or_else is None:
+        _print_table(listed, table_columns or columns)
     else:
-        _print_table(list(rows), table_columns or columns)
+        say(or_else)
 
 
 def _spreadsheet_cell(value: object) -> object:
@@ -57,7 +65,7 @@ def _spreadsheet_cell(value: object) -> object:
     return value.isoformat() if isinstance(value, date) else value
 
 
-def _print_table(rows: list[Mapping[str, object]], columns: Sequence[str]) -> None:
+def _print_table(rows: Sequence[Mapping[str, object]], columns: Sequence[str]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 import msgspec
 
+from grifo.api.project import Project, open_project
 from grifo.cli.output import printable, say
-from grifo.config.environment import Environment
 from grifo.core import clock
+from grifo.core.observer import Observer
 from grifo.lake.control import Row
-from grifo.load.run import Observer
 
 # Work that ends sooner than this needs no progress.
 QUIET_SECONDS = 1.0
@@ -24,11 +24,12 @@ class _JsonLines(Observer):
         sys.stderr.write(msgspec.json.encode(line).decode() + "\n")
 
 
-def remark(text: str, log_format: str) -> None:
-    if log_format == "json":
-        _JsonLines().attempt({"message": text})
-    else:
-        say(text)
+def remark(log_format: str, *texts: str) -> None:
+    for text in texts:
+        if log_format == "json":
+            _JsonLines().attempt({"message": text})
+        else:
+            say(text)
 
 
 class _LatestStep(Observer):
@@ -58,17 +59,14 @@ class _LatestStep(Observer):
 
 
 @contextmanager
-def progress(log_format: str = "text", environment: Environment | None = None) -> Iterator[Observer]:
-    """With an environment that has a KQL database, each attempt goes there too."""
-    if environment and environment.fabric and environment.fabric.kql_database:
-        from grifo.fabric.eventhouse import streaming
+def watched(env: str | None, log_format: str = "text") -> Iterator[Project]:
+    """The project of this folder, with its progress shown."""
+    with progress(log_format) as observer:
+        yield open_project(env=env, observer=observer)
 
-        with (
-            progress(log_format) as shown,
-            streaming(environment, shown, lambda text: remark(text, log_format)) as both,
-        ):
-            yield both
-        return
+
+@contextmanager
+def progress(log_format: str = "text") -> Iterator[Observer]:
     if log_format == "json":
         yield _JsonLines()
         return

@@ -1,17 +1,12 @@
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 import click
 
+from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import report, say
-from grifo.config.environment import load_environment
-from grifo.config.project import Project, parse_project
 from grifo.core.engine import Connection
-from grifo.core.errors import UsageError
-from grifo.govern.deploy import open_project
-from grifo.lake.query import run_query
 
 MAX_TABLE_ROWS = 1000
 
@@ -27,21 +22,12 @@ def command(query: str, env: str | None, output_format: str) -> None:
     grifo sql "select count(*) from sales_shop.orders"
     grifo sql "show all tables"
     """
-    with run_query(_project(env), query) as result:
+    with open_project(env=env).cursor(query) as result:
         names = _distinct([column[0] for column in result.description])
         rows = _rows(result, names)
         report(islice(rows, MAX_TABLE_ROWS) if output_format == "table" else rows, output_format, names)
         if next(rows, None):
             say(f"Only the first {MAX_TABLE_ROWS:,} rows are shown. --format csv or json gives them all.")
-
-
-def _project(env: str | None) -> Project:
-    """A fault in the entity YAML must not stand between a person and the data."""
-    environment = load_environment(Path.cwd(), env)
-    try:
-        return open_project(Path.cwd(), env)
-    except UsageError:
-        return parse_project(Path.cwd(), environment, {})
 
 
 def _rows(result: Connection, names: list[str]) -> Iterator[dict[str, object]]:

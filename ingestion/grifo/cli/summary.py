@@ -1,11 +1,15 @@
 """Tells what became of each batch, and what to do about those that did not land."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NoReturn
 
 import click
 
+from grifo.api.runs import RunResult
 from grifo.cli.output import report, say
+from grifo.cli.progress import remark
 from grifo.core.wording import counted
 from grifo.journal.records import Counts, Finding
 from grifo.ledger.rows import row_counts
@@ -28,15 +32,21 @@ MAX_WARNINGS = 12
 MAX_UNCHANGED = 20
 
 
-def summarize(run_id: str, outcomes: Sequence[Outcome], output_format: str, *, explain: bool = True) -> None:
-    """The table has a line for each entity; JSON and CSV have one for each batch."""
-    outcomes = sorted(outcomes, key=lambda outcome: outcome.entity_id)
+def end_with_batches(result: RunResult, output_format: str, log_format: str = "text") -> NoReturn:
+    """The table has a line for each entity; JSON and CSV have one for each batch.
+
+    The output ends with what went wrong, since that is where people look.
+    """
+    remark(log_format, *result.remarks)
+    outcomes = sorted(result.outcomes, key=lambda outcome: outcome.entity_id)
     if output_format == "table":
         _print_entities(list(_entity_rows(outcomes)))
     else:
-        report((batch_row(outcome) | {"run_id": run_id} for outcome in outcomes), output_format, BATCH_COLUMNS)
-    if explain:
+        report((batch_row(outcome) | {"run_id": result.run_id} for outcome in outcomes), output_format, BATCH_COLUMNS)
+    if log_format == "text":
         advise(outcomes)
+    remark(log_format, *result.unsent_alerts)
+    sys.exit(result.exit_status)
 
 
 def advise(outcomes: Sequence[Outcome]) -> None:
@@ -72,12 +82,12 @@ def batch_row(outcome: Outcome) -> dict[str, object]:
 def _print_entities(rows: list[dict[str, object]]) -> None:
     """Many entities with nothing to tell are only counted, so that they do not bury the others."""
     telling = [row for row in rows if row["status"] != "no_change" or row["findings"]]
-    unchanged = len(rows) - len(telling)
-    if telling or unchanged <= MAX_UNCHANGED:
-        shown = rows if unchanged <= MAX_UNCHANGED else telling
-        report(shown, "table", ("entity_id", "status", "batches", *_COUNTS, "findings"))
-    if unchanged > MAX_UNCHANGED:
-        click.echo(f"{unchanged:,} entities had nothing new.")
+    unchanged, columns = len(rows) - len(telling), ("entity_id", "status", "batches", *_COUNTS, "findings")
+    if unchanged <= MAX_UNCHANGED:
+        report(rows, "table", columns)
+        return
+    report(telling, "table", columns, or_else="")
+    click.echo(f"{unchanged:,} entities had nothing new.")
 
 
 def _entity_rows(outcomes: Sequence[Outcome]) -> Iterator[dict[str, object]]:

@@ -1,12 +1,12 @@
-from pathlib import Path
+from dataclasses import fields
 
 import click
 
+from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import printable, report
 from grifo.core.errors import GrifoError
-from grifo.govern.deploy import open_project
-from grifo.govern.trace import COLUMNS, trace_id, trace_key
+from grifo.govern.trace import Origin
 
 
 @click.command("trace")
@@ -22,14 +22,13 @@ def command(target: str, key: tuple[str, ...], env: str | None, output_format: s
     grifo trace BATCH
     grifo trace ENTITY KEY...    (a value for each column of the primary key)
     """
-    project = open_project(Path.cwd(), env)
-    rows = trace_key(project, target, key) if key else trace_id(project, target)
+    origins = open_project(env=env).trace(target, *key)
     if output_format == "table":
-        lines = ([f"{name:<20} {row[name]}" for name in COLUMNS if row.get(name) is not None] for row in rows)
+        lines = ([f"{name:<20} {value}" for name, value in vars(row).items() if value is not None] for row in origins)
         click.echo(printable("\n\n".join(map("\n".join, lines))))
     else:
-        report(rows, output_format, COLUMNS)
-    for row in rows:
-        if row.get("hash_check", "verified") != "verified":
-            message = f"The raw file could not be verified ({row['hash_check']}). Restore it from a backup."
-            raise GrifoError(message, place=row["raw_file"])
+        report(origins, output_format, [field.name for field in fields(Origin)])
+    for origin in origins:
+        if origin.hash_check not in (None, "verified"):
+            message = f"The raw file could not be verified ({origin.hash_check}). Restore it from a backup."
+            raise GrifoError(message, place=origin.raw_file or "")

@@ -1,12 +1,9 @@
-from dataclasses import asdict
-from pathlib import Path
-
 import click
 
+from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import report, say
 from grifo.config.document import ConfigError
-from grifo.config.project import load_project
 
 FAULT_COLUMNS = ("file", "line", "message")
 
@@ -17,10 +14,10 @@ FAULT_COLUMNS = ("file", "line", "message")
 def command(env: str | None, output_format: str) -> None:
     """Check grifo.yml and entities/, and report every fault with its file and line."""
     try:
-        project = load_project(Path.cwd(), env)
+        project = open_project(env=env).folder_config()
     except ConfigError as error:
         if output_format != "table":
-            report(map(asdict, error.faults), output_format, FAULT_COLUMNS)
+            report(error.faults, output_format, FAULT_COLUMNS)
         raise
     if output_format != "table":
         report([], output_format, FAULT_COLUMNS)

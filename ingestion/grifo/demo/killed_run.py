@@ -5,10 +5,9 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
+from grifo.api.project import open_project
 from grifo.core import clock
-from grifo.govern.deploy import open_project
-from grifo.load.ingest import ingest
-from grifo.load.run import Observer, Run
+from grifo.core.observer import Observer
 
 
 def kill_a_load(root: Path, environment: str, entity_id: str) -> None:
@@ -29,9 +28,8 @@ class _Stall(Observer):
 
 
 def _load(environment: str, entity_id: str, moment: str) -> None:
-    project = open_project(Path.cwd(), environment)
-    with clock.simulated(datetime.fromisoformat(moment)), Run(project, "ingest", _Stall()) as run:
-        ingest(run, project.select([entity_id]))
+    with clock.simulated(datetime.fromisoformat(moment)):
+        open_project(env=environment, observer=_Stall()).ingest(entity_id)
 
 
 if __name__ == "__main__":

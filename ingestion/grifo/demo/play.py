@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
+from grifo.api.project import open_project
 from grifo.config.project import Project
 from grifo.core import clock
 from grifo.core.engine import open_database
@@ -14,10 +15,6 @@ from grifo.demo.killed_run import kill_a_load
 from grifo.demo.repository import commit
 from grifo.demo.sources import DATABASE, Sources
 from grifo.demo.teams import ENVIRONMENT, Team, acting_as
-from grifo.govern.deploy import open_project
-from grifo.govern.history import sync_history
-from grifo.load.ingest import ingest
-from grifo.load.run import Run
 from grifo.transform.runner import run_dbt
 from grifo.transform.scaffold import create_project
 
@@ -44,7 +41,7 @@ def play(root: Path, notify: Callable[[str], None]) -> Project:
                 _morning(root, day)
             with clock.simulated(morning + timedelta(hours=4)):
                 _office_hours(root, day)
-    project = open_project(root, ENVIRONMENT)
+    project = open_project(root, ENVIRONMENT).config()
     notify("Building Silver and Gold with dbt")
     built = run_dbt(project, ["build"], lambda line: notify(f"dbt: {line}"))
     if not built.succeeded:
@@ -68,9 +65,7 @@ def _morning(root: Path, day: int) -> None:
         kill_a_load(root, ENVIRONMENT, "Sales_Shop_MX.Orders")
     if day == story.DATABASE_AWAY:
         database.rename(away)
-    with Run(open_project(root, ENVIRONMENT), "ingest") as run:
-        ingest(run, run.project.entities)
-        sync_history(run.project, run.lake, run.id)
+    open_project(root, ENVIRONMENT).ingest()
     if day == story.DATABASE_AWAY:
         away.rename(database)
 

@@ -16,6 +16,7 @@ from grifo.access.entra import entra_token
 from grifo.access.redaction import redact
 from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.core.errors import GrifoError, UsageError, did_you_mean
+from grifo.core.retry import retry
 
 Json = dict[str, Any]
 
@@ -115,7 +116,9 @@ class Api:
     def _send(self, method: str, path: str, seconds: float = 120, **content: Any) -> requests.Response:
         is_power_bi = path.startswith("/v1.0/")
         host = self.settings.endpoint or f"https://api.{'powerbi' if is_power_bi else 'fabric.microsoft'}.com"
-        for attempt in range(1, ATTEMPTS + 1):
+        replies: list[requests.Response] = []
+
+        def send(_: int) -> requests.Response:
             token = entra_token(self._credential, POWER_BI_SCOPE if is_power_bi else FABRIC_SCOPE)
             try:
                 reply = requests.request(
@@ -130,10 +133,12 @@ class Api:
                 raise NoAnswerError("Fabric could not be reached.", redact(error)) from None
             if reply.status_code < 300:
                 return reply
-            if attempt == ATTEMPTS or not (reply.status_code == 429 or (method == "GET" and reply.status_code >= 500)):
-                break
-            time.sleep(pause_after(reply))
-        raise _refusal(reply)
+            if reply.status_code == 429 or (method == "GET" and reply.status_code >= 500):
+                replies.append(reply)
+            raise _refusal(reply)
+
+        # Only a call that Fabric turned away, or that changes nothing, is safe to send again.
+        return retry(send, attempts=ATTEMPTS, pause=lambda *_: pause_after(replies.pop()) if replies else None)
 
 
 def body_of(reply: requests.Response) -> Json:

@@ -14,11 +14,11 @@ from grifo.access.entra import entra_token
 from grifo.access.redaction import redact
 from grifo.config.environment import Environment
 from grifo.core.errors import GrifoError, UsageError
+from grifo.core.observer import Observer
 from grifo.core.wording import counted
 from grifo.fabric.api import Api
 from grifo.lake.control import Row
 from grifo.lake.tables import METADATA_TABLES
-from grifo.load.run import Observer
 
 TABLE = "activity_log"
 KUSTO_SCOPE = "https://kusto.kusto.windows.net/.default"

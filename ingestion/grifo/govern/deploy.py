@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from grifo.config.environment import Environment, load_environment
+from grifo.config.environment import Environment
 from grifo.config.project import Project, config_version, file_hash, parse_project, read_config_files
 from grifo.core import clock
 from grifo.core.actor import current_actor
@@ -34,9 +34,8 @@ class Deployment(msgspec.Struct, frozen=True):
     format_version: int = FORMAT_VERSION
 
 
-def open_project(root: Path, environment_name: str | None = None) -> Project:
+def running_config(root: Path, environment: Environment) -> Project:
     """The configuration that the environment runs on, with the commit that holds each file."""
-    environment = load_environment(root, environment_name)
     if environment.config == "local":
         files = read_config_files(root)
         project = parse_project(root, environment, files)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
 
 from grifo.core.errors import GrifoError
 from grifo.govern.evidence import Evidence
@@ -16,7 +18,28 @@ VALUES_SHOWN = 10
 MAX_VALUE_LENGTH = 200
 
 
-def explain(evidence: Evidence, *, show_pii: bool) -> Row:
+@dataclass(frozen=True)
+class Explanation:
+    finding_id: str
+    entity_id: str
+    finding_type: str
+    severity: str
+    column_name: str | None
+    found_at: datetime
+    run_id: str
+    batch_id: str | None
+    batch_status: str | None
+    place: str | None
+    message: str
+    detail: str | None
+    note: str | None
+    runbook_ref: str
+    history: list[Row]
+    values: list[Row]
+    next: list[Row]
+
+
+def explain(evidence: Evidence, *, show_pii: bool) -> Explanation:
     finding, batch = evidence.finding, evidence.batch
     is_detail_hidden = bool(finding.detail) and not show_pii and _detail_may_hold_pii(evidence)
     try:
@@ -24,25 +47,25 @@ def explain(evidence: Evidence, *, show_pii: bool) -> Row:
     except GrifoError as error:
         values, trouble = [], f"The values cannot be shown. {error}"
     is_masked = is_detail_hidden or any(row["is_masked"] for row in values)
-    return {
-        "finding_id": evidence.id,
-        "entity_id": evidence.entity.id,
-        "finding_type": finding.type,
-        "severity": finding.severity,
-        "column_name": finding.column if show_pii else public_name(evidence.journal.state, finding.column),
-        "found_at": evidence.entry.at,
-        "run_id": evidence.entry.run_id,
-        "batch_id": batch and batch.id,
-        "batch_status": batch and batch.status,
-        "place": finding.place or (batch and batch.place),
-        "message": finding.message,
-        "detail": None if is_detail_hidden else finding.detail or None,
-        "note": trouble or ("What may be personal data is masked; --show-pii shows it." if is_masked else None),
-        "runbook_ref": finding_runbook(finding),
-        "history": list(_history(evidence, show_pii)),
-        "values": values,
-        "next": list(_next_steps(evidence)),
-    }
+    return Explanation(
+        finding_id=evidence.id,
+        entity_id=evidence.entity.id,
+        finding_type=finding.type,
+        severity=finding.severity,
+        column_name=finding.column if show_pii else public_name(evidence.journal.state, finding.column),
+        found_at=evidence.entry.at,
+        run_id=evidence.entry.run_id,
+        batch_id=batch.id if batch else None,
+        batch_status=batch.status if batch else None,
+        place=finding.place or (batch.place if batch else None),
+        message=finding.message,
+        detail=None if is_detail_hidden else finding.detail or None,
+        note=trouble or ("What may be personal data is masked; --show-pii shows it." if is_masked else None),
+        runbook_ref=finding_runbook(finding),
+        history=list(_history(evidence, show_pii)),
+        values=values,
+        next=list(_next_steps(evidence)),
+    )
 
 
 def mask(text: str) -> str:

@@ -4,7 +4,7 @@ import difflib
 import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from grifo.config.entity import CLASSIFICATION_TAG, SENSITIVITY_TAG
@@ -30,11 +30,20 @@ class Proposal:
     before: str
     after: str
     commit_message: str
+    finding_id: str
+    held_batch_id: str | None
 
     @property
     def diff(self) -> str:
         old, new = self.before.splitlines(), self.after.splitlines()
         return "\n".join(difflib.unified_diff(old, new, f"a/{self.file}", f"b/{self.file}", lineterm=""))
+
+    def write(self, root: Path) -> None:
+        if self.diff:
+            target = (root / self.file).resolve()
+            draft = target.with_name(f".{target.name}")
+            draft.write_bytes(self.after.encode())
+            draft.replace(target)
 
 
 def propose(project: Project, evidence: Evidence) -> Proposal:
@@ -48,7 +57,8 @@ def propose(project: Project, evidence: Evidence) -> Proposal:
     subject = editor.answer()
     parse_project(project.root, project.environment, files | {file: editor.text.encode()})
     message = f"{subject} in {evidence.entity.id}\n\n{FINDING_TRAILER}: {evidence.id}"
-    return Proposal(file, before, editor.text, message)
+    held = evidence.batch.id if evidence.batch and evidence.batch.status == "held" else None
+    return Proposal(file, before, editor.text, message, finding_id=evidence.id, held_batch_id=held)
 
 
 class _Editor:

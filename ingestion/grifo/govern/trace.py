@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from grifo.config.entity import Entity
@@ -13,20 +15,36 @@ from grifo.core.types import is_time
 from grifo.govern.evidence import find_evidence
 from grifo.journal.records import RawFile
 from grifo.journal.state import Batch
-from grifo.lake.control import Row
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.query import run_query
 from grifo.load.quarantine import find_batch, journal_of
 from grifo.load.raw_rows import local_raw
 
-COLUMNS = (
-    *("entity_id", "batch_id", "status", "snapshot_date", "run_id", "published_by_run_id", "commit_hash"),
-    *("config_hash", "source", "raw_file", "sha256", "hash_check", "row_number", "in_silver", "violations"),
-)
 MAX_VERSIONS = 20
 
 
-def trace_id(project: Project, wanted: str) -> list[Row]:
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """A finding that is about no batch has only its entity and its run."""
+
+    entity_id: str
+    batch_id: str | None = None
+    status: str | None = None
+    snapshot_date: date | None = None
+    run_id: str
+    published_by_run_id: str | None = None
+    commit_hash: str | None = None
+    config_hash: str | None = None
+    source: str | None = None
+    raw_file: str | None = None
+    sha256: str | None = None
+    hash_check: str | None = None
+    row_number: int | None = None
+    in_silver: bool | None = None
+    violations: str | None = None
+
+
+def trace_id(project: Project, wanted: str) -> list[Origin]:
     """A row for each raw file of a batch. For a finding about values, only the file with the commonest offender."""
     bronze = Lake.of(project.root, project.environment).bronze
     try:
@@ -36,16 +54,16 @@ def trace_id(project: Project, wanted: str) -> list[Row]:
             raise
         return list(_trace_batch(project, bronze, wanted))
     if not (batch := evidence.batch):
-        return [{"entity_id": evidence.entity.id, "run_id": evidence.entry.run_id}]
+        return [Origin(entity_id=evidence.entity.id, run_id=evidence.entry.run_id)]
     rows = [_origin(bronze, evidence.entity, batch, file) for file in batch.manifest.files]
-    if all(row["hash_check"] == "verified" for row in rows):
+    if all(row.hash_check == "verified" for row in rows):
         for offender in evidence.offending_values(1)[1]:
-            found = {"row_number": offender["first_row"]}
-            return [row | found for row in rows if row["raw_file"].endswith(offender["file"])]
+            found = (row for row in rows if str(row.raw_file).endswith(offender["file"]))
+            return [replace(row, row_number=offender["first_row"]) for row in found]
     return rows
 
 
-def _trace_batch(project: Project, bronze: Lakehouse, wanted: str) -> Iterator[Row]:
+def _trace_batch(project: Project, bronze: Lakehouse, wanted: str) -> Iterator[Origin]:
     try:
         entity, _, batch = find_batch(bronze, project.entities, wanted)
     except UsageError:
@@ -54,7 +72,7 @@ def _trace_batch(project: Project, bronze: Lakehouse, wanted: str) -> Iterator[R
         yield _origin(bronze, entity, batch, file)
 
 
-def trace_key(project: Project, target: str, values: Sequence[str]) -> list[Row]:
+def trace_key(project: Project, target: str, values: Sequence[str]) -> list[Origin]:
     """The Bronze rows with this key: first the one that Silver has, then the others, newest first."""
     entity = project.entity(target.removeprefix("silver.").replace("__", "."))
     if len(values) != len(entity.primary_key):
@@ -78,8 +96,12 @@ def trace_key(project: Project, target: str, values: Sequence[str]) -> list[Row]
     bronze = Lake.of(project.root, project.environment).bronze
     batches = journal_of(bronze, entity).state.batches
     return [
-        _origin(bronze, entity, batch, next(file for file in batch.manifest.files if file.key == raw_file))
-        | {"row_number": row_number, "violations": violations, "in_silver": None if kept is None else in_silver}
+        replace(
+            _origin(bronze, entity, batch, next(file for file in batch.manifest.files if file.key == raw_file)),
+            row_number=row_number,
+            violations=violations,
+            in_silver=None if kept is None else in_silver,
+        )
         for batch_id, raw_file, row_number, violations, in_silver in versions
         for batch in [batches[batch_id]]
     ]
@@ -102,24 +124,24 @@ def _silver_rows(project: Project, entity: Entity, select: str, has_key: str) ->
         return None
 
 
-def _origin(bronze: Lakehouse, entity: Entity, batch: Batch, file: RawFile) -> Row:
+def _origin(bronze: Lakehouse, entity: Entity, batch: Batch, file: RawFile) -> Origin:
     try:
         with tempfile.TemporaryDirectory(dir=process_folder()) as folder:
             local_raw(bronze, file, Path(folder))
         hash_check = "verified"
     except GrifoError as error:
         hash_check = {"raw_missing": "missing", "raw_changed": "mismatch"}.get(error.code, "unreadable")
-    return {
-        "entity_id": entity.id,
-        "batch_id": batch.id,
-        "status": batch.status,
-        "snapshot_date": batch.manifest.snapshot_date,
-        "run_id": batch.manifest.run_id,
-        "published_by_run_id": batch.published_by,
-        "commit_hash": batch.manifest.commit_hash,
-        "config_hash": batch.manifest.config_hash,
-        "source": file.origin,
-        "raw_file": f"{bronze.location}/{file.key}",
-        "sha256": file.sha256,
-        "hash_check": hash_check,
-    }
+    return Origin(
+        entity_id=entity.id,
+        batch_id=batch.id,
+        status=batch.status,
+        snapshot_date=batch.manifest.snapshot_date,
+        run_id=batch.manifest.run_id,
+        published_by_run_id=batch.published_by,
+        commit_hash=batch.manifest.commit_hash,
+        config_hash=batch.manifest.config_hash,
+        source=file.origin,
+        raw_file=f"{bronze.location}/{file.key}",
+        sha256=file.sha256,
+        hash_check=hash_check,
+    )

@@ -19,11 +19,11 @@ from msgspec import Struct, structs
 
 from grifo.core import clock
 from grifo.core.actor import current_actor
-from grifo.core.errors import GrifoError, SupersededError
+from grifo.core.errors import GrifoError, SupersededError, UsageError, did_you_mean
 from grifo.core.names import stable_id
 from grifo.core.retry import wait_for
 from grifo.lake.control import ControlLog, Row
-from grifo.lake.lakehouse import Lakehouse
+from grifo.lake.lakehouse import Lake, Lakehouse
 
 LOCKS = "Files/locks"
 # No entity id begins like this.
@@ -115,13 +115,20 @@ def open_leases(bronze: Lakehouse) -> Iterator[Lease]:
             yield lease
 
 
-def force_release(bronze: Lakehouse, control: ControlLog, lease: Lease, reason: str) -> None:
+def force_release(lake: Lake, key: str, reason: str) -> Lease:
     """Uses the next number, so that the owner's heartbeat cannot bring the lease back."""
+    bronze, control = lake.bronze, ControlLog(lake.metadata)
+    leases = {lease.key.lower(): lease for lease in open_leases(bronze)}
+    if not (lease := leases.get(key.lower())):
+        hint = did_you_mean(key, (lease.key for lease in leases.values())) or " `grifo locks list` shows them."
+        raise UsageError(f"Nobody holds a lock called '{key}'.{hint}")
     released = structs.replace(lease, number=lease.number + 1, is_released=True)
     if not bronze.write_once(_object_key(released), msgspec.json.encode(released)):
         raise GrifoError(f"The lock on {lease.key} changed hands just now. See `grifo locks list`.")
     control.add("control.scheduler_locks", [lease.row()], maybe_written=True)
     control.add("control.scheduler_locks", [lease.release_row(reason)])
+    control.flush()
+    return lease
 
 
 class Locks:

@@ -41,6 +41,7 @@ class ControlCheck:
 
     remarks: list[str] = field(default_factory=list)
     ahead: dict[str, int] = field(default_factory=dict)
+    failure: GrifoError | None = None
 
 
 def check_control(project: Project, lake: Lake, run_id: str) -> ControlCheck:

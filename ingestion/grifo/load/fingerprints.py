@@ -31,4 +31,4 @@ def renewed_fingerprints(session: Session, staged: Staged) -> Fingerprinted | No
             names = [column.name for column in landed if column.is_present and column.name in state.columns]
             marks = fingerprints(connection, f"(from ({bronze}) where _batch_seq = {batch.seq})", names)
             renewed[batch.id] = tuple(marks.get(file.source_key, "") for file in batch.manifest.files)
-    return Fingerprinted(run_id=session.run.id, fingerprints=renewed)
+    return Fingerprinted(run_id=session.run_id, fingerprints=renewed)

@@ -1,7 +1,6 @@
 """Loads entities: finishes what an earlier run left, then lands what the source has that is new."""
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -11,19 +10,20 @@ from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import stable_id
+from grifo.core.retry import retry
 from grifo.extract.delivery import Delivery, Extracted, Listing
 from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
 from grifo.journal.entries import Manifest
 from grifo.journal.log import journaled_tables
-from grifo.journal.records import Counts
+from grifo.journal.records import Counts, Finding
 from grifo.journal.state import Batch
 from grifo.lake.locks import LockedError
 from grifo.ledger.rows import row_counts
 from grifo.ledger.runbooks import error_runbook
 from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.freshness import freshness_breach
-from grifo.load.outcome import Outcome, Status
+from grifo.load.outcome import Outcome
 from grifo.load.run import Run
 from grifo.load.session import Session, open_session, retire
 
@@ -35,7 +35,7 @@ PARALLEL_LOADS = min(4, max(2, os.cpu_count() or 1))
 
 def ingest(run: Run, entities: Sequence[Entity], backfill: Backfill | None = None) -> None:
     """The results are in `run.outcomes`."""
-    run.expect(entities)
+    run.log.expect(entities)
     with run.workers(PARALLEL_LOADS) as pool:
         for _, generation in groupby(sorted(entities, key=_ancestors), key=_ancestors):
             list(pool.map(lambda entity: ingest_entity(run, entity, backfill), generation))
@@ -57,118 +57,126 @@ def ingest_entity(run: Run, entity: Entity, backfill: Backfill | None = None) ->
     """Raises nothing, so that one entity's failure stops no other."""
     policy = run.project.schedule.retry_policy
     outcomes: list[Outcome] = []
-    for attempt in range(1, policy.max_attempts + 1):
+
+    def attempt(number: int) -> None:
+        nonlocal outcomes
         # What failed without a decision is met again by the next attempt.
-        outcomes = [outcome for outcome in outcomes if outcome.status in ("published", "quarantined")]
-        stop = _Attempt(run, entity, attempt, outcomes).make(backfill)
-        if not stop or not stop.transient or attempt == policy.max_attempts or run.is_stopping:
-            break
-        run.observer.step(f"{entity.id}: {stop.message} Trying again.")
-        time.sleep(policy.pause_after(attempt))
-    run.finish(entity, outcomes)
+        decided = [outcome for outcome in outcomes if outcome.status in ("published", "quarantined")]
+        outcomes, stop = _attempt(run, entity, number, backfill, decided)
+        if stop:
+            raise stop
+
+    def pause(number: int, error: GrifoError) -> float | None:
+        run.observer.step(f"{entity.id}: {error.message} Trying again.")
+        return None if run.is_stopping else policy.pause_after(number)
+
+    with suppress(GrifoError):
+        retry(attempt, attempts=policy.max_attempts, pause=pause)
+    run.log.finish(entity, outcomes, is_cut_short=run.is_stopping)
     return outcomes
 
 
-class _Attempt:
-    def __init__(self, run: Run, entity: Entity, number: int, outcomes: list[Outcome]) -> None:
-        self._run, self._entity, self._number, self._outcomes = run, entity, number, outcomes
-        self._started_at = clock.now()
-
-    def make(self, backfill: Backfill | None) -> GrifoError | None:
-        """Adds to the outcomes as it goes. Returns the error that stopped it, if one did."""
-        stop = None
-        try:
-            with open_session(self._run, self._entity, self._number) as session:
-                errors: list[GrifoError] = []
-                try:
-                    self._load(session, backfill, errors)
-                except SupersededError:
-                    raise
-                except Exception as error:
-                    # A run that lost its lock has also lost its working files, and that is no failure.
-                    self._run.locks.check(self._entity.id)
-                    stop = as_grifo_error(error)
-                self._conclude(session, errors, stop)
-        except (LockedError, SupersededError) as error:
-            self._add("skipped", error)
-            return None
-        except Exception as error:
-            stop = stop or as_grifo_error(error)
-            self._add("failed", stop)
-        return stop
-
-    def _load(self, session: Session, backfill: Backfill | None, errors: list[GrifoError]) -> None:
-        session.check_table()
-        failed = session.state.with_status("failed")
-        for batch in session.state.with_status("extracted", "approved"):
-            self._land(session, batch, clock.now())
-        # A mended YAML lets old batches in before new ones, which keeps the history in order.
-        retried = [
-            batch for batch in failed if session.journal.verdict(batch).work.config_hash != self._entity.config_hash
-        ]
-        pending = [batch for batch in failed if batch not in retried]
-        for batch in retried:
-            if not _is_superseded(session, batch):
-                self._land(session, batch, clock.now())
-        for started_at, delivery in _deliveries(session, backfill):
-            if isinstance(delivery, GrifoError):
-                errors.append(delivery)
-            elif isinstance(delivery, Listing):
-                pending = [b for b in pending if any(file.origin in delivery.origins for file in b.manifest.files)]
-            else:
-                self._land(session, _journal_delivery(session, delivery), started_at)
-        for batch in pending:
-            if not _is_superseded(session, batch):
-                self._land(session, batch, clock.now())
-
-    def _land(self, session: Session, batch: Batch, started_at: datetime) -> None:
-        # Imported here, so that a run with nothing new loads neither the readers nor the audits.
-        from grifo.load.land import land
-
-        self._outcomes.append(land(session, batch, "release" if batch.was_released else "load", started_at))
-
-    def _conclude(self, session: Session, errors: list[GrifoError], stop: GrifoError | None) -> None:
-        failures = [error for error in [stop, *errors] if error and error.code != "not_ready"]
-        will_retry = stop and stop.transient and self._number < self._run.project.schedule.retry_policy.max_attempts
-        findings = {}
-        if not will_retry:
-            findings = session.notice("load_failed", failure_finding(failures[0]) if failures else None)
-            findings |= session.notice("freshness_breach", freshness_breach(self._entity, session.state))
-        first = len(self._outcomes)
-        for error in filter(None, [stop, *errors]):
-            self._add("failed" if error in failures else "skipped", error)
-        if not self._outcomes:
-            self._add("no_change")
-        self._outcomes[min(first, len(self._outcomes) - 1)].findings.update(findings)
-
-    def _add(self, status: Status, error: GrifoError | None = None) -> None:
-        self._outcomes.append(Outcome(self._entity.id, status, error=error))
-        why = {"error_code": error.code, "message": error.message} if error else {}
-        self._run.log_activity(
-            self._started_at,
-            None,
-            entity_id=self._entity.id,
-            snapshot_date=self._started_at.date(),
-            layer="bronze",
-            activity="load",
-            attempt=self._number,
-            status=status,
-            runbook_ref=error and error_runbook(error.code),
-            config_hash=self._entity.config_hash,
-            commit_hash=self._run.project.commits.get(self._entity.source.name),
-            **why,
-            **row_counts(Counts(), is_published=False),
-        )
+def _attempt(
+    run: Run, entity: Entity, number: int, backfill: Backfill | None, earlier: list[Outcome]
+) -> tuple[list[Outcome], GrifoError | None]:
+    """Returns all the entity's outcomes so far, and the error that stopped the attempt, if one did."""
+    started_at, stop = clock.now(), None
+    batches, endings = list(earlier), list[Outcome]()
+    try:
+        with open_session(run, entity, number) as session:
+            try:
+                for outcome in _load(run, session, backfill):
+                    (batches if outcome.batch else endings).append(outcome)
+            except SupersededError:
+                raise
+            except Exception as error:
+                # A run that lost its lock has also lost its working files, and that is no failure.
+                session.check_lock()
+                stop = as_grifo_error(error)
+                endings.insert(0, _unloaded(entity, stop))
+            if not batches and not endings:
+                endings.append(Outcome(entity.id, "no_change"))
+            if not (stop and stop.transient and number < run.project.schedule.retry_policy.max_attempts):
+                (endings[0] if endings else batches[-1]).findings.update(_notices(session, endings))
+    except (LockedError, SupersededError) as error:
+        endings, stop = [Outcome(entity.id, "skipped", error=error)], None
+    except Exception as error:
+        stop = stop or as_grifo_error(error)
+        endings = [Outcome(entity.id, "failed", error=stop)]
+    for ending in endings:
+        _log_ending(run, entity, number, started_at, ending)
+    return batches + endings, stop
 
 
-def _deliveries(session: Session, backfill: Backfill | None) -> Iterator[tuple[datetime, Extracted]]:
+def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Outcome]:
+    session.check_table()
+    entity, failed = session.entity, session.state.with_status("failed")
+    for batch in session.state.with_status("extracted", "approved"):
+        yield _land(session, batch, clock.now())
+    # A mended YAML lets old batches in before new ones, which keeps the history in order.
+    retried = [batch for batch in failed if session.journal.verdict(batch).work.config_hash != entity.config_hash]
+    pending = [batch for batch in failed if batch not in retried]
+    yield from (_land(session, batch, clock.now()) for batch in retried if not _is_superseded(session, batch))
+    for started_at, delivery in _deliveries(run, session, backfill):
+        if isinstance(delivery, GrifoError):
+            yield _unloaded(entity, delivery)
+        elif isinstance(delivery, Listing):
+            pending = [b for b in pending if any(file.origin in delivery.origins for file in b.manifest.files)]
+        else:
+            yield _land(session, _journal_delivery(session, delivery), started_at)
+    yield from (_land(session, batch, clock.now()) for batch in pending if not _is_superseded(session, batch))
+
+
+def _land(session: Session, batch: Batch, started_at: datetime) -> Outcome:
+    # Imported here, so that a run with nothing new loads neither the readers nor the audits.
+    from grifo.load.land import land
+
+    return land(session, batch, "release" if batch.was_released else "load", started_at)
+
+
+def _unloaded(entity: Entity, error: GrifoError) -> Outcome:
+    return Outcome(entity.id, "skipped" if error.code == "not_ready" else "failed", error=error)
+
+
+def _notices(session: Session, endings: list[Outcome]) -> dict[str, Finding]:
+    failure = next((ending.error for ending in endings if ending.status == "failed"), None)
+    findings = session.notice("load_failed", failure_finding(failure) if failure else None)
+    return findings | session.notice("freshness_breach", freshness_breach(session.entity, session.state))
+
+
+def _log_ending(run: Run, entity: Entity, attempt: int, started_at: datetime, ending: Outcome) -> None:
+    error = ending.error
+    run.log.activity(
+        started_at,
+        None,
+        entity_id=entity.id,
+        snapshot_date=started_at.date(),
+        layer="bronze",
+        activity="load",
+        attempt=attempt,
+        status=ending.status,
+        error_code=error and error.code,
+        message=error and error.message,
+        runbook_ref=error and error_runbook(error.code),
+        config_hash=entity.config_hash,
+        commit_hash=run.project.commits.get(entity.source.name),
+        **row_counts(Counts(), is_published=False),
+    )
+
+
+def _deliveries(run: Run, session: Session, backfill: Backfill | None) -> Iterator[tuple[datetime, Extracted]]:
     """Each with the time at which its extraction began."""
-    run, started_at = session.run, clock.now()
-    run.observer.step(f"{session.entity.id}: looking for new data")
-    project = run.project
+    started_at = clock.now()
+    session.observer.step(f"{session.entity.id}: looking for new data")
     extraction = Extraction(
-        *(project.root, session.entity, run.lake.bronze, session.journal, session.scratch),
-        *(run.started_at, project.schedule.retry_policy, backfill),
+        root=session.project.root,
+        entity=session.entity,
+        bronze=session.bronze,
+        journal=session.journal,
+        scratch=session.scratch,
+        started_at=run.started_at,
+        retry=session.project.schedule.retry_policy,
+        backfill=backfill,
     )
     for delivery in extract(extraction):
         yield started_at, delivery
@@ -180,8 +188,8 @@ def _deliveries(session: Session, backfill: Backfill | None) -> Iterator[tuple[d
 def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
     seq = len(session.state.batches) + 1
     manifest = Manifest(
-        run_id=session.run.id,
-        batch_id=stable_id(session.journal.folder, seq, session.run.id),
+        run_id=session.run_id,
+        batch_id=stable_id(session.journal.folder, seq, session.run_id),
         batch_seq=seq,
         files=delivery.files,
         snapshot_date=delivery.snapshot_date,
@@ -192,7 +200,7 @@ def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
         skipped=delivery.skipped,
         as_text=delivery.as_text,
     )
-    session.run.locks.check(session.entity.id)
+    session.check_lock()
     session.journal.append(manifest)
     return session.state.batches[manifest.batch_id]
 

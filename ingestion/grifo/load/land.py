@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from grifo.audit.staging import Lineage, stage
+from grifo.audit.staging import Lineage, Staged, stage
 from grifo.audit.verdict import audit
+from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.wording import counted
 from grifo.journal.entries import Resolution, Verdict, Work
@@ -14,48 +15,47 @@ from grifo.ledger.findings import shown_findings
 from grifo.ledger.runbooks import finding_runbook
 from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.fingerprints import renewed_fingerprints
-from grifo.load.outcome import Outcome, Status
+from grifo.load.outcome import Outcome
 from grifo.load.publish import publish
 from grifo.load.raw_rows import raw_rows
 from grifo.load.session import Activity, Session
 
 # These say nothing about the batch, so it waits as it is, and so do the batches after it.
 _STOPS_THE_ENTITY = ("disk_full", "permission_denied", "needs_replay", "table_damaged", "journal_damaged")
-_STATUS: dict[str, Status] = {"published": "published", "held": "quarantined"}
 
 
 def land(
     session: Session, batch: Batch, activity: Activity, started_at: datetime, release: Resolution | None = None
 ) -> Outcome:
     """A decision that was already made is kept. `release` is recorded only once the batch has proved readable."""
-    run, entity, state = session.run, session.entity, session.state
-    work = session.work(activity, started_at)
+    entity, work = session.entity, session.work(activity, started_at)
     size = sum(file.size for file in batch.manifest.files)
-    run.observer.step(f"{entity.id}: reading {batch.place} ({counted(size, 'byte')})")
-    lineage = Lineage(run.id, state.publish_seq + 1, state.generation)
-    is_fresh = batch.manifest.run_id == run.id
+    session.observer.step(f"{entity.id}: reading {batch.place} ({counted(size, 'byte')})")
+    lineage = Lineage(session.run_id, session.state.publish_seq + 1, session.state.generation)
+    is_fresh = batch.manifest.run_id == session.run_id
+    reading = raw_rows(
+        session.bronze, entity, batch.manifest, session.state.columns, session.scratch, verify=not is_fresh
+    )
     try:
-        with (
-            _blaming_the_batch(batch),
-            raw_rows(run.lake.bronze, entity, batch.manifest, state.columns, session.scratch, verify=not is_fresh) as (
-                connection,
-                rows,
-                folder,
-            ),
-        ):
+        with _blaming_the_batch(batch), reading as (connection, rows, folder):
             staged = stage(connection, entity, batch.manifest, rows, lineage, folder)
             if release:
                 session.journal.append(release)
-            elif batch.status != "approved":
-                run.observer.step(f"{entity.id}: auditing {counted(staged.landing.counts.rows, 'row')}")
-                if renewed := renewed_fingerprints(session, staged):
-                    session.journal.append(renewed)
-                _record(session, batch, audit(connection, entity, session.journal, batch, staged, work))
-            if batch.status == "approved":
-                publish(session, batch, staged, work)
+            if release or batch.status == "approved":
+                verdict = None if release or batch.was_released else session.journal.verdict(batch)
+            elif (verdict := _judge(session, connection, batch, staged, work)).decision != "approved":
+                return _stopped(session, batch, verdict)
+            publish(session, batch, staged, work)
     except _UnreadableError as unreadable:
         return _fail(session, batch, work, unreadable.cause)
-    return _outcome(session, batch)
+    return Outcome(entity.id, "published", batch, shown_findings(session.state, verdict) if verdict else {})
+
+
+def _judge(session: Session, connection: Connection, batch: Batch, staged: Staged, work: Work) -> Verdict:
+    session.observer.step(f"{session.entity.id}: auditing {counted(staged.landing.counts.rows, 'row')}")
+    if renewed := renewed_fingerprints(session, staged):
+        session.journal.append(renewed)
+    return _record(session, batch, audit(connection, session.entity, session.journal, batch, staged, work))
 
 
 class _UnreadableError(Exception):
@@ -80,27 +80,24 @@ def _fail(session: Session, batch: Batch, work: Work, error: GrifoError) -> Outc
         _log_failure(session, batch, work, error)
         return Outcome(session.entity.id, "failed", batch, error=error)
     findings = (failure_finding(error),)
-    _record(
-        session,
-        batch,
-        Verdict(run_id=session.run.id, batch_id=batch.id, work=work, decision="failed", findings=findings),
-    )
-    return _outcome(session, batch)
+    verdict = Verdict(run_id=session.run_id, batch_id=batch.id, work=work, decision="failed", findings=findings)
+    return _stopped(session, batch, _record(session, batch, verdict))
 
 
-def _record(session: Session, batch: Batch, verdict: Verdict) -> None:
-    """A batch that fails as it did before is logged, and adds nothing to the journal."""
+def _record(session: Session, batch: Batch, verdict: Verdict) -> Verdict:
+    """Returns the verdict that stands. A batch that fails as before is logged, and adds nothing to the journal."""
     if batch.status == verdict.decision == "failed":
         before, cause = session.journal.verdict(batch), verdict.findings[0]
         if (before.work.config_hash, before.findings[0].message) == (verdict.work.config_hash, cause.message):
             _log_failure(session, batch, verdict.work, GrifoError(cause.message, code=cause.check))
-            return
-    session.run.locks.check(session.entity.id)
+            return before
+    session.check_lock()
     session.journal.append(verdict)
+    return verdict
 
 
 def _log_failure(session: Session, batch: Batch, work: Work, error: GrifoError) -> None:
-    session.run.log_activity(
+    session.log.activity(
         work.started_at,
         entity_id=session.entity.id,
         batch_id=batch.id,
@@ -115,11 +112,9 @@ def _log_failure(session: Session, batch: Batch, work: Work, error: GrifoError) 
     )
 
 
-def _outcome(session: Session, batch: Batch) -> Outcome:
-    verdict = session.journal.verdict(batch)
-    findings = {} if batch.was_released else shown_findings(session.state, verdict)
-    error = None
-    if batch.status == "failed":
-        cause = verdict.findings[0]
-        error = GrifoError(cause.message, code=cause.check, place=cause.place or batch.place)
-    return Outcome(session.entity.id, _STATUS.get(batch.status, "failed"), batch, findings, error)
+def _stopped(session: Session, batch: Batch, verdict: Verdict) -> Outcome:
+    findings, cause = shown_findings(session.state, verdict), verdict.findings[0]
+    if verdict.decision == "held":
+        return Outcome(session.entity.id, "quarantined", batch, findings)
+    error = GrifoError(cause.message, code=cause.check, place=cause.place or batch.place)
+    return Outcome(session.entity.id, "failed", batch, findings, error)

@@ -1,12 +1,12 @@
 """Decisions about held batches."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.actor import current_actor
-from grifo.core.errors import UsageError
+from grifo.core.errors import GrifoError, UsageError
 from grifo.journal.entries import Resolution
 from grifo.journal.log import Journal
 from grifo.journal.state import Batch
@@ -41,39 +41,37 @@ def find_batch(bronze: Lakehouse, entities: Sequence[Entity], batch_id: str) -> 
 
 
 @contextmanager
-def acting_on(run: Run, entity: Entity) -> Iterator[tuple[Session, list[Outcome]]]:
-    """A session for a person's command, and the list in which it reports. Errors go to the person."""
-    outcomes: list[Outcome] = []
-    run.expect([entity])
+def acting_on(run: Run, entity: Entity) -> Iterator[Session]:
+    """A session for a person's command. An error is logged, and goes to the person."""
+    run.log.expect([entity])
     try:
         with open_session(run, entity) as session:
-            yield session, outcomes
+            yield session
             session.notice("freshness_breach", freshness_breach(entity, session.state))
     except Exception as error:
         cause = as_grifo_error(error)
         is_refusal = isinstance(cause, UsageError) or cause.code in ("locked", "superseded")
-        outcomes.append(Outcome(entity.id, "skipped" if is_refusal else "failed", error=cause))
+        run.log.finish(entity, [Outcome(entity.id, "skipped" if is_refusal else "failed", error=cause)])
         raise cause from None
-    finally:
-        run.finish(entity, outcomes)
+    run.log.finish(entity, [])
 
 
 def release(run: Run, batch_id: str, reason: str) -> None:
     entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
-    with acting_on(run, entity) as (session, outcomes):
+    with acting_on(run, entity) as session:
         batch = _expect(session.state.batches[found.id], "held", "approved")
         session.check_table()
         decision = Resolution(
             run_id=run.id, batch_id=batch.id, decision="released", reason=reason, actor=current_actor()
         )
-        outcomes.append(land(session, batch, "release", clock.now(), decision if batch.status == "held" else None))
+        session.report(land(session, batch, "release", clock.now(), decision if batch.status == "held" else None))
 
 
 def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> None:
     entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
     if refetch and entity.load.mode != "delta":
         raise UsageError("--refetch applies only to 'mode: delta'. Leave it out; a changed source is read again.")
-    with acting_on(run, entity) as (session, outcomes):
+    with acting_on(run, entity) as session:
         batch = _expect(session.state.batches[found.id], "held", "failed")
         actor = current_actor()
         session.journal.append(
@@ -81,16 +79,28 @@ def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> N
                 run_id=run.id, batch_id=batch.id, decision="discarded", reason=reason, actor=actor, refetch=refetch
             )
         )
-        outcomes.append(Outcome(entity.id, "discarded", batch))
+        session.report(Outcome(entity.id, "discarded", batch))
 
 
-def recheck(run: Run, entity: Entity, batch_id: str | None = None) -> None:
-    """Judges the entity's held batches, or the one named, under the YAML as it is now."""
-    with acting_on(run, entity) as (session, outcomes):
+def recheck(run: Run, targets: Sequence[str]) -> None:
+    """Judges held batches under the YAML as it is now. A target is a batch or a selector; none means all."""
+    project, bronze = run.project, run.lake.bronze
+    selectors = [target for target in targets if any(entity.matches(target) for entity in project.entities)]
+    for entity, _, batch in [find_batch(bronze, project.entities, one) for one in targets if one not in selectors]:
+        _recheck(run, entity, batch.id)
+    for entity in project.select(selectors) if selectors or not targets else ():
+        if journal_of(bronze, entity).state.with_status("held"):
+            # A failure is among the outcomes, and stops no other entity.
+            with suppress(GrifoError):
+                _recheck(run, entity, None)
+
+
+def _recheck(run: Run, entity: Entity, batch_id: str | None) -> None:
+    with acting_on(run, entity) as session:
         session.check_table()
         batches = [_expect(session.state.batches[batch_id], "held")] if batch_id else session.state.with_status("held")
         for batch in batches:
-            outcomes.append(land(session, batch, "recheck", clock.now()))
+            session.report(land(session, batch, "recheck", clock.now()))
 
 
 def _expect(batch: Batch, *statuses: str) -> Batch:

@@ -33,10 +33,10 @@ from grifo.read.rows import Rows
 
 def replay(run: Run, entity: Entity, reason: str) -> Replaying:
     """All or nothing: the old table stands until one commit replaces it."""
-    with rewrite_lock(run, entity), acting_on(run, entity) as (session, outcomes):
+    with rewrite_lock(run, entity), acting_on(run, entity) as session:
         work = session.work("replay", clock.now())
         batches = session.state.with_status("published")
-        generation = max(session.state.generation, run.ahead.get(entity.id, 0)) + 1
+        generation = max(session.state.generation, run.control_check.ahead.get(entity.id, 0)) + 1
         # To mend a table, rows whose raw has expired are taken from its own files.
         expired = expired_raw(session.bronze, session.journal) if session.fault else set()
         carried = {batch.id for batch in batches if any(file.key in expired for file in batch.manifest.files)}
@@ -72,7 +72,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         )
         replace_all(session, intent, staged)
         session.notice("load_failed", None)
-        outcomes.append(Outcome(entity.id, "replayed"))
+        session.report(Outcome(entity.id, "replayed"))
     return intent
 
 
@@ -100,7 +100,7 @@ def _widened_columns(
     session: Session, batches: list[Batch], published: dict[str, tuple[LandedColumn, ...]]
 ) -> dict[str, LandedColumn]:
     """The table's columns, each with a type that holds the values of every batch. A declared type overrules it."""
-    bronze, entity = session.run.lake.bronze, session.entity
+    bronze, entity = session.bronze, session.entity
     seen: dict[str, list[LandedColumn]] = defaultdict(list)
     for batch in batches:
         names = names_only(_as_they_were(session.state.columns, published[batch.id]))

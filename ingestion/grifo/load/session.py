@@ -11,34 +11,43 @@ from typing import Literal
 from msgspec import structs
 
 from grifo.config.entity import Entity
+from grifo.config.project import Project
 from grifo.core.errors import GrifoError
+from grifo.core.observer import Observer
 from grifo.journal.entries import Committed, Described, Notice, Work
 from grifo.journal.log import Journal
 from grifo.journal.records import Finding
 from grifo.journal.state import State
 from grifo.lake.damage import seal
 from grifo.lake.lakehouse import DamagedTableError, Lakehouse
+from grifo.lake.locks import Locks
 from grifo.ledger.catalog import describe
 from grifo.ledger.findings import finding_id
 from grifo.load.bronze_check import disagreement, journal_behind, measure_after_a_crash
+from grifo.load.control_check import ControlCheck
+from grifo.load.outcome import Outcome
 from grifo.load.run import Run
+from grifo.load.run_log import RunLog
 
 Activity = Literal["load", "release", "recheck", "replay"]
 
 
 @dataclass(frozen=True)
 class Session:
-    run: Run
+    """All that a stage may use while it works on the entity."""
+
+    run_id: str
+    project: Project
+    bronze: Lakehouse
+    observer: Observer
+    log: RunLog
+    locks: Locks
     entity: Entity
     journal: Journal
     scratch: Path
     attempt: int = 1
     # How the Bronze table disagrees with the journal or the control tables, if it does.
     fault: str | None = None
-
-    @property
-    def bronze(self) -> Lakehouse:
-        return self.run.lake.bronze
 
     @property
     def table(self) -> tuple[str, str]:
@@ -50,7 +59,7 @@ class Session:
 
     @property
     def commit_hash(self) -> str | None:
-        return self.run.project.commits.get(self.entity.source.name)
+        return self.project.commits.get(self.entity.source.name)
 
     def work(self, activity: Activity, started_at: datetime) -> Work:
         return Work(activity, started_at, self.attempt, self.entity.config_hash, self.commit_hash)
@@ -58,14 +67,17 @@ class Session:
     def notice(self, topic: Literal["load_failed", "freshness_breach"], finding: Finding | None) -> dict[str, Finding]:
         """Raises a finding about the entity once for as long as it stands, or ends it. Returns it by its id."""
         standing = self.journal.entry(self.state.notices[topic]) if topic in self.state.notices else None
-        entry = standing if isinstance(standing, Notice) else Notice(run_id=self.run.id, topic=topic)
+        entry = standing if isinstance(standing, Notice) else Notice(run_id=self.run_id, topic=topic)
         if (entry.finding and entry.finding.check) != (finding and finding.check):
-            entry = Notice(run_id=self.run.id, topic=topic, finding=finding)
+            entry = Notice(run_id=self.run_id, topic=topic, finding=finding)
             self.journal.append(entry)
         return {finding_id(entry, finding): finding} if finding else {}
 
+    def report(self, outcome: Outcome) -> None:
+        self.log.finish(self.entity, [outcome])
+
     def check_lock(self) -> None:
-        self.run.locks.check(self.entity.id)
+        self.locks.check(self.entity.id)
 
     def check_table(self) -> None:
         """Raises unless a batch can be added to the Bronze table as it is."""
@@ -85,7 +97,7 @@ def needs_replay(entity: Entity, cause: str, code: str = "needs_replay") -> Grif
 @contextmanager
 def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session]:
     """Raises LockedError while another run has the entity."""
-    with _locked_journal(run, entity.id, entity.bronze_schema, entity.bronze_table) as journal:
+    with run.custody.journal(entity.id, entity.bronze_schema, entity.bronze_table) as journal:
         scratch = run.lake.bronze.scratch(f"{entity.bronze_schema}.{entity.bronze_table}.{run.id}")
         for other in scratch.parent.glob("*"):
             # With the lock held, another folder of this entity was left by a killed run.
@@ -93,8 +105,19 @@ def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session
                 shutil.rmtree(other, ignore_errors=True)
         scratch.mkdir(parents=True, exist_ok=True)
         try:
-            session = Session(run, entity, journal, scratch, attempt)
-            session = replace(session, fault=_settle_and_compare(session))
+            session = Session(
+                run_id=run.id,
+                project=run.project,
+                bronze=run.lake.bronze,
+                observer=run.observer,
+                log=run.log,
+                locks=run.custody.locks,
+                entity=entity,
+                journal=journal,
+                scratch=scratch,
+                attempt=attempt,
+            )
+            session = replace(session, fault=_settle_and_compare(session, run.control_check))
             if (description := describe(entity, run.project.environment)) != journal.state.description:
                 journal.append(Described(run_id=run.id, description=description, commit_hash=session.commit_hash))
             yield session
@@ -102,7 +125,7 @@ def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _settle_and_compare(session: Session) -> str | None:
+def _settle_and_compare(session: Session, control: ControlCheck) -> str | None:
     """Records the commit of a run that was killed before it could, and returns what is wrong with the table."""
     journal, state = session.journal, session.state
     files = seal(session.bronze, *session.table)
@@ -114,13 +137,13 @@ def _settle_and_compare(session: Session) -> str | None:
         if fence != state.fence:
             session.check_lock()
         if fence in state.intents:
-            journal.append(Committed(run_id=session.run.id, intent=fence))
+            journal.append(Committed(run_id=session.run_id, intent=fence))
         if fence > state.fence:
             raise journal_behind(journal)
         if fault := disagreement(state, fence, rows):
             return fault
         journal.cache.bronze_seal = f"{state.fence} {files}"
-    if session.run.ahead.get(session.entity.id, -1) >= state.generation:
+    if control.ahead.get(session.entity.id, -1) >= state.generation:
         return (
             "The control tables name batches that the Bronze lakehouse lacks, as after a restore from an older backup. "
             "Restore a newer one, or give those batches up."
@@ -132,16 +155,5 @@ def retire(run: Run, schema: str, table: str) -> None:
     """Tells the catalog that the YAML no longer has the entity. Its data stays."""
     description = Journal(run.lake.bronze, schema, table).state.description
     if description and description.is_active:
-        with _locked_journal(run, description.entity_id, schema, table) as journal:
+        with run.custody.journal(description.entity_id, schema, table) as journal:
             journal.append(Described(run_id=run.id, description=structs.replace(description, is_active=False)))
-
-
-@contextmanager
-def _locked_journal(run: Run, entity_id: str, schema: str, table: str) -> Iterator[Journal]:
-    run.take_lock(entity_id)
-    journal = None
-    try:
-        journal = Journal(run.lake.bronze, schema, table)
-        yield journal
-    finally:
-        run.hand_back(entity_id, journal)

@@ -1,11 +1,14 @@
 """The steps that runs planned and did not complete, which is what `--resume` continues."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import msgspec
 
+from grifo.config.project import Project
 from grifo.config.tasks import GOLD, SILVER
-from grifo.lake.lakehouse import Lakehouse
+from grifo.core.errors import UsageError
+from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.operate.graph import Plan, plan, select_steps
 
 _BACKLOG = "Files/backlog"
 
@@ -36,3 +39,14 @@ class Backlog:
             return msgspec.json.decode(self._metadata.read(key) or b"[]", type=set[str])
         except msgspec.DecodeError:
             return {SILVER, GOLD}
+
+
+def planned_steps(project: Project, selectors: Sequence[str], *, resume: bool) -> Plan:
+    """Empty when there is nothing to resume."""
+    steps = plan(project, select_steps(project, selectors))
+    if not resume:
+        return steps
+    if selectors:
+        raise UsageError("--resume chooses the steps itself. Leave out the selectors.")
+    unfinished = Backlog(Lake.of(project.root, project.environment).metadata).steps() & steps.keys()
+    return plan(project, unfinished, with_neighbours=False) if unfinished else {}

@@ -87,7 +87,7 @@ class DbtSteps:
 
     def _log(self, ran: DbtRun) -> None:
         for node in ran.nodes:
-            self._run.log_activity(
+            self._run.log.activity(
                 node.started_at,
                 node.ended_at,
                 task_name=node.name,

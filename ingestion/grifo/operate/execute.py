@@ -1,13 +1,15 @@
 """Runs a plan: each step as soon as those before it have ended."""
 
-import time
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from grifo.config.tasks import GOLD
 from grifo.core import clock
+from grifo.core.errors import GrifoError
+from grifo.core.retry import retry
 from grifo.fabric.jobs import run_job
 from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.load.failure import as_grifo_error
@@ -20,10 +22,11 @@ from grifo.operate.dbt_steps import DbtSteps
 from grifo.operate.graph import Plan, Step, sorter
 
 PARALLEL_TASKS = 8
+_LEFT_OUT = "The models below a failure were left out."
 
 
 @dataclass(frozen=True)
-class Result:
+class StepResult:
     """`is_whole` is false when the step failed, was skipped or left something out, and so has to be resumed."""
 
     step: Step
@@ -35,12 +38,12 @@ class Result:
     rows: int | None = None
 
 
-def execute(run: Run, plan: Plan) -> list[Result]:
+def execute(run: Run, plan: Plan) -> list[StepResult]:
     backlog = Backlog(run.lake.metadata)
     backlog.add(run.id, plan)
-    run.expect(step.entity for step in plan.values() if step.entity)
+    run.log.expect(step.entity for step in plan.values() if step.entity)
     execution = _Execution(run)
-    graph, running = sorter(plan), set[Future[Result]]()
+    graph, running = sorter(plan), set[Future[StepResult]]()
     graph.prepare()
     with run.workers(PARALLEL_LOADS) as loads, run.workers(PARALLEL_TASKS) as tasks:
         while graph.is_active():
@@ -57,18 +60,17 @@ def execute(run: Run, plan: Plan) -> list[Result]:
     return results
 
 
-def exit_status(results: list[Result]) -> int:
-    statuses = {result.status for result in results}
-    return 1 if "failed" in statuses else 3 if "quarantined" in statuses else 0
+def _failed_status(step: Step) -> str:
+    return "warned" if step.task and step.task.on_error == "warn" else "failed"
 
 
 class _Execution:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._dbt = DbtSteps(run)
-        self.results: dict[str, Result] = {}
+        self.results: dict[str, StepResult] = {}
 
-    def load(self, step: Step) -> Result:
+    def load(self, step: Step) -> StepResult:
         assert step.entity
         started_at = clock.now()
         outcomes = ingest_entity(self._run, step.entity)
@@ -77,40 +79,44 @@ class _Execution:
             self._dbt.leave_out(step.entity)
         message = next((str(outcome.error) for outcome in outcomes if outcome.error), None)
         rows = sum(outcome.rows_landed for outcome in outcomes)
-        return Result(step, status, started_at, clock.now(), status not in ("failed", "skipped"), message, rows)
+        return StepResult(step, status, started_at, clock.now(), status not in ("failed", "skipped"), message, rows)
 
-    def task(self, step: Step) -> Result:
+    def task(self, step: Step) -> StepResult:
         started_at = clock.now()
         if unmet := [name for name in step.needs if not self.results[name].is_whole]:
             message = f"It depends on {unmet[0]}, which did not complete."
             self._log(step, started_at, 1, "skipped", message=message)
-            return Result(step, "skipped", started_at, clock.now(), False, message)
-        policy, attempt = self._run.project.schedule.retry_policy, 1
-        while True:
-            began = clock.now()
-            try:
-                is_whole = self._do(step)
-            except Exception as raised:
-                error = as_grifo_error(raised)
-                if error.detail:
-                    with suppress(OSError):
-                        (self._run.project.root / task_log(self._run, step.name)).write_text(error.detail, "utf-8")
-                is_last = not error.transient or attempt == policy.max_attempts
-                status = "warned" if is_last and step.task and step.task.on_error == "warn" else "failed"
-                self._log(step, began, attempt, status, message=error.message, error_code=error.code)
-                if is_last:
-                    return Result(step, status, started_at, clock.now(), status == "warned", str(error))
-            else:
-                note = None if is_whole else "The models below a failure were left out."
-                self._log(step, began, attempt, "succeeded", message=note)
-                return Result(step, "succeeded", started_at, clock.now(), is_whole, note)
-            time.sleep(policy.pause_after(attempt))
-            attempt += 1
+            return StepResult(step, "skipped", started_at, clock.now(), False, message)
+        policy = self._run.project.schedule.retry_policy
+        try:
+            is_whole = retry(
+                partial(self._attempt, step), attempts=policy.max_attempts, pause=lambda n, _: policy.pause_after(n)
+            )
+        except GrifoError as error:
+            status = _failed_status(step)
+            return StepResult(step, status, started_at, clock.now(), status == "warned", str(error))
+        return StepResult(step, "succeeded", started_at, clock.now(), is_whole, None if is_whole else _LEFT_OUT)
+
+    def _attempt(self, step: Step, number: int) -> bool:
+        started_at = clock.now()
+        try:
+            is_whole = self._do(step)
+        except Exception as raised:
+            error = as_grifo_error(raised)
+            if error.detail:
+                with suppress(OSError):
+                    (self._run.project.root / task_log(self._run, step.name)).write_text(error.detail, "utf-8")
+            is_last = not error.transient or number == self._run.project.schedule.retry_policy.max_attempts
+            status = _failed_status(step) if is_last else "failed"
+            self._log(step, started_at, number, status, message=error.message, error_code=error.code)
+            raise error from None
+        self._log(step, started_at, number, "succeeded", message=None if is_whole else _LEFT_OUT)
+        return is_whole
 
     def _do(self, step: Step) -> bool:
         self._run.observer.step(f"Running {step.name}")
         if step.name == GOLD:
-            self._run.locks.log_others()
+            self._run.custody.locks.log_others()
         # A task may read the control tables, and Silver and Gold always do.
         self._run.flush()
         if step.type == "dbt":
@@ -123,7 +129,7 @@ class _Execution:
         return True
 
     def _log(self, step: Step, started_at: datetime, attempt: int, status: str, **why: str | None) -> None:
-        self._run.log_activity(
+        self._run.log.activity(
             started_at,
             None,
             task_name=step.name,
@@ -136,10 +142,10 @@ class _Execution:
         )
 
 
-def _log_tasks(run: Run, results: list[Result]) -> None:
+def _log_tasks(run: Run, results: list[StepResult]) -> None:
     """A row of the pipeline log for what belongs to no YAML file, unless the files' rows say it all."""
     failed = [result.step.name for result in results if result.status == "failed"]
     if failed or any(result.step.task for result in results) or not run.outcomes:
         started_at = min(result.started_at for result in results)
         message = f"Failed: {', '.join(failed)}." if failed else ""
-        run.log_pipeline(None, "failed" if failed else "succeeded", started_at, clock.now(), 0, message)
+        run.log.pipeline(None, "failed" if failed else "succeeded", started_at, clock.now(), 0, message)

@@ -1,13 +1,15 @@
 """Did it load, what is held, what is late and what is next."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core import clock
 from grifo.core.wording import span
 from grifo.journal.log import Journal
-from grifo.lake.control import Row, query_metadata
+from grifo.lake.control import query_metadata
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import open_leases
 from grifo.load.freshness import age, freshness_breach
@@ -31,13 +33,32 @@ _LAST_LOADS = """
 """
 
 
-def entity_statuses(project: Project, entities: Sequence[Entity]) -> Iterator[Row]:
+@dataclass(frozen=True, kw_only=True)
+class EntityStatus:
+    """`status`, `run_id`, `last_run_at`, `rows_landed` and `message` are those of the entity's latest run."""
+
+    entity_id: str
+    status: str
+    run_id: str | None = None
+    last_run_at: datetime | None = None
+    rows_landed: int | None = None
+    message: str | None = None
+    last_published_at: datetime | None
+    held: int
+    is_late: bool
+    late_by: str | None
+    next_run_at: datetime | None
+    disable_reason: str | None
+    locked_by: str | None
+
+
+def entity_statuses(project: Project, entities: Sequence[Entity]) -> Iterator[EntityStatus]:
     lake = Lake.of(project.root, project.environment)
     last_loads = {row["entity_id"]: row for row in query_metadata(lake.metadata, "control.activity_log", _LAST_LOADS)}
-    leases = {lease.key: lease for lease in open_leases(lake.bronze)}
+    leases = {lease.key.lower(): lease for lease in open_leases(lake.bronze)}
     for entity in entities:
         state = Journal(lake.bronze, entity.bronze_schema, entity.bronze_table).state
-        loads, lease = loads_of(project.schedule, entity), leases.get(entity.id)
+        loads, lease = loads_of(project.schedule, entity), leases.get(entity.id.lower())
         slots = [next(slots_after(project.schedule, load, clock.now()), None) for load in loads if load.enabled]
         waited = age(state) if freshness_breach(entity, state) else None
         row = last_loads.get(entity.id, {"entity_id": entity.id, "status": "never_run"}) | {
@@ -51,4 +72,4 @@ def entity_statuses(project: Project, entities: Sequence[Entity]) -> Iterator[Ro
         }
         if lease:
             row |= {"status": "interrupted" if lease.why_dead() else "running", "message": None}
-        yield row
+        yield EntityStatus(**row)

@@ -18,6 +18,7 @@ from grifo.lake.locks import LockedError, housekeeping_lock
 from grifo.load.freshness import freshness_breach
 from grifo.load.run import Run
 from grifo.load.session import open_session
+from grifo.operate.graph import Plan, plan
 from grifo.operate.slots import loads_of, slots_after
 
 
@@ -69,6 +70,15 @@ def claimed_loads(run: Run) -> Iterator[list[Due]]:
                 metadata.write(_served_key(due.key), due.slots[-1].isoformat().encode())
 
 
+@contextmanager
+def due_steps(run: Run) -> Iterator[Plan]:
+    """Empty unless a load is due, or an entity has become late, which Gold has to show."""
+    with claimed_loads(run) as claimed:
+        due = {entity.id for claim in claimed if claim.load.enabled for entity in claim.entities}
+        is_newly_late = notice_late_entities(run, [entity for entity in run.project.entities if entity.id not in due])
+        yield plan(run.project, due, with_neighbours=bool(due)) if due or is_newly_late else {}
+
+
 def notice_late_entities(run: Run, entities: list[Entity]) -> bool:
     """True when a breach began."""
     began = False
@@ -86,9 +96,9 @@ def _log_disabled(run: Run, due: Due) -> None:
     message = f"{counted(len(due.slots), 'slot')} skipped, as the load is disabled: {due.load.disable_reason}"
     for entity in due.entities:
         about = {"entity_id": entity.id, "layer": "bronze", "activity": "load", "error_code": "disabled"}
-        run.log_activity(run.started_at, None, **about, status="skipped", message=message)
+        run.log.activity(run.started_at, None, **about, status="skipped", message=message)
     for file in {entity.source.name for entity in due.entities}:
-        run.log_pipeline(file, "skipped", run.started_at, run.started_at, 0, message)
+        run.log.pipeline(file, "skipped", run.started_at, run.started_at, 0, message)
 
 
 def _last_served(metadata: Lakehouse, key: str) -> datetime | None:

@@ -1,0 +1,242 @@
+"""A project, opened for one environment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grifo.config import project as configuration
+from grifo.config.document import ConfigError, Fault
+from grifo.config.environment import Environment, load_environment, load_environments
+from grifo.core.errors import UsageError
+from grifo.core.observer import Observer
+
+# Each method imports what it needs, so that a command pays only for its own libraries.
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from grifo.api.runs import MaintainResult, ReplayResult, RunResult
+    from grifo.api.setup import Deployed, Drift, Generated
+    from grifo.core.engine import Connection
+    from grifo.govern.explain import Explanation
+    from grifo.govern.propose import Proposal
+    from grifo.govern.trace import Origin
+    from grifo.lake.lakehouse import Lake
+    from grifo.lake.locks import Lease
+    from grifo.load.held import HeldBatch
+    from grifo.operate.doctor import Diagnosis
+    from grifo.operate.graph import Step
+    from grifo.operate.status import EntityStatus
+
+REPLAY_REASON = "Rebuilt under the current contract."
+
+
+def open_project(
+    path: str | os.PathLike[str] = ".", env: str | None = None, *, observer: Observer | None = None
+) -> Project:
+    """`env` names an environment of grifo.yml. Default: GRIFO_ENV, else the file's default."""
+    root = Path(path).expanduser().resolve()
+    is_default = not (env or os.environ.get("GRIFO_ENV"))
+    return Project(root, load_environment(root, env), observer or Observer(), is_default)
+
+
+@dataclass(frozen=True)
+class Project:
+    """No method prints or exits. Bad usage raises UsageError; a load that fails is among the result's outcomes.
+
+    Each call reads the entity YAML anew. Locks, queries and the console work even while that YAML has a fault.
+    """
+
+    root: Path
+    environment: Environment
+    observer: Observer
+    _is_default_environment: bool
+
+    def config(self) -> configuration.Project:
+        """The entities, tasks and schedule that the environment runs on: the folder's, or those deployed to it."""
+        from grifo.govern.deploy import running_config
+
+        return running_config(self.root, self.environment)
+
+    def folder_config(self) -> configuration.Project:
+        """The same as the folder has them, deployed or not."""
+        return configuration.parse_project(self.root, self.environment, configuration.read_config_files(self.root))
+
+    # Loading
+
+    def ingest(self, *selectors: str, start: str | None = None, end: str | None = None) -> RunResult:
+        """Lands what is new. `start` and `end` backfill a delta entity from one cursor value up to another."""
+        from grifo.api import runs
+
+        return runs.ingest(self.config(), self.observer, selectors, (start, end) if start or end else None)
+
+    def run(self, *selectors: str, resume: bool = False) -> RunResult:
+        """Runs the graph: loads, dbt and tasks."""
+        from grifo.api import runs
+
+        return runs.run_graph(self.config(), self.observer, selectors, resume=resume)
+
+    def steps(self, *selectors: str, resume: bool = False) -> list[Step]:
+        """What `run` would do."""
+        from grifo.operate.backlog import planned_steps
+
+        return list(planned_steps(self.config(), selectors, resume=resume).values())
+
+    def tick(self) -> RunResult:
+        """Runs what the schedule says is due."""
+        from grifo.api import runs
+
+        return runs.tick(self.config(), self.observer)
+
+    def maintain(self, *selectors: str, verify: bool = False) -> MaintainResult:
+        from grifo.api import runs
+
+        return runs.maintain(self.config(), self.observer, selectors, verify=verify)
+
+    # Deciding
+
+    def release(self, batch_id: str, *, reason: str) -> RunResult:
+        from grifo.api import runs
+
+        return runs.release(self.config(), self.observer, batch_id, _checked(reason))
+
+    def discard(self, batch_id: str, *, reason: str, refetch: bool = False) -> RunResult:
+        from grifo.api import runs
+
+        return runs.discard(self.config(), self.observer, batch_id, _checked(reason), refetch=refetch)
+
+    def recheck(self, *targets: str) -> RunResult:
+        """A target is a batch or a selector. With none, every held batch is judged again."""
+        from grifo.api import runs
+
+        return runs.recheck(self.config(), self.observer, targets)
+
+    def replay(self, entity: str, *, reason: str = REPLAY_REASON) -> ReplayResult:
+        from grifo.api import runs
+
+        return runs.replay(self.config(), self.observer, entity, reason)
+
+    def release_lock(self, key: str, *, reason: str) -> Lease:
+        """Returns the lease that was taken from its owner."""
+        from grifo.lake.locks import force_release
+
+        return force_release(self._lake(), key, _checked(reason))
+
+    def propose(self, finding_id: str, *, apply: bool = False) -> Proposal:
+        """The YAML edit that answers a finding. With `apply` it is written too."""
+        from grifo.govern.evidence import find_evidence
+        from grifo.govern.propose import propose
+
+        config = self.folder_config()
+        proposal = propose(config, find_evidence(config, finding_id))
+        if apply:
+            proposal.write(self.root)
+        return proposal
+
+    # Looking
+
+    def status(self, *selectors: str) -> list[EntityStatus]:
+        from grifo.operate.status import entity_statuses
+
+        config = self.config()
+        return list(entity_statuses(config, config.select(selectors)))
+
+    def held(self, *selectors: str) -> list[HeldBatch]:
+        """Oldest first."""
+        from grifo.load.held import held_batches
+
+        return held_batches(self._lake().bronze, self.config().select(selectors))
+
+    def locks(self) -> list[Lease]:
+        from grifo.lake.locks import open_leases
+
+        return list(open_leases(self._lake().bronze))
+
+    def sql(self, query: str) -> pa.Table:
+        """One read-only DuckDB query on Bronze, the control tables and a DuckDB warehouse."""
+        with self.cursor(query) as result:
+            return result.to_arrow_table()
+
+    def cursor(self, query: str) -> AbstractContextManager[Connection]:
+        """As `sql`, for a result that is too large to hold: fetch it in parts within the block."""
+        from grifo.lake.query import run_query
+
+        config = configuration.parse_project(self.root, self.environment, {})
+        with suppress(UsageError):
+            config = self.config()
+        return run_query(config, query)
+
+    def explain(self, finding_id: str, *, show_pii: bool = False) -> Explanation:
+        from grifo.govern.evidence import find_evidence
+        from grifo.govern.explain import explain
+
+        return explain(find_evidence(self.config(), finding_id), show_pii=show_pii)
+
+    def trace(self, target: str, *key: str) -> list[Origin]:
+        """`target` is a finding, a batch, or an entity followed by the values of its primary key."""
+        from grifo.govern.trace import trace_id, trace_key
+
+        return trace_key(self.config(), target, key) if key else trace_id(self.config(), target)
+
+    def console(self, file: str | os.PathLike[str]) -> datetime:
+        """Writes the console, and returns when its Gold was built."""
+        from grifo.console.build import write_console
+
+        is_default = self._is_default_environment
+        return write_console(self.root, self.environment, Path(file), is_default_environment=is_default)
+
+    # Setting up
+
+    def validate(self) -> Sequence[Fault]:
+        """Every fault of the folder's YAML."""
+        try:
+            self.folder_config()
+        except ConfigError as error:
+            return error.faults
+        return ()
+
+    def generate(self, *, check: bool = False) -> Generated:
+        """Writes Silver's models and Grifo's dbt package. With `check` it only says what is stale."""
+        from grifo.api.setup import generate
+
+        return generate(self.folder_config(), check=check)
+
+    def deploy(self, commit: str | None = None) -> Deployed:
+        from grifo.api.setup import deploy
+
+        return deploy(self.root, self.environment, commit)
+
+    def deployment_drift(self, commit: str | None = None) -> Drift:
+        """How what is deployed differs from git."""
+        from grifo.api.setup import deployment_drift
+
+        return deployment_drift(self.root, self.environment, commit)
+
+    def fabric_items(self, *, check: bool = False) -> list[str]:
+        """Writes fabric/, and returns the files that changed. With `check` it only names them."""
+        from grifo.fabric import items
+
+        changed = items.changes(self.root, load_environments(self.root))
+        items.write(self.root, {} if check else changed)
+        return list(changed)
+
+    def doctor(self) -> list[Diagnosis]:
+        from grifo.operate.doctor import diagnose
+
+        return diagnose(self.folder_config(), self.observer.step)
+
+    def _lake(self) -> Lake:
+        from grifo.lake.lakehouse import Lake
+
+        return Lake.of(self.root, self.environment)
+
+
+def _checked(reason: str) -> str:
+    if not reason.strip():
+        raise UsageError("The reason is recorded for whoever looks later, so it cannot be blank.")
+    return reason

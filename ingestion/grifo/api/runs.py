@@ -1,0 +1,174 @@
+"""Everything that changes the lake is a run. This is the one place that starts and ends them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from grifo.config.project import Project
+from grifo.core.errors import UsageError
+from grifo.core.observer import Observer
+from grifo.govern.history import sync_history
+from grifo.load import ingest as loading
+from grifo.load.outcome import Outcome, exit_status
+from grifo.load.run import Run
+from grifo.operate.alerts import send_alerts
+
+# A load with nothing new needs neither the readers nor dbt, so they are imported where they are used.
+if TYPE_CHECKING:
+    from grifo.operate.execute import StepResult
+    from grifo.operate.maintain import Upkeep
+
+
+@dataclass(frozen=True)
+class Result:
+    """`exit_status` is the command's: 0 done, 1 something failed, 3 a batch was held. `remarks` are for a person."""
+
+    run_id: str
+    exit_status: int
+    remarks: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_status == 0
+
+
+@dataclass(frozen=True)
+class RunResult(Result):
+    """`outcomes` has one for each batch, and for each entity that gave none. `steps` are those of the graph."""
+
+    outcomes: list[Outcome]
+    steps: Sequence[StepResult] = ()
+    unsent_alerts: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class ReplayResult(Result):
+    entity_id: str
+    generation: int
+    batches: int
+    rows_landed: int
+    rows_invalid: int
+
+
+@dataclass(frozen=True)
+class MaintainResult(Result):
+    tables: list[Upkeep]
+
+
+def ingest(
+    config: Project, observer: Observer, selectors: Sequence[str], backfill: loading.Backfill | None
+) -> RunResult:
+    entities = config.select(selectors)
+    if backfill and (other := next((entity for entity in entities if entity.load.mode != "delta"), None)):
+        raise UsageError(f"--from and --to need 'mode: delta', and {other.id} has none. Select only delta entities.")
+    with started(config, "ingest", observer) as run:
+        _catch_up(run, is_whole_project=not selectors)
+        loading.ingest(run, entities, backfill)
+    return _alerted(run, ())
+
+
+def run_graph(config: Project, observer: Observer, selectors: Sequence[str], *, resume: bool) -> RunResult:
+    from grifo.operate.backlog import planned_steps
+    from grifo.operate.execute import execute
+
+    if not (steps := planned_steps(config, selectors, resume=resume)):
+        return RunResult(run_id="", exit_status=0, remarks=[], outcomes=[])
+    with started(config, "run", observer) as run:
+        _catch_up(run, is_whole_project=not selectors)
+        results = execute(run, steps)
+    return _alerted(run, results)
+
+
+def tick(config: Project, observer: Observer) -> RunResult:
+    from grifo.operate.execute import execute
+    from grifo.operate.tick import due_steps
+
+    results = []
+    with started(config, "tick", observer) as run, due_steps(run) as steps:
+        if steps:
+            _catch_up(run, is_whole_project=True)
+            results = execute(run, steps)
+    return _alerted(run, results)
+
+
+def release(config: Project, observer: Observer, batch_id: str, reason: str) -> RunResult:
+    from grifo.load import quarantine
+
+    return decide(config, "quarantine release", observer, lambda run: quarantine.release(run, batch_id, reason))
+
+
+def discard(config: Project, observer: Observer, batch_id: str, reason: str, *, refetch: bool) -> RunResult:
+    from grifo.load.quarantine import discard
+
+    return decide(config, "quarantine discard", observer, lambda run: discard(run, batch_id, reason, refetch=refetch))
+
+
+def recheck(config: Project, observer: Observer, targets: Sequence[str]) -> RunResult:
+    from grifo.load import quarantine
+
+    return decide(config, "quarantine recheck", observer, lambda run: quarantine.recheck(run, targets))
+
+
+def replay(config: Project, observer: Observer, selector: str, reason: str) -> ReplayResult:
+    from grifo.load.replay import replay
+
+    entity = config.entity(selector)
+    with started(config, "replay", observer) as run:
+        replayed = replay(run, entity, reason)
+    counts = [landing.counts for landing in replayed.landings.values()]
+    return ReplayResult(
+        run_id=run.id,
+        exit_status=0,
+        remarks=run.remarks,
+        entity_id=entity.id,
+        generation=replayed.generation,
+        batches=len(counts),
+        rows_landed=sum(count.rows for count in counts),
+        rows_invalid=sum(count.invalid for count in counts),
+    )
+
+
+def maintain(config: Project, observer: Observer, selectors: Sequence[str], *, verify: bool) -> MaintainResult:
+    from grifo.operate.maintain import maintain
+
+    with started(config, "maintain", observer) as run:
+        tables = list(maintain(run, config.select(selectors), with_metadata=not selectors, verify=verify))
+        status = "failed" if any(table.status == "failed" for table in tables) else "succeeded"
+        run.log.activity(run.started_at, task_name="maintain", activity="task", layer="other", status=status)
+    return MaintainResult(run.id, int(status == "failed"), run.remarks, tables)
+
+
+def decide(config: Project, command: str, observer: Observer, decision: Callable[[Run], None]) -> RunResult:
+    """A run for a person's decision, which sends no alert."""
+    with started(config, command, observer) as run:
+        decision(run)
+    return RunResult(run.id, exit_status(run.outcomes), run.remarks, run.outcomes)
+
+
+@contextmanager
+def started(config: Project, command: str, observer: Observer) -> Iterator[Run]:
+    """With an environment that has a KQL database, each attempt goes there too."""
+    environment, unstreamed = config.environment, list[str]()
+    with ExitStack() as stack:
+        if environment.fabric and environment.fabric.kql_database:
+            from grifo.fabric.eventhouse import streaming
+
+            observer = stack.enter_context(streaming(environment, observer, unstreamed.append))
+        yield (run := stack.enter_context(Run(config, command, observer)))
+    run.remarks += unstreamed
+
+
+def _catch_up(run: Run, *, is_whole_project: bool) -> None:
+    """Tells the catalog what became of the YAML since the last run."""
+    run.remarks += sync_history(run.project, run.lake, run.id)
+    if is_whole_project:
+        loading.retire_removed_entities(run)
+
+
+def _alerted(run: Run, steps: Sequence[StepResult]) -> RunResult:
+    tasks = {result.step.name: (result.status, result.message) for result in steps if not result.step.entity}
+    status = 1 if any(result.status == "failed" for result in steps) else exit_status(run.outcomes)
+    return RunResult(run.id, status, run.remarks, run.outcomes, steps, list(send_alerts(run, tasks)))

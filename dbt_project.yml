@@ -9,6 +9,9 @@ flags:
 
 clean-targets: [target, logs]
 
+on-run-start:
+  - "{{ grifo.create_build_log() }}"
+
 on-run-end:
   - "{{ grifo.scan_added_gold_models(results) }}"
 

@@ -14,10 +14,9 @@ from grifo.load.ingest import ingest
 from grifo.load.run import Run
 from speed.history import History
 from speed.orders import orders, write_csv, write_project
-from speed.timing import Contender, call, emptied, judge, race
+from speed.scheduled_runs import run_all, run_among, run_history, run_one
+from speed.timing import DBT, GRIFO, PROGRAMS, Contender, call, emptied, judge, race
 
-PROGRAMS = Path(__file__).with_name("programs")
-GRIFO, DBT = (Path(sys.executable).with_name(name) for name in ("grifo", "dbt"))
 LARGE = 2_000_000
 
 
@@ -153,4 +152,7 @@ def startup(bench):
     judge("Seconds for validate", validating.seconds, at_most=1)
 
 
-CASES = {case.__name__: case for case in (csv, postgres, many, scale, age, gold, startup)}
+CASES = {
+    case.__name__: case
+    for case in (csv, postgres, many, scale, age, gold, startup, run_one, run_among, run_history, run_all)
+}

@@ -10,8 +10,8 @@ import yaml
 CONTRACT = yaml.safe_load(Path(__file__).with_name("contract.yml").read_text())
 
 
-def orders(rows, first=0):
-    """Each value is a hash of its row's number, so every run has the same data."""
+def orders(rows=0, first=0, numbers=None):
+    """Each value is a hash of its row's number, so every run has the same data. `numbers` is SQL for odd ones."""
     return f"""
         select
             n + 1 as order_id,
@@ -26,13 +26,13 @@ def orders(rows, first=0):
             hash(n, 8) % 30 / 100 as discount,
             printf('user%d@example.com', customer_id) as email,
             case when hash(n, 9) % 5 > 0 then printf('Leave at door %d, ring twice', hash(n, 10) % 5000) end as note
-        from range({first}, {first + rows}) as numbers (n)
+        from {numbers or f"range({first}, {first + rows})"} as numbers (n)
     """
 
 
-def write_csv(path, rows, first=0):
+def write_csv(path, rows=0, first=0, numbers=None):
     path.parent.mkdir(parents=True, exist_ok=True)
-    duckdb.sql(orders(rows, first)).write_csv(str(path))
+    duckdb.sql(orders(rows, first, numbers)).write_csv(str(path))
     # Grifo gives a file that has only just been written a second to settle.
     os.utime(path, (time.time() - 60,) * 2)
     return path

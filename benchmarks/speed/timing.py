@@ -12,6 +12,8 @@ from statistics import median
 
 from deltalake import DeltaTable
 
+PROGRAMS = Path(__file__).with_name("programs")
+GRIFO, DBT = (Path(sys.executable).with_name(name) for name in ("grifo", "dbt"))
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
@@ -28,12 +30,16 @@ _MEASURE = (
 
 @dataclass
 class Contender:
-    """`prepare` runs untimed before each round, and returns how many rows the lake must then end with, if any."""
+    """`prepare` runs untimed before each round, and returns how many rows the lake must then end with, if any.
+
+    `check` runs untimed after it.
+    """
 
     name: str
     folder: Path
     command: list
     prepare: Callable[[], int | None] = lambda: None
+    check: Callable[[], None] = lambda: None
     times: list[float] = field(default_factory=list)
     megabytes: float = 0
 
@@ -50,6 +56,7 @@ class Contender:
         self.megabytes = max(self.megabytes, int(peak) / (1e6 if sys.platform == "darwin" else 1e3))
         if rows is not None and (landed := count_rows(self.folder)) != rows:
             sys.exit(f"{self.name} landed {landed:,} rows of {rows:,}.")
+        self.check()
 
 
 def call(folder, *command):

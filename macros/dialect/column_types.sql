@@ -30,3 +30,18 @@
 {% macro fabric__as_text(value, declared) -%}
     {{ 'convert(varchar(32), ' ~ value ~ ', 3)' if declared == 'float' else 'cast(' ~ value ~ ' as varchar(8000))' }}
 {%- endmacro %}
+
+
+{# ISO 8601 text as a point in time, or null. Text with no offset is taken as UTC. #}
+{% macro text_as_moment(text) %}
+    {{- return(adapter.dispatch('text_as_moment', 'grifo')(text)) -}}
+{% endmacro %}
+
+{% macro default__text_as_moment(text) -%}
+    try_cast({{ text }} as timestamptz)
+{%- endmacro %}
+
+{# Fabric cannot store this type, but can sort by it. #}
+{% macro fabric__text_as_moment(text) -%}
+    try_cast({{ text }} as datetimeoffset(6))
+{%- endmacro %}

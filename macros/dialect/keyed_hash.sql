@@ -26,3 +26,9 @@
 {% macro fabric__prefixed_sha256(prefix, text) -%}
     lower(convert(varchar(64), hashbytes('SHA2_256', {{ prefix }} + {{ text }}), 2))
 {%- endmacro %}
+
+
+{# For a call block, whose body is the SQL of a value of the `declared` type. #}
+{% macro hashed(declared) %}
+    {{- grifo.keyed_hash(grifo.as_text(caller() | trim, declared)) -}}
+{% endmacro %}

@@ -1,71 +1,131 @@
-{#
-    All that the other Silver macros need to know: the contract in a generated model's `meta.grifo`, and what the
-    lake says now. With --no-introspect the lake is taken to match the contract.
-#}
-{% macro silver_plan(bronze, contract) %}
-    {% set lake = grifo.ask_lake(bronze, contract) if flags.INTROSPECT else {} %}
-    {% set stored = lake.get('types') %}
-    {% set detected = lake.get('detected', []) %}
-    {% set columns = {} %}
-    {% for column in contract.columns %}
-        {% set is_suspected = column.name in detected and not column.get('classified') %}
-        {% set treatment = column.get('silver') or ('drop' if is_suspected else 'keep') %}
-        {% set is_stored = stored is none or column.name in stored %}
-        {% do columns.update({column.name: dict(
-            column, silver=treatment, sql=grifo.column_sql(column, treatment, is_stored),
-            stored_as=(stored or {}).get(column.name), is_withheld=treatment == 'drop' and not column.get('silver')
-        )}) %}
+{# Asks the lake and the warehouse what this build must do. It fails rather than build from a damaged lake. #}
+{% macro plan_build(bronze, existing) %}
+    {% set contract = grifo.silver_contract(bronze) %}
+    {% set stored_types = {} %}
+    {% for column in adapter.get_column_schema_from_query('select * from ' ~ bronze ~ ' where 1 = 0') %}
+        {% do stored_types.update({column.column: column.dtype | string}) %}
     {% endfor %}
+    {% set logged = grifo.first_row(grifo.last_build_sql(this)) %}
+    {% set last = logged if existing else {} %}
 
-    {% set kept = columns.values() | rejectattr('silver', 'eq', 'drop') | list %}
-    {% set key = contract.get('key', []) %}
-    {% set cursor = contract.get('cursor') %}
-    {% set is_cursor_shown = columns[cursor].silver == 'keep' if cursor in columns else cursor not in detected %}
-    {% set plan = {
-        'bronze': bronze,
-        'entity': contract.entity,
-        'mode': contract.mode,
-        'columns': columns,
-        'kept': kept,
-        'key': key,
-        'cursor': adapter.quote(cursor) if cursor and (stored is none or cursor in stored) else '_snapshot_date',
-        'is_key_shown': key | reject('in', kept | map(attribute='name') | list) | list == [],
-        'is_cursor_shown': is_cursor_shown,
-        'is_hashed': columns.values() | selectattr('silver', 'eq', 'hash') | list != [],
+    {#- Deliveries first. They are written last, so a batch is never seen without the PII that was found in it. -#}
+    {% set build = grifo.full_build(bronze, contract, stored_types, suspects=[]) %}
+    {% set lake = grifo.first_row(grifo.lake_account_sql(build, last)) %}
+    {% set catalog = grifo.ask_catalog(bronze, contract, stored_types) %}
+    {% set build = grifo.full_build(bronze, contract, stored_types, catalog.suspects) %}
+    {% set types = stored_types.items() | selectattr(0, 'in', build.shown + build.key + [build.cursor]) | sort %}
+    {#- A child follows its parent's rows, so it is built anew whenever those may have changed. -#}
+    {% set parent = grifo.first_row(grifo.last_build_sql(ref(contract.parent))) if contract.get('parent') else {} %}
+    {% set marks = {
+        'hash_key_mark': lake.hash_key_mark or '',
+        'parent_mark': parent.definition_hash ~ parent.fingerprint if parent else '',
     } %}
-    {% do plan.update({'definition': local_md5(tojson(dict(plan, bronze=none), sort_keys=true))}) %}
-    {% do plan.update({'last_published': lake.get('last_published')}) %}
-    {{ return(plan) }}
+    {% do build.update(marks) %}
+    {% do build.update({
+        'build_number': logged.get('build_number', 0) + 1,
+        'model_version': contract.get('version', ''),
+        'catalog_version': catalog.version,
+        'publish_seq': lake.publish_seq,
+        'generation': lake.generation,
+        'fingerprint': lake.fingerprint,
+        'last_batch_id': lake.last_batch_id or '',
+        'new_batches': lake.new_batches,
+        'definition_hash': local_md5(tojson(
+            [model.raw_code, contract, types, build.shown, build.is_cursor_shown, marks], sort_keys=true
+        ))[:16],
+    }) %}
+    {% do grifo.check_lake(build, lake, last, existing) %}
+
+    {% set is_intact = last and not should_full_refresh() and last.definition_hash == build.definition_hash
+        and last.fingerprint == lake.built_fingerprint and last.row_count == lake.table_rows %}
+    {% set is_incremental = is_intact and grifo.can_continue(build, lake) %}
+    {% do build.update({
+        'is_current': is_intact and last.publish_seq == build.publish_seq,
+        'is_incremental': is_incremental,
+        'after_publish_seq': last.publish_seq if is_incremental else 0,
+        'first_publish_seq': last.publish_seq + 1 if is_incremental else lake.first_publish_seq,
+        'rows_before': lake.table_rows,
+        'has_keys_before': last and build.key and build.is_key_shown and not build.is_rejects,
+    }) %}
+    {{ return(build) }}
 {% endmacro %}
 
 
-{% macro ask_lake(bronze, contract) %}
-    {% set is_ours = grifo.is_about(bronze, contract.entity) %}
-    {#- Publications first. Findings are written before them, so a batch is never seen without the PII found in it. -#}
-    {% set published %}
-        select coalesce(max(publish_seq), 0) as publish_seq from {{ source('control', 'publications') }}
-        where {{ is_ours }}
-    {% endset %}
-    {% set last_published = run_query(published)[0][0] | int %}
-    {% set detected %}
-        select column_name from {{ source('control', 'findings') }}
-        where finding_type = 'pii_detected' and {{ is_ours }}
-        union
-        select column_name from {{ source('catalog', 'columns') }} where pii_kind is not null and {{ is_ours }}
-    {% endset %}
-    {% set types = {} %}
-    {% for column in adapter.get_column_schema_from_query('select * from ' ~ bronze ~ ' where 1 = 0') %}
-        {% do types.update({column.column: column.dtype | string}) %}
-    {% endfor %}
-    {% set found = run_query(detected).columns[0].values() | map('string') | list %}
-    {#- PII found under a masked name can be in any column that was declared after the last load. -#}
-    {% if ' _masked_' in ' ' ~ found | join(' ') %}
-        {% set declared %}
-            select column_name from {{ source('catalog', 'columns') }} where is_declared = 'true' and {{ is_ours }}
-        {% endset %}
-        {% do found.extend(types | reject('in', run_query(declared).columns[0].values())) %}
+{# Whether the table and the new batches together give what all of Bronze would. #}
+{% macro can_continue(build, lake) %}
+    {% set is_in_order = lake.first_new_order > lake.last_built_order %}
+    {% if build.is_rejects or not build.key %}
+        {{ return(build.contract.mode != 'snapshot') }}
+    {% elif not (build.is_key_shown and build.is_cursor_shown) %}
+        {#- A row in Silver cannot be compared with a new one. -#}
+        {{ return(false) }}
     {% endif %}
-    {{ return({'last_published': last_published, 'detected': found, 'types': types}) }}
+    {#- A late snapshot changes what came after it, and so does a late batch among times from the future. -#}
+    {{ return(is_in_order or not (build.contract.mode == 'snapshot' or lake.time_cursors)) }}
+{% endmacro %}
+
+
+{# One row that sets the journal's account beside Bronze, the table and its `last` build. #}
+{% macro lake_account_sql(build, last) -%}
+    {%- set is_built = 'publish_seq <= ' ~ last.get('publish_seq', 0) -%}
+    select
+        journal.*,
+        (
+            select count(*) from {{ build.bronze }} as bronze
+            where bronze._publish_seq <= journal.publish_seq and bronze._generation = journal.generation
+        ) as bronze_rows,
+        (select coalesce(max(_publish_seq), 0) from {{ build.bronze }} as bronze) as bronze_publish_seq,
+        (select coalesce(max(_generation), 0) from {{ build.bronze }} as bronze) as bronze_generation,
+        {{ '(select count(*) from ' ~ this ~ ')' if last else 0 }} as table_rows,
+        {{ 'left(' ~ grifo.keyed_hash("'grifo'") ~ ', 16)' if build.is_hashed else "''" }} as hash_key_mark
+    from (
+        select
+            coalesce(max(publish_seq), 0) as publish_seq,
+            coalesce(max(generation), 0) as generation,
+            coalesce(sum(row_count), 0) as landed_rows,
+            coalesce(sum({{ grifo.fingerprint(build) }}), 0) as fingerprint,
+            coalesce(sum(case when {{ is_built }} then {{ grifo.fingerprint(build) }} end), 0) as built_fingerprint,
+            coalesce(max(case when {{ is_built }} then batch_order end), 0) as last_built_order,
+            coalesce(min(case when not {{ is_built }} then batch_order end), 0) as first_new_order,
+            coalesce(min(case when {{ grifo.counts_for(build) }} then publish_seq end), 1) as first_publish_seq,
+            count(distinct case when not {{ is_built }} and {{ grifo.counts_for(build) }} then batch_seq end) as new_batches,
+            count(case when cursor_kind = 'time' then 1 end) as time_cursors,
+            count(case when batch_id = '{{ last.get('last_batch_id') }}' then 1 end) as files_of_last_batch,
+            max(case when publish_seq = last_with_rows then batch_id end) as last_batch_id
+        from (
+            select *, max(case when row_count > 0 then publish_seq end) over () as last_with_rows
+            from ({{ grifo.deliveries(build.bronze) }}) as published
+        ) as files
+    ) as journal
+{%- endmacro %}
+
+
+{# The columns that may hold personal data, and how far the catalog has come. #}
+{% macro ask_catalog(bronze, contract, stored_types) %}
+    {% set is_ours = grifo.is_about(bronze, contract.entity) %}
+    {% set mentions %}
+        select column_name, max(is_pii) as is_pii, max(is_declared) as is_declared, max(version_number) as version_number
+        from (
+            select
+                column_name,
+                {{ grifo.flag('pii_kind is not null') }} as is_pii,
+                cast(is_declared as int) as is_declared,
+                version_number
+            from {{ source('catalog', 'columns') }} where {{ is_ours }}
+            union all
+            select column_name, 1 as is_pii, 0 as is_declared, 0 as version_number
+            from {{ source('control', 'findings') }} where finding_type = 'pii_detected' and {{ is_ours }}
+        ) as mentions
+        group by column_name
+    {% endset %}
+    {% set columns = run_query(mentions).rows %}
+    {% set suspects = columns | selectattr('is_pii') | map(attribute='column_name') | map('string') | list %}
+    {#- PII found under a masked name can be in any column that was declared after the last load. -#}
+    {% if modules.re.search('(?m)^_masked', suspects | join('\n')) %}
+        {% set declared = columns | selectattr('is_declared') | map(attribute='column_name') | map('string') | list %}
+        {% do suspects.extend(stored_types | reject('in', declared)) %}
+    {% endif %}
+    {{ return({'suspects': suspects, 'version': columns | map(attribute='version_number') | max | default(0) | int}) }}
 {% endmacro %}
 
 
@@ -78,17 +138,13 @@
 {%- endmacro %}
 
 
-{# dbt finds a node's parents while it parses, when none of the macros above is reached. #}
-{% macro depend_on_lake() %}
-    {% do source('control', 'publications') %}
-    {% do source('control', 'findings') %}
-    {% do source('catalog', 'entities') %}
-    {% do source('catalog', 'columns') %}
-{% endmacro %}
-
-
-{# The contract of the Silver model for this Bronze table. #}
-{% macro contract_of(bronze) %}
-    {% set name = bronze.schema ~ '__' ~ bronze.identifier %}
-    {{ return(graph.nodes['model.' ~ project_name ~ '.' ~ name].config.meta.grifo) }}
+{# As a dictionary with whole numbers, which is empty if the query has no row. #}
+{% macro first_row(sql) %}
+    {% set values = {} %}
+    {% for row in run_query(sql).rows[:1] %}
+        {% for name, value in row.items() %}
+            {% do values.update({name: value | int if value is number else value}) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(values) }}
 {% endmacro %}

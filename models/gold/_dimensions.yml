@@ -10,6 +10,8 @@ anchors:
   - &date {data_type: date, config: {meta: {kind: time}}}
   - &date_part {data_type: integer, config: {meta: {kind: time}}}
   - &one_side [grifo.unique_in_power_bi]
+  - &whole_table {config: {tags: [whole_table]}}
+  - &unique [{unique: *whole_table}]
 
 models:
   - name: dim_entities
@@ -39,9 +41,10 @@ models:
   - name: dim_columns
     description: One row per column that an entity has or once had. Count only those that are present.
     data_tests:
-      - grifo.relationships_hold: {name: dim_columns_relationships, arguments: {dimensions: {entity_key: dim_entities}}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: dim_columns_relationships, arguments: {dimensions: {entity_key: dim_entities}}}
     columns:
-      - {name: column_key, <<: *required_key, description: The entity's key and the column's name., data_tests: *one_side}
+      - {name: column_key, <<: *required_key, description: The entity's key and the column's name., data_tests: *unique}
       - {name: entity_key, <<: *required_key, description: Its entity.}
       - {name: column_name, <<: *name, description: The name in Bronze; _masked_N for one that looks like a value.}
       - {name: source_name, <<: *name, description: The source's own spelling.}
@@ -82,7 +85,7 @@ models:
   - name: dim_countries
     description: One row per ISO 3166 country, and ZZ for a source that names none.
     columns:
-      - {name: country_key, <<: *required_key, description: The two-letter code., data_tests: *one_side}
+      - {name: country_key, <<: *required_key, description: The two-letter code., data_tests: *unique}
       - {name: country_code, <<: *code, description: "The two-letter code, to show."}
       - {name: country_code_3, <<: *code, description: The three-letter code.}
       - {name: country_name, <<: *code, description: The English name.}
@@ -95,7 +98,7 @@ models:
         config: {meta: {kind: key}}
         constraints: [{type: not_null}]
         description: The day as the number YYYYMMDD.
-        data_tests: [unique]
+        data_tests: *unique
       - {name: date_day, <<: *date, description: The day.}
       - {name: week_start_date, <<: *date, description: The Monday of its week.}
       - {name: year_number, <<: *date_part, description: The year.}
@@ -109,7 +112,7 @@ models:
   - name: dim_runbooks
     description: One row per runbook.
     columns:
-      - {name: runbook_ref, <<: *required_key, description: "Such as CFG-SCHEMA-01.", data_tests: *one_side}
+      - {name: runbook_ref, <<: *required_key, description: "Such as CFG-SCHEMA-01.", data_tests: *unique}
       - {name: runbook_title, <<: *code, description: The situation that it deals with.}
       - {name: runbook_area, <<: *code, description: "Configuration, Data quality, Governance or Operations."}
       - {name: runbook_path, <<: *code, description: Its page in Grifo's repository.}

@@ -23,14 +23,17 @@ anchors:
   - &attempt {name: attempt, <<: *count, description: "1, and higher for each retry."}
   - &duration_ms {name: duration_ms, <<: *count, description: How long it took.}
   - &error_code {name: error_code, <<: *code, description: Why it failed. The control table has the message.}
+  - &whole_table {config: {tags: [whole_table]}}
+  - &unique [{unique: *whole_table}]
 
 models:
   - name: fct_loads
     description: One row per attempt to load an entity or a batch. A held batch gets a second row when it is released.
     data_tests:
-      - grifo.relationships_hold: {name: fct_loads_relationships, arguments: {dimensions: *star_and_runbooks}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_loads_relationships, arguments: {dimensions: *star_and_runbooks}}
     columns:
-      - {name: load_id, <<: *required_key, description: The attempt., data_tests: [unique]}
+      - {name: load_id, <<: *required_key, description: The attempt., data_tests: *unique}
       - *entity_key
       - *country_key
       - {<<: *date_key, description: The day it started.}
@@ -60,9 +63,10 @@ models:
   - name: fct_tasks
     description: One row per attempt at anything but a load, such as a task, a dbt model or test, or a replay.
     data_tests:
-      - grifo.relationships_hold: {name: fct_tasks_relationships, arguments: {dimensions: *star_and_runbooks}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_tasks_relationships, arguments: {dimensions: *star_and_runbooks}}
     columns:
-      - {name: task_id, <<: *required_key, description: The attempt., data_tests: [unique]}
+      - {name: task_id, <<: *required_key, description: The attempt., data_tests: *unique}
       - {<<: *entity_key, description: "The entity, if it is about one."}
       - *country_key
       - {<<: *date_key, description: The day it started.}
@@ -86,10 +90,11 @@ models:
     description: One row per run and YAML file. Count runs by their distinct run_id.
     data_tests:
       - grifo.relationships_hold:
+          <<: *whole_table
           name: fct_runs_relationships
           arguments: {dimensions: {country_key: dim_countries, date_key: dim_dates}}
     columns:
-      - {name: run_file_id, <<: *required_key, description: The run and file., data_tests: [unique]}
+      - {name: run_file_id, <<: *required_key, description: The run and file., data_tests: *unique}
       - *country_key
       - {<<: *date_key, description: The day it started.}
       - {<<: *run_id, description: The run.}
@@ -110,9 +115,10 @@ models:
   - name: fct_lock_events
     description: One row per acquire, release or takeover of a lock.
     data_tests:
-      - grifo.relationships_hold: {name: fct_lock_events_relationships, arguments: {dimensions: *star_and_runbooks}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_lock_events_relationships, arguments: {dimensions: *star_and_runbooks}}
     columns:
-      - {name: lock_event_id, <<: *required_key, description: The event., data_tests: [unique]}
+      - {name: lock_event_id, <<: *required_key, description: The event., data_tests: *unique}
       - {<<: *entity_key, description: "The entity, for a lock on one."}
       - *country_key
       - {<<: *date_key, description: The day it happened.}
@@ -130,10 +136,11 @@ models:
     description: One row per active entity, as it stands at the time of the build.
     data_tests:
       - grifo.relationships_hold:
+          <<: *whole_table
           name: fct_entity_status_relationships
           arguments: {dimensions: {entity_key: dim_entities, country_key: dim_countries}}
     columns:
-      - {<<: *entity_key, constraints: [{type: not_null}], data_tests: [unique]}
+      - {<<: *entity_key, constraints: [{type: not_null}], data_tests: *unique}
       - *country_key
       - {name: last_status, <<: *code, description: How its latest load that was not skipped ended.}
       - {name: last_attempt_at, <<: *time, description: When that was.}

@@ -19,14 +19,17 @@ anchors:
   - &load_date_utc {name: load_date_utc, <<: *time, description: "When its source row was written: the watermark."}
   - &star {entity_key: dim_entities, country_key: dim_countries, date_key: dim_dates}
   - &star_and_runbooks {<<: *star, runbook_ref: dim_runbooks}
+  - &whole_table {config: {tags: [whole_table]}}
+  - &unique [{unique: *whole_table}]
 
 models:
   - name: fct_findings
     description: One row per finding or quarantine event. A row is never updated.
     data_tests:
-      - grifo.relationships_hold: {name: fct_findings_relationships, arguments: {dimensions: *star_and_runbooks}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_findings_relationships, arguments: {dimensions: *star_and_runbooks}}
     columns:
-      - {name: finding_id, <<: *required_key, description: The finding or event., data_tests: [unique]}
+      - {name: finding_id, <<: *required_key, description: The finding or event., data_tests: *unique}
       - *entity_key
       - *country_key
       - {<<: *date_key, description: "The snapshot date, or the day it was found when there is none."}
@@ -59,8 +62,10 @@ models:
       One row per batch and column, from the batch's latest audit. To roll a score up, divide the sums of its two
       counts; an average of scores would give a small batch the weight of a large one.
     data_tests:
-      - grifo.unique_key: {name: fct_quality_metrics_grain, arguments: {columns: [batch_id, column_name]}}
-      - grifo.relationships_hold: {name: fct_quality_metrics_relationships, arguments: {dimensions: *star}}
+      - grifo.unique_key:
+          {<<: *whole_table, name: fct_quality_metrics_grain, arguments: {columns: [batch_id, column_name]}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_quality_metrics_relationships, arguments: {dimensions: *star}}
     columns:
       - *entity_key
       - *country_key
@@ -88,9 +93,10 @@ models:
   - name: fct_quarantine
     description: One row per batch that was ever held, with what became of it.
     data_tests:
-      - grifo.relationships_hold: {name: fct_quarantine_relationships, arguments: {dimensions: *star_and_runbooks}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_quarantine_relationships, arguments: {dimensions: *star_and_runbooks}}
     columns:
-      - {name: batch_id, <<: *required_key, description: The batch., data_tests: [unique]}
+      - {name: batch_id, <<: *required_key, description: The batch., data_tests: *unique}
       - *entity_key
       - *country_key
       - {<<: *date_key, description: The day it was held.}
@@ -111,10 +117,11 @@ models:
     description: One row per changed YAML key in git, without its author or values.
     data_tests:
       - grifo.relationships_hold:
+          <<: *whole_table
           name: fct_config_changes_relationships
           arguments: {dimensions: {entity_key: dim_entities, date_key: dim_dates, config_file: dim_config_files}}
     columns:
-      - {name: change_id, <<: *required_key, description: The change., data_tests: [unique]}
+      - {name: change_id, <<: *required_key, description: The change., data_tests: *unique}
       - {<<: *entity_key, description: The entity; null for a change to the whole file.}
       - *country_key
       - {<<: *date_key, description: The day of the commit.}
@@ -132,8 +139,10 @@ models:
   - name: fct_coverage
     description: One row per entity and day, with its columns at the end of that day. Do not add up across days.
     data_tests:
-      - grifo.unique_key: {name: fct_coverage_grain, arguments: {columns: [entity_key, date_key]}}
-      - grifo.relationships_hold: {name: fct_coverage_relationships, arguments: {dimensions: *star}}
+      - grifo.unique_key:
+          {<<: *whole_table, name: fct_coverage_grain, arguments: {columns: [entity_key, date_key]}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_coverage_relationships, arguments: {dimensions: *star}}
     columns:
       - *entity_key
       - *country_key

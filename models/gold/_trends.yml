@@ -8,6 +8,7 @@ anchors:
   - &entity_key {name: entity_key, <<: *required_key, description: The entity.}
   - &country_key {name: country_key, <<: *required_key, description: "The country in the YAML file's name, or ZZ."}
   - &star {entity_key: dim_entities, country_key: dim_countries, date_key: dim_dates}
+  - &whole_table {config: {tags: [whole_table]}}
 
 models:
   - name: fct_entity_days
@@ -15,8 +16,10 @@ models:
       One row per entity and day, up to the day of the build. The last three counts are as they stood when the day
       ended, so do not add them up across days.
     data_tests:
-      - grifo.unique_key: {name: fct_entity_days_grain, arguments: {columns: [entity_key, date_key]}}
-      - grifo.relationships_hold: {name: fct_entity_days_relationships, arguments: {dimensions: *star}}
+      - grifo.unique_key:
+          {<<: *whole_table, name: fct_entity_days_grain, arguments: {columns: [entity_key, date_key]}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_entity_days_relationships, arguments: {dimensions: *star}}
     columns:
       - *entity_key
       - *country_key
@@ -34,8 +37,10 @@ models:
   - name: fct_config_effects
     description: One row per commit and entity whose YAML it changed, with the batches of the week on either side.
     data_tests:
-      - grifo.unique_key: {name: fct_config_effects_grain, arguments: {columns: [commit_hash, entity_key]}}
-      - grifo.relationships_hold: {name: fct_config_effects_relationships, arguments: {dimensions: *star}}
+      - grifo.unique_key:
+          {<<: *whole_table, name: fct_config_effects_grain, arguments: {columns: [commit_hash, entity_key]}}
+      - grifo.relationships_hold:
+          {<<: *whole_table, name: fct_config_effects_relationships, arguments: {dimensions: *star}}
     columns:
       - *entity_key
       - *country_key

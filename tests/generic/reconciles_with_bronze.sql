@@ -1,19 +1,27 @@
 {#
-    Every Bronze row belongs in Silver, belongs among the rejects, or is superseded. This decides that afresh from all
-    of Bronze, and returns the batches for which the model, or with `rejects` its rejects model, holds other rows.
+    Sets a whole Silver table, or with `rejects` its rejects, against the journal's counts, which no model computes.
+    It returns each batch with too many rows or too few, and batch 0 if the table is not as its last build left it.
 #}
 {% test reconciles_with_bronze(model, bronze, rejects=false) %}
     {%- do grifo.depend_on_lake() -%}
     {%- if execute -%}
-        {%- set plan = grifo.silver_plan(bronze, grifo.contract_of(bronze)) -%}
-        {%- set expected = grifo.rejected_rows(plan) if rejects else grifo.newest_rows(plan, grifo.candidates(plan)) -%}
-select _batch_id, sum(weight) as missing_rows
-from (
-    select 1 as weight, _batch_id, _row_number from ({{ expected }}) as expected
-    union all
-    select -1 as weight, _batch_id, _row_number from {{ model }}
-) as entries
-group by _batch_id
-having sum(weight) <> 0 or sum(weight * _row_number) <> 0
+        {%- set build = grifo.full_build(bronze, grifo.silver_contract(bronze), stored_types=none, suspects=[]) -%}
+        {%- do build.update({'is_rejects': rejects}) -%}
+{{ grifo.unreconciled_batches(build, model) }}
+union all
+select 0 as batch_seq, built.found_rows, logged.row_count as fewest_rows, logged.row_count as most_rows
+from (select count(*) as found_rows from {{ model }} as built) as built
+cross join ({{ grifo.last_build_sql(model) }}) as logged
+cross join (
+    select
+        coalesce(sum({{ grifo.fingerprint(build) }}), 0) as fingerprint,
+        coalesce(sum(row_count), 0) as landed_rows,
+        max(publish_seq) as publish_seq
+    from ({{ grifo.deliveries(bronze) }}) as published
+) as journal
+where
+    built.found_rows <> logged.row_count
+    or logged.fingerprint <> journal.fingerprint
+    or (select count(*) from {{ bronze }} as bronze where bronze._publish_seq <= journal.publish_seq) <> journal.landed_rows
     {%- endif -%}
 {% endtest %}

@@ -20,6 +20,7 @@ from grifo.govern.history import sync_history
 from grifo.lake.lakehouse import Lake
 from grifo.transform.package import install_package, is_current, package_folder
 from grifo.transform.silver import stale_silver, write_silver
+from grifo.transform.silver_files import silver_entities
 
 if TYPE_CHECKING:
     from grifo.discover.draft import DraftFile
@@ -55,7 +56,7 @@ class Drift:
 
 
 def generate(config: Project, *, check: bool) -> Generated:
-    modelled = sum(bool(entity.columns) for entity in config.entities)
+    modelled = len(silver_entities(config.entities))
     if check:
         # Git does not hold the package, so its absence from a fresh clone is no fault.
         package = package_folder(config.root)

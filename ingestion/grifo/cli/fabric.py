@@ -10,6 +10,7 @@ from grifo.config.environment import load_environments
 from grifo.core.wording import counted
 from grifo.fabric.items import FOLDER
 from grifo.fabric.notebook import run_multiple_graph
+from grifo.lake.warehouse import warehouse_of
 
 
 @click.command("fabric")
@@ -30,5 +31,6 @@ def command(check: bool, graph: bool, env: str | None) -> None:
         say(*(f"Stale: {name}" for name in changed), "Run `grifo fabric`, and commit the result.")
         sys.exit(1)
     say(f"Changed {counted(len(changed), 'file')} in {FOLDER}/." if changed else f"{FOLDER}/ is up to date.")
-    if not check and not any(environment.builds_on_fabric for environment in load_environments(project.root).values()):
+    environments = load_environments(project.root).values()
+    if not check and all(warehouse_of(project.root, environment).file for environment in environments):
         say("No environment of grifo.yml has 'fabric' with a 'warehouse'. Add one, and run this again.")

@@ -11,7 +11,9 @@ from grifo.operate.maintain import Upkeep
 
 @click.command("maintain")
 @click.argument("selectors", nargs=-1)
-@click.option("--verify", is_flag=True, help="Also check every raw file against its hash.")
+@click.option(
+    "--verify", is_flag=True, help="Also check every raw file against its hash, Silver against Bronze, and Gold."
+)
 @env_option
 @format_option
 def command(selectors: tuple[str, ...], verify: bool, env: str | None, output_format: str) -> None:

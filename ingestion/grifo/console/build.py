@@ -4,9 +4,9 @@ from datetime import datetime
 from pathlib import Path
 
 from grifo.config.environment import Environment
-from grifo.console.gold import duckdb_gold, read_gold
+from grifo.console.gold import read_gold
 from grifo.console.page import render_page
-from grifo.fabric.warehouse import open_gold
+from grifo.lake.warehouse import warehouse_of
 
 CONSOLE_FILE = "console.html"
 
@@ -15,7 +15,7 @@ def write_console(
     root: Path, environment: Environment, target: Path, *, is_default_environment: bool = True
 ) -> datetime:
     """Returns when Gold was built. For any but the default environment, the page's commands carry `--env`."""
-    with open_gold(environment) if environment.builds_on_fabric else duckdb_gold(root / environment.warehouse) as query:
+    with warehouse_of(root, environment).open_gold() as query:
         tables = read_gold(query)
     page = render_page(tables, environment.name, is_default_environment)
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from grifo.config.project import Project
-from grifo.console.gold import duckdb_gold
 from grifo.demo.story import DAYS, INCIDENTS, Incident
+from grifo.lake.warehouse import warehouse_of
 
 _SIGNS = f"""
     with signs as (
@@ -26,7 +26,7 @@ class Catch:
 
 def catches(project: Project) -> list[Catch]:
     """An incident is caught only if its sign appeared on its own day."""
-    with duckdb_gold(project.root / project.environment.warehouse) as query:
+    with warehouse_of(project.root, project.environment).open_gold() as query:
         signs = query(_SIGNS).to_pylist()
     found = {(row["day"], row["entity_key"], row["sign"], row["column_name"]): row["finding_id"] for row in signs}
     keys = [(one.day, one.entity_id.lower(), one.sign, one.column) for one in INCIDENTS]

@@ -32,4 +32,11 @@ class Listing:
     origins: frozenset[str]
 
 
-Extracted = Delivery | Listing | GrifoError
+@dataclass(frozen=True)
+class Renames:
+    """Files that were taken before, and have moved: the new name for each old one."""
+
+    names: dict[str, str]
+
+
+Extracted = Delivery | Listing | Renames | GrifoError

@@ -12,9 +12,10 @@ from grifo.access.secrets import resolve_credential
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.extract.archives import UnopenedArchive, list_archives_too, with_members
-from grifo.extract.delivery import Delivery, Extracted, Listing
+from grifo.extract.delivery import Delivery, Extracted, Listing, Renames
 from grifo.extract.extraction import RAW, Extraction
 from grifo.extract.folder import SourceFile, StillWrittenError, is_unfinished, list_folder, still_written
+from grifo.extract.renames import find_renames
 from grifo.journal.log import JOURNALS
 from grifo.journal.records import RawFile
 from grifo.lake.locks import LOCKS
@@ -41,6 +42,9 @@ def take_files(extraction: Extraction, listed: list[SourceFile], members: str = 
             by_date[_snapshot_date(extraction, file)].append(file)
         except GrifoError as error:
             yield error
+    is_dated = bool(entity.snapshot_date_from)
+    if entity.load.mode == "append" and (renames := find_renames(extraction.journal, by_date, is_dated=is_dated)):
+        yield Renames(renames)
     taker = _Taker(extraction)
     for snapshot_date, files in sorted(by_date.items()):
         is_per_file = entity.batch == "per_file" and entity.load.mode == "append"
@@ -107,7 +111,8 @@ class _Taker:
     def __init__(self, extraction: Extraction) -> None:
         self._extraction = extraction
         self._state = extraction.journal.state
-        self._latest = {file.origin: file for batch in self._state.batches.values() for file in batch.manifest.files}
+        batches = self._state.batches.values()
+        self._latest = {batch.name_of(file): file for batch in batches for file in batch.manifest.files}
         self._copies: dict[str, Path] = {}
 
     def take(self, files: list[SourceFile], snapshot_date: date) -> tuple[RawFile, ...]:

@@ -17,6 +17,7 @@ from grifo.config.yaml_text import YamlText
 from grifo.core.errors import UsageError
 from grifo.govern.git import git
 from grifo.lake.lakehouse import Lakehouse
+from grifo.lake.warehouse import warehouse_of
 from grifo.transform.package import DBT_PROJECT_FILE, PARTS, shipped
 
 MAX_PROJECT_BYTES = 100 * 2**20
@@ -35,7 +36,7 @@ def bundle_key(environment_name: str) -> str:
 def publish_bundle(root: Path, bronze: Lakehouse, environment: Environment, commit: str | None) -> None:
     project = {name: (name, content, runs) for name, content, runs in _project_files(root, commit)}
     project[PROJECT_FILE] = PROJECT_FILE, _notebook_settings(root, environment), False
-    if environment.builds_on_fabric and not {DBT_PROJECT_FILE, "profiles.yml"} <= project.keys():
+    if not warehouse_of(root, environment).file and not {DBT_PROJECT_FILE, "profiles.yml"} <= project.keys():
         raise UsageError(f"The notebook needs {DBT_PROJECT_FILE} and profiles.yml. Commit them, and deploy again.")
     if sum(len(content) for _, content, _ in project.values()) > MAX_PROJECT_BYTES:
         raise UsageError("The project's files exceed 100 MB. Mark data folders `export-ignore` in .gitattributes.")

@@ -101,17 +101,6 @@ def _write_probe(lakehouse: Lakehouse, rows: pa.Table) -> None:
         raise GrifoError(message, place=lakehouse.location)
 
 
-def check_hash_key(environment: Environment) -> str:
-    with open_warehouse(environment, Api(environment).settings.warehouse) as query:
-        try:
-            is_set = query("select count(hash_key) as keys from grifo_private.hash_key")["keys"][0].as_py()
-        except Exception:  # The driver's own error, since the Warehouse has just answered: the table is missing.
-            is_set = False
-    if not is_set:
-        raise GrifoError("`silver: hash` needs a long random secret in the Warehouse's grifo_private.hash_key.")
-    return "It is set."
-
-
 def check_task_items(project: Project) -> str:
     api = Api(project.environment)
     items = [task_item(api, task) for task in project.tasks if task.item_id]

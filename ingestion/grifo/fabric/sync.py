@@ -13,6 +13,7 @@ from grifo.lake.control import create_missing_tables
 from grifo.lake.delta import open_or_create
 from grifo.lake.lakehouse import Lake
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
+from grifo.transform.silver_files import silver_entities
 
 
 def expose_lake(api: Api, project: Project, *, with_bronze: bool) -> None:
@@ -23,7 +24,7 @@ def expose_lake(api: Api, project: Project, *, with_bronze: bool) -> None:
     # Metadata first: then no batch is seen as published before its rows are.
     sync_endpoint(api, environment.metadata, METADATA_TABLES)
     if with_bronze:
-        modelled = [(entity.bronze_schema, entity.bronze_table) for entity in project.entities if entity.columns]
+        modelled = [(entity.bronze_schema, entity.bronze_table) for entity in silver_entities(project.entities)]
         for schema, table in modelled:
             # The first batch adds its own columns, whose types a contract may leave open.
             open_or_create(lake.bronze, schema, table, LINEAGE_COLUMNS)

@@ -2,19 +2,16 @@
 
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote
-
-import pyarrow as pa
 
 from grifo.access.entra import entra_token
 from grifo.access.redaction import redact
 from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.core.errors import GrifoError, UsageError
 from grifo.fabric.api import Api, Json
-
-Query = Callable[[str], pa.Table]
+from grifo.lake.warehouse import Query
 
 SQL_SCOPE = "https://database.windows.net/.default"
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import duckdb
 
@@ -14,6 +13,7 @@ from grifo.core.sql import identifier, literal
 from grifo.lake.delta import Columns, table_select
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
+from grifo.lake.warehouse import warehouse_of
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 _NOT_BUILT = re.compile('schema "(gold|silver|marts|governance)" does not exist', re.IGNORECASE)
@@ -46,7 +46,7 @@ def run_query(project: Project, sql: str) -> Iterator[Connection]:
 def _hint(project: Project, error: duckdb.Error) -> str:
     if not _NOT_BUILT.search(str(error)):
         return ""
-    if project.environment.builds_on_fabric:
+    if not warehouse_of(project.root, project.environment).file:
         return "\nThis environment's warehouse is on Fabric. Query it there, or with `dbt show`."
     return "\ndbt has not built that schema yet. Run `grifo run`, or `grifo generate` and `dbt build`."
 
@@ -78,9 +78,8 @@ def _add_lake_views(connection: Connection, project: Project, sql: str) -> None:
 
 def _add_warehouse(connection: Connection, project: Project) -> bool:
     """Its tables appear under their own schemas. False when there is no DuckDB warehouse."""
-    path: Path = project.root / project.environment.warehouse
-    # On Fabric, a file of that name is another environment's.
-    if project.environment.builds_on_fabric or not path.is_file():
+    path = warehouse_of(project.root, project.environment).file
+    if not path or not path.is_file():
         return False
     # The name that dbt gives it, and so the one in the definitions of users' views.
     catalog = "warehouse"

@@ -11,10 +11,11 @@ from grifo.core import clock
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import stable_id
 from grifo.core.retry import retry
-from grifo.extract.delivery import Delivery, Extracted, Listing
+from grifo.extract.delivery import Delivery, Extracted, Listing, Renames
 from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
-from grifo.journal.entries import Manifest
+from grifo.journal.deliveries import batch_orders
+from grifo.journal.entries import Manifest, Renamed
 from grifo.journal.log import journaled_tables
 from grifo.journal.records import Counts, Finding
 from grifo.journal.state import Batch
@@ -120,6 +121,8 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
     for started_at, delivery in _deliveries(run, session, backfill):
         if isinstance(delivery, GrifoError):
             yield _unloaded(entity, delivery)
+        elif isinstance(delivery, Renames):
+            session.journal.append(Renamed(run_id=run.id, names=delivery.names))
         elif isinstance(delivery, Listing):
             pending = [b for b in pending if any(file.origin in delivery.origins for file in b.manifest.files)]
         else:
@@ -193,6 +196,7 @@ def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
         batch_seq=seq,
         files=delivery.files,
         snapshot_date=delivery.snapshot_date,
+        is_dated=bool(session.entity.snapshot_date_from),
         config_hash=session.entity.config_hash,
         commit_hash=session.commit_hash,
         cursor=delivery.cursor,
@@ -207,7 +211,9 @@ def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
 
 def _is_superseded(session: Session, batch: Batch) -> bool:
     if session.entity.load.mode == "snapshot":
-        later = [other.manifest for other in session.state.batches.values() if other.seq > batch.seq]
-        return any(manifest.snapshot_date >= batch.manifest.snapshot_date for manifest in later)
+        orders = batch_orders(session.state)
+        return any(
+            orders[other.id] > orders[batch.id] for other in session.state.batches.values() if other.seq > batch.seq
+        )
     latest = session.state.latest_by_source()
-    return all(latest[file.source_key] is not batch for file in batch.manifest.files)
+    return all(latest[batch.known_as(file)] is not batch for file in batch.manifest.files)

@@ -1,64 +1,81 @@
 """The steps of a run that dbt carries out."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
-from grifo.config.tasks import GOLD
+from grifo.config.tasks import GOLD, SILVER
 from grifo.core.errors import GrifoError
 from grifo.core.wording import counted
-from grifo.fabric.api import Api
-from grifo.fabric.sync import expose_lake, refresh_semantic_model
-from grifo.fabric.warehouse import dbt_variables
+from grifo.fabric.sync import refresh_semantic_model
+from grifo.lake.warehouse import Notify, Warehouse, warehouse_of
 from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.load.run import Run
 from grifo.operate.graph import Step
-from grifo.operate.warehouse_turn import dbt_turn
-from grifo.transform.runner import GOLD_SELECTOR, DbtRun, run_dbt
+from grifo.operate.warehouse_turn import file_turn
+from grifo.transform.build_log import up_to_date_models
+from grifo.transform.results import DbtRun
+from grifo.transform.runner import GOLD_SELECTOR, Dbt
 from grifo.transform.silver import write_silver
+from grifo.transform.silver_files import WHOLE_TABLE_TAG, silver_entities
+
+# Their outcome depends on no data, or their cost on all of it. Plain `dbt build` runs them.
+_UNSCHEDULED_TESTS = f"resource_type:unit_test tag:{WHOLE_TABLE_TAG}"
+
+
+@contextmanager
+def dbt_turn(project: Project, run_id: str, notify: Notify) -> Iterator[Warehouse]:
+    """No other build starts until the block has ended."""
+    warehouse = warehouse_of(project.root, project.environment)
+    with file_turn(project.root / "target" / "dbt", notify), warehouse.turn(run_id, notify):
+        yield warehouse
 
 
 @contextmanager
 def built_in_turn(
-    project: Project, selection: Sequence[str], run_id: str, notify: Callable[[str], None], *, reads_bronze: bool
+    project: Project, selection: Sequence[str], run_id: str, notify: Notify, *, reads_bronze: bool
 ) -> Iterator[DbtRun]:
-    """No other build starts until the block has ended."""
-    with dbt_turn(project, run_id, notify):
-        variables = None
-        if project.environment.builds_on_fabric:
-            notify("Refreshing the SQL endpoints")
-            api = Api(project.environment)
-            variables = dbt_variables(api, project.environment)
-            expose_lake(api, project, with_bronze=reads_bronze)
-        yield run_dbt(project, ["build", *selection], lambda line: notify(f"dbt: {line}"), variables)
+    """One `dbt build` outside a run's graph."""
+    with closing(Dbt(project)) as dbt, dbt_turn(project, run_id, notify) as warehouse:
+        variables = warehouse.prepare(project, notify, reads_bronze=reads_bronze)
+        yield dbt.run(["build", *selection], lambda line: notify(f"dbt: {line}"), variables)
 
 
 class DbtSteps:
+    """They share one dbt process, which starts while the loads run."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._failed: list[Entity] = []
+        self._dbt = Dbt(run.project)
+        self._failed: set[str] = set()
         self._generating = threading.Lock()
+
+    def close(self) -> None:
+        self._dbt.close()
 
     def leave_out(self, entity: Entity) -> None:
         """The models below an entity whose load failed keep what they had."""
-        self._failed.append(entity)
+        self._failed.add(entity.id)
 
     def build(self, step: Step) -> bool:
         """False when a failed load kept some models out."""
         self._follow_the_yaml(step)
         if step.name == GOLD:
-            self._dbt("--select", GOLD_SELECTOR, is_gold=True)
+            self._build(step, "--select", GOLD_SELECTOR, "--exclude", _UNSCHEDULED_TESTS)
             return True
         if step.task:
-            self._dbt("--select", step.task.select or "")
+            self._build(step, "--select", step.task.select or "")
             return True
         if not self._has_own_models():
             return True
-        below_failures = [f"source:{e.bronze_schema}.{e.bronze_table}+" for e in self._failed if e.columns]
+        failed = [entity for entity in silver_entities(self._run.project.entities) if entity.id in self._failed]
+        below_failures = [f"source:{entity.bronze_schema}.{entity.bronze_table}+" for entity in failed]
         for_tasks = [task.select for task in self._run.project.tasks if task.select]
-        self._dbt("--exclude", " ".join([GOLD_SELECTOR, *below_failures, *for_tasks]))
+        left_out = [GOLD_SELECTOR, _UNSCHEDULED_TESTS, *below_failures, *for_tasks]
+        # Gold's build follows, and writes the manifest.
+        self._build(step, "--exclude", " ".join(left_out), "--no-write-json")
         return not below_failures
 
     def _follow_the_yaml(self, step: Step) -> None:
@@ -69,21 +86,30 @@ class DbtSteps:
                 self._run.remarks.append(note)
 
     def _has_own_models(self) -> bool:
-        """Starting dbt takes seconds, even to find that there is nothing to do."""
+        """dbt takes seconds, even to find that there is nothing to do."""
         root = self._run.project.root
         files = (file for folder in ("models", "seeds", "snapshots") for file in (root / folder).rglob("*.*"))
         return any(file.suffix in (".sql", ".py", ".csv") for file in files)
 
-    def _dbt(self, *selection: str, is_gold: bool = False) -> None:
-        run, environment = self._run, self._run.project.environment
-        with built_in_turn(run.project, selection, run.id, run.observer.step, reads_bronze=not is_gold) as ran:
+    def _build(self, step: Step, *selection: str) -> None:
+        project, notify, is_gold = self._run.project, self._run.observer.step, step.name == GOLD
+        with dbt_turn(project, self._run.id, notify) as warehouse:
+            modelled = silver_entities(project.entities) if step.name == SILVER else []
+            ran = self._dbt.run(
+                ["build", *selection],
+                notify=lambda line: notify(f"dbt: {line}"),
+                variables=warehouse.prepare(project, notify, reads_bronze=not is_gold),
+                up_to_date=up_to_date_models(modelled, warehouse, self._run.lake.metadata) if modelled else (),
+                # An earlier task may have written models for a later one, but none for Gold.
+                parses_again=not is_gold,
+            )
             self._log(ran)
             if not ran.succeeded:
                 raise GrifoError(ran.message or "", code="dbt_failed")
             # Within the turn, or the model could take in another run's half-built Gold.
-            if is_gold and environment.fabric and environment.fabric.semantic_model:
-                run.observer.step("Refreshing the semantic model")
-                refresh_semantic_model(environment)
+            if is_gold and project.environment.fabric and project.environment.fabric.semantic_model:
+                notify("Refreshing the semantic model")
+                refresh_semantic_model(project.environment)
 
     def _log(self, ran: DbtRun) -> None:
         for node in ran.nodes:
@@ -97,4 +123,6 @@ class DbtSteps:
                 message=node.message,
                 runbook_ref=TASK_RUNBOOK if node.status in ("failed", "warned") else None,
                 rows_processed=node.rows_affected,
+                rows_inserted=node.rows_inserted,
+                rows_updated=node.rows_updated,
             )

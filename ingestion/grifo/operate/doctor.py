@@ -1,6 +1,5 @@
 """Tries what an environment's runs will rely on. It loads nothing, and runs no task."""
 
-import os
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,8 +19,10 @@ from grifo.fabric import checks as fabric
 from grifo.govern.deploy import current_deployment
 from grifo.govern.git import git_text, resolve_commit
 from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.lake.warehouse import Warehouse, warehouse_of
 from grifo.load.failure import as_grifo_error
 from grifo.operate.dbt_steps import built_in_turn
+from grifo.transform.build_log import is_hashed
 from grifo.transform.silver import stale_silver
 
 RIVAL_WRITERS = 8
@@ -76,7 +77,6 @@ def _try(check: _Check) -> Diagnosis:
 def _checks(project: Project) -> Iterator[_Check]:
     environment = project.environment
     lake, settings = Lake.of(project.root, environment), environment.fabric
-    is_hashed = any(column.silver == "hash" for entity in project.entities for column in entity.columns)
     storage = ("bronze storage", "metadata storage")
     yield _Check("secrets", partial(_secrets, project))
     yield _Check("silver models", partial(_silver_models, project))
@@ -87,14 +87,10 @@ def _checks(project: Project) -> Iterator[_Check]:
     yield _Check(storage[1], partial(_put_if_absent, lake.metadata))
     if settings or environment.config == "deployed":
         yield _Check("deployment", partial(_deployment, project, lake), storage)
-    if environment.builds_on_fabric:
-        yield _Check("lakehouses", partial(fabric.check_lakehouses, environment), ("sign-in",))
-        yield _Check("warehouse", partial(fabric.check_warehouses, environment), ("sign-in",))
-        yield _Check("endpoint sync", partial(fabric.check_endpoint_sync, project), ("lakehouses", *storage))
-        yield _Check("three-part read", partial(fabric.check_three_part_read, project), ("endpoint sync", "warehouse"))
-    if is_hashed:
-        in_warehouse = partial(fabric.check_hash_key, environment)
-        yield _Check("hash key", in_warehouse if environment.builds_on_fabric else _hash_variable, ("warehouse",))
+    warehouse = warehouse_of(project.root, environment)
+    yield from (_Check(*check) for check in warehouse.checks(project))
+    if any(map(is_hashed, project.entities)):
+        yield _Check("hash key", partial(_hash_key, warehouse), ("warehouse",))
     yield _Check("dbt build", partial(_small_build, project), (*storage, "endpoint sync", "warehouse"))
     if any(task.item_id for task in project.tasks):
         yield _Check("task items", partial(fabric.check_task_items, project), ("sign-in",))
@@ -163,9 +159,9 @@ def _deployment(project: Project, lake: Lake) -> str:
     return f"Number {deployment.number} stands, from {deployment.deployed_at:%Y-%m-%d %H:%M} UTC."
 
 
-def _hash_variable() -> str:
-    if not os.environ.get("GRIFO_HASH_KEY"):
-        raise GrifoError("`silver: hash` needs a key. Set GRIFO_HASH_KEY to a long random secret.")
+def _hash_key(warehouse: Warehouse) -> str:
+    if not warehouse.hash_key():
+        raise GrifoError(f"`silver: hash` needs a key. Set {warehouse.hash_key_place} to a long random secret.")
     return "It is set."
 
 

@@ -1,7 +1,7 @@
 """Runs a plan: each step as soon as those before it have ended."""
 
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -42,10 +42,10 @@ def execute(run: Run, plan: Plan) -> list[StepResult]:
     backlog = Backlog(run.lake.metadata)
     backlog.add(run.id, plan)
     run.log.expect(step.entity for step in plan.values() if step.entity)
-    execution = _Execution(run)
     graph, running = sorter(plan), set[Future[StepResult]]()
     graph.prepare()
-    with run.workers(PARALLEL_LOADS) as loads, run.workers(PARALLEL_TASKS) as tasks:
+    with closing(DbtSteps(run)) as dbt, run.workers(PARALLEL_LOADS) as loads, run.workers(PARALLEL_TASKS) as tasks:
+        execution = _Execution(run, dbt)
         while graph.is_active():
             for step in map(plan.__getitem__, graph.get_ready()):
                 running.add(loads.submit(execution.load, step) if step.entity else tasks.submit(execution.task, step))
@@ -65,9 +65,9 @@ def _failed_status(step: Step) -> str:
 
 
 class _Execution:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, dbt: DbtSteps) -> None:
         self._run = run
-        self._dbt = DbtSteps(run)
+        self._dbt = dbt
         self.results: dict[str, StepResult] = {}
 
     def load(self, step: Step) -> StepResult:

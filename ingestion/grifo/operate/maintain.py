@@ -19,6 +19,7 @@ from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import LockedError, housekeeping_lock
 from grifo.lake.tables import METADATA_TABLES
 from grifo.lake.upkeep import compact, trim_log, vacuum
+from grifo.lake.warehouse import is_gold_built, warehouse_of
 from grifo.load.bronze_check import disagreement, measure
 from grifo.load.control_check import CONTROL_LOCK
 from grifo.load.failure import as_grifo_error
@@ -26,6 +27,9 @@ from grifo.load.raw_rows import EXPIRED_RAW, expired_raw, local_raw
 from grifo.load.replay import rewrite_lock
 from grifo.load.run import Run
 from grifo.load.session import needs_replay
+from grifo.operate.dbt_steps import built_in_turn
+from grifo.operate.verify_silver import verify_silver
+from grifo.transform.silver_files import WHOLE_TABLE_TAG, silver_entities
 
 # A query or a Fabric endpoint may still be reading a file that the table has let go.
 VACUUM_AFTER_HOURS = 7 * 24
@@ -39,10 +43,12 @@ class Upkeep:
     files_vacuumed: int = 0
     raw_verified: int = 0
     raw_expired: int = 0
+    silver_verified: int = 0
     message: str | None = None
 
 
 def maintain(run: Run, entities: Sequence[Entity], *, with_metadata: bool, verify: bool) -> Iterator[Upkeep]:
+    modelled = {entity.id: entity for entity in silver_entities(run.project.entities)} if verify else {}
     for entity in entities:
         upkeep = Upkeep(f"{entity.bronze_schema}.{entity.bronze_table}")
         run.observer.step(f"Maintaining {upkeep.table}")
@@ -51,6 +57,9 @@ def maintain(run: Run, entities: Sequence[Entity], *, with_metadata: bool, verif
                 _check_whole(run, entity)
                 _tidy(run.lake.bronze, upkeep)
                 _tend_raw(run, entity, upkeep, verify)
+            if entity.id in modelled and upkeep.status == "succeeded":
+                verified = verify_silver(run, modelled[entity.id])
+                upkeep.silver_verified, upkeep.message = verified.rows, verified.note
         except Exception as error:
             _note(upkeep, error)
         yield upkeep
@@ -62,6 +71,23 @@ def maintain(run: Run, entities: Sequence[Entity], *, with_metadata: bool, verif
         except Exception as error:
             _note(upkeep, error)
         yield upkeep
+    if verify and with_metadata:
+        yield from _verify_gold(run)
+
+
+def _verify_gold(run: Run) -> Iterator[Upkeep]:
+    """Runs the tests that scheduled runs leave out, if there is a Gold to test."""
+    upkeep = Upkeep("gold")
+    try:
+        if not is_gold_built(warehouse_of(run.project.root, run.project.environment)):
+            return
+        selection = ["--select", f"gold,tag:{WHOLE_TABLE_TAG} governance,tag:{WHOLE_TABLE_TAG}"]
+        with built_in_turn(run.project, selection, run.id, run.observer.step, reads_bronze=False) as ran:
+            if not ran.succeeded:
+                raise GrifoError(ran.message or "")
+    except Exception as error:
+        _note(upkeep, error)
+    yield upkeep
 
 
 def _note(upkeep: Upkeep, error: Exception) -> None:

@@ -11,10 +11,9 @@ from pathlib import Path
 import duckdb
 from filelock import BaseFileLock, FileLock, Timeout
 
-from grifo.config.project import Project
 from grifo.core.engine import OFFLINE
 from grifo.core.errors import GrifoError
-from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import LockedError, housekeeping_lock
 
 # Another run will end. A person's SQL editor may stay open for days.
@@ -23,20 +22,8 @@ WAIT_FOR_A_STRANGER_SECONDS = 60
 
 
 @contextmanager
-def dbt_turn(project: Project, run_id: str, notify: Callable[[str], None]) -> Iterator[None]:
-    environment = project.environment
-    with _file_turn(project.root / "target" / "dbt", notify):
-        if environment.builds_on_fabric:
-            with _lease_turn(Lake.of(project.root, environment).bronze, run_id, notify):
-                yield
-        else:
-            with warehouse_turn(project.root / environment.warehouse, notify):
-                yield
-
-
-@contextmanager
 def warehouse_turn(warehouse: Path, notify: Callable[[str], None]) -> Iterator[None]:
-    with _file_turn(warehouse, notify):
+    with file_turn(warehouse, notify):
         deadline = time.monotonic() + WAIT_FOR_A_STRANGER_SECONDS
         while _is_open_elsewhere(warehouse):
             if time.monotonic() > deadline:
@@ -48,7 +35,7 @@ def warehouse_turn(warehouse: Path, notify: Callable[[str], None]) -> Iterator[N
 
 
 @contextmanager
-def _file_turn(path: Path, notify: Callable[[str], None]) -> Iterator[None]:
+def file_turn(path: Path, notify: Callable[[str], None]) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(f"{path}.lock")
     if not _acquire(lock, 0):
@@ -62,7 +49,7 @@ def _file_turn(path: Path, notify: Callable[[str], None]) -> Iterator[None]:
 
 
 @contextmanager
-def _lease_turn(bronze: Lakehouse, run_id: str, notify: Callable[[str], None]) -> Iterator[None]:
+def lease_turn(bronze: Lakehouse, run_id: str, notify: Callable[[str], None]) -> Iterator[None]:
     """Runs on different machines share nothing but the lake."""
     deadline = time.monotonic() + WAIT_FOR_A_RUN_SECONDS
     with ExitStack() as turn:

@@ -1,98 +1,95 @@
-"""The text of the dbt files for Silver. A model states its contract; the logic is in macros/silver."""
+"""The dbt files for Silver: two models for each entity, and their sources, contracts and tests."""
 
-import json
-import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 import yaml
+from msgspec import structs
 
-from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity, says_pii
+from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity
+from grifo.core.names import stable_id
+from grifo.transform.jinja_text import MEANS_SOMETHING_TO_JINJA, jinja_literal
+from grifo.transform.silver_sql import bronze_source, model_name, model_sql, rejects_sql, treatment
 
 SILVER_FOLDER = "models/silver"
 GENERATED = "Written by `grifo generate`"
+# `grifo run` leaves out the tests with this tag, because they read a whole table. `dbt build` runs them.
+WHOLE_TABLE_TAG = "whole_table"
 
+# Every run writes these files in memory to compare them, and libyaml is ten times as fast.
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _BRONZE_DATABASE = (
     "{{ env_var('GRIFO_FABRIC_BRONZE_LAKEHOUSE', 'bronze') if target.type == 'fabric' else 'lake_bronze' }}"
 )
-_MEANS_SOMETHING_TO_JINJA = re.compile(r"[{}]")
 
 
-def silver_files(entities: Iterable[Entity]) -> dict[str, str]:
-    """By path from the project's root. Only an entity that declares columns gets a model."""
+def silver_files(entities: Sequence[Entity]) -> dict[str, str]:
+    """By path from the project's root."""
     by_schema: dict[str, list[Entity]] = defaultdict(list)
-    for entity in entities:
-        if entity.columns:
-            by_schema[entity.bronze_schema].append(entity)
+    for entity in silver_entities(entities):
+        by_schema[entity.bronze_schema].append(entity)
     files = {}
     for schema, members in by_schema.items():
         folder = f"{SILVER_FOLDER}/{schema}"
         files[f"{folder}/_{schema}.yml"] = f"# {_notice(members[0])}\n{_properties(members)}"
         for entity in members:
-            files[f"{folder}/{model_name(entity)}.sql"] = _model(entity)
-            files[f"{folder}/{model_name(entity)}__rejects.sql"] = _rejects_model(entity)
+            for name, sql in zip(model_names(entity), (model_sql(entity), rejects_sql(entity)), strict=True):
+                files[f"{folder}/{name}.sql"] = f"-- {_notice(entity)}\n{sql}"
     return files
 
 
-def model_name(entity: Entity) -> str:
-    return f"{entity.bronze_schema}__{entity.bronze_table}"
+def silver_entities(entities: Sequence[Entity]) -> list[Entity]:
+    """Those that declare columns, and their parents. A parent that declares none gets a model of its key alone."""
+    needed = set()
+    for entity in entities:
+        ancestor = entity if entity.columns else None
+        while ancestor:
+            needed.add(ancestor.id)
+            ancestor = ancestor.parent_entity
+    return [
+        entity if entity.columns else structs.replace(entity, columns=tuple(map(Column, entity.primary_key)))
+        for entity in entities
+        if entity.id in needed
+    ]
 
 
-def _treatment(entity: Entity, column: Column) -> str | None:
-    """None leaves it to the build, which drops a column if the audit has found PII in it."""
-    return column.silver or ("drop" if says_pii(entity.tags_of(column.name)) else None)
+def model_names(entity: Entity) -> tuple[str, str]:
+    """The model and its rejects."""
+    return model_name(entity), f"{model_name(entity)}__rejects"
+
+
+def model_version(entity: Entity) -> str:
+    """Changes with either model's SQL or contract. A build logs it, so that a run can tell what is up to date."""
+    return stable_id(model_sql(entity), rejects_sql(entity), _contract(entity))
 
 
 def _notice(entity: Entity) -> str:
     return f"{GENERATED} from {entity.source.name}.yml. Change that file, not this one."
 
 
-def _source(entity: Entity) -> str:
-    return f"source('{entity.bronze_schema}', '{entity.bronze_table}')"
-
-
-def _model(entity: Entity) -> str:
-    contract: dict[str, object] = {"entity": entity.id, "mode": entity.load.mode}
-    if entity.primary_key:
-        contract["key"] = entity.primary_key
-    if entity.load.cursor:
-        contract["cursor"] = entity.bronze_name(entity.load.cursor)
-    strategy = "'delete+insert',\n    unique_key='_key'" if entity.primary_key else "'append'"
-    lines = [
-        f"-- {_notice(entity)}",
-        "{{ config(",
-        "    materialized='incremental',",
-        f"    incremental_strategy={strategy},",
-        "    meta={'grifo': {",
-        *(f"        '{name}': {_jinja(value)}," for name, value in contract.items()),
-        "        'columns': [",
-        *(f"            {_jinja(_column_contract(entity, column))}," for column in entity.columns),
-        "        ],",
-        "    }},",
-        ") }}",
-        "",
-        f"{{{{ grifo.silver_model({_source(entity)}) }}}}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _column_contract(entity: Entity, column: Column) -> dict[str, object]:
-    treatment = _treatment(entity, column)
+def _contract(entity: Entity) -> dict[str, object]:
+    """What the materialization must know beside the SQL."""
     contract = {
-        "name": column.name,
-        "type": column.type,
-        "silver": treatment,
-        "classified": not treatment and CLASSIFICATION_TAG in column.tags,
-        "clean": msgspec.to_builtins(column.clean),
+        "entity": entity.id,
+        "mode": entity.load.mode,
+        "key": list(entity.primary_key),
+        "cursor": entity.load.cursor and entity.bronze_name(entity.load.cursor),
+        "parent": entity.parent_entity and model_name(entity.parent_entity),
+        "columns": [_column_contract(entity, column) for column in entity.columns],
     }
     return {key: value for key, value in contract.items() if value}
 
 
-def _rejects_model(entity: Entity) -> str:
-    call = f"{{{{ grifo.silver_rejects({_source(entity)}) }}}}"
-    return f"-- {_notice(entity)}\n{{{{ config(materialized='table') }}}}\n\n{call}\n"
+def _column_contract(entity: Entity, column: Column) -> dict[str, object]:
+    silver = treatment(entity, column)
+    contract = {
+        "name": column.name,
+        "type": column.type,
+        "silver": silver,
+        "classified": not silver and CLASSIFICATION_TAG in column.tags,
+    }
+    return {key: value for key, value in contract.items() if value}
 
 
 def _properties(entities: list[Entity]) -> str:
@@ -103,7 +100,8 @@ def _properties(entities: list[Entity]) -> str:
         "tables": [_source_table(entity) for entity in entities],
     }
     models = [model for entity in entities for model in _model_properties(entity)]
-    return yaml.safe_dump({"sources": [source], "models": models}, sort_keys=False, allow_unicode=True, width=1000)
+    document = {"sources": [source], "models": models}
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000, default_flow_style=None)
 
 
 def _source_table(entity: Entity) -> dict[str, Any]:
@@ -115,32 +113,35 @@ def _source_table(entity: Entity) -> dict[str, Any]:
 
 
 def _model_properties(entity: Entity) -> list[dict[str, Any]]:
-    name = model_name(entity)
+    name, rejects = model_names(entity)
     columns: list[dict[str, Any]] = [
         {"name": column.name} | ({"description": text} if (text := _column_description(column)) else {})
         for column in entity.columns
-        if _treatment(entity, column) != "drop"
+        if treatment(entity, column) != "drop"
     ]
     if entity.primary_key:
-        columns.append({"name": "_key", "description": "A hash of the primary key.", "data_tests": ["unique"]})
+        unique = {"unique": {"config": {"tags": [WHOLE_TABLE_TAG]}}}
+        columns.append({"name": "_key", "description": "A hash of the primary key.", "data_tests": [unique]})
     grain = f"One row per {', '.join(entity.primary_key)}" if entity.primary_key else "The valid rows"
     return [
         {
             "name": name,
             "description": _description(entity.description, f"{grain} of {entity.id}."),
-            "data_tests": [_reconciliation(name, bronze=_source(entity))],
+            "config": {"meta": {"grifo": _contract(entity) | {"version": model_version(entity)}}},
+            "data_tests": [_reconciliation(name, bronze=bronze_source(entity))],
             "columns": columns,
         },
         {
-            "name": f"{name}__rejects",
+            "name": rejects,
             "description": f"The current rows of {entity.id} that break its contract. `_violations` names the rules.",
-            "data_tests": [_reconciliation(f"{name}__rejects", bronze=_source(entity), rejects=True)],
+            "data_tests": [_reconciliation(rejects, bronze=bronze_source(entity), rejects=True)],
         },
     ]
 
 
 def _reconciliation(model: str, **arguments: object) -> dict[str, Any]:
-    return {"grifo.reconciles_with_bronze": {"name": f"{model}__reconciles", "arguments": arguments}}
+    test = {"name": f"{model}__reconciles", "arguments": arguments, "config": {"tags": [WHOLE_TABLE_TAG]}}
+    return {"grifo.reconciles_with_bronze": test}
 
 
 def _column_description(column: Column) -> str:
@@ -151,15 +152,4 @@ def _column_description(column: Column) -> str:
 def _description(*sentences: str | None) -> str:
     """dbt renders a description as Jinja, so one with a brace becomes a string that renders as itself."""
     text = " ".join(filter(None, sentences))
-    return f"{{{{ {_jinja(text)} }}}}" if _MEANS_SOMETHING_TO_JINJA.search(text) else text
-
-
-def _jinja(value: object) -> str:
-    """A Jinja literal. Braces in text are escaped as well, because dbt and sqlfluff look for tags inside strings."""
-    if isinstance(value, str):
-        return _MEANS_SOMETHING_TO_JINJA.sub(lambda brace: f"\\x{ord(brace[0]):02x}", repr(value))
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_jinja(key)}: {_jinja(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_jinja, value))}]"
-    return json.dumps(value)
+    return f"{{{{ {jinja_literal(text)} }}}}" if MEANS_SOMETHING_TO_JINJA.search(text) else text

@@ -8,8 +8,7 @@ from grifo.config.environment import load_environment
 from grifo.core.errors import GrifoError
 from grifo.fabric import checks
 from grifo.lake.lakehouse import Lakehouse
-from grifo.transform.runner import DbtRun
-from support.dbt import new_project
+from support.dbt import fake_dbt, new_project
 from support.fabric import WORKSPACE, item_id
 from support.http import Reply
 
@@ -23,7 +22,7 @@ def doctor(project, *arguments, expect):
 
 @pytest.fixture
 def no_dbt(monkeypatch):
-    monkeypatch.setattr("grifo.operate.dbt_steps.run_dbt", lambda *_: DbtRun(True, ()))
+    fake_dbt(monkeypatch)
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from deltalake import DeltaTable
 from grifo.config.project import load_project
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import housekeeping_lock, open_leases
-from grifo.operate.warehouse_turn import dbt_turn
-from grifo.transform.runner import DbtRun
+from grifo.operate.dbt_steps import dbt_turn
+from support.dbt import fake_dbt
 from support.fabric import accepted
 from support.http import Reply
 
@@ -19,9 +19,7 @@ FAILED_TABLE = {"status": "Failure", "error": {"errorCode": "DeltaTableNotCheckp
 
 @pytest.fixture
 def builds(tenant, monkeypatch):
-    """The variables of each dbt run."""
-    calls = []
-    monkeypatch.setattr("grifo.operate.dbt_steps.run_dbt", lambda *given: calls.append(given[-1]) or DbtRun(True, ()))
+    calls = fake_dbt(monkeypatch)
     monkeypatch.setattr("grifo.config.schedule.RetryPolicy.pause_after", lambda *_: 0)
     tenant.configure(warehouse="warehouse_db", semantic_model="Grifo")
     tenant.script("refreshMetadata$", {"value": []})
@@ -36,7 +34,8 @@ def test_tables_are_created_empty_and_a_first_batch_keeps_its_own_types(tenant, 
     assert DeltaTable(project.root / "lake/bronze_db.Lakehouse/Tables/sales_shop/orders").file_uris() == []
     assert (project.root / "lake/metadata_db.Lakehouse/Tables/control/quarantine/_delta_log").is_dir()
     assert not (project.root / "warehouse.duckdb.lock").exists()
-    assert builds[0]["DBT_TARGET"] == "fabric" and builds[0]["GRIFO_FABRIC_BRONZE_LAKEHOUSE"] == "bronze_db"
+    variables = builds[0].variables
+    assert variables["DBT_TARGET"] == "fabric" and variables["GRIFO_FABRIC_BRONZE_LAKEHOUSE"] == "bronze_db"
     project.write("data/a.json", '[{"id": 7}]')
     assert [row["status"] for row in project.ingest()] == ["published"]
 
@@ -67,7 +66,7 @@ def test_a_failed_sync_stops_dbt_and_the_model(tenant, builds, answer, words):
 
 
 def test_the_model_is_not_refreshed_when_gold_fails(tenant, builds, monkeypatch):
-    monkeypatch.setattr("grifo.operate.dbt_steps.run_dbt", lambda *_: DbtRun(False, (), "A test failed."))
+    fake_dbt(monkeypatch, failure="A test failed.")
     tenant.project.grifo("run", expect=1)
     assert tenant.calls(REFRESH) == []
 

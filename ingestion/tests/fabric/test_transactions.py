@@ -2,27 +2,16 @@
 
 from datetime import UTC, datetime
 
-import duckdb
 import pytest
 
-from grifo.config.project import load_project
 from grifo.core import clock
 from grifo.lake.control import ControlLog
 from grifo.lake.lakehouse import Lakehouse
-from grifo.operate.dbt_steps import built_in_turn
-from support.dbt import new_project
+from support.dbt import failed, new_project
 from support.fabric import fabric_tenant
+from support.silver import silver_builds
 
-
-def build(project, selector):
-    selection = ["--select", selector, "--exclude-resource-type", "test"]
-    with built_in_turn(load_project(project.root), selection, "a-run", print, reads_bronze=True) as run:
-        return run
-
-
-def stored(tenant, query):
-    with duckdb.connect(tenant.folder / "warehouse_db.duckdb", read_only=True) as warehouse:
-        return warehouse.execute(query).fetchall()
+MODELS = ("stg_control__findings", "sales_shop__orders", "sales_depot__stock")
 
 
 def write_finding(project, day):
@@ -33,17 +22,36 @@ def write_finding(project, day):
 
 
 @pytest.mark.slow
-def test_a_failed_insert_takes_its_delete_back(tmp_path):
+def test_a_failed_insert_or_rename_takes_back_what_came_before_it(tmp_path):
     project = new_project(tmp_path / "project")
-    with fabric_tenant(project, warehouse="warehouse_db") as tenant:
-        write_finding(project, day=5)
-        first = build(project, "stg_control__findings")
-        assert first.succeeded, first.output
+    keyed = {"primary_key": ["id"], "columns": [{"name": name, "type": "integer"} for name in ("id", "units")]}
+    project.declare(**keyed)
+    project.declare("Sales_Depot", name="Stock", path="stock.csv", load={"mode": "snapshot"}, **keyed)
+    project.grifo("generate")
 
-        # An earlier copy replaces the row in staging.
-        write_finding(project, day=1)
-        (tenant.folder / "failing").write_text("^insert into")
-        assert "compute node" in build(project, "stg_control__findings").output
+    with fabric_tenant(project, warehouse="warehouse_db") as tenant, silver_builds(project) as silver:
 
-        assert "delete from [warehouse_db].[staging]" in (tenant.folder / "statements.jsonl").read_text()
-        assert stored(tenant, "select affected_rows from staging.stg_control__findings") == [(5,)]
+        def build_with(units, **expected):
+            for name in (f"data/{units}.csv", "stock.csv"):
+                project.write(name, f"id,units\n1,{units}\n")
+            project.ingest()
+            # An earlier copy of a finding replaces the row in staging.
+            write_finding(project, day=units)
+            return silver.build("run", select=" ".join(MODELS), **expected)
+
+        def stored():
+            findings = silver.values(MODELS[0], "affected_rows", schema="staging")
+            return [findings, *(silver.values(model, "units") for model in MODELS[1:])]
+
+        build_with(5)
+        (tenant.folder / "failing").write_text("^insert into .*(staging|silver)\\]|^EXEC sp_rename")
+        assert failed(build_with(1, succeeds=False)) == set(MODELS)
+        statements = (tenant.folder / "statements.jsonl").read_text()
+        for done in ("delete from [warehouse_db].[staging]", "delete from [warehouse_db].[silver]", "drop table [ware"):
+            assert done in statements
+        assert stored() == [[5]] * 3
+
+        (tenant.folder / "failing").unlink()
+        run = build_with(1)
+        assert stored() == [[1]] * 3
+        assert [(node.rows_inserted, node.rows_updated) for node in run.nodes if node.layer == "silver"] == [(0, 1)] * 2

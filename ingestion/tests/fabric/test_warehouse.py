@@ -11,10 +11,11 @@ import pytest
 from sqlfluff.core import FluffConfig, Linter
 
 from grifo.config.project import load_project
-from grifo.console.gold import duckdb_gold, read_gold
+from grifo.console.gold import read_gold
 from grifo.fabric.notebook import notebook_source
 from grifo.fabric.star import read_star
 from grifo.fabric.warehouse import open_gold
+from grifo.lake.warehouse import warehouse_of
 from grifo.operate.dbt_steps import built_in_turn
 from grifo.transform.runner import run_dbt
 from support import REPOSITORY
@@ -22,7 +23,6 @@ from support.dbt import new_project
 from support.fabric import fabric_tenant, notebook_machine, run_notebook
 
 HASH_KEY = "a secret that only this test knows"
-# The second build on Fabric runs them.
 NO_TESTS = ["--exclude-resource-type", "test"]
 VISITS = """
     config: {source_type: file}
@@ -74,7 +74,7 @@ def built(tmp_path_factory):
         deliver("2026-01-05", visits(1, 2))
         project.write("data/visits/short.csv", visits(5))
         project.ingest("Sales", "Visits", expect=3)
-        with built_in_turn(load_project(project.root), NO_TESTS, "first", print, reads_bronze=True) as first:
+        with built_in_turn(load_project(project.root), [], "first", print, reads_bronze=True) as first:
             assert first.succeeded, first.output
 
         deliver("2026-01-06", visits(2, 3))
@@ -95,6 +95,7 @@ def built(tmp_path_factory):
         bundle = project.root / "lake/bronze_db.Lakehouse/Files/notebook/prod.zip"
         assert run_notebook(notebook_source(), command="run", bundle=str(bundle)) == "held"
         passed = project.values("select task_name from control.activity_log where status = 'succeeded'")
+        passed += [node.name for node in first.nodes if node.status == "succeeded"]
         shutil.rmtree(metadata)
         seen.rename(metadata)
 
@@ -141,8 +142,7 @@ def test_every_node_ran_and_every_incremental_model_took_both_branches(built):
     assert "gold_holds_no_personal_text" in {node["name"] for node in nodes}
     merged = set(re.findall(r"insert into \[\w+\]\.\[\w+\]\.\[(\w+)\]", "\n".join(built.statements)))
     incremental = {node["name"] for node in nodes if node["config"]["materialized"] == "incremental"}
-    # A new snapshot, and a first batch, replace their tables.
-    assert incremental - merged == {"sales_salesforce__accounts", "web_site_mx__refunds"}
+    assert incremental | {"sales_salesforce__opportunities", "web_site_mx__visits"} <= merged
 
 
 def test_sqlfluff_accepts_the_statements_as_t_sql(built):
@@ -180,7 +180,8 @@ def test_the_console_reads_the_same_from_either_warehouse(built):
             return {name: sorted(map(str, table.to_pylist())) for name, table in read_gold(query).items()}
 
     root = built.project.root
-    assert read(open_gold(load_project(root).environment)) == read(duckdb_gold(root / "warehouse.duckdb"))
+    on_fabric, on_duckdb = (warehouse_of(root, load_project(root, name).environment) for name in ("prod", "local"))
+    assert read(on_fabric.open_gold()) == read(on_duckdb.open_gold())
 
 
 def test_sql_does_not_take_another_environment_s_file_for_the_warehouse(built):

@@ -102,7 +102,7 @@ def test_a_run_never_builds_a_stale_silver(project):
     for tags in ({}, {"security.classification": "PII"}):
         project.declare(columns=[{"name": "email", "tags": tags}])
         assert "Silver did not match" in project.grifo("run").err
-        assert ("'drop'" in model.read_text()) == bool(tags)
+        assert ("email" in model.read_text()) != bool(tags)
     assert "Silver did not match" not in project.grifo("run").err
 
 

@@ -1,9 +1,12 @@
 """Runs dbt in a test's project."""
 
+from types import SimpleNamespace
+
 import duckdb
 
 from grifo.config.environment import load_environment
 from grifo.config.project import load_project
+from grifo.transform.results import DbtRun
 from grifo.transform.runner import run_dbt
 from grifo.transform.scaffold import create_project
 from support.workspace import Workspace
@@ -18,6 +21,18 @@ def dbt(workspace, *arguments, succeeds=True, env=None):
     run = run_dbt(load_project(workspace.root, env), arguments)
     assert run.succeeded == succeeds, run.output
     return run
+
+
+def fake_dbt(monkeypatch, failure=None):
+    """Stands in for dbt where only what is run, and when, matters. Returns each command's arguments and variables."""
+    calls = []
+
+    def run(arguments, notify, variables, **_):
+        calls.append(SimpleNamespace(command=" ".join(arguments), variables=variables))
+        return DbtRun(not failure, (), failure)
+
+    monkeypatch.setattr("grifo.operate.dbt_steps.Dbt", lambda project: SimpleNamespace(run=run, close=lambda: None))
+    return calls
 
 
 def failed(run):

@@ -17,6 +17,7 @@ from support.workspace import Workspace
 
 COLUMNS = [{"name": "id", "type": "integer"}]
 MODEL = "models/silver/sales_shop/sales_shop__orders.sql"
+AFTER_SILVER = "{{ config(materialized='table') }} -- {{ ref('sales_shop__orders') }}"
 
 
 def plain_dbt(root, *arguments, **variables):
@@ -108,12 +109,15 @@ def test_generate_outside_a_dbt_project_says_so(project):
     assert "grifo init" in project.grifo("generate", expect=2).err
 
 
-def test_duckdb_builds_from_a_remote_lake(generated):
+def test_duckdb_builds_from_a_remote_lake_without_copying_bronze(generated):
     with azurite_server() as azurite:
         azurite.host(generated)
         generated.write("data/1.csv", "id\n1\n2\n")
         generated.ingest()
-        dbt(generated, "run", "--select", "silver +fct_loads")
+        copies = "select count(*) as copies from duckdb_tables() where database_name = 'lake_bronze'"
+        generated.write("models/marts/copies.sql", f"{AFTER_SILVER}\n{copies}")
+        dbt(generated, "run", "--select", "silver marts +fct_loads")
+    assert snapshot(generated, "marts") == {"copies": [{"copies": 0}]}
     assert [row["id"] for row in snapshot(generated, "silver")["sales_shop__orders"]] == [1, 2]
     assert [row["rows_landed"] for row in snapshot(generated, "gold")["fct_loads"]] == [2]
 

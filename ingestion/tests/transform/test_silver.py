@@ -134,11 +134,11 @@ def test_failures_are_reported_without_a_row(story, tmp_path, monkeypatch):
         "{{ config(materialized='table') }} select cast(town as int) from silver.hr_app__people",
     )
     with warehouse(copy) as connection:
-        connection.execute("update silver.sales_shop__orders set _row_number = 99")
+        connection.execute("update silver.sales_shop__orders set _batch_seq = 99")
 
     run = dbt(copy, "build", "--select", "silver marts", succeeds=False)
 
-    assert failed(run) == {"hr_app__people", "stumbles", "sales_shop__orders__reconciles"}
+    assert failed(run) == {"hr_app__people", "hr_app__people__rejects", "stumbles", "sales_shop__orders__reconciles"}
     assert "Set GRIFO_HASH_KEY" in run.output
     stumbles = next(node for node in run.nodes if node.name == "stumbles")
     assert (stumbles.layer, stumbles.resource_type) == ("marts", "model")

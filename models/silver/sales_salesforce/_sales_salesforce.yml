@@ -4,66 +4,92 @@ sources:
   description: The Bronze tables of Sales_Salesforce.
   database: '{{ env_var(''GRIFO_FABRIC_BRONZE_LAKEHOUSE'', ''bronze'') if target.type == ''fabric'' else ''lake_bronze'' }}'
   tables:
-  - name: accounts
-    description: Every published row of Sales_Salesforce.Accounts.
+  - {name: accounts, description: Every published row of Sales_Salesforce.Accounts.}
   - name: opportunities
     description: Every published row of Sales_Salesforce.Opportunities.
     config:
       loaded_at_field: _load_date_utc
       freshness:
-        warn_after:
-          count: 2160
-          period: minute
+        warn_after: {count: 2160, period: minute}
 models:
 - name: sales_salesforce__accounts
   description: The companies that we sell to. Each file is the whole table. One row per account_id of Sales_Salesforce.Accounts.
+  config:
+    meta:
+      grifo:
+        entity: Sales_Salesforce.Accounts
+        mode: snapshot
+        key: [account_id]
+        columns:
+        - {name: account_id, type: string}
+        - {name: company, type: string}
+        - {name: segment, type: string}
+        - {name: country_code, type: string}
+        version: d0b63e71931ef8cf
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__accounts__reconciles
-      arguments:
-        bronze: source('sales_salesforce', 'accounts')
+      arguments: {bronze: 'source(''sales_salesforce'', ''accounts'')'}
+      config:
+        tags: [whole_table]
   columns:
-  - name: account_id
-  - name: company
-  - name: segment
-  - name: country_code
-    description: ISO 3166 alpha-2.
+  - {name: account_id}
+  - {name: company}
+  - {name: segment}
+  - {name: country_code, description: ISO 3166 alpha-2.}
   - name: _key
     description: A hash of the primary key.
     data_tests:
-    - unique
+    - unique:
+        config:
+          tags: [whole_table]
 - name: sales_salesforce__accounts__rejects
   description: The current rows of Sales_Salesforce.Accounts that break its contract. `_violations` names the rules.
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__accounts__rejects__reconciles
-      arguments:
-        bronze: source('sales_salesforce', 'accounts')
-        rejects: true
+      arguments: {bronze: 'source(''sales_salesforce'', ''accounts'')', rejects: true}
+      config:
+        tags: [whole_table]
 - name: sales_salesforce__opportunities
   description: Deals. Each file has those that changed since the last. One row per opportunity_id of Sales_Salesforce.Opportunities.
+  config:
+    meta:
+      grifo:
+        entity: Sales_Salesforce.Opportunities
+        mode: append
+        key: [opportunity_id]
+        columns:
+        - {name: opportunity_id, type: string}
+        - {name: account_id, type: string}
+        - {name: amount, type: 'decimal(18,2)'}
+        - {name: stage, type: string}
+        - {name: close_date, type: date}
+        - {name: contact_email, type: string, silver: drop}
+        version: f2a2e46be5f193c3
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__opportunities__reconciles
-      arguments:
-        bronze: source('sales_salesforce', 'opportunities')
+      arguments: {bronze: 'source(''sales_salesforce'', ''opportunities'')'}
+      config:
+        tags: [whole_table]
   columns:
-  - name: opportunity_id
-  - name: account_id
-  - name: amount
-    description: 'Unit: USD.'
-  - name: stage
-  - name: close_date
-    description: When it closed, or is expected to.
+  - {name: opportunity_id}
+  - {name: account_id}
+  - {name: amount, description: 'Unit: USD.'}
+  - {name: stage}
+  - {name: close_date, description: 'When it closed, or is expected to.'}
   - name: _key
     description: A hash of the primary key.
     data_tests:
-    - unique
+    - unique:
+        config:
+          tags: [whole_table]
 - name: sales_salesforce__opportunities__rejects
   description: The current rows of Sales_Salesforce.Opportunities that break its contract. `_violations` names the rules.
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__opportunities__rejects__reconciles
-      arguments:
-        bronze: source('sales_salesforce', 'opportunities')
-        rejects: true
+      arguments: {bronze: 'source(''sales_salesforce'', ''opportunities'')', rejects: true}
+      config:
+        tags: [whole_table]

@@ -1,4 +1,23 @@
 -- Written by `grifo generate` from Sales_Salesforce.yml. Change that file, not this one.
-{{ config(materialized='table') }}
+{{ config(materialized='grifo_silver') }}
+-- The source chose the names and values. -- noqa: disable=RF04,RF05,RF06,LT05
 
-{{ grifo.silver_rejects(source('sales_salesforce', 'accounts')) }}
+with delivered as (
+    {{ grifo.delivered_rows(source('sales_salesforce', 'accounts')) }}
+),
+
+cleaned as (
+    select
+        account_id,
+        trim(company) as company,
+        case lower(trim(segment))
+            when 'smb' then 'small business'
+            else lower(trim(segment))
+        end as segment,
+        country_code,
+        {{ grifo.lineage_and_order() }}
+    from delivered
+    where _violations is not null
+)
+
+{{ grifo.select_silver('cleaned') }}

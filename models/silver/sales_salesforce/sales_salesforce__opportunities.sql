@@ -1,21 +1,48 @@
 -- Written by `grifo generate` from Sales_Salesforce.yml. Change that file, not this one.
-{{ config(
-    materialized='incremental',
-    incremental_strategy='delete+insert',
-    unique_key='_key',
-    meta={'grifo': {
-        'entity': 'Sales_Salesforce.Opportunities',
-        'mode': 'append',
-        'key': ['opportunity_id'],
-        'columns': [
-            {'name': 'opportunity_id', 'type': 'string'},
-            {'name': 'account_id', 'type': 'string'},
-            {'name': 'amount', 'type': 'decimal(18,2)'},
-            {'name': 'stage', 'type': 'string'},
-            {'name': 'close_date', 'type': 'date'},
-            {'name': 'contact_email', 'type': 'string', 'silver': 'drop'},
-        ],
-    }},
-) }}
+{{ config(materialized='grifo_silver') }}
+-- The source chose the names and values. -- noqa: disable=RF04,RF05,RF06,LT05
 
-{{ grifo.silver_model(source('sales_salesforce', 'opportunities')) }}
+with delivered as (
+    {{ grifo.delivered_rows(source('sales_salesforce', 'opportunities')) }}
+),
+
+cleaned as (
+    select
+        opportunity_id,
+        account_id,
+        amount,
+        stage,
+        close_date,
+        {{ grifo.lineage_and_order() }}
+    from delivered
+    where _violations is null
+),
+
+keyed as (
+    select
+        *,
+        {{ grifo.row_key(['opportunity_id']) }} as _key
+    from cleaned
+),
+
+candidates as (
+    select * from keyed
+    {{ grifo.union_rows_in_silver('keyed') }}
+),
+
+ranked as (
+    select
+        *,
+        row_number() over (
+            partition by _key
+            order by _batch_order desc, _file_number desc, _row_number desc
+        ) as _recency
+    from candidates
+),
+
+newest as (
+    select * from ranked
+    where _recency = 1
+)
+
+{{ grifo.select_silver('newest') }}

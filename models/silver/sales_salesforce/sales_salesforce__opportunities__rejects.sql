@@ -1,4 +1,21 @@
 -- Written by `grifo generate` from Sales_Salesforce.yml. Change that file, not this one.
-{{ config(materialized='table') }}
+{{ config(materialized='grifo_silver') }}
+-- The source chose the names and values. -- noqa: disable=RF04,RF05,RF06,LT05
 
-{{ grifo.silver_rejects(source('sales_salesforce', 'opportunities')) }}
+with delivered as (
+    {{ grifo.delivered_rows(source('sales_salesforce', 'opportunities')) }}
+),
+
+cleaned as (
+    select
+        opportunity_id,
+        account_id,
+        amount,
+        stage,
+        close_date,
+        {{ grifo.lineage_and_order() }}
+    from delivered
+    where _violations is not null
+)
+
+{{ grifo.select_silver('cleaned') }}

@@ -15,7 +15,7 @@ _FUNCTIONS = {
     *("abs", "avg", "cast", "ceiling", "charindex", "coalesce", "concat", "convert", "count", "dateadd", "datediff"),
     *("day", "dense_rank", "floor", "greatest", "hashbytes", "lag", "lead", "least", "left", "len", "lower", "max"),
     *("min", "month", "nullif", "rank", "replace", "right", "round", "row_number", "string_agg", "substring", "sum"),
-    *("first_value", "rtrim", "translate", "trim", "upper", "year"),
+    *("first_value", "rtrim", "sign", "translate", "trim", "upper", "year"),
 }
 _FOREIGN_WORDS = {
     TokenType.TRUE: "boolean",
@@ -97,6 +97,9 @@ def _type_faults(tree, tokens):
     declared = {column.name.lower() for column in tree.find_all(exp.ColumnDef)}
     for at, word in enumerate(words[:-1]):
         is_cast = (words[at - 1] == "as" and words[at + 1] in "()") or words[at - 2 : at] == ["convert", "("]
+        if word == "datetimeoffset" and is_cast:
+            # Allowed in an expression. The driver refuses a table that has it.
+            continue
         if tokens[at].token_type in TSQL.parser_class.TYPE_TOKENS and (is_cast or words[at - 1] in declared):
             if word not in _STORABLE | _NEED_A_SIZE:
                 yield "type that cannot be stored", word

@@ -8,10 +8,6 @@
     {{- require_grifo() ~ grifo.generate_database_name(custom_database_name, node) -}}
 {% endmacro %}
 
-{% macro should_full_refresh() %}
-    {{ return(grifo.should_full_refresh()) }}
-{% endmacro %}
-
 {% macro fabric__get_empty_subquery_sql(select_sql, select_sql_header=none) %}
     {{ return(grifo.fabric__get_empty_subquery_sql(select_sql, select_sql_header)) }}
 {% endmacro %}

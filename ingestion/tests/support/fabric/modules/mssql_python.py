@@ -64,6 +64,8 @@ _CATALOG = {
             table_catalog as database, table_name as name, table_schema as schema,
             if(table_type = 'VIEW', 'view', 'table')
         from information_schema.tables where table_catalog = current_database() and table_schema = '{0}'""",
+    r"from INFORMATION_SCHEMA\.TABLES$": """
+        select table_schema, table_name from information_schema.tables where table_catalog = current_database()""",
     r"from sys\.schemas": "select schema_name from duckdb_schemas() where database_name = current_database()",
     r"from sys\.columns.*object_id\('\[(\w+)\]\.\[(\w+)\]\.\[(\w+)\]'\)": """
         select column_name, data_type.split('(')[1].lower().replace('boolean', 'bit').replace('double', 'float')

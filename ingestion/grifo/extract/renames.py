@@ -1,0 +1,86 @@
+"""Tells a renamed file from a new or a corrected one, so that it keeps its rows and is not loaded again."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from grifo.core.errors import GrifoError
+from grifo.extract.folder import SourceFile, StillWrittenError
+from grifo.journal.log import Journal
+
+
+@dataclass(frozen=True)
+class _Known:
+    """The last version of a file that was taken."""
+
+    name: str
+    sha256: str
+    stamp: str
+    day: date
+    has_rows: bool
+
+
+def find_renames(journal: Journal, by_date: Mapping[date, list[SourceFile]], *, is_dated: bool) -> dict[str, str]:
+    """New names by old. Only a file with the size of one that has changed or gone is read.
+
+    A file was renamed when its content is now under another name, and either its old name has other content, as after
+    a log rotation, or that name is gone and the time of writing is the same. A copy or a second delivery is neither.
+    """
+    known = {old.name: old for old in _known_files(journal)}
+    listed = {file.origin: file for files in by_date.values() for file in files}
+    unchanged = {name for name, file in listed.items() if name in known and known[name].stamp == file.stamp}
+    vacated: dict[str, list[_Known]] = defaultdict(list)
+    for old in known.values():
+        # Files with no rows are all alike.
+        if old.has_rows and old.name not in unchanged:
+            vacated[old.sha256].append(old)
+    sizes = {_size(old.stamp) for alike in vacated.values() for old in alike}
+
+    renames: dict[str, str] = {}
+    for day, files in by_date.items():
+        for file in (file for file in files if file.origin not in unchanged and _size(file.stamp) in sizes):
+            for old in vacated.get(_sha256(file), ()):
+                is_candidate = old.name != file.origin and old.name not in renames and (old.day == day or not is_dated)
+                if is_candidate and _has_left(old, successor=listed.get(old.name), new=file):
+                    renames[old.name] = file.origin
+                    break
+    # A file that was moved over another, and whose own name was not used again, is no rotation.
+    return {old: new for old, new in renames.items() if old in listed or new not in known or new in renames}
+
+
+def _known_files(journal: Journal) -> Iterator[_Known]:
+    for batch in journal.state.batches.values():
+        for index, file in enumerate(batch.manifest.files):
+            name = batch.name_of(file)
+            stamp, sha256 = journal.cache.stamps.get(name, ("", ""))
+            yield _Known(
+                name=name,
+                sha256=file.sha256,
+                stamp=stamp if sha256 == file.sha256 else f"{file.size}:",
+                day=batch.manifest.snapshot_date,
+                has_rows=any(batch.landing.file_rows[index : index + 1]),
+            )
+
+
+def _has_left(old: _Known, successor: SourceFile | None, new: SourceFile) -> bool:
+    if not successor:
+        # A stamp starts with the size and the time of writing, or in the cloud the ETag. A rename keeps both.
+        return old.stamp.split(":")[:2] == new.stamp.split(":")[:2]
+    return _size(successor.stamp) != _size(old.stamp) or _sha256(successor) not in ("", old.sha256)
+
+
+def _size(stamp: str) -> str:
+    return stamp.partition(":")[0]
+
+
+def _sha256(file: SourceFile) -> str:
+    """Empty for a file that cannot be read now, which the load goes on to report."""
+    digest = hashlib.sha256()
+    try:
+        for chunk in file.chunks():
+            digest.update(chunk)
+    except (StillWrittenError, GrifoError):
+        return ""
+    return digest.hexdigest()

@@ -1,0 +1,60 @@
+"""A warehouse that is a DuckDB file. dbt reaches it, and the lake, through transform/lake_plugin.py."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import duckdb
+
+from grifo.config.environment import Environment
+from grifo.config.project import Project
+from grifo.core.engine import open_database
+from grifo.core.errors import GrifoError
+from grifo.core.sql import literal
+from grifo.lake.warehouse import HASH_KEY_VARIABLE, NOT_BUILT, Check, Notify, Query
+from grifo.operate.warehouse_turn import warehouse_turn
+
+_BUILD_IT = "Run `grifo run`, or `grifo generate` and `dbt build`."
+
+
+class DuckDbWarehouse:
+    hash_key_place = HASH_KEY_VARIABLE
+
+    def __init__(self, root: Path, environment: Environment) -> None:
+        self.file = root / environment.warehouse
+
+    def hash_key(self) -> str:
+        return os.environ.get(HASH_KEY_VARIABLE, "")
+
+    def turn(self, run_id: str, notify: Notify) -> AbstractContextManager[None]:
+        return warehouse_turn(self.file, notify)
+
+    def prepare(self, project: Project, notify: Notify, *, reads_bronze: bool) -> dict[str, str]:
+        return {}
+
+    @contextmanager
+    def open_gold(self) -> Iterator[Query]:
+        """Leave it quickly: dbt cannot build while the file is open."""
+        place = str(self.file)
+        if not self.file.is_file():
+            raise GrifoError(f"Gold is not built yet. {_BUILD_IT}", code=NOT_BUILT, place=place)
+        with open_database() as connection:
+            try:
+                connection.execute(f"attach {literal(place)} as warehouse (read_only, type duckdb); use warehouse")
+            except duckdb.Error as error:
+                if "lock" in str(error).replace(place, "").lower():
+                    message = "The warehouse is in use, as it is while dbt builds. Try again when that has ended."
+                    raise GrifoError(message, code="warehouse_busy", place=place) from None
+                message = f"DuckDB cannot open the warehouse. Move it away, and build it again. {_BUILD_IT}"
+                raise GrifoError(message, code=NOT_BUILT, place=place) from None
+            try:
+                yield lambda sql: connection.sql(sql).to_arrow_table()
+            except (duckdb.CatalogException, duckdb.BinderException):
+                message = f"Gold is not built, or an older Grifo built it. {_BUILD_IT}"
+                raise GrifoError(message, code=NOT_BUILT, place=place) from None
+
+    open_silver = open_gold
+
+    def checks(self, project: Project) -> Iterable[Check]:
+        return ()

@@ -1,0 +1,54 @@
+"""A Fabric Warehouse, which reads the lake through the lakehouses' SQL endpoints."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+from grifo.config.environment import Environment
+from grifo.config.project import Project
+from grifo.fabric import checks
+from grifo.fabric.api import Api
+from grifo.fabric.sync import expose_lake
+from grifo.fabric.warehouse import dbt_variables, open_gold, open_warehouse
+from grifo.lake.lakehouse import Lake
+from grifo.lake.warehouse import Check, Notify, Query, stored_tables
+from grifo.operate.warehouse_turn import lease_turn
+
+
+class FabricWarehouse:
+    file = None
+    hash_key_place = "the Warehouse's grifo_private.hash_key"
+
+    def __init__(self, root: Path, environment: Environment) -> None:
+        self._root = root
+        self._environment = environment
+
+    def hash_key(self) -> str:
+        with self.open_silver() as query:
+            if ("grifo_private", "hash_key") not in stored_tables(query):
+                return ""
+            return str(query("select max(hash_key) as secret from grifo_private.hash_key")[0][0].as_py() or "")
+
+    def turn(self, run_id: str, notify: Notify) -> AbstractContextManager[None]:
+        return lease_turn(Lake.of(self._root, self._environment).bronze, run_id, notify)
+
+    def prepare(self, project: Project, notify: Notify, *, reads_bronze: bool) -> dict[str, str]:
+        notify("Refreshing the SQL endpoints")
+        api = Api(self._environment)
+        variables = dbt_variables(api, self._environment)
+        expose_lake(api, project, with_bronze=reads_bronze)
+        return variables
+
+    def open_silver(self) -> AbstractContextManager[Query]:
+        return open_warehouse(self._environment, Api(self._environment).settings.warehouse)
+
+    def open_gold(self) -> AbstractContextManager[Query]:
+        return open_gold(self._environment)
+
+    def checks(self, project: Project) -> Iterator[Check]:
+        storage = ("bronze storage", "metadata storage")
+        yield "lakehouses", partial(checks.check_lakehouses, self._environment), ("sign-in",)
+        yield "warehouse", partial(checks.check_warehouses, self._environment), ("sign-in",)
+        yield "endpoint sync", partial(checks.check_endpoint_sync, project), ("lakehouses", *storage)
+        yield "three-part read", partial(checks.check_three_part_read, project), ("endpoint sync", "warehouse")

@@ -1,0 +1,87 @@
+"""The program that holds dbt for a run. It reads a `Request` from each line of its input, and answers after dbt's text.
+
+Importing dbt and parsing the project take longer than most builds, and this way a run pays for them once.
+"""
+
+import gc
+import os
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+
+from grifo.transform.dbt_messages import ANSWER_MARK, Answer, NodeResult, Request
+
+_DUE_TAG = "grifo_due"
+_TESTS = ("test", "unit_test", "operation")
+
+
+def main() -> None:
+    # dbt makes millions of objects that live until the end, and the collector would go over them again and again.
+    gc.set_threshold(200_000, 20, 20)
+    from dbt.cli.main import dbtRunner
+
+    manifest: Any = None
+    for line in sys.stdin:
+        request = msgspec.json.decode(line, type=Request)
+        os.environ.update(request.variables)
+        if manifest is None or request.parses_again:
+            manifest = dbtRunner().invoke(["parse", "--no-write-json"]).result
+        answer = Answer(succeeded=False)
+        if manifest:
+            with _leaving_out(manifest, request.up_to_date) as selection:
+                ran = dbtRunner(manifest).invoke([*request.args, *selection])
+            results = filter(_is_worth_a_row, getattr(ran.result, "results", ()))
+            answer = Answer(ran.success, tuple(_node_result(result, manifest) for result in results))
+        _close_duckdb()
+        print(ANSWER_MARK + msgspec.json.encode(answer).decode(), flush=True)
+    gc.freeze()
+
+
+@contextmanager
+def _leaving_out(manifest: Any, models: Collection[str]) -> Iterator[list[str]]:
+    """Selects all but these models. `--exclude` would also drop every test that reads one of them, a mart's too."""
+    due = [node for node in manifest.nodes.values() if node.name not in models] if models else []
+    for node in due:
+        node.tags = [*node.tags, _DUE_TAG]
+    try:
+        yield ["--select", f"tag:{_DUE_TAG}"] if models else []
+    finally:
+        for node in due:
+            node.tags.remove(_DUE_TAG)
+
+
+def _close_duckdb() -> None:
+    """dbt-duckdb keeps the warehouse open, and the lake as it first saw it, for as long as the process lives."""
+    if connections := sys.modules.get("dbt.adapters.duckdb.connections"):
+        connections.DuckDBConnectionManager.close_all_connections()
+
+
+def _is_worth_a_row(result: Any) -> bool:
+    """dbt also reports hooks, and what it only passes by, such as exposures and saved queries."""
+    if result.node.resource_type == "operation":
+        return bool(result.status == "error")
+    return hasattr(result.node, "schema")
+
+
+def _node_result(result: Any, manifest: Any) -> NodeResult:
+    node = result.node
+    is_test = node.resource_type in _TESTS
+    parents = [getattr(node, "attached_node", None), *node.depends_on_nodes] if is_test else [node.unique_id]
+    schemas = (manifest.nodes[parent].schema for parent in parents if parent in manifest.nodes)
+    return NodeResult(
+        name=node.name,
+        resource_type="test" if is_test else "seed" if node.resource_type == "seed" else "model",
+        layer=next(schemas, "gold" if is_test else node.schema),
+        status=str(result.status),
+        times=tuple(moment for step in result.timing for moment in (step.started_at, step.completed_at) if moment),
+        rows_affected=None if is_test else result.adapter_response.get("rows_affected"),
+        failures=result.failures,
+        message=result.message or "",
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Shows the lake to dbt on DuckDB, as the two in-memory databases `lake_metadata` and `lake_bronze`."""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+import pyarrow as pa
+
+from grifo.core.engine import Connection
+from grifo.core.errors import GrifoError
+from grifo.core.sql import identifier
+from grifo.journal.log import Journal
+from grifo.lake.delta import TableScan, table_scan, table_select
+from grifo.lake.lakehouse import DamagedTableError, Lake
+from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
+from grifo.lake.witness import read_witness
+from grifo.ledger.deliveries import DELIVERIES
+from grifo.ledger.rows import checkpointed_rows
+
+_BRONZE_TABLE = re.compile(r'"lake_bronze"\."(\w+)"\."(\w+)"')
+_NAMES_DELIVERIES = '"lake_metadata"."control"."deliveries"'
+_UNREADABLE_FILE = re.compile(r"(?i)\.parquet|TProtocolException|snappy|decompress")
+# Every Silver model asks these, and each has a small file for every run.
+_ASKED_BY_SILVER = (DELIVERIES, "control.findings", "catalog.columns", "catalog.entities")
+
+
+class LakeViews:
+    """Each table stays at the version at which it was opened, so one dbt command sees one state of the lake."""
+
+    def __init__(self, connection: Connection, lake: Lake) -> None:
+        self._connection, self._lake = connection, lake
+        self._bronze: dict[tuple[str, str], TableScan] = {}
+        self._lacking_control_rows: set[tuple[str, str]] = set()
+        self._guard = threading.Lock()
+        connection.execute("attach ':memory:' as lake_metadata; attach ':memory:' as lake_bronze")
+        # Read before the tables, which only grow.
+        self._witness = read_witness(lake.bronze)
+        # Against the order of writing, so that no row is seen without those that were written before it.
+        for table in reversed(METADATA_TABLES):
+            self._open_metadata(table)
+        self._is_control_short = any(
+            self._count(table) < self._witness[table].rows for table in _ASKED_BY_SILVER if table in self._witness
+        )
+
+    @contextmanager
+    def serving(self, cursor: Connection, sql: str) -> Iterator[None]:
+        """For a block that runs `sql`. A Bronze table is opened when it is first named, so Gold opens none."""
+        tables = sorted(set(_BRONZE_TABLE.findall(sql)))
+        try:
+            for schema, name in tables:
+                self._open_bronze(schema, name).register_on(cursor)
+                if _NAMES_DELIVERIES in sql and (
+                    self._is_control_short or (schema, name) in self._lacking_control_rows
+                ):
+                    raise GrifoError(
+                        f"Silver of {schema}.{name} was left as it is: the control tables lack rows that they should "
+                        "have. Run `grifo ingest`, which derives them again from the journal."
+                    )
+            yield
+        except duckdb.Error as error:
+            if len(tables) == 1 and _UNREADABLE_FILE.search(str(error)):
+                [(schema, name)] = tables
+                raise DamagedTableError(
+                    self._lake.bronze, schema, name, "One of its data files is unreadable"
+                ) from None
+            raise
+
+    def _open_metadata(self, table: str) -> None:
+        schema, name = table.split(".")
+        columns = METADATA_TABLES[table]
+        # Plain UTC timestamps, as Fabric's SQL endpoint shows them.
+        times = (f"make_timestamp(epoch_us({c})) as {c}" for c, kind in columns.items() if kind == "timestamp")
+        rows = table_select(self._connection, self._lake.metadata, schema, name, columns)
+        # A remote table is a scan that only this connection knows. These are small, and so are copied.
+        kind = "table" if table in _ASKED_BY_SILVER or not self._lake.metadata.folder else "view"
+        self._connection.execute(f"""
+            create schema if not exists lake_metadata.{schema};
+            create {kind} lake_metadata.{table} as select * replace ({", ".join(times)}) from ({rows})
+        """)
+
+    def _open_bronze(self, schema: str, name: str) -> TableScan:
+        with self._guard:
+            if (schema, name) not in self._bronze:
+                scan = table_scan(self._lake.bronze, schema, name, LINEAGE_COLUMNS)
+                scan.register_on(self._connection)
+                self._connection.execute(f"""
+                    create schema if not exists lake_bronze.{identifier(schema)};
+                    create or replace view lake_bronze.{identifier(schema)}.{identifier(name)} as {scan.select}
+                """)
+                if DELIVERIES not in self._witness:
+                    self._derive_deliveries(schema, name)
+                self._bronze[schema, name] = scan
+            return self._bronze[schema, name]
+
+    def _derive_deliveries(self, schema: str, name: str) -> None:
+        """Format 1 had no such table. Until the next run writes it, a build takes its rows from the journal."""
+        rows = list(checkpointed_rows(Journal(self._lake.bronze, schema, name)))
+        if deliveries := [row for table, row in rows if table == DELIVERIES]:
+            self._connection.register("derived", pa.Table.from_pylist(deliveries))
+            self._connection.execute(f"insert into lake_metadata.{DELIVERIES} by name from derived")
+        for table, id_column in (("control.publications", "record_id"), ("control.findings", "finding_id")):
+            ids = list({row[id_column] for own_table, row in rows if own_table == table})
+            if self._count(table, f"{id_column} in (select unnest(?::varchar[]))", ids) < len(ids):
+                self._lacking_control_rows.add((schema, name))
+
+    def _count(self, table: str, condition: str = "true", *parameters: object) -> int:
+        counted = self._connection.execute(f"select count(*) from lake_metadata.{table} where {condition}", parameters)
+        return int(counted.fetchall()[0][0])

@@ -1,0 +1,179 @@
+"""The SQL of an entity's Silver model and of its rejects."""
+
+import re
+from pathlib import Path
+from textwrap import dedent, indent
+
+from grifo.config.entity import Column, Entity, says_pii
+from grifo.core.sql import identifier, literal
+from grifo.transform.jinja_text import MEANS_SOMETHING_TO_JINJA, jinja_literal
+
+# The words that DuckDB or T-SQL would not take for a column's name.
+RESERVED_WORDS = frozenset(Path(__file__).with_name("reserved_words.txt").read_text().split())
+
+_OPENING = """\
+{{ config(materialized='grifo_silver') }}
+-- The source chose the names and values. -- noqa: disable=RF04,RF05,RF06,LT05
+"""
+
+
+def treatment(entity: Entity, column: Column) -> str | None:
+    """None leaves it to the build, which drops a column if the audit has found PII in it."""
+    return column.silver or ("drop" if says_pii(entity.tags_of(column.name)) else None)
+
+
+def model_name(entity: Entity) -> str:
+    return f"{entity.bronze_schema}__{entity.bronze_table}"
+
+
+def bronze_source(entity: Entity) -> str:
+    return f"source('{entity.bronze_schema}', '{entity.bronze_table}')"
+
+
+def model_sql(entity: Entity) -> str:
+    is_snapshot = entity.load.mode == "snapshot"
+    if not entity.primary_key:
+        return _model(_cleaned_rows(entity, "_violations is null"), "cleaned")
+    steps = [*_cleaned_rows(entity, None if is_snapshot else "_violations is null"), *_keyed(entity)]
+    ranking = _SNAPSHOT_RANKING if is_snapshot else _CURSOR_RANKING if entity.load.cursor else _RANKING
+    return _model([*steps, ranking, _NEWEST], "newest")
+
+
+def rejects_sql(entity: Entity) -> str:
+    return _model(_cleaned_rows(entity, "_violations is not null"), "cleaned")
+
+
+def _model(steps: list[str], last: str) -> str:
+    body = ",\n\n".join(dedent(step).strip() for step in steps)
+    return f"{_OPENING}\nwith {body}\n\n{{{{ grifo.select_silver('{last}') }}}}\n"
+
+
+def _cleaned_rows(entity: Entity, condition: str | None) -> list[str]:
+    delivered = f"delivered as (\n    {{{{ grifo.delivered_rows({bronze_source(entity)}) }}}}\n)"
+    if not entity.parent_entity:
+        return [delivered, _cleaned(entity, "delivered", condition)]
+    listed = f"""
+        -- A row counts for as long as the parent's row that listed it is in Silver.
+        listed as (
+            select * from delivered
+            where _parent_row in (
+                select concat(parents._batch_id, ':', parents._raw_file, ':', parents._row_number)
+                from {{{{ ref('{model_name(entity.parent_entity)}') }}}} as parents
+            )
+        )"""
+    return [delivered, listed, _cleaned(entity, "listed", condition)]
+
+
+def _cleaned(entity: Entity, rows: str, condition: str | None) -> str:
+    """A key column that Silver leaves out is still needed, to deduplicate."""
+    columns = [c for c in entity.columns if treatment(entity, c) != "drop" or c.name in entity.primary_key]
+    items = ",\n".join([*map(_column, columns), "{{ grifo.lineage_and_order() }}"])
+    lines = ["select", _nested(items), f"from {rows}", *([f"where {condition}"] if condition else [])]
+    return "cleaned as (\n" + _nested("\n".join(lines)) + "\n)"
+
+
+def _column(column: Column) -> str:
+    is_plain = re.fullmatch("[a-z][a-z0-9_]*", column.name) and column.name not in RESERVED_WORDS
+    name = column.name if is_plain else identifier(column.name)
+    value, clean = name, column.clean
+    if clean and not column.type:
+        # With no declared type, a database or a Parquet file may deliver a number.
+        value = f"cast({value} as varchar(8000))"
+    if clean and clean.trim:
+        value = f"trim({value})"
+    if clean and clean.case:
+        value = f"{clean.case}({value})"
+    if clean and clean.map:
+        cases = [f"when {_text(old)} then {_text(new)}" for old, new in clean.map.items()]
+        value = "\n".join([f"case {value}", *map(_nested, [*cases, f"else {value}"]), "end"])
+    if column.silver == "hash":
+        hashed = f"\n{_nested(value)}\n" if "\n" in value else value
+        value = f"{{% call grifo.hashed({jinja_literal(column.type or 'string')}) %}}{hashed}{{% endcall %}}"
+    return name if value == name else f"{value} as {name}"
+
+
+def _text(value: str) -> str:
+    """A value that Jinja, sqlfluff or an editor could change is written as a Jinja string."""
+    is_plain = value.isprintable() and not MEANS_SOMETHING_TO_JINJA.search(value)
+    return literal(value) if is_plain else f"{{{{ grifo.text({jinja_literal(value)}) }}}}"
+
+
+def _nested(text: str) -> str:
+    return indent(text, "    ")
+
+
+def _keyed(entity: Entity) -> list[str]:
+    keyed = f"""
+        keyed as (
+            select
+                *,
+                {{{{ grifo.row_key({jinja_literal(entity.primary_key)}) }}}} as _key
+            from cleaned
+        )"""
+    candidates = """
+        candidates as (
+            select * from keyed
+            {{ grifo.union_rows_in_silver('keyed') }}
+        )"""
+    return [keyed, candidates]
+
+
+_RANKING = """
+    ranked as (
+        select
+            *,
+            row_number() over (
+                partition by _key
+                order by _batch_order desc, _file_number desc, _row_number desc
+            ) as _recency
+        from candidates
+    )"""
+
+_CURSOR_RANKING = """
+    -- A cursor that lay in the future when it was read is a mistake. Whatever is delivered after it wins.
+    mistakes as (
+        select
+            *,
+            max(_future_batch_seq) over (partition by _key) as _last_future_batch_seq
+        from candidates
+    ),
+
+    ranked as (
+        select
+            *,
+            row_number() over (
+                partition by _key
+                order by
+                    sign(_batch_seq - _last_future_batch_seq) desc,
+                    _cursor_time desc, _cursor_number desc,
+                    _batch_order desc, _file_number desc, _row_number desc
+            ) as _recency
+        from mistakes
+    )"""
+
+_SNAPSHOT_RANKING = """
+    -- `_age` is 1 for the latest snapshot.
+    -- A key that it rejects keeps its last valid row, if every snapshot since has had that key.
+    appearances as (
+        select
+            *,
+            dense_rank() over (partition by _key order by _age) as _appearance
+        from candidates
+    ),
+
+    ranked as (
+        select
+            *,
+            row_number() over (
+                partition by _key
+                order by _batch_order desc, _file_number desc, _row_number desc
+            ) as _recency
+        from appearances
+        where _violations is null and _appearance = _age
+    )"""
+
+_NEWEST = """
+    newest as (
+        select * from ranked
+        where _recency = 1
+    )"""

@@ -1,0 +1,44 @@
+"""A child's Silver has the items of the parent rows that are in Silver, whatever came before."""
+
+import json
+
+import yaml
+
+from support.dbt import dbt, new_project, snapshot
+
+KEY = {"name": "id", "type": "integer", "max": "9", "tolerance": "50%"}
+PARENTS = {
+    "Append": {"columns": [KEY]},
+    "Bare": {},
+    "Snapshot": {"columns": [KEY], "load": {"mode": "snapshot"}, "snapshot_date_from": "%Y%m%d"},
+}
+
+
+def test_a_parent_that_comes_again_keeps_only_its_new_items(tmp_path):
+    project = new_project(tmp_path)
+    entities = []
+    for name, keys in PARENTS.items():
+        entities.append({"name": name, "path": "data/*.json", "primary_key": ["id"], **keys})
+        entities.append({"name": f"{name}Lines", "parent": name, "records": "lines", "columns": [{"name": "sku"}]})
+    entities[1]["primary_key"] = ["parent_id", "sku"]
+    project.yaml("Sales_Shop.yml", yaml.safe_dump({"config": {"source_type": "file"}, "entities": entities}))
+    project.grifo("generate")
+
+    def load(day, *orders):
+        records = [{"id": key, "lines": [{"sku": sku} for sku in skus]} for key, skus in orders]
+        project.write(f"data/2024010{day}.json", json.dumps(records))
+        project.ingest()
+        dbt(project, "build", "--select", "path:models/silver")
+        silver = snapshot(project, "silver")
+        return {
+            name: sorted(f"{row['parent_id']}{row['sku']}" for row in silver[f"sales_shop__{name.lower()}_lines"])
+            for name in PARENTS
+        }
+
+    assert load(1, (1, "abc"), (2, "d"), (3, "e")) == {name: ["1a", "1b", "1c", "2d", "3e"] for name in PARENTS}
+    # Order 1 has fewer items, order 2 has none, order 3 does not come, and order 4 comes twice in one file.
+    assert load(2, (1, "b"), (2, ""), (4, "fg"), (4, "h")) == {
+        "Append": ["1b", "3e", "4h"],
+        "Bare": ["1b", "3e", "4h"],
+        "Snapshot": ["1b", "4h"],
+    }

@@ -1,0 +1,60 @@
+{# Stops a build that would lose rows or show personal data. `lake` is the account, and `last` the table's last build. #}
+{% macro check_lake(build, lake, last, existing) %}
+    {% set entity = build.contract.entity %}
+    {% set derive_again = 'Run `grifo ingest`, which derives them again from the journal.' %}
+    {% if last.get('last_batch_id') and not lake.files_of_last_batch and not grifo.has_batch(build, last.last_batch_id) %}
+        {% if not should_full_refresh() and lake.generation <= last.generation %}
+            {% do grifo.refuse(entity, 'neither Bronze nor the control tables have the last batch in this table. Run '
+                ~ '`grifo ingest`. If the lake was replaced on purpose, run `dbt build --full-refresh`.') %}
+        {% endif %}
+    {% elif lake.bronze_generation > lake.generation or grifo.is_ahead_of_control(build, lake, last, existing) %}
+        {% do grifo.refuse(entity, 'the control tables lack rows that they should have. ' ~ derive_again) %}
+    {% endif %}
+    {% if lake.bronze_rows != lake.landed_rows %}
+        {% do grifo.refuse(entity, 'Bronze has ' ~ lake.bronze_rows ~ ' rows where its journal counts '
+            ~ lake.landed_rows ~ '. Run `grifo ' ~ ('ingest`, then `grifo ' if lake.bronze_rows > lake.landed_rows else '')
+            ~ 'replay ' ~ entity ~ '`.') %}
+    {% endif %}
+    {% if build.is_hashed and build.publish_seq and not build.hash_key_mark %}
+        {% do grifo.refuse(entity, 'a column has `silver: hash`, and there is no key. Set GRIFO_HASH_KEY to a long '
+            ~ 'random secret or, on Fabric, put it in the table grifo_private.hash_key.') %}
+    {% endif %}
+
+    {% if lake.bronze_publish_seq > lake.publish_seq and not build.is_rejects %}
+        {% do log(entity ~ ': Bronze has batches that wait for their control rows. If no load is running, run '
+            ~ '`grifo ingest`.', info=true) %}
+    {% endif %}
+    {% for name in build.withheld if not build.is_rejects %}
+        {% do log(entity ~ ': ' ~ name ~ ' seems to hold personal data, so it is left out of Silver. '
+            ~ 'Give it a security.classification tag, or `silver: keep` or `silver: hash`.', info=true) %}
+    {% endfor %}
+{% endmacro %}
+
+
+{# Whether the table was built from more than the control tables now say. #}
+{% macro is_ahead_of_control(build, lake, last, existing) %}
+    {% if last %}
+        {{ return((last.generation, last.publish_seq) > (build.generation, build.publish_seq)
+            or last.catalog_version > build.catalog_version) }}
+    {% elif existing and lake.bronze_publish_seq > lake.publish_seq %}
+        {#- An earlier release built it, and kept no log. -#}
+        {{ return(grifo.first_row('select count(*) as found from ' ~ this ~ ' where _publish_seq > ' ~ lake.publish_seq).found) }}
+    {% elif lake.bronze_publish_seq and not lake.publish_seq %}
+        {#- An earlier release wrote the lake, with publications and no deliveries. -#}
+        {{ return(grifo.first_row('select count(*) as found from ' ~ source('control', 'publications')
+            ~ ' where ' ~ grifo.is_about(build.bronze, build.contract.entity)).found) }}
+    {% endif %}
+    {{ return(false) }}
+{% endmacro %}
+
+
+{% macro has_batch(build, batch_id) %}
+    {{ return(grifo.first_row(
+        'select count(*) as found from ' ~ build.bronze ~ " as bronze where _batch_id = '" ~ batch_id ~ "'"
+    ).found) }}
+{% endmacro %}
+
+
+{% macro refuse(entity, reason) %}
+    {% do exceptions.raise_compiler_error('Silver of ' ~ entity ~ ' was left as it is: ' ~ reason) %}
+{% endmacro %}

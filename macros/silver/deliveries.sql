@@ -1,0 +1,87 @@
+{# What the journal last said about each published file of a Bronze table. A replay states them all anew. #}
+{% macro deliveries(bronze) -%}
+    select * from (
+        select
+            *,
+            row_number() over (partition by generation, batch_id, file_number order by version_number desc) as recency,
+            max(generation) over () as last_generation
+        from {{ source('control', 'deliveries') }}
+        where bronze_table = '{{ bronze.schema }}.{{ bronze.identifier }}'
+    ) as versions
+    where recency = 1 and generation = last_generation
+{%- endmacro %}
+
+
+{# The files that a build reads. `age` is 1 for the newest batch among them. #}
+{% macro deliveries_to_read(build) -%}
+    select *, dense_rank() over (order by batch_order desc) as age
+    from ({{ grifo.deliveries(build.bronze) }}) as published
+    where {{ grifo.counts_for(build) }} and publish_seq > {{ build.after_publish_seq }}
+        {{- ' and publish_seq <= ' ~ build.publish_seq if 'publish_seq' in build }}
+{%- endmacro %}
+
+
+{# True for a delivery whose rows may be in this model. #}
+{% macro counts_for(build) -%}
+    status in ('current'{{ ", 'fallback'" if build.key and not build.is_rejects }})
+{%- endmacro %}
+
+
+{# Added up over the deliveries, it changes whenever the model's rows may. Most batches leave the rejects alone. #}
+{% macro fingerprint(build) -%}
+    {{ "case when status = 'current' and batch_invalid_count > 0 then fingerprint end" if build.is_rejects else 'fingerprint' }}
+{%- endmacro %}
+
+
+{% macro is_from_delivery(rows) -%}
+    {{ rows }}._batch_seq = deliveries.batch_seq
+    and {{ rows }}._source_key = deliveries.source_key
+    and {{ dbt.hash(rows ~ '._raw_file') | trim }} = deliveries.file_key
+{%- endmacro %}
+
+
+{#
+    The batches of which `rows` has more or fewer rows than the journal's counts allow. It knows nothing of a model's
+    SQL. The journal counts invalid rows by batch, so a batch that is partly superseded has a range. So has any batch
+    of a child, or of an entity with a key. Without a cursor, the newest batch is sure to have a row for some key.
+#}
+{% macro unreconciled_batches(build, rows) -%}
+    {%- set is_deduplicated = build.key and not build.is_rejects -%}
+    {%- set wanted = 'invalid_rows' if build.is_rejects else 'landed_rows - invalid_rows' -%}
+select batch_seq, sum(found_rows) as found_rows, sum(fewest_rows) as fewest_rows, sum(most_rows) as most_rows
+from (
+    select _batch_seq as batch_seq, count(*) as found_rows, 0 as fewest_rows, 0 as most_rows
+    from {{ rows }} as built
+    {%- if build.is_incremental %}
+    where _publish_seq > {{ build.after_publish_seq }}
+    {%- endif %}
+    group by _batch_seq
+    union all
+    select
+        batch_seq,
+        0 as found_rows,
+        {%- if build.contract.get('parent') or is_deduplicated and build.cursor %}
+        0 as fewest_rows,
+        {%- elif not is_deduplicated %}
+        greatest({{ wanted }} - (landed_rows - counted_rows), 0) as fewest_rows,
+        {%- else %}
+        {{ grifo.flag('age = 1 and counted_rows > invalid_rows') }} as fewest_rows,
+        {%- endif %}
+        least({{ wanted }}, counted_rows) as most_rows
+    from (
+        select
+            batch_seq,
+            max(publish_seq) as publish_seq,
+            row_number() over (order by max(batch_order) desc) as age,
+            sum(row_count) as landed_rows,
+            sum(case when {{ grifo.counts_for(build) }} then row_count else 0 end) as counted_rows,
+            max(batch_invalid_count) as invalid_rows
+        from ({{ grifo.deliveries(build.bronze) }}) as published
+        {{ 'where publish_seq <= ' ~ build.publish_seq if 'publish_seq' in build }}
+        group by batch_seq
+    ) as batches
+    where publish_seq > {{ build.after_publish_seq }}
+) as counts
+group by batch_seq
+having sum(found_rows) not between sum(fewest_rows) and sum(most_rows)
+{%- endmacro %}

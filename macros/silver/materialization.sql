@@ -1,0 +1,90 @@
+{#
+    Builds a generated Silver model or its rejects. It plans the build, renders the model for that plan into a table
+    beside the target, checks that table against the journal's counts, and only then changes the target.
+#}
+{% materialization grifo_silver, default %}
+    {% set table = this.incorporate(type='table') %}
+    {% set existing = load_cached_relation(this) %}
+    {{ run_hooks(pre_hooks, inside_transaction=false) }}
+    {{ run_hooks(pre_hooks, inside_transaction=true) }}
+
+    {% set build = grifo.plan_build(source(*model.sources[0]), existing) %}
+    {% set changes = {'row_count': build.rows_before, 'inserted': 0, 'updated': 0} %}
+    {% set statements = [] %}
+    {% set is_replaced = not build.is_current and (not build.is_incremental or build.contract.mode == 'snapshot') %}
+    {% if not build.is_current %}
+        {% set staged = table.incorporate(path={'identifier': table.identifier ~ '__staged'}) %}
+        {% do model.update({'grifo_build': build}) %}
+        {% call statement('main') %}
+            drop table if exists {{ staged }};
+            create table {{ staged }} as
+            {{ render(model.raw_code) }}
+        {% endcall %}
+        {% set changes = grifo.check_staged(build, staged, is_replaced) %}
+        {% set statements = grifo.replace_sql(existing, table, staged) if is_replaced else grifo.merge_sql(build, table, staged) %}
+    {% endif %}
+    {% call statement('apply') %}
+        {{ grifo.atomically(statements + [grifo.log_build_sql(table, build, changes.row_count)]) }}
+    {% endcall %}
+    {#- grifo/transform/results.py reads the counts from this message. -#}
+    {% set code = 'MERGED' if build.is_incremental or build.is_current else 'REBUILT' %}
+    {% do store_raw_result(
+        'main',
+        code=code,
+        message=code ~ ' ' ~ changes.inserted ~ ' inserted, ' ~ changes.updated ~ ' updated',
+        rows_affected=changes.inserted + changes.updated,
+    ) %}
+
+    {{ run_hooks(post_hooks, inside_transaction=true) }}
+    {% do apply_grants(table, config.get('grants'), should_revoke=should_revoke(existing, is_replaced)) %}
+    {% do persist_docs(table, model) %}
+    {% do adapter.commit() %}
+    {{ run_hooks(post_hooks, inside_transaction=false) }}
+    {{ return({'relations': [table]}) }}
+{% endmaterialization %}
+
+
+{# Fails unless the staged rows fit the journal's counts. Returns what they will change. #}
+{% macro check_staged(build, staged, is_replaced) %}
+    {% set counts %}
+        select
+            (select count(*) from ({{ grifo.unreconciled_batches(build, staged) }}) as faults) as faults,
+            (select count(*) from {{ staged }}) as staged_rows,
+            {%- if build.has_keys_before %}
+            count(*) as known_keys,
+            count(case when built._batch_id <> staged._batch_id or built._row_number <> staged._row_number
+                or built._source_key <> staged._source_key then 1 end) as updated
+        from {{ this }} as built
+        inner join {{ staged }} as staged on built._key = staged._key
+            {%- else %}
+            0 as known_keys,
+            0 as updated
+            {%- endif %}
+    {% endset %}
+    {% set found = grifo.first_row(counts) %}
+    {% if found.faults %}
+        {% do grifo.refuse(build.contract.entity, "the model's rows do not fit the journal's counts. Run `grifo generate` "
+            ~ 'if the model was edited, or else `grifo replay ' ~ build.contract.entity ~ '`.') %}
+    {% endif %}
+    {% set inserted = found.staged_rows - found.known_keys %}
+    {{ return({
+        'row_count': found.staged_rows if is_replaced else build.rows_before + inserted,
+        'inserted': inserted,
+        'updated': found.updated,
+    }) }}
+{% endmacro %}
+
+
+{% macro replace_sql(existing, table, staged) %}
+    {% set drop = ['drop ' ~ existing.type ~ ' ' ~ table] if existing else [] %}
+    {{ return(drop + [grifo.rename_table_sql(staged, table.identifier)]) }}
+{% endmacro %}
+
+
+{# Both tables came from the same model and definition, so they have the same columns. #}
+{% macro merge_sql(build, table, staged) %}
+    {% set delete = 'delete from ' ~ table ~ ' where _key in (select staged._key from ' ~ staged ~ ' as staged)' %}
+    {{ return(([delete] if build.has_keys_before else []) + [
+        'insert into ' ~ table ~ ' select * from ' ~ staged, 'drop table ' ~ staged
+    ]) }}
+{% endmacro %}

@@ -9,7 +9,7 @@ export PATH := $(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: install test test-slow conformance lint demo bench faults lock
+.PHONY: install test test-slow conformance lint demo bench faults references lock
 
 install: .venv/.installed
 
@@ -60,6 +60,10 @@ bench: install .venv-peers/.installed
 
 faults: install
 	PYTHONPATH=ingestion/tests $(BIN)/python -m faults.campaign
+
+# Run it after changing a control table in ingestion/grifo/lake/tables.py.
+references: install
+	$(BIN)/python tools/references.py
 
 # Pins the newest versions that pyproject.toml allows.
 lock:

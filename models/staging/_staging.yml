@@ -5,6 +5,7 @@ models:
   - {name: stg_control__activity_log, description: One row per attempt at a batch or a task.}
   - {name: stg_control__findings, description: One row per finding.}
   - {name: stg_control__quarantine, description: "One row per hold, release or discard."}
+  - {name: stg_control__corrections, description: One row per correction.}
   - {name: stg_control__scheduler_locks, description: "One row per acquire, release or takeover of a lock."}
   - {name: stg_control__column_profiles, description: One row per audit of a batch and column.}
   - {name: stg_control__check_results, description: One row per audit of a batch and check.}

@@ -31,7 +31,8 @@ from (
             union all
         {%- endfor %}
     {%- endfor %}
-    -- The lake may have grown since staging read it, but it never shrinks.
+    -- The lake may have grown since staging read it, but it never shrinks. Rows that it lost before it was mended
+    -- stay in Gold, which is then their only copy.
     select
         'rows that the lake does not have' as balance,
         count(*) as amount
@@ -39,6 +40,9 @@ from (
     where not exists (
         select 1 from {{ source('control', 'activity_log') }} as written
         where written.record_id = staged.record_id
+    ) and not exists (
+        select 1 from {{ activity }} as mended
+        where mended.task_name = 'mend_control_tables' and mended.load_date_utc > staged.load_date_utc
     )
 ) as amounts
 group by balance

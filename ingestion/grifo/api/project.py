@@ -103,12 +103,12 @@ class Project:
     def release(self, batch_id: str, *, reason: str) -> RunResult:
         from grifo.api import runs
 
-        return runs.release(self.config(), self.observer, batch_id, _checked(reason))
+        return runs.release(self.config(), self.observer, batch_id, _not_blank(reason))
 
     def discard(self, batch_id: str, *, reason: str, refetch: bool = False) -> RunResult:
         from grifo.api import runs
 
-        return runs.discard(self.config(), self.observer, batch_id, _checked(reason), refetch=refetch)
+        return runs.discard(self.config(), self.observer, batch_id, _not_blank(reason), refetch=refetch)
 
     def recheck(self, *targets: str) -> RunResult:
         """A target is a batch or a selector. With none, every held batch is judged again."""
@@ -125,7 +125,7 @@ class Project:
         """Returns the lease that was taken from its owner."""
         from grifo.lake.locks import force_release
 
-        return force_release(self._lake(), key, _checked(reason))
+        return force_release(self._lake(), key, _not_blank(reason))
 
     def propose(self, finding_id: str, *, apply: bool = False) -> Proposal:
         """The YAML edit that answers a finding. With `apply` it is written too."""
@@ -236,7 +236,14 @@ class Project:
         return Lake.of(self.root, self.environment)
 
 
-def _checked(reason: str) -> str:
+def _not_blank(reason: str) -> str:
     if not reason.strip():
         raise UsageError("The reason is recorded for whoever looks later, so it cannot be blank.")
+    return reason
+
+
+def _checked(reason: str) -> str:
+    """For a correction, which needs more than a ticket's number."""
+    if not any(map(str.isalpha, reason)):
+        raise UsageError("The reason is recorded for whoever looks later, so say it in words.")
     return reason

@@ -171,6 +171,12 @@ class _Ledger:
         volume = {"row_count": batch.landing.counts.rows} | _expected(batch)
         return "control.quarantine", self._record(entry, batch) | event | volume
 
+    def _correction(
+        self, entry: Entry, action: str, *, reason: str, actor: str, rows: int, batch: Batch | None = None
+    ) -> tuple[str, Row]:
+        event = {"action": action, "reason": reason, "actor": actor, "event_at": entry.at, "row_count": rows}
+        return "control.corrections", self._record(entry, batch, action) | event
+
     def _commit(self, intent: Publishing | Replaying, batch: Batch | None, settled_at: datetime) -> TableRows:
         # After a crash the commit is noticed much later than it was made.
         is_prompt = self._journal.entry(self._state.position).run_id == intent.run_id

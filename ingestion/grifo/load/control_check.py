@@ -113,7 +113,7 @@ def _mend(lake: Lake, lacking: list[str], *, damaged: set[str]) -> list[str]:
         except GrifoError as error:
             if error.transient:
                 raise
-            remarks.append(f"The control rows of {schema}.{name} could not be checked. {error}")
+            remarks.append(f"The control rows of {schema}.{name} could not be checked. {error.message}")
             continue
         for table, row in rows:
             control.add(table, [row] if table in lacking else [], maybe_written=True)

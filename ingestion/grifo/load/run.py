@@ -47,6 +47,9 @@ class Run:
             # Loads need only the Bronze lakehouse, so they go on, and the run fails at its end.
             self.control_check = ControlCheck(failure=as_grifo_error(error))
         self.remarks += self.control_check.remarks
+        for remark in self.control_check.remarks:
+            about = {"task_name": "mend_control_tables", "activity": "task", "layer": "other", "status": "warned"}
+            self.log.activity(self.started_at, None, **about, message=remark, runbook_ref="OPS-DAMAGE-01")
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 from graphlib import TopologicalSorter
 
 import click
@@ -71,6 +72,11 @@ def test_every_column(table):
     sections = dict(part.split("\n", 1) for part in page("tables").split("\n## ")[1:])
     text = sections[table] + sections["In every control and catalog table"]
     assert missing(METADATA_TABLES.get(table, LINEAGE_COLUMNS), text) == []
+
+
+def test_the_sources_and_the_page_of_the_tables_are_those_that_the_declarations_give():
+    written = runpy.run_path(str(REPOSITORY / "tools/references.py"))["references"]()
+    assert [path.name for path, text in written.items() if path.read_text() != text] == [], "run `make references`"
 
 
 def test_every_gold_and_governance_model():

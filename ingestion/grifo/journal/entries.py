@@ -143,6 +143,30 @@ class Replaying(_Entry, frozen=True, kw_only=True):
     value_like_names: tuple[str, ...] = ()
 
 
+class Retracting(_Entry, frozen=True, kw_only=True):
+    """A published batch is about to leave the table. It counts only once a Committed entry names it.
+
+    `columns` are the table's as they would be without the batch. With `refetch`, the source is asked for it again.
+    """
+
+    batch_id: str
+    reason: str
+    actor: str
+    columns: tuple[LandedColumn, ...]
+    refetch: bool = False
+
+
+class Refreshing(_Entry, frozen=True, kw_only=True):
+    """From here on the source is read as if for the first time."""
+
+    reason: str
+    actor: str
+
+
+class Refreshed(_Entry, frozen=True, kw_only=True):
+    """A full refresh has taken every file of the source."""
+
+
 class Committed(_Entry, frozen=True, kw_only=True):
     """The table holds the commit announced at position `intent`."""
 
@@ -162,6 +186,19 @@ class Notice(_Entry, frozen=True, kw_only=True):
     finding: Finding | None = None
 
 
+# Each announces a Delta commit.
+Intent = Publishing | Replaying | Retracting
+
 Entry = (
-    Described | Manifest | Renamed | Verdict | Resolution | Publishing | Replaying | Committed | Fingerprinted | Notice
+    Described
+    | Manifest
+    | Renamed
+    | Verdict
+    | Resolution
+    | Intent
+    | Committed
+    | Refreshing
+    | Refreshed
+    | Fingerprinted
+    | Notice
 )

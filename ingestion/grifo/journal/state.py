@@ -13,24 +13,29 @@ from grifo.journal.entries import (
     Description,
     Entry,
     Fingerprinted,
+    Intent,
     Landing,
     Manifest,
     Notice,
     Publishing,
+    Refreshed,
+    Refreshing,
     Renamed,
     Replaying,
     Resolution,
+    Retracting,
     Verdict,
 )
 from grifo.journal.records import LandedColumn, RawFile
 
-BatchStatus = Literal["extracted", "approved", "held", "failed", "published", "discarded"]
+BatchStatus = Literal["extracted", "approved", "held", "failed", "published", "discarded", "retracted"]
 
 
 class Batch(Struct):
     """`verdicts` are journal positions. `landing` leaves out the columns, which the entries have.
 
-    `renamed` has, by source key, the present name of each file that has moved since.
+    `renamed` has, by source key, the present name of each file that has moved since. `retractions` are the positions
+    of the entries that took it out of Bronze; it keeps the `publish_seq` that it last had.
     """
 
     manifest: Manifest
@@ -46,6 +51,7 @@ class Batch(Struct):
     published_by: str | None = None
     renamed: dict[str, str] = {}
     doubted_names: tuple[str, ...] = ()
+    retractions: list[int] = []
 
     @property
     def id(self) -> str:
@@ -68,6 +74,14 @@ class Batch(Struct):
         return stable_id(self.name_of(file)) if file.source_key in self.renamed else file.source_key
 
 
+class Refresh(Struct):
+    """A full refresh that began after batch number `after`. It is open until all of the source has been taken."""
+
+    after: int
+    batch_ids: list[str] = []
+    is_open: bool = True
+
+
 class State(Struct):
     """`batches` are in order of extraction. `fence` is the position of the last intent that reached Bronze.
 
@@ -84,14 +98,23 @@ class State(Struct):
     publish_seq: int = 0
     generation: int = 0
     fence: int = 0
-    intents: dict[int, Publishing | Replaying] = {}
+    intents: dict[int, Intent] = {}
     pii: dict[str, str] = {}
     masked_names: dict[str, str] = {}
     cleared_names: set[str] = set()
     notices: dict[str, int] = {}
+    refreshes: list[Refresh] = []
 
     def with_status(self, *statuses: BatchStatus) -> list[Batch]:
         return [batch for batch in self.batches.values() if batch.status in statuses]
+
+    def since_refresh(self) -> list[Batch]:
+        """The batches that tell what was taken from the source: all, or those since the last full refresh began."""
+        return list(self.batches.values())[self.refreshes[-1].after if self.refreshes else 0 :]
+
+    @property
+    def open_refresh(self) -> Refresh | None:
+        return self.refreshes[-1] if self.refreshes and self.refreshes[-1].is_open else None
 
     def latest_by_source(self) -> dict[str, Batch]:
         """By `Batch.known_as`."""
@@ -109,7 +132,7 @@ class State(Struct):
                 self.first_seen_at = self.first_seen_at or entry.at
                 self._hide_undeclared(self.columns)
             case Manifest():
-                self.batches[entry.batch_id] = Batch(entry)
+                self._add(entry)
             case Renamed():
                 self._rename(entry.names)
             case Verdict():
@@ -118,11 +141,17 @@ class State(Struct):
                 batch = self.batches[entry.batch_id]
                 batch.was_released = entry.decision == "released"
                 batch.status = "approved" if batch.was_released else "discarded"
-                batch.refetch = entry.refetch
+                self._set_refetch(batch, entry.refetch)
                 self.cleared_names.update(batch.doubted_names if batch.was_released else ())
             case Publishing() | Replaying():
                 self.intents[self.position] = entry
                 self._mask(entry.value_like_names)
+            case Retracting():
+                self.intents[self.position] = entry
+            case Refreshing():
+                self.refreshes.append(Refresh(after=len(self.batches)))
+            case Refreshed():
+                self.refreshes[-1].is_open = False
             case Committed():
                 self._commit(entry)
                 self._hide_undeclared(self.columns)
@@ -133,6 +162,19 @@ class State(Struct):
                 self.notices.pop(entry.topic, None)
             case Notice():
                 self.notices[entry.topic] = self.position
+
+    def _add(self, manifest: Manifest) -> None:
+        self.batches[manifest.batch_id] = Batch(manifest)
+        if (refresh := self.open_refresh) and not (manifest.cursor and manifest.cursor.is_backfill):
+            refresh.batch_ids.append(manifest.batch_id)
+            # One answer to a query is the whole source. Files come in many batches.
+            refresh.is_open = manifest.files[0].is_known_by_name
+
+    def _set_refetch(self, batch: Batch, refetch: bool) -> None:
+        batch.refetch = refetch
+        if refetch and self.refreshes and batch.id in self.refreshes[-1].batch_ids:
+            # To ask again for what a full refresh read is to make another.
+            self.refreshes.append(Refresh(after=len(self.batches)))
 
     def _rename(self, names: dict[str, str]) -> None:
         # A file that another took the place of is gone, as the oldest of a rotation is. No name may find it again.
@@ -177,6 +219,9 @@ class State(Struct):
             for batch_id, landing in intent.landings.items():
                 self.batches[batch_id].landing = landing
             return
+        if isinstance(intent, Retracting):
+            self._retract(intent, position=entry.intent)
+            return
         batch = self.batches[intent.batch_id]
         batch.status, batch.published_at, batch.published_by = "published", intent.at, intent.run_id
         batch.landing = structs.replace(intent.landing, columns=())
@@ -184,6 +229,14 @@ class State(Struct):
         is_newest = batch.seq > self.columns_batch_seq
         self.columns = merge_columns(self.columns, intent.landing.columns, is_newest=is_newest)
         self.columns_batch_seq = max(batch.seq, self.columns_batch_seq)
+
+    def _retract(self, intent: Retracting, position: int) -> None:
+        batch = self.batches[intent.batch_id]
+        batch.status, batch.published_at = "retracted", None
+        batch.retractions.append(position)
+        self._set_refetch(batch, intent.refetch)
+        self.columns = {column.name: column for column in intent.columns}
+        self.columns_batch_seq = max((other.seq for other in self.with_status("published")), default=0)
 
 
 def merge_columns(

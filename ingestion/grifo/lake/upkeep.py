@@ -7,19 +7,17 @@ are Blob Batch requests, which OneLake refuses.
 import re
 import tempfile
 import time
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 from deltalake import DeltaTable
-from deltalake.transaction import RemoveAction
 
-from grifo.core.engine import ROW_GROUP_ROWS, connect, fetch_rows
+from grifo.core.engine import connect
 from grifo.core.scratch import process_folder
-from grifo.core.sql import literal, parquet
 from grifo.lake.damage import LOG, WholeTable
-from grifo.lake.delta import STATISTICS, add_file, columns_of, commit, empty_select, properties
+from grifo.lake.delta import STATISTICS, columns_of, commit, properties
 from grifo.lake.lakehouse import Lakehouse, table_key
+from grifo.lake.rewrite import removal, write_anew
 
 FILE_BYTES = 128 * 2**20
 LOG_DAYS = 30
@@ -83,19 +81,7 @@ def _groups(sizes: dict[str, int]) -> Iterator[list[str]]:
 
 
 def _merge(lakehouse: Lakehouse, schema: str, name: str, found: WholeTable, group: list[str], scratch: Path) -> None:
-    columns, merged = columns_of(found.table), scratch / "merged.parquet"
-    files = parquet(*(lakehouse.local_copy(f"{table_key(schema, name)}/{path}", scratch) for path in group))
-    options = f"format parquet, row_group_size {ROW_GROUP_ROWS}, row_group_size_bytes '48MB'"
+    copies = [lakehouse.local_copy(f"{table_key(schema, name)}/{path}", scratch) for path in group]
     with connect() as connection:
-        select = f"{empty_select(columns)} union all by name select * from {files}"
-        (written,) = fetch_rows(connection, f"copy ({select}) to {literal(merged)} ({options}, return_stats)")
-    ranges = {
-        column: (int(statistics["min"]), int(statistics["max"]))
-        for column in filter(None, properties(columns)[STATISTICS].split(","))
-        if column in columns and "min" in (statistics := written["column_statistics"].get(f'"{column}"', {}))
-    }
-    path = f"{group[0][:8]}-merged-{uuid.uuid4().hex}.parquet"
-    added = add_file(lakehouse, schema, name, merged, path, rows=written["count"], ranges=ranges, is_new_data=False)
-    now = int(time.time() * 1000)
-    removed = (RemoveAction(old, data_change=False, deletion_timestamp=now, size=found.files[old]) for old in group)
-    commit(lakehouse, schema, name, found.table, [added, *removed])
+        added = write_anew(connection, lakehouse, schema, name, found, copies, scratch, beside=group[0])
+    commit(lakehouse, schema, name, found.table, [added, *(removal(found, path, is_change=False) for path in group)])

@@ -99,7 +99,7 @@ class _Ledger:
                 about = {"run_id": entry.run_id, "entity_id": self._entity_id, "snapshot_date": entry.at.date()}
                 yield "control.findings", about | finding_row(state, entry, entry.finding)
         batch = state.batches[intent.batch_id] if isinstance(intent, Publishing) else None
-        if intent:
+        if isinstance(intent, Publishing | Replaying):
             yield from self._commit(intent, batch, entry.at)
         if isinstance(entry, Described | Verdict | Committed):
             yield from self._column_versions(intent or entry, batch)

@@ -1,24 +1,26 @@
-"""Adds audited Parquet files to Bronze in one fenced Delta commit.
+"""Changes a Bronze table in one fenced Delta commit.
 
 The journal announces each commit before it is tried, and the commit carries the announcement's position as the
 version of one application transaction, the fence. So the table tells which announcement came true, and Delta refuses
 a commit made against a snapshot in which the fence has since moved.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from deltalake import DeltaTable, Transaction
-from deltalake.transaction import AddAction
+from deltalake.transaction import AddAction, RemoveAction
 
 from grifo.audit.masking import value_like_names
 from grifo.audit.staging import Staged, lineage_columns
+from grifo.core.engine import Connection
 from grifo.core.types import delta_type
-from grifo.journal.entries import Committed, Publishing, Replaying, Work
+from grifo.journal.entries import Committed, Intent, Publishing, Replaying, Retracting, Work
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch
-from grifo.lake.damage import drop_log
+from grifo.lake.damage import drop_log, whole_table
 from grifo.lake.delta import ConflictError, add_file, columns_of, commit, open_or_create, open_with
 from grifo.lake.lakehouse import DamagedTableError
+from grifo.lake.rewrite import files_with, remove_rows
 from grifo.load.bronze_check import FENCE, journal_behind, measure
 from grifo.load.session import Session, needs_replay
 
@@ -54,6 +56,29 @@ def replace_all(session: Session, intent: Replaying, batches: Sequence[tuple[Bat
     _commit(session, table, intent, batches)
 
 
+def replace_rows(
+    session: Session,
+    connection: Connection,
+    intent: Intent,
+    *,
+    of: Collection[Batch],
+    where: str = "true",
+    adding: Sequence[tuple[Batch, Staged]] = (),
+) -> None:
+    """Takes out those rows of some batches that meet `where`, which is SQL for `connection`, and adds staged batches.
+
+    The caller holds `rewrite_lock`. Once `intent` is committed, the state must count the rows as the table then does.
+    """
+    found = whole_table(session.bronze, *session.table)
+    if not found or _fence(session, found.table) < session.state.fence:
+        raise needs_replay(session.entity, "The Bronze table lacks batches that were published to it.")
+    numbers = [batch.seq for batch in of]
+    condition = f"list_contains({numbers}::bigint[], _batch_seq) and ({where})"
+    paths = files_with(found, "_batch_seq", numbers)
+    removal = remove_rows(connection, session.bronze, *session.table, found, paths, condition, session.scratch)
+    _commit(session, found.table, intent, adding, removal)
+
+
 def _with_lineage(session: Session, columns: Sequence[LandedColumn]) -> dict[str, str]:
     return {column.name: column.type for column in columns} | lineage_columns(session.entity)
 
@@ -70,21 +95,28 @@ def _fence(session: Session, table: DeltaTable) -> int:
 
 
 def _commit(
-    session: Session, table: DeltaTable, intent: Publishing | Replaying, batches: Sequence[tuple[Batch, Staged]]
+    session: Session,
+    table: DeltaTable,
+    intent: Intent,
+    batches: Sequence[tuple[Batch, Staged]],
+    removal: Sequence[AddAction | RemoveAction] = (),
 ) -> None:
     session.check_lock()
     position = session.journal.append(intent)
     actions = [_add(session, position, batch, staged) for batch, staged in batches if staged.landing.counts.rows]
-    names = [FENCE, *(f"grifo-batch-{batch.id}" for batch, _ in batches)]
+    versions = {FENCE: position} | {f"grifo-batch-{batch.id}": position for batch, _ in batches}
+    if isinstance(intent, Retracting):
+        # Delta cannot forget a transaction, so this version stands for none.
+        versions[f"grifo-batch-{intent.batch_id}"] = 0
     session.check_lock()
     try:
         commit(
             session.bronze,
             *session.table,
             table,
-            actions,
+            [*removal, *actions],
             replacing_with=_with_lineage(session, intent.columns) if isinstance(intent, Replaying) else None,
-            transactions=[Transaction(name, position) for name in names],
+            transactions=[Transaction(name, version) for name, version in versions.items()],
         )
     except ConflictError:
         session.check_lock()

@@ -98,6 +98,7 @@ def test_each_doubt_is_loud_and_an_ordinary_header_raises_none(clinic):
     assert [name for source in ORDINARY for name in names(clinic, source) if "masked" in name] == []
 
 
+@pytest.mark.slow
 def test_no_doubted_name_is_printed_sent_or_written_outside_bronze(clinic):
     clinic.grifo("generate")
     dbt(clinic, "build")
@@ -153,6 +154,7 @@ def test_with_column_names_declared_no_other_name_leaves(project):
     assert "zebra_mail" in project.values("select column_name from catalog.columns where pii_kind = 'email'")
 
 
+@pytest.mark.slow
 def test_pii_found_under_a_masked_name_stays_out_of_silver_once_it_is_declared(tmp_path):
     project = new_project(tmp_path)
     project.write("grifo.yml", "environments: {dev: {column_names: declared}}")

@@ -2,11 +2,12 @@
 
 import json
 
+import pytest
 import yaml
 
 from support.dbt import dbt, new_project, snapshot
 
-KEY = {"name": "id", "type": "integer", "max": "9", "tolerance": "50%"}
+KEY = {"name": "id", "type": "integer"}
 PARENTS = {
     "Append": {"columns": [KEY]},
     "Bare": {},
@@ -14,6 +15,7 @@ PARENTS = {
 }
 
 
+@pytest.mark.slow
 def test_a_parent_that_comes_again_keeps_only_its_new_items(tmp_path):
     project = new_project(tmp_path)
     entities = []
@@ -42,3 +44,30 @@ def test_a_parent_that_comes_again_keeps_only_its_new_items(tmp_path):
         "Bare": ["1b", "3e", "4h"],
         "Snapshot": ["1b", "4h"],
     }
+
+
+@pytest.mark.slow
+def test_a_late_release_and_a_corrected_file_leave_the_items_of_the_right_version(tmp_path):
+    project = new_project(tmp_path)
+    orders = {"name": "Orders", "path": "data/*.json", "primary_key": ["id"], "columns": [KEY | {"max": "9"}]}
+    lines = {"name": "Lines", "parent": "Orders", "records": "lines", "primary_key": ["sku"]}
+    entities = [lines | {"columns": [{"name": "sku"}, {"name": "version"}]}, orders]
+    project.yaml("Sales_Shop.yml", yaml.safe_dump({"config": {"source_type": "file"}, "entities": entities}))
+    project.grifo("generate")
+
+    def deliver(name, *orders):
+        records = [{"id": key, "lines": [{"sku": sku, "version": name} for sku in skus]} for key, skus in orders]
+        project.write(f"data/{name}.json", json.dumps(records))
+
+    def run(expect=0):
+        project.grifo("run", expect=expect)
+        return sorted(row["sku"] + row["version"] for row in snapshot(project, "silver")["sales_shop__lines"])
+
+    deliver("1", (1, "ab"), (2, "c"), (10, "x"))
+    deliver("2", (1, "a"))
+    assert run(expect=3) == ["a2"]
+    (held,) = project.values("select batch_id from control.quarantine")
+    project.grifo("quarantine", "release", held, "--reason", "Only order 10 is wrong")
+    assert run() == ["a2", "c1"]
+    deliver("2", (3, "d"))
+    assert run() == ["a1", "b1", "c1", "d2"]

@@ -14,13 +14,15 @@ from msgspec import structs
 from grifo.core.scratch import scratch_file
 from grifo.read.bad_lines import BROKEN_QUOTE, TextTable, find_bad_lines, quoted_values
 from grifo.read.cells import filled
-from grifo.read.decoding import CHUNK_BYTES, as_utf8, not_utf8
+from grifo.read.decoding import as_utf8, not_utf8
 from grifo.read.grid import END_OF_FILE, grid_part, no_rows, total_row_notes
 from grifo.read.groups import Header
 from grifo.read.layout import HEAD_ROWS, Layout, text_layout
 from grifo.read.limits import MAX_RECORD_BYTES, check_columns, record_too_long
 from grifo.read.part import BatchFile, Part, Reading, lines_of, unreadable
 
+# Each chunk is searched several times, which is far quicker while it fits in the processor's cache.
+CHUNK_BYTES = 2**18
 _UNIT_SEPARATOR = "\x1f"
 
 

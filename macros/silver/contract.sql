@@ -1,26 +1,27 @@
-{# What the generated YAML says about the entity of a Silver model, of its rejects, or of a test on either. #}
-{% macro silver_contract(bronze) %}
-    {% set own = model.config.get('meta', {}).get('grifo') %}
-    {% set name = 'model.' ~ project_name ~ '.' ~ bronze.schema ~ '__' ~ bronze.identifier %}
-    {{ return(own or graph.nodes[name].config.meta.grifo) }}
-{% endmacro %}
-
-
 {#
     What the macros in a Silver model go by. While the materialization renders the model, that is its plan for this
     build. For `dbt compile`, `dbt show` and sqlfluff it is a full build from a lake that matches the contract.
 #}
 {% macro silver_build() %}
-    {% if model.get('grifo_build') %}
-        {{ return(model.grifo_build) }}
-    {% endif %}
-    {% set bronze = source(*model.sources[0]) %}
-    {{ return(grifo.full_build(bronze, grifo.silver_contract(bronze), stored_types=none, suspects=[])) }}
+    {{ return(model.get('grifo_build') or grifo.full_build(model)) }}
 {% endmacro %}
 
 
-{# `stored_types` has the type of each Bronze column. `suspects` are those that the audit took for personal data. #}
-{% macro full_build(bronze, contract, stored_types, suspects) %}
+{# The same for a test, of the model that it is attached to. #}
+{% macro tested_build() %}
+    {{ return(grifo.full_build(graph.nodes[model.attached_node])) }}
+{% endmacro %}
+
+
+{#
+    `node` is a Silver model, which has the contract in its YAML, or the rejects of one. `stored_types` has the type of
+    each Bronze column. `suspects` are the columns that the audit took for personal data.
+#}
+{% macro full_build(node, stored_types=none, suspects=[]) %}
+    {% set bronze = source(*node.sources[0]) %}
+    {% set own_contract = node.config.get('meta', {}).get('grifo') %}
+    {% set main_model = 'model.' ~ node.package_name ~ '.' ~ node.sources[0] | join('__') %}
+    {% set contract = own_contract or graph.nodes[main_model].config.meta.grifo %}
     {% set withheld = contract.columns | selectattr('name', 'in', suspects)
         | rejectattr('silver') | rejectattr('classified') | map(attribute='name') | list %}
     {% set kept = contract.columns | rejectattr('silver', 'eq', 'drop') | map(attribute='name') | list %}
@@ -33,7 +34,7 @@
         'bronze': bronze,
         'contract': contract,
         'stored_types': stored_types,
-        'is_rejects': not model.config.get('meta', {}).get('grifo'),
+        'is_rejects': not own_contract,
         'is_hashed': contract.columns | selectattr('silver', 'eq', 'hash') | list != [],
         'key': key,
         'cursor': cursor,

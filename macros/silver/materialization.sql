@@ -8,7 +8,7 @@
     {{ run_hooks(pre_hooks, inside_transaction=false) }}
     {{ run_hooks(pre_hooks, inside_transaction=true) }}
 
-    {% set build = grifo.plan_build(source(*model.sources[0]), existing) %}
+    {% set build = grifo.plan_build(existing) %}
     {% set changes = {'row_count': build.rows_before, 'inserted': 0, 'updated': 0} %}
     {% set statements = [] %}
     {% set is_replaced = not build.is_current and (not build.is_incremental or build.contract.mode == 'snapshot') %}

@@ -1,6 +1,7 @@
 {# Asks the lake and the warehouse what this build must do. It fails rather than build from a damaged lake. #}
-{% macro plan_build(bronze, existing) %}
-    {% set contract = grifo.silver_contract(bronze) %}
+{% macro plan_build(existing) %}
+    {% set build = grifo.full_build(model) %}
+    {% set bronze, contract = build.bronze, build.contract %}
     {% set stored_types = {} %}
     {% for column in adapter.get_column_schema_from_query('select * from ' ~ bronze ~ ' where 1 = 0') %}
         {% do stored_types.update({column.column: column.dtype | string}) %}
@@ -9,10 +10,9 @@
     {% set last = logged if existing else {} %}
 
     {#- Deliveries first. They are written last, so a batch is never seen without the PII that was found in it. -#}
-    {% set build = grifo.full_build(bronze, contract, stored_types, suspects=[]) %}
     {% set lake = grifo.first_row(grifo.lake_account_sql(build, last)) %}
     {% set catalog = grifo.ask_catalog(bronze, contract, stored_types) %}
-    {% set build = grifo.full_build(bronze, contract, stored_types, catalog.suspects) %}
+    {% set build = grifo.full_build(model, stored_types, catalog.suspects) %}
     {% set types = stored_types.items() | selectattr(0, 'in', build.shown + build.key + [build.cursor]) | sort %}
     {#- A child follows its parent's rows, so it is built anew whenever those may have changed. -#}
     {% set parent = grifo.first_row(grifo.last_build_sql(ref(contract.parent))) if contract.get('parent') else {} %}

@@ -1,12 +1,11 @@
 {#
-    Sets a whole Silver table, or with `rejects` its rejects, against the journal's counts, which no model computes.
+    Sets a whole Silver table, or its rejects, against the journal's counts, which no model computes.
     It returns each batch with too many rows or too few, and batch 0 if the table is not as its last build left it.
+    Its only parent is the model, or selecting a source would select it too. Format 1 passed `bronze` and `rejects`.
 #}
-{% test reconciles_with_bronze(model, bronze, rejects=false) %}
-    {%- do grifo.depend_on_lake() -%}
+{% test reconciles_with_bronze(model, bronze=none, rejects=false) %}
     {%- if execute -%}
-        {%- set build = grifo.full_build(bronze, grifo.silver_contract(bronze), stored_types=none, suspects=[]) -%}
-        {%- do build.update({'is_rejects': rejects}) -%}
+        {%- set build = grifo.tested_build() -%}
 {{ grifo.unreconciled_batches(build, model) }}
 union all
 select 0 as batch_seq, built.found_rows, logged.row_count as fewest_rows, logged.row_count as most_rows
@@ -17,11 +16,11 @@ cross join (
         coalesce(sum({{ grifo.fingerprint(build) }}), 0) as fingerprint,
         coalesce(sum(row_count), 0) as landed_rows,
         max(publish_seq) as publish_seq
-    from ({{ grifo.deliveries(bronze) }}) as published
+    from ({{ grifo.deliveries(build.bronze) }}) as published
 ) as journal
 where
     built.found_rows <> logged.row_count
     or logged.fingerprint <> journal.fingerprint
-    or (select count(*) from {{ bronze }} as bronze where bronze._publish_seq <= journal.publish_seq) <> journal.landed_rows
+    or (select count(*) from {{ build.bronze }} as bronze where bronze._publish_seq <= journal.publish_seq) <> journal.landed_rows
     {%- endif -%}
 {% endtest %}

@@ -71,18 +71,24 @@ def _snapshot_statuses(oldest_first: list[Batch]) -> Iterator[tuple[tuple[str, s
 
 def _corrections(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
     """A file is superseded by a later one of its name. What a database or an API answers has a new name each time."""
-    # Format 1 held a renamed file as a duplicate, and took the new file of the old name for its correction.
-    moved = {
-        (batch.manifest.run_id, file.sha256)
-        for batch in state.with_status("held", "discarded")
-        for file in batch.manifest.files
-        if batch.manifest.format_version == 1
-    }
-    earlier: dict[str, tuple[Batch, RawFile]] = {}
+    latest: dict[str, tuple[Batch, RawFile]] = {}
+    replaced: list[tuple[Batch, RawFile, str]] = []
     for batch in state.with_status("published"):
         for file in batch.manifest.files:
-            name = batch.known_as(file)
-            old_batch, old_file = earlier.get(name, (batch, file))
-            if old_batch is not batch and (batch.manifest.run_id, old_file.sha256) not in moved:
-                yield (old_batch.id, old_file.source_key), "superseded"
-            earlier[name] = batch, file
+            old_batch, old_file = latest.get(batch.known_as(file), (batch, file))
+            if old_batch is not batch:
+                replaced.append((old_batch, old_file, batch.manifest.run_id))
+            latest[batch.known_as(file)] = batch, file
+    counted = {file.sha256 for _, file in latest.values()}
+    moved = _held_for_a_rename(state)
+    for batch, file, run_id in replaced:
+        if (run_id, file.sha256) in moved and file.sha256 not in counted:
+            counted.add(file.sha256)
+        else:
+            yield (batch.id, file.source_key), "superseded"
+
+
+def _held_for_a_rename(state: State) -> set[tuple[str, str]]:
+    """Format 1 held a rotated file as a duplicate, and in the same run took its successor for its correction."""
+    manifests = (batch.manifest for batch in state.with_status("held", "discarded"))
+    return {(old.run_id, file.sha256) for old in manifests if old.format_version == 1 for file in old.files}

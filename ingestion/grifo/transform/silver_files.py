@@ -10,7 +10,7 @@ from msgspec import structs
 from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity
 from grifo.core.names import stable_id
 from grifo.transform.jinja_text import MEANS_SOMETHING_TO_JINJA, jinja_literal
-from grifo.transform.silver_sql import bronze_source, model_name, model_sql, rejects_sql, treatment
+from grifo.transform.silver_sql import model_name, model_sql, rejects_sql, treatment
 
 SILVER_FOLDER = "models/silver"
 GENERATED = "Written by `grifo generate`"
@@ -128,20 +128,19 @@ def _model_properties(entity: Entity) -> list[dict[str, Any]]:
             "name": name,
             "description": _description(entity.description, f"{grain} of {entity.id}."),
             "config": {"meta": {"grifo": _contract(entity) | {"version": model_version(entity)}}},
-            "data_tests": [_reconciliation(name, bronze=bronze_source(entity))],
+            "data_tests": [_reconciliation(name)],
             "columns": columns,
         },
         {
             "name": rejects,
             "description": f"The current rows of {entity.id} that break its contract. `_violations` names the rules.",
-            "data_tests": [_reconciliation(rejects, bronze=bronze_source(entity), rejects=True)],
+            "data_tests": [_reconciliation(rejects)],
         },
     ]
 
 
-def _reconciliation(model: str, **arguments: object) -> dict[str, Any]:
-    test = {"name": f"{model}__reconciles", "arguments": arguments, "config": {"tags": [WHOLE_TABLE_TAG]}}
-    return {"grifo.reconciles_with_bronze": test}
+def _reconciliation(model: str) -> dict[str, Any]:
+    return {"grifo.reconciles_with_bronze": {"name": f"{model}__reconciles", "config": {"tags": [WHOLE_TABLE_TAG]}}}
 
 
 def _column_description(column: Column) -> str:

@@ -26,10 +26,6 @@ def model_name(entity: Entity) -> str:
     return f"{entity.bronze_schema}__{entity.bronze_table}"
 
 
-def bronze_source(entity: Entity) -> str:
-    return f"source('{entity.bronze_schema}', '{entity.bronze_table}')"
-
-
 def model_sql(entity: Entity) -> str:
     is_snapshot = entity.load.mode == "snapshot"
     if not entity.primary_key:
@@ -49,7 +45,8 @@ def _model(steps: list[str], last: str) -> str:
 
 
 def _cleaned_rows(entity: Entity, condition: str | None) -> list[str]:
-    delivered = f"delivered as (\n    {{{{ grifo.delivered_rows({bronze_source(entity)}) }}}}\n)"
+    bronze = f"source('{entity.bronze_schema}', '{entity.bronze_table}')"
+    delivered = f"delivered as (\n    {{{{ grifo.delivered_rows({bronze}) }}}}\n)"
     if not entity.parent_entity:
         return [delivered, _cleaned(entity, "delivered", condition)]
     listed = f"""

@@ -3,10 +3,17 @@
 import hashlib
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
+import duckdb
 import pytest
+from sqlfluff.dialects.dialect_tsql_keywords import RESERVED_KEYWORDS
 
+from grifo.transform.silver_sql import RESERVED_WORDS
+from support import REPOSITORY
 from support.dbt import dbt, failed, new_project, snapshot, warehouse
 from support.workspace import Workspace
 
@@ -54,6 +61,7 @@ def story(tmp_path_factory):
             return dbt(project, "build", "--select", "silver", **options), snapshot(project, "silver")
 
     declare(project, PEOPLE, "string")
+    alone = dbt(project, "build", "--select", "+hr_app__people")
     _, before_any_load = build("")
 
     rows = (
@@ -79,6 +87,32 @@ def story(tmp_path_factory):
 def test_silver_builds_before_the_first_load_and_without_a_key(story):
     assert len(story.before_any_load) == 6
     assert not any(story.before_any_load.values())
+
+
+def test_a_model_builds_and_passes_its_tests_without_its_rejects(story):
+    assert {node.name for node in story.alone.nodes} >= {"hr_app__people", "hr_app__people__reconciles"}
+    assert "hr_app__people__rejects" not in story.alone.output
+
+
+@pytest.mark.slow
+def test_generated_models_pass_sqlfluff(story, tmp_path):
+    copy = Workspace(shutil.copytree(story.project.root, tmp_path / "copy"))
+    shutil.copy(REPOSITORY / ".sqlfluff", copy.root)
+    database = {"source_type": "relational", "connection": {"url": "sqlite:///shop.db"}}
+    mapped = {"name": "name", "silver": "hash", "clean": {"map": {"x" * 200: "y"}}}
+    columns = [{"name": "Größe"}, {"name": "2024"}, {"name": "ผู้ซื้อ", "clean": {"trim": True}}, mapped]
+    load = {"mode": "delta", "cursor": "changed"}
+    copy.declare("Sales_Db", database, table="orders", load=load, primary_key=["2024"], columns=columns)
+    copy.grifo("generate")
+    command = [Path(sys.executable).with_name("sqlfluff"), "lint", "--disable-progress-bar", "models/silver"]
+    linted = subprocess.run(command, cwd=copy.root, capture_output=True, text=True)
+    assert linted.returncode == 0, linted.stdout + linted.stderr
+
+
+def test_every_word_that_either_engine_reserves_is_quoted():
+    on_duckdb = duckdb.sql("select keyword_name from duckdb_keywords() where keyword_category <> 'unreserved'")
+    words = {word for (word,) in on_duckdb.fetchall()} | {word.lower() for word in RESERVED_KEYWORDS}
+    assert {word for word in words if word.isidentifier()} <= RESERVED_WORDS
 
 
 def test_pii_is_left_out_hashed_or_kept_and_text_is_cleaned(story):

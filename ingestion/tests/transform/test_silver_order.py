@@ -9,6 +9,7 @@ from itertools import pairwise
 import pytest
 
 from grifo.core import clock
+from release.released import ReleasedWorkspace, check_out, python
 from support.dbt import failed, new_project, warehouse
 from support.http import http_server
 from support.silver import silver_builds
@@ -23,6 +24,7 @@ FILES = f"""
     entities:
       - {{name: PerRun, path: per_run/*.csv, batch: per_run, {KEYED}]}}
       - {{name: Rotated, path: rotated/*.csv, {KEYED}]}}
+      - {{name: Keyless, path: rotated/*.csv, columns: [{{name: id, type: integer}}, {{name: state}}]}}
       - {{name: Undated, path: undated.csv, load: {{mode: snapshot}}, {KEYED}]}}
 """
 DATABASE = f"""
@@ -37,6 +39,11 @@ API = f"""
     entities:
       - {{name: Answered, endpoint: /rows, load: {{mode: delta, cursor: version}}, {KEYED}]}}
 """
+INGEST_AT = """
+import sys, datetime, grifo.cli, grifo.core.clock
+with grifo.core.clock.simulated(datetime.datetime.fromisoformat(sys.argv[1])):
+    grifo.cli.main(["ingest"])
+"""
 RIGHT = {
     "shop_api__answered": [(1, "right")],
     "shop_db__versioned": [(1, "right")],
@@ -44,6 +51,7 @@ RIGHT = {
     "shop_files__per_run": [(1, "right")],
     "shop_files__undated": [(1, "right")],
     "shop_files__rotated": [(1, "first file"), (2, "second file"), (3, "third file")],
+    "shop_files__keyless": [(1, "first file"), (2, "second file"), (3, "third file")],
 }
 
 
@@ -58,12 +66,8 @@ def rotate(project, *names, new_row):
     project.write("rotated/app.csv", f"id,state\n{new_row}\n")
 
 
-def deliver_all(project, server, after_each_load=lambda: None):
-    def load(days_ahead=0):
-        with clock.simulated(NOW + timedelta(days=days_ahead)):
-            project.ingest()
-        after_each_load()
-
+def deliver_all(project, server, load):
+    """`load` is given the time that the machine's clock shows."""
     server.answer = lambda _: [{"id": 1, "state": "wrong", "version": 9}]
     change(project, "create table versioned (id, state, version); insert into versioned values (1, 'wrong', 9)")
     change(project, "create table mistyped (id, state, changed); insert into mistyped values (1, 'old', '2026-05-20')")
@@ -71,19 +75,19 @@ def deliver_all(project, server, after_each_load=lambda: None):
     project.write("per_run/2_fix.csv", "id,state\n1,right\n")
     project.write("rotated/app.csv", "id,state\n1,first file\n")
     project.write("undated.csv", "id,state\n1,wrong\n")
-    load(days_ahead=400)
+    load(NOW + timedelta(days=400))
 
     server.answer = lambda _: [{"id": 1, "state": "right", "version": 10}]
     change(project, "update versioned set state = 'right', version = 10")
     change(project, "update mistyped set state = 'wrong', changed = '2062-05-10'")
     rotate(project, "app.1.csv", "app.csv", new_row="2,second file")
     project.write("undated.csv", "id,state\n1,right\n")
-    load()
+    load(NOW)
 
     # The corrected date is also before the one that the row had at first.
     change(project, "update mistyped set state = 'right', changed = '2026-05-10'")
     rotate(project, "app.2.csv", "app.1.csv", "app.csv", new_row="3,third file")
-    load()
+    load(NOW)
 
 
 def declare(project, server):
@@ -103,7 +107,13 @@ def built(tmp_path_factory):
         declare(project, server)
         project.grifo("generate")
         with silver_builds(project) as silver:
-            deliver_all(project, server, after_each_load=lambda: silver.build("run"))
+
+            def load(moment):
+                with clock.simulated(moment):
+                    project.ingest()
+                silver.build("run")
+
+            deliver_all(project, server, load)
             project.merged_rows = current_rows(project)
             silver.build("build", "--full-refresh")
     return project
@@ -116,6 +126,31 @@ def copy(built, tmp_path):
 
 def test_the_right_row_stands_after_merging_and_after_a_full_refresh(built):
     assert built.merged_rows == current_rows(built) == RIGHT
+
+
+def test_rows_that_the_release_wrote_get_the_right_order_without_their_raw_files(tmp_path):
+    release = check_out(tmp_path / "release")
+    old = ReleasedWorkspace(tmp_path / "project", release)
+    old.grifo("init", ".")
+    with http_server() as server:
+        declare(old, server)
+        deliver_all(old, server, load=lambda moment: python(release, "-c", INGEST_AT, moment.isoformat(), cwd=old.root))
+    old.grifo("generate")
+    shutil.rmtree(old.root / "lake/bronze/Files/raw")
+    # A person's own copies of generated models, which `grifo generate` leaves alone.
+    for model in ("shop_db__mistyped", "shop_files__undated", "shop_files__keyless", "shop_files__keyless__rejects"):
+        text = next(old.root.glob(f"models/silver/*/{model}.sql")).read_text().partition("\n")[2]
+        assert "grifo.silver_" in text
+        old.write(f"models/silver/copy_of_{model}.sql", text)
+
+    project = Workspace(old.root)
+    project.grifo("generate")
+    with silver_builds(project) as silver:
+        silver.build()
+    assert current_rows(project) == RIGHT
+    for model in ("shop_db__mistyped", "shop_files__undated", "shop_files__keyless"):
+        assert project.tuples(f"select id, state from silver.copy_of_{model} order by 1") == RIGHT[model]
+    assert project.tuples("from silver.copy_of_shop_files__keyless__rejects") == []
 
 
 def test_a_renamed_file_is_neither_loaded_again_nor_held(built):
@@ -140,6 +175,7 @@ def test_a_model_that_keeps_the_wrong_row_fails_a_check(copy):
         "shop_db__versioned": ("_cursor_number desc", "cast(_cursor as varchar) desc"),
         "shop_db__mistyped": ("sign(_batch_seq - _last_future_batch_seq) desc,", ""),
         "shop_files__per_run": ("_file_number desc", "len(_raw_file) desc"),
+        "shop_files__keyless": ("        state,", "        upper(state) as state,"),
         "shop_files__rotated": ("where _violations is null", "where _batch_seq > 1"),
     }
     for model, (right, wrong) in faults.items():

@@ -29,7 +29,6 @@ models:
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__accounts__reconciles
-      arguments: {bronze: 'source(''sales_salesforce'', ''accounts'')'}
       config:
         tags: [whole_table]
   columns:
@@ -48,7 +47,6 @@ models:
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__accounts__rejects__reconciles
-      arguments: {bronze: 'source(''sales_salesforce'', ''accounts'')', rejects: true}
       config:
         tags: [whole_table]
 - name: sales_salesforce__opportunities
@@ -70,7 +68,6 @@ models:
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__opportunities__reconciles
-      arguments: {bronze: 'source(''sales_salesforce'', ''opportunities'')'}
       config:
         tags: [whole_table]
   columns:
@@ -90,6 +87,5 @@ models:
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__opportunities__rejects__reconciles
-      arguments: {bronze: 'source(''sales_salesforce'', ''opportunities'')', rejects: true}
       config:
         tags: [whole_table]

@@ -1,5 +1,8 @@
 import os
+import signal
+import time
 
+import psutil
 import pytest
 
 from support.workspace import Workspace
@@ -11,6 +14,24 @@ os.environ.pop("GRIFO_ENV", None)
 @pytest.fixture
 def project(tmp_path):
     return Workspace(tmp_path / "project")
+
+
+@pytest.fixture
+def pause():
+    """Starts a command, and returns once it has stopped itself after a step."""
+    from faults.victim import Victim
+
+    started = []
+
+    def start(project, *command, at):
+        started.append(victim := Victim(project, *command, at=at, by=signal.SIGSTOP))
+        while psutil.Process(victim.process.pid).status() != psutil.STATUS_STOPPED:
+            time.sleep(0.01)
+        return victim
+
+    yield start
+    for victim in started:
+        victim.process.kill()
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -14,6 +14,8 @@ with corrections as (
         events.load_date_utc
     from {{ ref('stg_control__corrections') }} as events
     left join {{ ref('dim_entities') }} as entities on {{ grifo.entity_key('events.entity_id') }} = entities.entity_key
+    -- A rename also has a row for each held batch, which is no correction of its own.
+    where events.action <> 'rename' or events.batch_id is null
 )
 
 {{ grifo.select_contract('corrections') }}

@@ -17,10 +17,20 @@ resolutions as (
     where status <> 'held' and event_number = 1
 ),
 
+-- A batch that is held when its entity is renamed goes with it.
+renames as (
+    select
+        batch_id,
+        entity_id,
+        row_number() over (partition by batch_id order by event_at desc) as recency
+    from {{ ref('stg_control__corrections') }}
+    where action = 'rename' and batch_id is not null
+),
+
 held_batches as (
     select
         holds.batch_id,
-        {{ grifo.star_keys('holds.entity_id', 'holds.event_at') }},
+        {{ grifo.star_keys('coalesce(renames.entity_id, holds.entity_id)', 'holds.event_at') }},
         holds.run_id,
         holds.snapshot_date,
         coalesce(resolutions.status, 'held') as status,
@@ -36,6 +46,7 @@ held_batches as (
             as held_minutes
     from holds
     left join resolutions on holds.batch_id = resolutions.batch_id
+    left join renames on holds.batch_id = renames.batch_id and renames.recency = 1
     left join {{ ref('stg_control__findings') }} as findings on holds.finding_id = findings.finding_id
 )
 

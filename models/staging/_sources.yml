@@ -111,7 +111,7 @@ sources:
     - {name: format_version, description: 'The format of the row, now 1'}
     - {name: load_date_utc, description: When the row was written}
   - name: corrections
-    description: One row for each time that something was taken back.
+    description: One row for each time that something was taken back. A rename also has one for each held batch.
     columns:
     - {name: record_id, description: Derives from what the row records}
     - {name: run_id, description: The run}

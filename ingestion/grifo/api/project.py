@@ -20,7 +20,7 @@ from grifo.core.observer import Observer
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from grifo.api.runs import MaintainResult, ReplayResult, RunResult
+    from grifo.api.runs import DropResult, MaintainResult, ReplayResult, RunResult
     from grifo.api.setup import Deployed, Drift, Generated
     from grifo.core.engine import Connection
     from grifo.govern.explain import Explanation
@@ -120,6 +120,12 @@ class Project:
         from grifo.api import runs
 
         return runs.replay(self.config(), self.observer, entity, reason)
+
+    def drop(self, entity: str, *, reason: str) -> DropResult:
+        """Deletes for good all that an entity stored. The YAML must no longer have it."""
+        from grifo.api import runs
+
+        return runs.drop(self.config(), self.observer, entity, _checked(reason))
 
     def release_lock(self, key: str, *, reason: str) -> Lease:
         """Returns the lease that was taken from its owner."""

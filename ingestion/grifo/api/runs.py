@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from grifo.config.project import Project
+from grifo.core import clock
 from grifo.core.errors import UsageError
 from grifo.core.observer import Observer
 from grifo.govern.history import sync_history
 from grifo.load import ingest as loading
 from grifo.load.outcome import Outcome, exit_status
+from grifo.load.removed import find_removed, retire_removed_entities
 from grifo.load.run import Run
 from grifo.operate.alerts import send_alerts
 
@@ -51,6 +53,13 @@ class ReplayResult(Result):
     batches: int
     rows_landed: int
     rows_invalid: int
+
+
+@dataclass(frozen=True)
+class DropResult(Result):
+    entity_id: str
+    rows_dropped: int
+    silver_tables: list[str]
 
 
 @dataclass(frozen=True)
@@ -131,6 +140,19 @@ def replay(config: Project, observer: Observer, selector: str, reason: str) -> R
     )
 
 
+def drop(config: Project, observer: Observer, selector: str, reason: str) -> DropResult:
+    from grifo.load.removed import drop
+    from grifo.operate.drop_silver import drop_silver
+
+    with started(config, "drop", observer) as run:
+        entity = find_removed(config, run.lake.bronze, selector)
+        # First, since only the journal knows the entity's earlier names.
+        tables = drop_silver(run, entity)
+        rows = drop(run, entity, reason)
+        run.log.pipeline(entity.source.name, "succeeded", run.started_at, clock.now(), 0)
+    return DropResult(run.id, 0, run.remarks, entity.id, rows, tables)
+
+
 def maintain(config: Project, observer: Observer, selectors: Sequence[str], *, verify: bool) -> MaintainResult:
     from grifo.operate.maintain import maintain
 
@@ -165,7 +187,7 @@ def _catch_up(run: Run, *, is_whole_project: bool) -> None:
     """Tells the catalog what became of the YAML since the last run."""
     run.remarks += sync_history(run.project, run.lake, run.id)
     if is_whole_project:
-        loading.retire_removed_entities(run)
+        retire_removed_entities(run)
 
 
 def _alerted(run: Run, steps: Sequence[StepResult]) -> RunResult:

@@ -30,6 +30,7 @@ COMMANDS = {
     "quarantine": "List, release, discard or recheck held batches.",
     "locks": "List or release locks.",
     "replay": "Rebuild a Bronze table from raw, under the current contract.",
+    "drop": "Delete the data of an entity that the YAML no longer has.",
     "propose": "Show or apply the YAML edit that answers a finding.",
     "deploy": "Publish the YAML to an environment's lakehouse.",
     "maintain": "Compact, checkpoint and vacuum the Delta tables.",

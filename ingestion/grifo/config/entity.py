@@ -145,6 +145,7 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     source: Annotated[Source, NOT_A_KEY]
     description: str | None = None
     tags: dict[str, str] = {}
+    renamed_from: str | None = None
     path: str | None = None
     format: FileFormat = FileFormat()
     batch: Literal["per_file", "per_run"] = "per_file"
@@ -171,6 +172,12 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     @property
     def id(self) -> str:
         return f"{self.source.name}.{self.name}"
+
+    @property
+    def former(self) -> "Entity | None":
+        """Only the names of the entity that `renamed_from` means. Without a file's name, that is of the same file."""
+        file, _, name = (self.renamed_from or "").rpartition(".")
+        return Entity(name, Source(file or self.source.name)) if name else None
 
     @property
     def bronze_schema(self) -> str:

@@ -1,5 +1,6 @@
 """A project: its folder, one environment, and its checked configuration."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -79,10 +80,26 @@ def parse_project(root: Path, environment: Environment, files: Mapping[str, byte
         if (first := documents.setdefault(stem, document)) is not document:
             document.report((), f"This file and {first.file} have the same name. Merge them, or rename one.")
             faults += document.faults
+    _check_renames(entities, documents)
     schedule = read_schedule(documents["_scheduler"], entities) if "_scheduler" in documents else Schedule()
     tasks = read_tasks(documents["_tasks"], entities) if "_tasks" in documents else ()
     raise_faults([*faults, *(fault for document in documents.values() for fault in document.faults)])
     return Project(root, environment, tuple(entities), config_version(files), schedule, tasks)
+
+
+def _check_renames(entities: Sequence[Entity], documents: Mapping[str, Document]) -> None:
+    owners = {(entity.bronze_schema, entity.bronze_table): entity for entity in entities}
+    for entity in (entity for entity in entities if entity.renamed_from):
+        former, document = entity.former, documents[entity.bronze_schema]
+        if not former or not re.fullmatch(r"\w+", former.source.name) or not former.bronze_table:
+            message = "Write 'renamed_from' as the old id, such as Sales_Shop.Orders."
+        elif (owner := owners.setdefault((former.bronze_schema, former.bronze_table), entity)) is not entity:
+            message = f"The history of '{entity.renamed_from}' belongs to {owner.id}. Only one entity can have it."
+        else:
+            continue
+        names = [(declared or {}).get("name") for declared in document.data.get("entities", [])]
+        where = ("entities", names.index(entity.name), "renamed_from") if entity.name in names else ()
+        document.report(where, message)
 
 
 def config_version(files: Mapping[str, bytes]) -> str:

@@ -43,7 +43,12 @@ def open_warehouse(environment: Environment, name: str | None) -> Iterator[Query
     attributes: dict[int, int | str | bytes] = {_ACCESS_TOKEN_ATTRIBUTE: struct.pack("<i", len(token)) + token}
     try:
         with mssql_python.connect(address, autocommit=True, attrs_before=attributes, timeout=60) as connection:
-            yield lambda sql: connection.cursor().execute(sql).arrow()
+
+            def query(sql: str) -> pa.Table:
+                cursor = connection.cursor().execute(sql)
+                return cursor.arrow() if cursor.description else pa.table({})
+
+            yield query
     except mssql_python.Error as error:
         remedies = (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, str(error)))
         remedy = next(remedies, "Check that the capacity is running, and that port 1433 is open.")

@@ -90,7 +90,9 @@ def find_evidence(project: Project, wanted: str) -> Evidence:
         problem = "More than one finding begins with" if found else "There is no finding"
         raise UsageError(f"{problem} '{wanted}'. `grifo sql \"from control.findings\"` lists them.", code="no_finding")
     (row,) = found
+    journals = ((entity, journal_of(lake.bronze, entity)) for entity in project.entities)
     entity = next((entity for entity in project.entities if entity.id.lower() == row["entity_id"].lower()), None)
+    entity = entity or next((one for one, its in journals if row["entity_id"] in its.state.former_ids), None)
     if not entity:
         raise UsageError(f"The finding is about {row['entity_id']}, which the YAML no longer has. Restore it first.")
     journal = journal_of(lake.bronze, entity)

@@ -54,10 +54,30 @@ class _Entry(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower)
 
 
 class Described(_Entry, frozen=True, kw_only=True):
-    """The entity's YAML changed, or was removed."""
+    """The entity's YAML changed, or was removed. With `renamed_by`, the entries before it were another name's."""
 
     description: Description
     commit_hash: str | None = None
+    renamed_by: str | None = None
+
+
+class Ended(_Entry, frozen=True, kw_only=True):
+    """The entity was dropped or renamed. Nothing before this entry counts any more."""
+
+    description: Description
+    generation: int
+    rows: int
+    reason: str
+    actor: str
+    renamed_to: str | None = None
+
+
+class Purged(_Entry, frozen=True, kw_only=True):
+    """All that the ended entity stored is deleted."""
+
+
+class Blank(_Entry, frozen=True, kw_only=True):
+    """Stands where an entry of a purged entity stood."""
 
 
 class Manifest(_Entry, frozen=True, kw_only=True):
@@ -191,6 +211,9 @@ Intent = Publishing | Replaying | Retracting
 
 Entry = (
     Described
+    | Ended
+    | Purged
+    | Blank
     | Manifest
     | Renamed
     | Verdict

@@ -3,10 +3,13 @@
 Whoever writes entry N has read all before it, so two processes can never both act on the same state.
 """
 
+import re
+
 import msgspec
 
 from grifo.core.errors import GrifoError, SupersededError
-from grifo.journal.entries import FORMAT_VERSION, Entry, Verdict
+from grifo.core.names import snake_case
+from grifo.journal.entries import FORMAT_VERSION, Blank, Ended, Entry, Purged, Verdict
 from grifo.journal.state import Batch, State
 from grifo.lake.lakehouse import Lakehouse
 
@@ -46,6 +49,7 @@ class Journal:
     """
 
     def __init__(self, bronze: Lakehouse, schema: str, table: str) -> None:
+        self.schema, self.table = schema, table
         self.folder = f"{JOURNALS}/{schema}/{table}"
         self._bronze = bronze
         self._entries: dict[int, Entry] = {}
@@ -98,6 +102,33 @@ class Journal:
             self._bronze.write(self._checkpoint_key, checkpoint, durable=False)
             self._checkpoint, self.checkpoint_position, self._is_saved = checkpoint, self.state.position, True
 
+    def side_files(self) -> list[str]:
+        """The keys of all in the journal's folder that is no entry, and not today's checkpoint."""
+        entry = re.compile(rf"{re.escape(self.folder)}/\d+\.json")
+        return [
+            key for key in self._bronze.keys(self.folder) if not entry.fullmatch(key) and key != self._checkpoint_key
+        ]
+
+    def blank(self, *, until: int, run_id: str) -> None:
+        """From the last entry down, so that those which a kill leaves still add up. Who ended an entity stays."""
+        self.cache = Cache()
+        for position in range(until, 0, -1):
+            if not isinstance(self.entry(position), Blank | Ended | Purged):
+                self._entries[position] = Blank(run_id=run_id)
+                self._bronze.write(self._key(position), msgspec.json.encode(self._entries[position]))
+
+    def become_copy_of(self, other: "Journal", *, until: int) -> None:
+        """Gives up its own entries. The control rows of those that it copies must have been written."""
+        for key in (self._checkpoint_key, *map(self._key, range(self.state.position, 0, -1))):
+            self._bronze.delete(key)
+        for key in (*other.side_files(), *map(other._key, range(1, until + 1))):
+            # A manifest names a file of kept rows by its whole key, so that stays where it is.
+            if not key.startswith((f"{other.folder}/kept/", f"{other.folder}/checkpoint")):
+                self._bronze.copy(key, self.folder + key.removeprefix(other.folder))
+        self._entries, self.state, self.cache, self._is_saved = {}, State(), Cache(), False
+        self._read_on()
+        self.save_checkpoint()
+
     def _from_format_one(self) -> _Checkpoint:
         """Its state lacks what later formats work out from the same entries, so only its position is taken."""
         old = self._bronze.read_cached(f"{self.folder}/checkpoint-v1.json", _FormatOneCheckpoint)
@@ -137,6 +168,11 @@ class Journal:
             code="journal_damaged",
             place=f"{self._bronze.location}/{self._key(position)}",
         )
+
+
+def folder_of(entity_id: str) -> str:
+    file, _, name = entity_id.partition(".")
+    return f"{JOURNALS}/{file.lower()}/{snake_case(name)}"
 
 
 def journaled_tables(bronze: Lakehouse) -> list[tuple[str, str]]:

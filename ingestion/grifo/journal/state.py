@@ -11,6 +11,7 @@ from grifo.journal.entries import (
     Committed,
     Described,
     Description,
+    Ended,
     Entry,
     Fingerprinted,
     Intent,
@@ -18,6 +19,7 @@ from grifo.journal.entries import (
     Manifest,
     Notice,
     Publishing,
+    Purged,
     Refreshed,
     Refreshing,
     Renamed,
@@ -103,6 +105,10 @@ class State(Struct):
     masked_names: dict[str, str] = {}
     cleared_names: set[str] = set()
     notices: dict[str, int] = {}
+    former_ids: tuple[str, ...] = ()
+    renamed_to: str | None = None
+    # Until the purge is done.
+    ending: Ended | None = None
     refreshes: list[Refresh] = []
 
     def with_status(self, *statuses: BatchStatus) -> list[Batch]:
@@ -128,9 +134,15 @@ class State(Struct):
         self.position += 1
         match entry:
             case Described():
-                self.description = entry.description
+                if entry.renamed_by and self.description:
+                    self.former_ids += (self.description.entity_id,)
+                self.description, self.renamed_to = entry.description, None
                 self.first_seen_at = self.first_seen_at or entry.at
                 self._hide_undeclared(self.columns)
+            case Ended():
+                self._start_anew(entry)
+            case Purged():
+                self.ending = None
             case Manifest():
                 self._add(entry)
             case Renamed():
@@ -183,6 +195,13 @@ class State(Struct):
             for file in batch.manifest.files:
                 if new := names.get(batch.name_of(file)):
                     batch.renamed[file.source_key] = new
+
+    def _start_anew(self, entry: Ended) -> None:
+        """The position and the generation go on, since the control tables take the highest for the current."""
+        fresh = State(self.position, entry.description, generation=entry.generation)
+        for name, value in structs.asdict(fresh).items():
+            setattr(self, name, value)
+        self.ending, self.renamed_to = entry, entry.renamed_to
 
     def _judge(self, verdict: Verdict) -> None:
         batch = self.batches[verdict.batch_id]

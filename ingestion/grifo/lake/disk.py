@@ -33,6 +33,14 @@ def move(file: Path, path: Path) -> None:
     _flush(path.parent)
 
 
+def link(file: Path, path: Path) -> None:
+    """As good as a copy, since no file is ever changed in place."""
+    _make_folder(path.parent)
+    path.unlink(missing_ok=True)
+    os.link(file, path)
+    _flush(path.parent)
+
+
 @contextmanager
 def flushing(root: Path, folder: Path) -> Iterator[None]:
     """Flushes the files that appear under `folder` within the block, and the folders from `root` down to them."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -121,6 +123,18 @@ class Lakehouse:
             with self._errors():
                 self.store.put(key, file)
             file.unlink()
+
+    def copy(self, key: str, to: str) -> None:
+        if self.folder:
+            disk.link(self.folder / key, self.folder / to)
+        else:
+            with tempfile.TemporaryDirectory(dir=process_folder()) as scratch:
+                self.move_in(to, self.local_copy(key, Path(scratch)))
+
+    def prune(self, prefix: str) -> None:
+        """Takes away the folders that are left on a disk once their files are deleted."""
+        if self.folder:
+            shutil.rmtree(self.folder / prefix, ignore_errors=True)
 
     @contextmanager
     def flushing(self, schema: str, name: str) -> Iterator[None]:

@@ -9,7 +9,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -251,6 +251,11 @@ def housekeeping_lock(
         yield
     finally:
         locks.close()
+
+
+def rewrite_lock(bronze: Lakehouse, entity_id: str, run_id: str) -> AbstractContextManager[None]:
+    """Keeps apart all that replaces a Bronze table's files, such as a replay and a compaction."""
+    return housekeeping_lock(bronze, f"_rewrite.{entity_id}", run_id)
 
 
 def _lease_keys(bronze: Lakehouse, key: str) -> list[str]:

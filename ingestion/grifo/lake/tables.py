@@ -175,7 +175,7 @@ class Quarantine(Table, name="control.quarantine"):
 
 
 class Corrections(Table, name="control.corrections"):
-    """One row for each time that something was taken back."""
+    """One row for each time that something was taken back. A rename also has one for each held batch."""
 
     record_id: RecordId
     run_id: RunId

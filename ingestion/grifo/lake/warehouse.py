@@ -54,6 +54,9 @@ class Warehouse(Protocol):
 
     def open_gold(self) -> AbstractContextManager[Query]: ...
 
+    def drop_tables(self, tables: Iterable[tuple[str, str]]) -> None:
+        """Each is a schema and a name, outside `gold`. Call it within a turn."""
+
     def checks(self, project: Project) -> Iterable[Check]: ...
 
 

@@ -8,6 +8,7 @@ from grifo.core.names import stable_id
 from grifo.journal.entries import (
     Committed,
     Described,
+    Ended,
     Entry,
     Notice,
     Publishing,
@@ -16,13 +17,15 @@ from grifo.journal.entries import (
     Verdict,
     Work,
 )
-from grifo.journal.log import Journal
+from grifo.journal.log import Journal, folder_of
 from grifo.journal.records import Counts
 from grifo.journal.state import Batch, State
 from grifo.ledger.catalog import Row, column_rows, entity_row, public_name
 from grifo.ledger.deliveries import DELIVERIES, delivery_rows
 from grifo.ledger.findings import finding_id, finding_row
 from grifo.ledger.runbooks import finding_runbook
+
+RENAME_REASON = "The YAML has 'renamed_from'."
 
 TableRows = Iterator[tuple[str, Row]]
 
@@ -81,16 +84,23 @@ class _Ledger:
         state = self._state
         described_before = state.description
         intent = state.intents[entry.intent] if isinstance(entry, Committed) else None
+        if isinstance(entry, Ended) and not entry.renamed_to:
+            for held in state.with_status("held"):
+                yield self._quarantine(entry, held, "discarded", entry.reason, entry.actor)
         state.apply(entry)
         match entry:
             case Described():
                 version = {"valid_from": entry.at, "version_number": state.position, "commit_hash": entry.commit_hash}
                 yield "catalog.entities", self._record(entry) | entity_row(entry.description) | version
                 if described_before and described_before.entity_id != entry.description.entity_id:
-                    # The name changed only in its spelling, so the same Bronze table goes on under a new id.
+                    # The same rows go on under a new id.
                     retired = entity_row(described_before) | version | {"is_active": False}
                     yield "catalog.entities", self._record(entry, None, "retired") | retired
                     yield from self._publications(entry, state.with_status("published"))
+                    if entry.renamed_by:
+                        yield from self._rename(entry, entry.renamed_by, described_before.entity_id)
+            case Ended() if not entry.renamed_to:
+                yield self._correction(entry, "drop", reason=entry.reason, actor=entry.actor, rows=entry.rows)
             case Verdict():
                 yield from self._verdict(entry, state.batches[entry.batch_id])
             case Resolution():
@@ -101,7 +111,7 @@ class _Ledger:
         batch = state.batches[intent.batch_id] if isinstance(intent, Publishing) else None
         if isinstance(intent, Publishing | Replaying):
             yield from self._commit(intent, batch, entry.at)
-        if isinstance(entry, Described | Verdict | Committed):
+        if isinstance(entry, Described | Ended | Verdict | Committed):
             yield from self._column_versions(intent or entry, batch)
 
     @property
@@ -114,7 +124,7 @@ class _Ledger:
         return about | {"batch_id": batch.id, "snapshot_date": batch.manifest.snapshot_date} if batch else about
 
     def _record(self, entry: Entry, batch: Batch | None = None, *parts: object) -> Row:
-        record_id = stable_id(self._journal.folder, self._state.position, entry.run_id, *parts)
+        record_id = stable_id(folder_of(self._entity_id), self._state.position, entry.run_id, *parts)
         return {"record_id": record_id} | self._about(entry, batch)
 
     def _verdict(self, verdict: Verdict, batch: Batch) -> TableRows:
@@ -169,13 +179,23 @@ class _Ledger:
     def _quarantine(self, entry: Entry, batch: Batch, status: str, reason: str, actor: str | None) -> tuple[str, Row]:
         event = {"status": status, "reason": reason, "actor": actor, "event_at": entry.at}
         volume = {"row_count": batch.landing.counts.rows} | _expected(batch)
-        return "control.quarantine", self._record(entry, batch) | event | volume
+        return "control.quarantine", self._record(
+            entry, batch, *([batch.id] if isinstance(entry, Ended) else [])
+        ) | event | volume
 
     def _correction(
         self, entry: Entry, action: str, *, reason: str, actor: str, rows: int, batch: Batch | None = None
     ) -> tuple[str, Row]:
         event = {"action": action, "reason": reason, "actor": actor, "event_at": entry.at, "row_count": rows}
-        return "control.corrections", self._record(entry, batch, action) | event
+        return "control.corrections", self._record(entry, batch, action, batch and batch.id) | event
+
+    def _rename(self, entry: Described, actor: str, previous_id: str) -> TableRows:
+        """One row for the entity, and one for each held batch, by which Gold knows whose it now is."""
+        published = sum(batch.landing.counts.rows for batch in self._state.with_status("published"))
+        for batch in (None, *self._state.with_status("held")):
+            rows = batch.landing.counts.rows if batch else published
+            table, row = self._correction(entry, "rename", reason=RENAME_REASON, actor=actor, rows=rows, batch=batch)
+            yield table, row | {"previous_entity_id": previous_id}
 
     def _commit(self, intent: Publishing | Replaying, batch: Batch | None, settled_at: datetime) -> TableRows:
         # After a crash the commit is noticed much later than it was made.

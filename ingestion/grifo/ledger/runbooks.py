@@ -17,6 +17,7 @@ _BY_FINDING_TYPE = {
     "freshness_breach": "OPS-FRESH-01",
 }
 _BY_ERROR_CODE = {
+    **dict.fromkeys(("renamed", "unstated_rename", "rename_refused"), "CFG-ENTITY-01"),
     "table_damaged": "OPS-DAMAGE-01",
     "journal_damaged": "OPS-DAMAGE-01",
     "needs_replay": "OPS-REPLAY-01",

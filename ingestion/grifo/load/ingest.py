@@ -16,7 +16,6 @@ from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
 from grifo.journal.deliveries import batch_orders
 from grifo.journal.entries import Manifest, Renamed
-from grifo.journal.log import journaled_tables
 from grifo.journal.records import Counts, Finding
 from grifo.journal.state import Batch
 from grifo.lake.locks import LockedError
@@ -25,8 +24,9 @@ from grifo.ledger.runbooks import error_runbook
 from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.freshness import freshness_breach
 from grifo.load.outcome import Outcome
+from grifo.load.rename import check_is_new
 from grifo.load.run import Run
-from grifo.load.session import Session, open_session, retire
+from grifo.load.session import Session, open_session
 
 Backfill = tuple[str | None, str | None]
 
@@ -45,13 +45,6 @@ def ingest(run: Run, entities: Sequence[Entity], backfill: Backfill | None = Non
 def _ancestors(entity: Entity) -> int:
     """A child reads what its parent has published, so it starts when all parents have ended."""
     return 1 + _ancestors(entity.parent_entity) if entity.parent_entity else 0
-
-
-def retire_removed_entities(run: Run) -> None:
-    declared = {(entity.bronze_schema, entity.bronze_table) for entity in run.project.entities}
-    for schema, table in sorted(set(journaled_tables(run.lake.bronze)) - declared):
-        with suppress(LockedError, SupersededError):
-            retire(run, schema, table)
 
 
 def ingest_entity(run: Run, entity: Entity, backfill: Backfill | None = None) -> list[Outcome]:
@@ -190,6 +183,8 @@ def _deliveries(run: Run, session: Session, backfill: Backfill | None) -> Iterat
 
 def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
     seq = len(session.state.batches) + 1
+    if seq == 1:
+        check_is_new(session.project, session.bronze, session.entity, delivery.files)
     manifest = Manifest(
         run_id=session.run_id,
         batch_id=stable_id(session.journal.folder, seq, session.run_id),

@@ -19,7 +19,7 @@ from grifo.core.types import common_type
 from grifo.journal.entries import Publishing, Replaying
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, merge_columns
-from grifo.lake.locks import housekeeping_lock
+from grifo.lake import locks
 from grifo.load.outcome import Outcome
 from grifo.load.publish import replace_all
 from grifo.load.quarantine import acting_on
@@ -37,20 +37,21 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         work = session.work("replay", clock.now())
         batches = session.state.with_status("published")
         generation = max(session.state.generation, run.control_check.ahead.get(entity.id, 0)) + 1
-        # To mend a table, rows whose raw has expired are taken from its own files.
-        expired = expired_raw(session.bronze, session.journal) if session.fault else set()
+        # Rows whose raw has expired are taken from the table's own files.
+        expired = expired_raw(session.bronze, session.journal)
         carried = {batch.id for batch in batches if any(file.key in expired for file in batch.manifest.files)}
         stored = StoredRows(session) if carried else None
         published = _published_columns(session)
         known = _widened_columns(session, [batch for batch in batches if batch.id not in carried], published)
-        known |= session.state.columns if carried else {}
+        for name, column in session.state.columns.items() if carried else ():
+            known[name] = structs.replace(known[name], type=common_type({known[name].type, column.type}))
         columns: dict[str, LandedColumn] = {}
         staged, masked = [], list[str]()
         for number, batch in enumerate(batches, 1):
             run.observer.step(f"{entity.id}: replaying batch {number} of {len(batches)}")
             named = _as_they_were(known | columns, published[batch.id])
             if stored and batch.id in carried:
-                reading = stored.of(batch, known | columns)
+                reading = stored.of(batch, named)
             else:
                 reading = raw_rows(session.bronze, entity, batch.manifest, named, session.scratch)
             again = _stage_again(session, batch, generation, reading)
@@ -77,13 +78,12 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
 
 
 def rewrite_lock(run: Run, entity: Entity) -> AbstractContextManager[None]:
-    """Keeps a replay and a compaction apart, since each replaces the table's files."""
-    return housekeeping_lock(run.lake.bronze, f"_rewrite.{entity.id}", run.id)
+    return locks.rewrite_lock(run.lake.bronze, entity.id, run.id)
 
 
 def _published_columns(session: Session) -> dict[str, tuple[LandedColumn, ...]]:
     """The columns of each batch as it first reached Bronze."""
-    entries = map(session.journal.entry, range(1, session.state.position + 1))
+    entries = session.journal.entries(0, session.state.position)
     return {entry.batch_id: entry.landing.columns for entry in entries if isinstance(entry, Publishing)}
 
 

@@ -8,8 +8,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from msgspec import structs
-
 from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError
@@ -26,6 +24,8 @@ from grifo.ledger.findings import finding_id
 from grifo.load.bronze_check import disagreement, journal_behind, measure_after_a_crash
 from grifo.load.control_check import ControlCheck
 from grifo.load.outcome import Outcome
+from grifo.load.removed import purge
+from grifo.load.rename import check_name_is_own, take_over
 from grifo.load.run import Run
 from grifo.load.run_log import RunLog
 
@@ -97,7 +97,11 @@ def needs_replay(entity: Entity, cause: str, code: str = "needs_replay") -> Grif
 @contextmanager
 def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session]:
     """Raises LockedError while another run has the entity."""
+    take_over(run, entity)
     with run.custody.journal(entity.id, entity.bronze_schema, entity.bronze_table) as journal:
+        check_name_is_own(run.project, entity, journal.state)
+        if journal.state.ending:
+            purge(run.lake.bronze, journal, run.id)
         scratch = run.lake.bronze.scratch(f"{entity.bronze_schema}.{entity.bronze_table}.{run.id}")
         for other in scratch.parent.glob("*"):
             # With the lock held, another folder of this entity was left by a killed run.
@@ -149,11 +153,3 @@ def _settle_and_compare(session: Session, control: ControlCheck) -> str | None:
             "Restore a newer one, or give those batches up."
         )
     return None
-
-
-def retire(run: Run, schema: str, table: str) -> None:
-    """Tells the catalog that the YAML no longer has the entity. Its data stays."""
-    description = Journal(run.lake.bronze, schema, table).state.description
-    if description and description.is_active:
-        with run.custody.journal(description.entity_id, schema, table) as journal:
-            journal.append(Described(run_id=run.id, description=structs.replace(description, is_active=False)))

@@ -11,7 +11,7 @@ from grifo.config.environment import Environment
 from grifo.config.project import Project
 from grifo.core.engine import open_database
 from grifo.core.errors import GrifoError
-from grifo.core.sql import literal
+from grifo.core.sql import identifier, literal
 from grifo.lake.warehouse import HASH_KEY_VARIABLE, NOT_BUILT, Check, Notify, Query
 from grifo.operate.warehouse_turn import warehouse_turn
 
@@ -55,6 +55,12 @@ class DuckDbWarehouse:
                 raise GrifoError(message, code=NOT_BUILT, place=place) from None
 
     open_silver = open_gold
+
+    def drop_tables(self, tables: Iterable[tuple[str, str]]) -> None:
+        with open_database() as connection:
+            connection.execute(f"attach {literal(self.file)} as warehouse (type duckdb)")
+            for schema, name in tables:
+                connection.execute(f"drop table warehouse.{identifier(schema)}.{identifier(name)}")
 
     def checks(self, project: Project) -> Iterable[Check]:
         return ()

@@ -1,12 +1,13 @@
 """A Fabric Warehouse, which reads the lake through the lakehouses' SQL endpoints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
 from grifo.config.environment import Environment
 from grifo.config.project import Project
+from grifo.core.sql import identifier
 from grifo.fabric import checks
 from grifo.fabric.api import Api
 from grifo.fabric.sync import expose_lake
@@ -45,6 +46,11 @@ class FabricWarehouse:
 
     def open_gold(self) -> AbstractContextManager[Query]:
         return open_gold(self._environment)
+
+    def drop_tables(self, tables: Iterable[tuple[str, str]]) -> None:
+        with self.open_silver() as query:
+            for schema, name in tables:
+                query(f"drop table {identifier(schema)}.{identifier(name)}")
 
     def checks(self, project: Project) -> Iterator[Check]:
         storage = ("bronze storage", "metadata storage")

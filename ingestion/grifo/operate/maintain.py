@@ -24,6 +24,7 @@ from grifo.load.bronze_check import disagreement, measure
 from grifo.load.control_check import CONTROL_LOCK
 from grifo.load.failure import as_grifo_error
 from grifo.load.raw_rows import EXPIRED_RAW, expired_raw, local_raw
+from grifo.load.removed import removed_entities
 from grifo.load.replay import rewrite_lock
 from grifo.load.run import Run
 from grifo.load.session import needs_replay
@@ -49,7 +50,8 @@ class Upkeep:
 
 def maintain(run: Run, entities: Sequence[Entity], *, with_metadata: bool, verify: bool) -> Iterator[Upkeep]:
     modelled = {entity.id: entity for entity in silver_entities(run.project.entities)} if verify else {}
-    for entity in entities:
+    removed = removed_entities(run.project, run.lake.bronze) if with_metadata else ()
+    for entity in (*entities, *(entity for entity, state in removed if state.batches)):
         upkeep = Upkeep(f"{entity.bronze_schema}.{entity.bronze_table}")
         run.observer.step(f"Maintaining {upkeep.table}")
         try:
@@ -120,11 +122,15 @@ def _tend_raw(run: Run, entity: Entity, upkeep: Upkeep, verify: bool) -> None:
     journal = Journal(bronze, entity.bronze_schema, entity.bronze_table)
     expired = expired_raw(bronze, journal)
     if retention := run.project.environment.raw_retention:
-        due = _past_retention(journal, retention)
+        due = _past_retention(
+            journal, retention, keeps_newest=entity in run.project.entities or entity.load.mode == "delta"
+        )
         if due - expired:
             # Recorded first, so that a file is never gone without a reason.
             bronze.write(f"{journal.folder}/{EXPIRED_RAW}", msgspec.json.encode(sorted(due | expired)))
-        for key in due.intersection(bronze.keys(f"Files/raw/{entity.bronze_schema}/{entity.bronze_table}")):
+        # After a rename, some are in the folder of the old name.
+        folders = {"/".join(key.split("/")[:4]) for key in due}
+        for key in due.intersection(key for folder in folders for key in bronze.keys(folder)):
             bronze.delete(key)
             upkeep.raw_expired += 1
         expired |= due
@@ -143,11 +149,13 @@ def _tend_raw(run: Run, entity: Entity, upkeep: Upkeep, verify: bool) -> None:
         upkeep.status, upkeep.message = "failed", "\n".join(faults)
 
 
-def _past_retention(journal: Journal, retention: timedelta) -> set[str]:
+def _past_retention(journal: Journal, retention: timedelta, *, keeps_newest: bool) -> set[str]:
     """An undecided batch still needs its files, and a delta load compares its overlap with the newest batch."""
     batches, cutoff = list(journal.state.batches.values()), clock.now() - retention
     old = {
-        batch.id for batch in batches[:-1] if batch.status in ("published", "discarded") and batch.manifest.at < cutoff
+        batch.id
+        for batch in (batches[:-1] if keeps_newest else batches)
+        if batch.status in ("published", "discarded") and batch.manifest.at < cutoff
     }
     needed = {file.key for batch in batches if batch.id not in old for file in batch.manifest.files}
     return {file.key for batch in batches for file in batch.manifest.files} - needed

@@ -1,12 +1,9 @@
-import os
 import resource
 import signal
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import psutil
 import pytest
 from deltalake import DeltaTable
 
@@ -23,27 +20,6 @@ def shop(project):
     shop = Shop(project)
     shop.deliver()
     return shop
-
-
-@pytest.fixture
-def pause():
-    """Starts a command, and returns once it has stopped itself after a step."""
-    started = []
-
-    def start(project, *command, at):
-        started.append(victim := Victim(project, *command, at=at, by=signal.SIGSTOP))
-        while psutil.Process(victim.process.pid).status() != psutil.STATUS_STOPPED:
-            time.sleep(0.01)
-        return victim
-
-    yield start
-    for victim in started:
-        victim.process.kill()
-
-
-def wake(victim):
-    os.kill(victim.process.pid, signal.SIGCONT)
-    return victim.end()
 
 
 @pytest.mark.parametrize("race", range(5))
@@ -89,7 +65,7 @@ def test_a_second_run_skips_and_names_the_owner(shop, pause):
     (second,) = shop.project.ingest()
     assert (second["status"], lock["state"], lock["pid"]) == ("skipped", "live", owner.process.pid)
     assert lock["run_id"] in second["message"]
-    assert wake(owner) == 0
+    assert owner.wake() == 0
     shop.check()
 
 
@@ -98,7 +74,7 @@ def test_a_paused_owner_that_lost_its_lock_cannot_publish(shop, pause, step):
     owner = pause(shop.project, "ingest", at=step)
     shop.project.grifo("locks", "release", "Sales_Shop.Orders", expect=2)
     shop.project.grifo("locks", "release", "Sales_Shop.Orders", "--reason", "It hangs.")
-    assert wake(owner) == 0
+    assert owner.wake() == 0
     assert "took this entity over" in owner.output
     assert shop.project.values("select count(*) from sales_shop.orders") == [0]
     shop.project.ingest()
@@ -110,7 +86,7 @@ def test_a_silent_owner_is_taken_over_when_its_lease_ends(shop, pause):
     owner = pause(shop.project, "ingest", at="data file")
     with clock.simulated(clock.now() + timedelta(minutes=3)):
         assert shop.project.ingest()[0]["status"] == "published"
-    wake(owner)
+    owner.wake()
     shop.check()
 
 
@@ -157,5 +133,5 @@ def test_upkeep_beside_a_load_disturbs_neither(shop, pause):
     shop.deliver(extra_column="note")
     load = pause(shop.project, "ingest", at="data file")
     assert shop.project.grifo("maintain", "--format", "json").rows[0]["files_compacted"] == 2
-    assert wake(load) == 0
+    assert load.wake() == 0
     shop.check()

@@ -21,7 +21,13 @@ from grifo.lake.lakehouse import Lakehouse
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload([__name__, "grifo.cli.ingest", "grifo.cli.quarantine", "grifo.cli.replay"])
 
-_OBJECTS = {"Files/raw/": "raw", "Tables/": "data file", "Files/locks/": "lock", "checkpoint": "checkpoint"}
+_OBJECTS = {
+    "Files/raw/": "raw",
+    "Tables/": "data file",
+    "Files/locks/": "lock",
+    "checkpoint": "checkpoint",
+    "Files/batches/": "blank",
+}
 
 
 def _object(_, key, *__):
@@ -31,7 +37,8 @@ def _object(_, key, *__):
 _STEPS = [
     (Lakehouse, "move_in", _object),
     (Lakehouse, "write", _object),
-    (Lakehouse, "write_once", _object),
+    (Lakehouse, "write_once", lambda _, key, *__: "lock" if "Files/locks/" in key else None),
+    (Lakehouse, "copy", lambda *_: "copy"),
     (Journal, "append", lambda _, entry: type(entry).__name__.lower()),
     (deltalake.DeltaTable, "create", lambda *_: "create table"),
     (TableAlterer, "add_columns", lambda *_: "add columns"),
@@ -52,6 +59,10 @@ class Victim:
     def end(self):
         self.process.join(120)
         return self.process.exitcode
+
+    def wake(self):
+        os.kill(self.process.pid, signal.SIGCONT)
+        return self.end()
 
     @property
     def steps(self):

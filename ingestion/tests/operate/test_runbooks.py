@@ -61,6 +61,10 @@ def play_incidents(project):
     project.ingest(expect=1)
     project.grifo("replay", "Orders")
 
+    project.declare(name="Sales", columns=[columns[0] | {"type": "integer"}, columns[1]], **contract)
+    project.ingest(expect=1)
+    project.grifo("drop", "Orders", "--reason", "It starts anew.")
+
 
 def test_every_query_finds_its_incident(project, dbt_calls):
     play_incidents(project)
@@ -78,6 +82,6 @@ def test_a_runbook_has_every_section(ref):
 
 def test_every_finding_and_failure_has_a_page_and_a_row_in_gold():
     named = {finding_runbook(Finding(kind, "", "")) for kind in get_args(FindingType)}
-    named |= {TASK_RUNBOOK, *map(error_runbook, ("locked", "needs_replay", "table_damaged")), "CFG-SYNC-01"}
+    named |= {TASK_RUNBOOK, *map(error_runbook, ("locked", "needs_replay", "table_damaged", "renamed")), "CFG-SYNC-01"}
     seed = next((REPOSITORY / "seeds").glob("*runbook*.csv")).read_text()
     assert named == set(RUNBOOKS) == set(re.findall(r"^[A-Z]+-[A-Z]+-\d+", seed, re.MULTILINE))

@@ -1,0 +1,24 @@
+"""Takes a removed entity's Silver tables out of the warehouse. dbt never drops the table of a model that is gone."""
+
+from grifo.config.entity import Entity, Source
+from grifo.lake.warehouse import stored_tables, unless_empty
+from grifo.load.quarantine import journal_of
+from grifo.load.run import Run
+from grifo.operate.dbt_steps import dbt_turn
+from grifo.transform.silver_files import model_names
+
+
+def drop_silver(run: Run, entity: Entity) -> list[str]:
+    """Also those under its earlier names, unless the YAML has given one to another entity. Returns their names."""
+    former_ids = journal_of(run.lake.bronze, entity).state.former_ids
+    former = [Entity(name, Source(file)) for file, _, name in (old.partition(".") for old in former_ids)]
+    in_use = {name for declared in run.project.entities for name in model_names(declared)}
+    names = {name for one in (entity, *former) for name in model_names(one)} - in_use
+    with unless_empty(), dbt_turn(run.project, run.id, run.observer.step) as warehouse:
+        with warehouse.open_silver() as query:
+            tables = sorted(
+                table for table in stored_tables(query) if table[0].endswith("silver") and table[1] in names
+            )
+        warehouse.drop_tables(tables)
+        return [".".join(table) for table in tables]
+    return []

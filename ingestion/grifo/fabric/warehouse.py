@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote
 
+import pyarrow as pa
+
 from grifo.access.entra import entra_token
 from grifo.access.redaction import redact
 from grifo.config.environment import PROJECT_FILE, Environment

@@ -1,5 +1,6 @@
 """Makes a new project."""
 
+import os
 from pathlib import Path
 
 from grifo.config.json_schema import write_json_schema
@@ -9,8 +10,9 @@ from grifo.transform.package import install_package, shipped
 _TEMPLATE = Path(__file__).parent / "template"
 
 
-def create_project(root: Path) -> None:
+def create_project(folder: str | os.PathLike[str]) -> None:
     """The folder may hold other files. None is overwritten, and a .gitignore is added to."""
+    root = Path(folder)
     files = {path.relative_to(_TEMPLATE).as_posix(): path for path in sorted(_TEMPLATE.rglob("*")) if path.is_file()}
     files |= {name: shipped(name) for name in ("grifo.yml", "profiles.yml")}
     ignored = files.pop("gitignore").read_bytes()

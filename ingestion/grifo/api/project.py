@@ -19,10 +19,10 @@ from grifo.core.observer import Observer
 # Each method imports what it needs, so that a command pays only for its own libraries.
 if TYPE_CHECKING:
     import pyarrow as pa
+    from duckdb import DuckDBPyRelation
 
     from grifo.api.runs import DropResult, MaintainResult, ReplayResult, RunResult
     from grifo.api.setup import Deployed, Drift, Generated
-    from grifo.core.engine import Connection
     from grifo.govern.explain import Explanation
     from grifo.govern.propose import Proposal
     from grifo.govern.trace import Origin
@@ -168,7 +168,7 @@ class Project:
         with self.cursor(query) as result:
             return result.to_arrow_table()
 
-    def cursor(self, query: str) -> AbstractContextManager[Connection]:
+    def cursor(self, query: str) -> AbstractContextManager[DuckDBPyRelation]:
         """As `sql`, for a result that is too large to hold: fetch it in parts within the block."""
         from grifo.lake.query import run_query
 

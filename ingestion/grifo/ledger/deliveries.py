@@ -51,3 +51,8 @@ def _standings(state: State) -> Iterator[Row]:
             # Forty bits, so that Silver can add up millions of them in a bigint.
             "fingerprint": int(stable_id(*lasting, state.generation)[-10:], 16),
         }
+    if state.description and state.generation and not state.publish_seq and not state.renamed_to:
+        # A generation with no file, as after a drop, needs a row to replace those of the generation before it.
+        numbers = ("batch_seq", "publish_seq", "batch_order", "file_number", "row_count", "batch_invalid_count")
+        about = {"entity_id": state.description.entity_id, "batch_id": "", "status": "superseded"}
+        yield about | dict.fromkeys(numbers, 0) | {"generation": state.generation, "fingerprint": state.generation}

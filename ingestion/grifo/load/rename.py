@@ -83,7 +83,7 @@ def _identity(file: RawFile) -> tuple[str, ...]:
 
 
 def _check_free(entity: Entity, own: State, former: Entity, history: State) -> None:
-    is_taken_back = folder_of(entity.id) in map(folder_of, history.former_ids)
+    is_taken_back = own.renamed_to and folder_of(entity.id) in map(folder_of, history.former_ids)
     if own.batches or (own.generation and not is_taken_back):
         raise GrifoError(
             f"It has had batches of its own, so it cannot take over those of {former.id}. Choose a name that was "

@@ -11,6 +11,8 @@ from support.dbt import fake_dbt
 from support.examples import examples
 from support.workspace import Workspace
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
 EXAMPLES = examples("python.md")
 
 
@@ -95,7 +97,9 @@ def test_a_project_is_made_and_drafted_from_text_paths(platform):
 
 
 def test_opening_a_project_imports_no_engine(platform):
-    program = "import sys, grifo; grifo.open_project('platform'); print({'pyarrow', 'deltalake', 'dbt'} & {*sys.modules})"
+    program = (
+        "import sys, grifo; grifo.open_project('platform'); print({'pyarrow', 'deltalake', 'dbt'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 

@@ -8,6 +8,8 @@ import os
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -15,6 +17,7 @@ import msgspec
 from grifo.transform.dbt_messages import ANSWER_MARK, Answer, NodeResult, Request
 
 _DUE_TAG = "grifo_due"
+_SHAPE_THE_PROJECT = ("--vars", "--target")
 _TESTS = ("test", "unit_test", "operation")
 
 
@@ -23,12 +26,17 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 20)
     from dbt.cli.main import dbtRunner
 
+    # dbt would import these on first use. Now the run is still busy loading.
+    for module in ("dbt.task.build", "grifo.transform.lake_plugin"):
+        import_module(module)
+
     manifest: Any = None
     for line in sys.stdin:
         request = msgspec.json.decode(line, type=Request)
         os.environ.update(request.variables)
         if manifest is None or request.parses_again:
-            manifest = dbtRunner().invoke(["parse", "--no-write-json"]).result
+            options = (word for pair in pairwise(request.args) if pair[0] in _SHAPE_THE_PROJECT for word in pair)
+            manifest = dbtRunner().invoke(["parse", "--no-write-json", *options]).result
         answer = Answer(succeeded=False)
         if manifest:
             with _leaving_out(manifest, request.up_to_date) as selection:

@@ -265,3 +265,13 @@ def test_damage_to_gold_fails_its_tests(story, tmp_path):
         "gold_holds_no_personal_text",
     }
     assert "ada@" not in run.output + (copy.root / "logs/dbt.log").read_text()
+
+
+@pytest.mark.slow
+def test_verify_runs_the_tests_that_a_scheduled_run_leaves_out(story, tmp_path):
+    copy = Workspace(shutil.copytree(story.project.root, tmp_path / "copy"))
+    with warehouse(copy) as connection:
+        connection.execute("update gold.fct_loads set country_key = 'XX'")
+    upkeep = copy.grifo("maintain", "--verify", "--format", "json", expect=1).rows
+    (fault,) = (row for row in upkeep if row["status"] == "failed")
+    assert fault["table"] == "gold" and "1 dbt node failed, first fct_loads_relationships" in fault["message"]

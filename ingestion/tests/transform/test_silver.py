@@ -61,7 +61,6 @@ def story(tmp_path_factory):
             return dbt(project, "build", "--select", "silver", **options), snapshot(project, "silver")
 
     declare(project, PEOPLE, "string")
-    alone = dbt(project, "build", "--select", "+hr_app__people")
     _, before_any_load = build("")
 
     rows = (
@@ -89,9 +88,19 @@ def test_silver_builds_before_the_first_load_and_without_a_key(story):
     assert not any(story.before_any_load.values())
 
 
-def test_a_model_builds_and_passes_its_tests_without_its_rejects(story):
-    assert {node.name for node in story.alone.nodes} >= {"hr_app__people", "hr_app__people__reconciles"}
-    assert "hr_app__people__rejects" not in story.alone.output
+@pytest.mark.slow
+def test_one_model_builds_on_a_fresh_warehouse_with_no_macro_in_the_project(tmp_path):
+    project = new_project(tmp_path)
+    shutil.rmtree(project.root / "macros")
+    project.write("dbt_project.yml", "{name: bare, profile: grifo}")
+    declare(project, PEOPLE, "string")
+    project.write("data/1.csv", "price\n7\n")
+    project.ingest("Orders")
+    run = dbt(project, "build", "--select", "+sales_shop__orders")
+    assert [(node.name, node.rows_inserted) for node in run.nodes] == [
+        ("sales_shop__orders", 1),
+        ("sales_shop__orders__reconciles", None),
+    ]
 
 
 @pytest.mark.slow

@@ -19,10 +19,10 @@ from grifo.core.observer import Observer
 # Each method imports what it needs, so that a command pays only for its own libraries.
 if TYPE_CHECKING:
     import pyarrow as pa
-    from duckdb import DuckDBPyRelation
 
     from grifo.api.runs import DropResult, MaintainResult, ReplayResult, RunResult
     from grifo.api.setup import Deployed, Drift, Generated
+    from grifo.core.engine import Connection
     from grifo.govern.explain import Explanation
     from grifo.govern.propose import Proposal
     from grifo.govern.trace import Origin
@@ -166,9 +166,9 @@ class Project:
     def sql(self, query: str) -> pa.Table:
         """One read-only DuckDB query on Bronze, the control tables and a DuckDB warehouse."""
         with self.cursor(query) as result:
-            return result.to_arrow_table()
+            return result.to_arrow_reader().read_all()
 
-    def cursor(self, query: str) -> AbstractContextManager[DuckDBPyRelation]:
+    def cursor(self, query: str) -> AbstractContextManager[Connection]:
         """As `sql`, for a result that is too large to hold: fetch it in parts within the block."""
         from grifo.lake.query import run_query
 

@@ -2,11 +2,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 import click
-from duckdb import DuckDBPyRelation
 
 from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import report, say
+from grifo.core.engine import Connection
 
 MAX_TABLE_ROWS = 1000
 
@@ -30,7 +30,7 @@ def command(query: str, env: str | None, output_format: str) -> None:
             say(f"Only the first {MAX_TABLE_ROWS:,} rows are shown. --format csv or json gives them all.")
 
 
-def _rows(result: DuckDBPyRelation, names: list[str]) -> Iterator[dict[str, object]]:
+def _rows(result: Connection, names: list[str]) -> Iterator[dict[str, object]]:
     while chunk := result.fetchmany(MAX_TABLE_ROWS):
         yield from (dict(zip(names, row, strict=True)) for row in chunk)
 

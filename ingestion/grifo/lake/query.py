@@ -21,7 +21,7 @@ _LISTS_TABLES = re.compile(r"\b(show|information_schema|duckdb_\w+)\b", re.IGNOR
 
 
 @contextmanager
-def run_query(project: Project, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
+def run_query(project: Project, sql: str) -> Iterator[Connection]:
     """Gives the result. Only the tables that the query can mean are opened, and the warehouse only if needed."""
     with open_database() as connection:
         try:
@@ -32,12 +32,12 @@ def run_query(project: Project, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
             if _LISTS_TABLES.search(sql):
                 _add_warehouse(connection, project)
             try:
-                result = connection.sql(sql)
+                connection.execute(sql)
             except (duckdb.CatalogException, duckdb.BinderException):
                 if _LISTS_TABLES.search(sql) or not _add_warehouse(connection, project):
                     raise
-                result = connection.sql(sql)
-            yield result
+                connection.execute(sql)
+            yield connection
         except duckdb.Error as error:
             is_misspelled = isinstance(error, duckdb.ProgrammingError)
             raise (UsageError if is_misspelled else GrifoError)(f"{error}{_hint(project, error)}") from None

@@ -165,17 +165,15 @@ class Project:
 
     def sql(self, query: str) -> pa.Table:
         """One read-only DuckDB query on Bronze, the control tables and a DuckDB warehouse."""
-        with self.cursor(query) as result:
-            return result.to_arrow_reader().read_all()
+        from grifo.lake.query import query_table
+
+        return query_table(self._readable_config(), query)
 
     def cursor(self, query: str) -> AbstractContextManager[Connection]:
         """As `sql`, for a result that is too large to hold: fetch it in parts within the block."""
         from grifo.lake.query import run_query
 
-        config = configuration.parse_project(self.root, self.environment, {})
-        with suppress(UsageError):
-            config = self.config()
-        return run_query(config, query)
+        return run_query(self._readable_config(), query)
 
     def explain(self, finding_id: str, *, show_pii: bool = False) -> Explanation:
         from grifo.govern.evidence import find_evidence
@@ -235,6 +233,12 @@ class Project:
         from grifo.operate.doctor import diagnose
 
         return diagnose(self.folder_config(), self.observer.step)
+
+    def _readable_config(self) -> configuration.Project:
+        """Where the entity YAML has a fault, it has no entities."""
+        with suppress(UsageError):
+            return self.config()
+        return configuration.parse_project(self.root, self.environment, {})
 
     def _lake(self) -> Lake:
         from grifo.lake.lakehouse import Lake

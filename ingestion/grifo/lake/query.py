@@ -1,10 +1,12 @@
 """One read-only SQL surface over Bronze, the control tables and the DuckDB warehouse."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar
 
 import duckdb
+import pyarrow as pa
 
 from grifo.config.project import Project
 from grifo.core.engine import Connection, open_database
@@ -15,14 +17,26 @@ from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
 from grifo.lake.warehouse import warehouse_of
 
+T = TypeVar("T")
+
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 _NOT_BUILT = re.compile('schema "(gold|silver|marts|governance)" does not exist', re.IGNORECASE)
 _LISTS_TABLES = re.compile(r"\b(show|information_schema|duckdb_\w+)\b", re.IGNORECASE)
 
 
+def run_query(project: Project, sql: str) -> AbstractContextManager[Connection]:
+    """Gives the result, to be fetched within the block."""
+    return _answered(project, sql, lambda connection: connection.execute(sql))
+
+
+def query_table(project: Project, sql: str) -> pa.Table:
+    with _answered(project, sql, lambda connection: connection.sql(sql).to_arrow_table()) as table:
+        return table
+
+
 @contextmanager
-def run_query(project: Project, sql: str) -> Iterator[Connection]:
-    """Gives the result. Only the tables that the query can mean are opened, and the warehouse only if needed."""
+def _answered(project: Project, sql: str, ask: Callable[[Connection], T]) -> Iterator[T]:
+    """Only the tables that the query can mean are opened, and the warehouse only if needed."""
     with open_database() as connection:
         try:
             statements = connection.extract_statements(sql)
@@ -32,12 +46,12 @@ def run_query(project: Project, sql: str) -> Iterator[Connection]:
             if _LISTS_TABLES.search(sql):
                 _add_warehouse(connection, project)
             try:
-                connection.execute(sql)
+                answer = ask(connection)
             except (duckdb.CatalogException, duckdb.BinderException):
                 if _LISTS_TABLES.search(sql) or not _add_warehouse(connection, project):
                     raise
-                connection.execute(sql)
-            yield connection
+                answer = ask(connection)
+            yield answer
         except duckdb.Error as error:
             is_misspelled = isinstance(error, duckdb.ProgrammingError)
             raise (UsageError if is_misspelled else GrifoError)(f"{error}{_hint(project, error)}") from None

@@ -12,8 +12,7 @@
     {% endif %}
     {% if lake.bronze_rows != lake.landed_rows %}
         {% do grifo.refuse(entity, 'Bronze has ' ~ lake.bronze_rows ~ ' rows where its journal counts '
-            ~ lake.landed_rows ~ '. Run `grifo ' ~ ('ingest`, then `grifo ' if lake.bronze_rows > lake.landed_rows else '')
-            ~ 'replay ' ~ entity ~ '`.') %}
+            ~ lake.landed_rows ~ '. Run `grifo ingest` and, if this stays, `grifo replay ' ~ entity ~ '`.') %}
     {% endif %}
     {% if build.is_hashed and build.publish_seq and not build.hash_key_mark %}
         {% do grifo.refuse(entity, 'a column has `silver: hash`, and there is no key. Set GRIFO_HASH_KEY to a long '

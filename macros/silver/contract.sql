@@ -35,6 +35,7 @@
         'contract': contract,
         'stored_types': stored_types,
         'is_rejects': not own_contract,
+        'has_deletions': 'deletes' in (own_contract or {}),
         'is_hashed': contract.columns | selectattr('silver', 'eq', 'hash') | list != [],
         'key': key,
         'cursor': cursor,

@@ -16,15 +16,21 @@
 {% macro deliveries_to_read(build) -%}
     select *, dense_rank() over (order by batch_order desc) as age
     from ({{ grifo.deliveries(build.bronze) }}) as published
-    where {{ grifo.counts_for(build) }} and publish_seq > {{ build.after_publish_seq }}
+    where {{ grifo.counts_for(build) }} and publish_seq > {{ 0 if grifo.reads_old_deletions(build) else build.after_publish_seq }}
         {{- ' and publish_seq <= ' ~ build.publish_seq if 'publish_seq' in build }}
 {%- endmacro %}
 
 
 {# True for a delivery whose rows may be in this model. #}
 {% macro counts_for(build) -%}
-    status in ('current'{{ ", 'fallback'" if build.key and not build.is_rejects }})
+    status in ('current'{{ ", 'fallback'" if build.key and not build.is_rejects }}{{ ", 'deletions'" if build.has_deletions }})
 {%- endmacro %}
+
+
+{# Silver keeps no trace of a flagged row, which must still win over an older version that comes late. #}
+{% macro reads_old_deletions(build) %}
+    {{ return(build.is_incremental and build.has_deletions and build.contract.deletes == 'when') }}
+{% endmacro %}
 
 
 {# Added up over the deliveries, it changes whenever the model's rows may. Most batches leave the rejects alone. #}

@@ -46,18 +46,21 @@
 
 {# Fails unless the staged rows fit the journal's counts. Returns what they will change. #}
 {% macro check_staged(build, staged, is_replaced) %}
+    {% set is_live = 'staged._is_deleted = 0' if build.has_deletions and not is_replaced else '1 = 1' %}
     {% set counts %}
         select
             (select count(*) from ({{ grifo.unreconciled_batches(build, staged) }}) as faults) as faults,
-            (select count(*) from {{ staged }}) as staged_rows,
+            (select count(*) from {{ staged }} as staged where {{ is_live }}) as staged_rows,
             {%- if build.has_keys_before %}
             count(*) as known_keys,
+            count(case when not ({{ is_live }}) then 1 end) as deleted,
             count(case when built._batch_id <> staged._batch_id or built._row_number <> staged._row_number
                 or built._source_key <> staged._source_key then 1 end) as updated
         from {{ this }} as built
         inner join {{ staged }} as staged on built._key = staged._key
             {%- else %}
             0 as known_keys,
+            0 as deleted,
             0 as updated
             {%- endif %}
     {% endset %}
@@ -66,9 +69,9 @@
         {% do grifo.refuse(build.contract.entity, "the model's rows do not fit the journal's counts. Run `grifo generate` "
             ~ 'if the model was edited, or else `grifo replay ' ~ build.contract.entity ~ '`.') %}
     {% endif %}
-    {% set inserted = found.staged_rows - found.known_keys %}
+    {% set inserted = found.staged_rows - (found.known_keys - found.deleted) %}
     {{ return({
-        'row_count': found.staged_rows if is_replaced else build.rows_before + inserted,
+        'row_count': found.staged_rows if is_replaced else build.rows_before + inserted - found.deleted,
         'inserted': inserted,
         'updated': found.updated,
     }) }}
@@ -81,10 +84,13 @@
 {% endmacro %}
 
 
-{# Both tables came from the same model and definition, so they have the same columns. #}
+{# Both tables came from the same model and definition, so they have the same columns, but for `_is_deleted`. #}
 {% macro merge_sql(build, table, staged) %}
     {% set delete = 'delete from ' ~ table ~ ' where _key in (select staged._key from ' ~ staged ~ ' as staged)' %}
-    {{ return(([delete] if build.has_keys_before else []) + [
-        'insert into ' ~ table ~ ' select * from ' ~ staged, 'drop table ' ~ staged
-    ]) }}
+    {% set rows = 'select * from ' ~ staged %}
+    {% if build.has_deletions %}
+        {% set columns = adapter.get_column_schema_from_query('select * from ' ~ table ~ ' where 1 = 0') %}
+        {% set rows = 'select ' ~ columns | map(attribute='quoted') | join(', ') ~ ' from ' ~ staged ~ ' where _is_deleted = 0' %}
+    {% endif %}
+    {{ return(([delete] if build.has_keys_before else []) + ['insert into ' ~ table ~ ' ' ~ rows, 'drop table ' ~ staged]) }}
 {% endmacro %}

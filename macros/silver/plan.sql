@@ -59,9 +59,12 @@
     {% elif not (build.is_key_shown and build.is_cursor_shown) %}
         {#- A row in Silver cannot be compared with a new one. -#}
         {{ return(false) }}
+    {% elif build.contract.mode == 'snapshot' and not lake.new_batches %}
+        {#- The new snapshot was retracted, so there is none to carry the rows over. -#}
+        {{ return(false) }}
     {% endif %}
-    {#- A late snapshot changes what came after it, and so does a late batch among times from the future. -#}
-    {{ return(is_in_order or not (build.contract.mode == 'snapshot' or lake.time_cursors)) }}
+    {#- A late snapshot changes what came after it, and so does a late batch among deletions or times from the future. -#}
+    {{ return(is_in_order or not (build.contract.mode == 'snapshot' or lake.time_cursors or build.has_deletions)) }}
 {% endmacro %}
 
 

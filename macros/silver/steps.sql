@@ -23,22 +23,30 @@
         {{ 'bronze.' if build.stored_types is none or '_parent_row' in build.stored_types else "'' as " }}_parent_row,
         {%- endif %}
         {{ grifo.place_columns(build, 'bronze.' ~ (adapter.quote(build.cursor) if build.cursor and is_stored else '_snapshot_date')) }},
-        deliveries.age as _age
+        deliveries.age as _age,
+        {{ grifo.flag(grifo.is_deletion(build)) if build.has_deletions else 0 }} as _is_deleted
     from {{ bronze }} as bronze
     inner join ({{ grifo.deliveries_to_read(build) }}) as deliveries on {{ grifo.is_from_delivery('bronze') }}
         {%- if build.get('first_publish_seq') %}
     -- The join says the same. Numbers let the engine skip Bronze's other files.
     where bronze._publish_seq between {{ build.first_publish_seq }} and {{ build.publish_seq }}
+        {{- ' or ' ~ grifo.is_deletion(build) if grifo.reads_old_deletions(build) }}
         {%- endif %}
     {%- endif -%}
 {% endmacro %}
+
+
+{% macro is_deletion(build) -%}
+    deliveries.status = 'deletions'
+    {{- ' or bronze._is_deleted = 1' if build.stored_types is none or '_is_deleted' in build.stored_types }}
+{%- endmacro %}
 
 
 {# The columns that a model carries from step to step beside the entity's own. #}
 {% macro lineage_and_order() %}
     {{- (grifo.bronze_lineage() + [
         '_violations', '_cursor', '_cursor_number', '_cursor_time', '_future_batch_seq', '_batch_order', '_file_number',
-        '_age'
+        '_age', '_is_deleted'
     ]) | join(', ') -}}
 {% endmacro %}
 
@@ -77,6 +85,7 @@
         null as _violations,
         {{ grifo.place_columns(build, 'built._cursor') }},
         {{ build.new_batches + 1 }} as _age,
+        0 as _is_deleted,
         built._key
     from {{ this }} as built
     inner join ({{ grifo.deliveries(build.bronze) }}) as deliveries on {{ grifo.is_from_delivery('built') }}
@@ -85,7 +94,10 @@
 {% endmacro %}
 
 
-{# A model's closing select. It leaves out the columns in which the audit found personal data. #}
+{#
+    A model's closing select. It leaves out the columns in which the audit found personal data.
+    An incremental build also gives the deletions, so that the merge can take their keys away.
+#}
 {% macro select_silver(rows) %}
     {%- if execute -%}
         {%- set build = grifo.silver_build() -%}
@@ -102,9 +114,12 @@ select
         {%- if not build.is_rejects %},
     cast('{{ build.definition_hash }}' as varchar(16)) as _definition
         {%- endif %}
+        {{- ',\n    _is_deleted' if build.has_deletions and build.is_incremental }}
 from {{ rows }}
         {%- if build.is_incremental and build.contract.mode != 'snapshot' %}
 where _publish_seq > {{ build.after_publish_seq }}
+        {%- elif build.has_deletions %}
+where _is_deleted = 0
         {%- endif %}
     {%- endif -%}
 {% endmacro %}
@@ -126,7 +141,8 @@ where _publish_seq > {{ build.after_publish_seq }}
         {{ cursor }} as _cursor,
         {{ number }} as _cursor_number,
         {{ time }} as _cursor_time,
-        case when {{ time }} > deliveries.extracted_at then deliveries.batch_seq end as _future_batch_seq,
+        case when {{ time }} > deliveries.extracted_at or deliveries.status = 'deletions' then deliveries.batch_seq end
+            as _future_batch_seq,
         deliveries.batch_order as _batch_order,
         deliveries.file_number as _file_number
 {%- endmacro %}

@@ -75,7 +75,7 @@ models:
       - *snapshot_date
       - {name: column_name, <<: *name, description: The Bronze column., constraints: [{type: not_null}]}
       - {name: is_key, <<: *flag, description: Whether the column is part of the primary key.}
-      - {name: is_published, <<: *flag, description: "False while the batch is held, and once it is discarded."}
+      - {name: is_published, <<: *flag, description: "False while the batch is held, and once it is discarded or retracted."}
       - {name: audit_number, <<: *count, description: Rises when a held batch is judged again.}
       - {name: row_count, <<: *count, description: The batch's rows.}
       - {name: null_count, <<: *count, description: Rows that came with no value.}

@@ -10,13 +10,16 @@ with attempts as (
 
 loads as (
     select
-        entity_key,
-        max(case when recency = 1 then status end) as last_status,
-        max(ended_at) as last_attempt_at,
-        max(case when status = 'published' then ended_at end) as last_loaded_at,
-        count(distinct case when ended_at >= {{ window_start }} then batch_id end) as recent_batch_count
+        attempts.entity_key,
+        max(case when attempts.recency = 1 then attempts.status end) as last_status,
+        max(attempts.ended_at) as last_attempt_at,
+        max(case when attempts.status = 'published' and in_bronze.batch_id is not null then attempts.ended_at end)
+            as last_loaded_at,
+        count(distinct case when attempts.ended_at >= {{ window_start }} then attempts.batch_id end)
+            as recent_batch_count
     from attempts
-    group by entity_key
+    left join {{ ref('int_published_batches') }} as in_bronze on attempts.batch_id = in_bronze.batch_id
+    group by attempts.entity_key
 ),
 
 -- A silent change is one of values, so it does not count against the stability of the schema.

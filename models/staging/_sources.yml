@@ -206,7 +206,7 @@ sources:
     - {name: batch_id, description: The batch}
     - {name: source_key, description: As in Bronze}
     - {name: file_key, description: 'The MD5 of Bronze''s `_raw_file`, whose text stays out of these tables'}
-    - {name: status, description: '`current` or `superseded`. `fallback` is an earlier snapshot that may hold the last valid row of a rejected key'}
+    - {name: status, description: '`current` or `superseded`. `fallback` is an earlier snapshot that may hold the last valid row of a rejected key. `replaced` is from before a full refresh, `retracted` has left Bronze, and `deletions` has deleted keys'}
     - {name: cursor_kind, description: Whether the cursor was read as a `number` or a `time`}
     - {name: extracted_at, description: When the file was read}
     - {name: version_number, description: The highest is current}

@@ -73,7 +73,10 @@ unit_tests:
           fresh,drifted,published,2026-02-01
           fresh,shifted,published,2026-03-01
           held,landed,published,2026-02-20
+          held,retracted,published,2026-02-28 23:00:00
           held,waiting,quarantined,2026-03-01
+      - input: ref('int_published_batches')
+        rows: [{batch_id: old}, {batch_id: drifted}, {batch_id: shifted}, {batch_id: landed}]
       - input: ref('fct_findings')
         format: csv
         rows: |

@@ -14,6 +14,7 @@ from grifo.core.observer import Observer
 from grifo.govern.history import sync_history
 from grifo.load import ingest as loading
 from grifo.load.outcome import Outcome, exit_status
+from grifo.load.refresh import begin_refresh, check_refreshable
 from grifo.load.removed import find_removed, retire_removed_entities
 from grifo.load.run import Run
 from grifo.operate.alerts import send_alerts
@@ -79,6 +80,15 @@ def ingest(
     return _alerted(run, ())
 
 
+def full_refresh(config: Project, observer: Observer, selectors: Sequence[str], reason: str) -> RunResult:
+    entities = config.select(selectors)
+    check_refreshable(entities)
+    with started(config, "ingest --full-refresh", observer) as run:
+        _catch_up(run, is_whole_project=False)
+        loading.ingest(run, [entity for entity in entities if begin_refresh(run, entity, reason)])
+    return _alerted(run, ())
+
+
 def run_graph(config: Project, observer: Observer, selectors: Sequence[str], *, resume: bool) -> RunResult:
     from grifo.operate.backlog import planned_steps
     from grifo.operate.execute import execute
@@ -113,6 +123,12 @@ def discard(config: Project, observer: Observer, batch_id: str, reason: str, *, 
     from grifo.load.quarantine import discard
 
     return decide(config, "quarantine discard", observer, lambda run: discard(run, batch_id, reason, refetch=refetch))
+
+
+def retract(config: Project, observer: Observer, batch_id: str, reason: str, *, refetch: bool) -> RunResult:
+    from grifo.load.retract import retract
+
+    return decide(config, "retract", observer, lambda run: retract(run, batch_id, reason, refetch=refetch))
 
 
 def recheck(config: Project, observer: Observer, targets: Sequence[str]) -> RunResult:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from msgspec import structs
 
 from grifo.audit.contract_findings import judge_contract
+from grifo.audit.deletions import deletion_findings
 from grifo.audit.delivery_checks import duplicate_findings, reject_findings, volume_findings
 from grifo.audit.header import header_findings
 from grifo.audit.long_text import long_text_findings
@@ -37,3 +38,5 @@ BATCH_CHECKS: tuple[BatchCheck, ...] = (
     pii_findings,
     shift_findings,
 )
+# A batch of deleted keys has no columns or values to judge.
+DELETION_CHECKS: tuple[BatchCheck, ...] = (deletion_findings,)

@@ -49,8 +49,8 @@ def duplicate_findings(subject: Subject) -> Iterator[Finding]:
     if not landing.fingerprints:
         return
     earlier: dict[str, tuple[Batch, str, set[str]]] = {}
-    for other in state.with_status("published", "approved", "held"):
-        if other.seq < batch.seq:
+    for other in state.since_refresh():
+        if other.seq < batch.seq and other.status in ("published", "approved", "held"):
             for file, fingerprint in zip(other.manifest.files, other.landing.fingerprints, strict=False):
                 earlier[other.known_as(file)] = (other, file.origin, {file.sha256, fingerprint})
     # What this batch replaces does not stay beside it.

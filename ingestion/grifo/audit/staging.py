@@ -8,6 +8,7 @@ from grifo.audit.contract import Check, row_checks, violations_sql
 from grifo.audit.counts import Tally, count_distinct, count_items, fingerprints, tally
 from grifo.config.children import PARENT_ROW
 from grifo.config.entity import Entity
+from grifo.config.row_rules import compile_rule
 from grifo.core import clock
 from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection, fetch_rows
 from grifo.core.errors import GrifoError
@@ -15,7 +16,7 @@ from grifo.core.sql import identifier, literal, parquet
 from grifo.core.types import duckdb_type
 from grifo.journal.entries import Landing, Manifest
 from grifo.journal.records import Counts
-from grifo.lake.tables import LINEAGE_COLUMNS
+from grifo.lake.tables import IS_DELETED, LINEAGE_COLUMNS
 from grifo.read.rows import Rejects, Rows
 
 SAMPLE = "audit_sample"
@@ -58,6 +59,10 @@ def stage(
         )
     checks = row_checks(entity, manifest.at) if present else []
     added = _lineage_sql(manifest, lineage) | {"_violations": violations_sql(checks), PARENT_ROW: parent_row}
+    if entity.load.deletes:
+        # A source may blank a row that it flags, and the deletion must count all the same.
+        added[IS_DELETED] = is_deleted = _is_deleted_sql(entity, manifest, has_columns=bool(present))
+        added["_violations"] = f"case when not {is_deleted} then {added['_violations']} end"
     select = [*map(identifier, names), *(f"{added.get(name, name)} as {name}" for name in lineage_columns(entity))]
     file = scratch / "rows.parquet"
     filled = _write(connection, f"select {', '.join(select)} from ({rows.sql})", file)
@@ -67,7 +72,7 @@ def stage(
     distinct = count_distinct(connection, relation, names, count)
     if repeated := [check for check in checks if check.type == "unique" and _repeats(check, filled, distinct)]:
         unmarked, file = file, scratch / "marked.parquet"
-        filled = _write(connection, _marking_repeats(parquet(unmarked), repeated), file)
+        filled = _write(connection, _marking_repeats(parquet(unmarked), repeated, entity), file)
         unmarked.unlink()
         relation = _sample(connection, file, count)
     counts = tally(connection, relation, filled, distinct, key)
@@ -75,8 +80,11 @@ def stage(
     by_key = {keys[0]: count} if len(set(keys)) == 1 else count_items(connection, relation, "1", "[_source_key]")
     is_appended_file = entity.load.mode == "append" and manifest.files[0].is_known_by_name
     marks = fingerprints(connection, relation, present) if is_appended_file else {}
+    deleted = count_items(connection, relation, "1", f"[{IS_DELETED}::varchar]") if entity.load.deletes else {}
     landing = Landing(
-        Counts(count, rejects.count, manifest.skipped, counts.invalid_rows, counts.duplicate_keys),
+        Counts(
+            count, rejects.count, manifest.skipped, counts.invalid_rows, counts.duplicate_keys, deleted.get("true", 0)
+        ),
         rows.columns,
         # Files that share a key, as the pages of a walk do, are counted with the first.
         tuple(by_key.pop(key, 0) for key in keys),
@@ -86,7 +94,15 @@ def stage(
 
 
 def lineage_columns(entity: Entity) -> dict[str, str]:
-    return LINEAGE_COLUMNS | ({PARENT_ROW: "string"} if entity.parent else {})
+    own = {PARENT_ROW: "string"} if entity.parent else {IS_DELETED: "boolean"} if entity.load.deletes else {}
+    return LINEAGE_COLUMNS | own
+
+
+def _is_deleted_sql(entity: Entity, manifest: Manifest, *, has_columns: bool) -> str:
+    when = entity.load.deletes and entity.load.deletes.when
+    if when and has_columns:
+        return f"coalesce(try({compile_rule(when, manifest.at).sql}), false)"
+    return "true" if manifest.deletes_keys else "false"
 
 
 def _without_parent_row(rows: Rows) -> tuple[Rows, str]:
@@ -141,10 +157,12 @@ def _repeats(check: Check, filled: Mapping[str, int], distinct: Mapping[str, int
     return filled[check.column or ""] > distinct[check.column or ""]
 
 
-def _marking_repeats(relation: str, checks: Sequence[Check]) -> str:
+def _marking_repeats(relation: str, checks: Sequence[Check], entity: Entity) -> str:
     """Only a batch that does repeat a unique value pays for this second pass."""
+    is_live = f"not {IS_DELETED}" if entity.load.deletes else "true"
     marks = (
-        f"case when {column} in (select {column} from {relation} group by all having count(*) > 1) "
+        f"case when {is_live} and {column} in "
+        f"(select {column} from {relation} where {is_live} group by all having count(*) > 1) "
         f"then {literal(check.name)} end"
         for check in checks
         for column in [identifier(check.column or "")]

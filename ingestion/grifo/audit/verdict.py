@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from grifo.audit.checks import BATCH_CHECKS
+from grifo.audit.checks import BATCH_CHECKS, DELETION_CHECKS
 from grifo.audit.header import HEADER_CHECKS, new_names
 from grifo.audit.masking import value_like_names
 from grifo.audit.shapes import measure_shapes
@@ -22,12 +22,12 @@ def audit(
 ) -> Verdict:
     """Writes nothing, so a batch can be judged without being landed."""
     state, landing = journal.state, staged.landing
-    history = accepted_history(journal, batch)
+    history, is_deletion = accepted_history(journal, batch), batch.manifest.deletes_keys
     columns = {column.name: column for column in landing.columns}
     seen = Observation(batch.manifest.snapshot_date, landing.counts.rows, columns, _profiles(connection, staged))
     results: list[Finding | CheckResult] = []
     findings: list[Finding] = []
-    for check in BATCH_CHECKS:
+    for check in DELETION_CHECKS if is_deletion else BATCH_CHECKS:
         results += check(Subject(connection, entity, state, batch, staged, seen, history, tuple(findings)))
         findings = [result for result in results if isinstance(result, Finding)]
     value_like = value_like_names(entity, landing.columns, list(state.columns))
@@ -49,7 +49,7 @@ def audit(
         landing=landing,
         profiles=seen.profiles,
         checks=tuple(result for result in results if isinstance(result, CheckResult)),
-        expected_rows=_expected_rows(entity, seen, history),
+        expected_rows=(None, None) if is_deletion else _expected_rows(entity, seen, history),
         pii={finding.column or "": finding.check for finding in findings if finding.type == "pii_detected"},
         value_like_names=value_like,
         doubted_names=tuple(name for name in doubted if name not in value_like),
@@ -58,7 +58,21 @@ def audit(
 
 def accepted_history(journal: Journal, batch: Batch) -> list[Observation]:
     """The published batches extracted before this one, oldest first."""
-    accepted = [earlier for earlier in journal.state.with_status("published") if earlier.seq < batch.seq]
+    state = journal.state
+    is_snapshot = state.description and state.description.load_mode == "snapshot"
+    refreshed = {batch_id: refresh.after for refresh in state.refreshes for batch_id in refresh.batch_ids}
+    accepted = [
+        earlier
+        for earlier in state.with_status("published")
+        if earlier.seq < batch.seq and not earlier.manifest.deletes_keys
+    ]
+    if batch.manifest.cursor:
+        # All of a table cannot be compared with its changes.
+        accepted = [earlier for earlier in accepted if not {earlier.id, batch.id} & refreshed.keys()]
+    elif batch.manifest.is_dated or (batch.manifest.files[0].is_known_by_name and not is_snapshot):
+        # Files that a full refresh reads again would otherwise be in the history twice.
+        start = max((refreshed.get(other.id, 0) for other in (*accepted, batch)), default=0)
+        accepted = [earlier for earlier in accepted if earlier.seq > start]
     return [observation(earlier, journal.verdict(earlier)) for earlier in accepted[-HISTORY_LENGTH:]]
 
 

@@ -28,6 +28,7 @@ COMMANDS = {
     "trace": "Follow a finding, a batch or a Silver key to its raw file.",
     "console": "Build the console: one HTML file, from Gold alone.",
     "quarantine": "List, release, discard or recheck held batches.",
+    "retract": "Take a published batch back.",
     "locks": "List or release locks.",
     "replay": "Rebuild a Bronze table from raw, under the current contract.",
     "drop": "Delete the data of an entity that the YAML no longer has.",

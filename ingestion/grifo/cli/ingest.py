@@ -13,16 +13,25 @@ _NO_ENTITY = "No entity is declared yet. `grifo discover FILE` drafts a file for
 @click.argument("selectors", nargs=-1)
 @click.option("--from", "low", metavar="CURSOR", help="Backfill a delta entity from this cursor value, inclusive.")
 @click.option("--to", "high", metavar="CURSOR", help="Backfill a delta entity up to this cursor value, exclusive.")
+@click.option("--full-refresh", is_flag=True, help="Read the sources anew, and supersede all that came before.")
+@click.option("--reason", help="Why the full refresh is needed; it is recorded.")
 @env_option
 @format_option
 @log_format_option
 def command(
-    selectors: tuple[str, ...], low: str | None, high: str | None, env: str | None, output_format: str, log_format: str
+    selectors: tuple[str, ...],
+    low: str | None,
+    high: str | None,
+    full_refresh: bool,
+    reason: str | None,
+    env: str | None,
+    output_format: str,
+    log_format: str,
 ) -> None:
     """Land what is new in the sources, auditing each batch before anyone can read it.
 
     A selector is an entity id, an entity name, a file or a domain, with * as a wildcard. With none, all are loaded.
     """
     with watched(env, log_format) as project:
-        result = project.ingest(*selectors, start=low, end=high)
+        result = project.ingest(*selectors, start=low, end=high, full_refresh=full_refresh, reason=reason)
     end_with_batches(result if result.outcomes else replace(result, remarks=[_NO_ENTITY]), output_format, log_format)

@@ -39,7 +39,7 @@ def list_held(selectors: tuple[str, ...], env: str | None, output_format: str) -
 @env_option
 @format_option
 def release(batch: str, reason: str, env: str | None, output_format: str) -> None:
-    """Publish a held batch as it is. Rows that break the contract are marked, and go to Silver's rejects."""
+    """Publish a held or retracted batch as it is. Rows that break the contract go to Silver's rejects."""
     with watched(env) as project:
         result = project.release(batch, reason=reason)
     end_with_batches(result, output_format)

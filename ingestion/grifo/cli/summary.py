@@ -68,7 +68,8 @@ def advise(outcomes: Sequence[Outcome]) -> None:
 def batch_row(outcome: Outcome) -> dict[str, object]:
     batch, cause = outcome.batch, next(iter(outcome.findings.values()), None)
     is_held = cause and outcome.status == "quarantined"
-    return row_counts(batch.landing.counts if batch else Counts(), is_published=outcome.status == "published") | {
+    counts = batch.landing.counts if batch and outcome.status != "retracted" else Counts()
+    return row_counts(counts, is_published=outcome.status == "published") | {
         "entity_id": outcome.entity_id,
         "batch_id": batch and batch.id,
         "status": outcome.status,
@@ -107,6 +108,10 @@ def _trouble(outcome: Outcome) -> Iterator[str]:
     grave = {key: finding for key, finding in outcome.findings.items() if is_held or finding.action != "warn"}
     if is_held and outcome.batch:
         yield f"{outcome.entity_id}: batch {outcome.batch.id} ({outcome.batch.place}) is held."
+    elif outcome.status == "retracted" and outcome.batch:
+        batch, rows = outcome.batch, counted(outcome.batch.landing.counts.rows, "row")
+        yield f"{outcome.entity_id}: batch {batch.id} ({batch.place}, {rows}) left Bronze."
+        yield "Silver follows at the next build: grifo run"
     elif outcome.error:
         yield f"{outcome.entity_id} {'failed' if outcome.status == 'failed' else 'was skipped'}: {outcome.error}"
     for finding_id, finding in grave.items():

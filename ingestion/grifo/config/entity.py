@@ -64,6 +64,13 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     tolerance: float = 0.0
 
 
+class Deletes(Struct, frozen=True, omit_defaults=True):
+    """How a delta source tells of a deletion: by lacking the key, or by a row for which `when` is true."""
+
+    scan_every: timedelta | None = None
+    when: str | None = None
+
+
 class Load(Struct, frozen=True, omit_defaults=True):
     """`cursor` keeps the YAML's spelling, since a source is queried by it."""
 
@@ -72,6 +79,7 @@ class Load(Struct, frozen=True, omit_defaults=True):
     lookback: Annotated[int | timedelta, "lookback()"] | None = None
     start: str | None = None
     parameter: str | None = None
+    deletes: Deletes | None = None
 
 
 class VolumeCheck(Struct, frozen=True, omit_defaults=True):

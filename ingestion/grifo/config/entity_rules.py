@@ -8,6 +8,7 @@ from decimal import Decimal
 from grifo.config.entity import OWNER_TAG, Column, Entity
 from grifo.config.row_rules import RuleError, check_pattern, check_rule
 from grifo.config.source_rules import Faults
+from grifo.config.yaml_text import KeyPath
 from grifo.core.errors import did_you_mean
 from grifo.core.types import is_number, is_time
 
@@ -123,7 +124,13 @@ def _rule_faults(entity: Entity) -> Faults:
             yield ("rules", index, "name"), "A rule's name starts with a letter, and has only letters, digits and _."
         elif any(rule.name == earlier.name for earlier in entity.rules[:index]):
             yield ("rules", index, "name"), f"Two rules are named '{rule.name}'. Rename one."
-        try:
-            check_rule(rule.expression, tuple((column.name, column.type) for column in entity.columns))
-        except RuleError as error:
-            yield ("rules", index, "expression"), str(error)
+        yield from _expression_faults(entity, rule.expression, ("rules", index, "expression"))
+    if entity.load.deletes and entity.load.deletes.when:
+        yield from _expression_faults(entity, entity.load.deletes.when, ("load", "deletes", "when"))
+
+
+def _expression_faults(entity: Entity, expression: str, path: KeyPath) -> Faults:
+    try:
+        check_rule(expression, tuple((column.name, column.type) for column in entity.columns))
+    except RuleError as error:
+        yield path, str(error)

@@ -103,7 +103,7 @@ def _literal_secrets(path: KeyPath, block: object) -> Faults:
 def _load_faults(entity: Entity) -> Faults:
     load = entity.load
     if load.mode != "delta":
-        for key in ("cursor", "lookback", "start", "parameter"):
+        for key in ("cursor", "lookback", "start", "parameter", "deletes"):
             if getattr(load, key) is not None:
                 yield ("load", key), f"'{key}' applies only with 'mode: delta'. Set that mode, or remove the key."
         return
@@ -113,5 +113,7 @@ def _load_faults(entity: Entity) -> Faults:
         yield ("load", "cursor"), "'mode: delta' needs a 'cursor': the column that grows when a row changes."
     if not entity.primary_key:
         yield ("primary_key",), "'mode: delta' needs a 'primary_key', to tell a changed row from a new one."
+    if load.deletes and (load.deletes.scan_every is None) == (load.deletes.when is None):
+        yield ("load", "deletes"), "'deletes' takes either 'scan_every', such as 1d, or 'when', such as is_deleted."
     if load.start and parse_cursor(load.start, entity.timezone) is None:
         yield ("load", "start"), f"'start' must be {CURSOR_VALUES}."

@@ -82,6 +82,8 @@ def _office_hours(root: Path, day: int) -> None:
             logistics.ship("Expect more shipments")
         case story.MENDING_COMMIT:
             logistics.accept_proposal("Logistics_Carrier_US.Shipments")
+        case story.CENTS:
+            sales.retract("Sales_Shop_MX.Orders", "magnitude", "The shop sent this day's amounts in cents.")
         case story.UNDEPLOYED_COMMIT:
             sales.edit("Sales_Shop_ES.yml", "max_rows: 2000", "max_rows: 5000")
             sales.commit("Make room for the winter sale")

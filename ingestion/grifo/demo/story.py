@@ -11,6 +11,7 @@ STRICT_COMMIT = 15
 KILLED_RUN = 16
 MENDING_COMMIT = 18
 DATABASE_AWAY = 19
+CENTS = 25
 UNDEPLOYED_COMMIT = 26
 
 
@@ -33,7 +34,7 @@ FAULTS = (
     Fault("deals", range(23, DAYS), "select * replace (if(status = 'won', 'closed_won', status) as status) from good"),
     Fault("orders_es", [20], "select * replace (if(chance(order_id, 'out') < 0.7, null, coupon) as coupon) from good"),
     Fault("tickets", range(21, DAYS), "select *, lower(ticket_id) || '@example.com' as reply_to from good"),
-    Fault("orders_mx", [25], "select * replace ((amount * 100)::bigint as amount) from good"),
+    Fault("orders_mx", [CENTS], "select * replace ((amount * 100)::bigint as amount) from good"),
     Fault("stock", [DAYS - 1], "from good limit 31"),
 )
 
@@ -73,6 +74,12 @@ INCIDENTS = (
     Incident(21, "Support_Helpdesk.Tickets", "A new column came with e-mail addresses", "pii_detected", "reply_to"),
     Incident(23, "Finance_Bank.Rates", "The weekly file stopped coming", "freshness_breach"),
     Incident(23, "Sales_Crm.Deals", "The status 'won' became 'closed_won'", "distribution_shift", "status"),
-    Incident(25, "Sales_Shop_MX.Orders", "Amounts came in cents", "distribution_shift", "amount"),
+    Incident(
+        CENTS,
+        "Sales_Shop_MX.Orders",
+        "Amounts came in cents: retracted",
+        "distribution_shift",
+        "amount",
+    ),
     Incident(DAYS - 1, "Logistics_Depot_MX.Stock", "The export was cut short: still held", "volume_out_of_range"),
 )

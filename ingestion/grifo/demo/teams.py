@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grifo.api.project import open_project
 from grifo.core.errors import GrifoError
+from grifo.core.sql import literal
 from grifo.demo.repository import commit
 from grifo.load.held import HeldBatch
 
@@ -45,6 +46,14 @@ class Team:
     def release(self, entity_id: str, reason: str) -> None:
         with acting_as(self._name):
             self._project.release(self._smallest_held(entity_id).batch_id, reason=reason)
+
+    def retract(self, entity_id: str, check: str, reason: str) -> None:
+        """Takes back each batch in which that check found something."""
+        is_wanted = f"entity_id = {literal(entity_id)} and check_name = {literal(check)}"
+        found = self._project.sql(f"select distinct batch_id from control.findings where {is_wanted}")
+        with acting_as(self._name):
+            for batch_id in found["batch_id"].to_pylist():
+                self._project.retract(str(batch_id), reason=reason)
 
     def accept_proposal(self, entity_id: str) -> None:
         """`grifo propose --apply`, a commit, `grifo deploy` and `grifo quarantine recheck`."""

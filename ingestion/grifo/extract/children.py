@@ -10,14 +10,14 @@ from grifo.config.children import PARENT_ROW
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection, connect
 from grifo.core.errors import GrifoError
-from grifo.core.names import stable_id
 from grifo.core.sql import identifier, literal
 from grifo.core.types import is_number
 from grifo.extract.delivery import Delivery, Extracted
 from grifo.extract.extraction import Extraction
+from grifo.journal.family import child_source_key
 from grifo.journal.log import Journal
 from grifo.journal.state import Batch, State
-from grifo.lake.delta import table_select
+from grifo.lake.delta import ConflictError, table_select
 from grifo.lake.tables import LINEAGE_COLUMNS
 from grifo.read.json_records import pointer_to, unmarked, with_numbers_marked
 
@@ -40,21 +40,17 @@ def extract(extraction: Extraction) -> Iterator[Extracted]:
             else:
                 lists = _nested_lists(connection, extraction, parent, state, batch)
             write_items(connection, parent.primary_key, lists, file)
-        yield Delivery((extraction.store_raw(file, file.name, _source_key(batch)),), batch.manifest.snapshot_date)
+        yield Delivery((extraction.store_raw(file, file.name, child_source_key(batch)),), batch.manifest.snapshot_date)
         yield from errors
 
 
-def _source_key(parent_batch: Batch) -> str:
-    """It is in the child's manifest, which so records that the parent's batch was read."""
-    return stable_id("parent", parent_batch.id)
-
-
 def _unread_batches(extraction: Extraction, parent: Entity, state: State) -> list[Batch]:
-    published, read = state.with_status("published"), extraction.journal.state.latest_by_source()
+    published = [batch for batch in state.with_status("published") if not batch.manifest.deletes_keys]
+    read = extraction.journal.state.latest_by_source()
     if extraction.entity.endpoint and parent.load.mode == "snapshot":
         # The API knows only the present, so asking again for each older snapshot would bring nothing.
         published = sorted(published, key=lambda batch: (batch.manifest.snapshot_date, batch.seq))[-1:]
-    return [batch for batch in published if _source_key(batch) not in read]
+    return [batch for batch in published if child_source_key(batch) not in read]
 
 
 def _select_parents(connection: Connection, extraction: Extraction, parent: Entity, state: State, batch: Batch) -> None:
@@ -72,6 +68,9 @@ def _select_parents(connection: Connection, extraction: Extraction, parent: Enti
         select *, concat({", ".join(members)}) as _members from ({table}) where _batch_seq = {batch.seq}
     """)
     if connection.execute("select count(*) from parents").fetchall() != [(batch.landing.counts.rows,)]:
+        now = Journal(extraction.bronze, parent.bronze_schema, parent.bronze_table).state
+        if now.intents or now.fence != state.fence:
+            raise ConflictError
         message = f"The parent's Bronze table lacks rows that were published. Run `grifo replay {parent.id}`."
         raise GrifoError(message, code="needs_replay")
 

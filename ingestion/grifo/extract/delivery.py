@@ -14,7 +14,7 @@ class Delivery:
 
     In delta mode, `kept_rows` is the key of a Parquet file with the `_file_index` and `_row_number` of each row that
     no earlier batch took, and `skipped` counts the others. `as_text` are a database's columns that were saved as text
-    because their own types could not hold every value.
+    because their own types could not hold every value. With `scanned_keys`, the file has deleted keys.
     """
 
     files: tuple[RawFile, ...]
@@ -23,6 +23,7 @@ class Delivery:
     kept_rows: str | None = None
     skipped: int = 0
     as_text: tuple[str, ...] = ()
+    scanned_keys: int | None = None
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ class _Taker:
     def __init__(self, extraction: Extraction) -> None:
         self._extraction = extraction
         self._state = extraction.journal.state
-        batches = self._state.batches.values()
+        batches = self._state.since_refresh()
         self._latest = {batch.name_of(file): file for batch in batches for file in batch.manifest.files}
         self._copies: dict[str, Path] = {}
 
@@ -135,7 +135,7 @@ class _Taker:
             return False
         # With fewer files than before, the rows of the missing ones are gone, which makes a new snapshot.
         is_dated = bool(self._extraction.entity.snapshot_date_from)
-        manifests = (batch.manifest for batch in reversed(self._state.batches.values()))
+        manifests = (batch.manifest for batch in reversed(self._state.since_refresh()))
         last = next((found for found in manifests if not is_dated or found.snapshot_date == snapshot_date), None)
         return last is not None and hashes.keys() == {file.origin for file in last.files}
 

@@ -20,7 +20,7 @@ from grifo.core.errors import GrifoError, did_you_mean
 from grifo.core.names import stable_id
 from grifo.core.sql import identifier, literal, parquet
 from grifo.core.types import is_number
-from grifo.extract.extraction import Extraction, file_sha256
+from grifo.extract.extraction import Extraction
 from grifo.extract.window import Window
 from grifo.journal.cursor import CursorRange
 from grifo.journal.records import LandedColumn
@@ -91,7 +91,7 @@ class _Comparison:
         """).fetchall()
         if not kept:
             if to_cache:
-                self._store("taken", to_cache)
+                self._cache_taken(to_cache)
             return None
         cursor = CursorRange(
             low=None if window.low is None else str(window.low),
@@ -102,7 +102,8 @@ class _Comparison:
             is_backfill=window.is_backfill,
         )
         numbers = "(select _file_index, _row_number from kept order by all)"
-        return NewRows(cursor, self._store(numbers) if kept < count else None, count - kept)
+        kept_rows = self._extraction.store_kept_rows(self._written(numbers)) if kept < count else None
+        return NewRows(cursor, kept_rows, count - kept)
 
     def _read(self, files: Sequence[LocalFile], known: Mapping[str, LandedColumn]) -> Rows:
         scratch = Path(tempfile.mkdtemp(dir=self._extraction.scratch))
@@ -165,7 +166,7 @@ class _Comparison:
     def _earlier_batches(self) -> list[Batch]:
         """Newest first. There are several only for a backfill, a refetch or a longer lookback than before."""
         batches = []
-        for batch in reversed(self._extraction.journal.state.batches.values()):
+        for batch in reversed(self._extraction.journal.state.since_refresh()):
             if batch.manifest.cursor and not batch.refetch:
                 batches.append(batch)
                 if self._window.is_within(batch):
@@ -212,14 +213,16 @@ class _Comparison:
     def _local(self, key: str) -> Path:
         return self._extraction.bronze.local_copy(key, self._extraction.scratch)
 
-    def _store(self, relation: str, cache_key: str | None = None) -> str:
-        bronze, file = self._extraction.bronze, self._extraction.scratch / "overlap.parquet"
-        self._connection.execute(f"copy {relation} to {literal(file)}")
-        for stale in bronze.keys(cache_key.rpartition("/")[0]) if cache_key else ():
+    def _cache_taken(self, key: str) -> None:
+        bronze, file = self._extraction.bronze, self._written("taken")
+        for stale in bronze.keys(key.rpartition("/")[0]):
             bronze.delete(stale)
-        key = cache_key or f"{self._extraction.journal.folder}/kept/{file_sha256(file)[:32]}.parquet"
         bronze.move_in(key, file)
-        return key
+
+    def _written(self, relation: str) -> Path:
+        file = self._extraction.scratch / "overlap.parquet"
+        self._connection.execute(f"copy {relation} to {literal(file)}")
+        return file
 
 
 def _hash(names: Sequence[str]) -> str:

@@ -51,7 +51,7 @@ def find_renames(journal: Journal, by_date: Mapping[date, list[SourceFile]], *, 
 
 
 def _known_files(journal: Journal) -> Iterator[_Known]:
-    for batch in journal.state.batches.values():
+    for batch in journal.state.since_refresh():
         for index, file in enumerate(batch.manifest.files):
             name = batch.name_of(file)
             stamp, sha256 = journal.cache.stamps.get(name, ("", ""))

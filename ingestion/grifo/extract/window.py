@@ -50,7 +50,7 @@ class Window:
 def window_of(entity: Entity, state: State, backfill: tuple[str | None, str | None] | None) -> Window:
     """A held or failed batch counts, since its raw files can still be published; so does one that was discarded."""
     column = Window(entity).column
-    ranges = [(batch, read) for batch in state.batches.values() if (read := batch.manifest.cursor)]
+    ranges = [(batch, read) for batch in state.since_refresh() if (read := batch.manifest.cursor)]
     served = {batch_id for _, read in ranges for batch_id in read.refetched}
     refetched = tuple(batch for batch, _ in ranges if batch.refetch and batch.id not in served)
     spelling = next((read.spelling for _, read in reversed(ranges) if read.column == column and read.spelling), None)

@@ -16,6 +16,7 @@ from grifo.ledger.runbooks import finding_runbook
 HISTORY_SHOWN = 10
 VALUES_SHOWN = 10
 MAX_VALUE_LENGTH = 200
+_SIGNS_OF_A_RESTORE = ("freshness_breach", "volume_out_of_range", "distribution_shift")
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,9 @@ def _next_steps(evidence: Evidence) -> Iterator[Row]:
     finding, batch, entity_id = evidence.finding, evidence.batch, evidence.entity.id
     if finding.check == "needs_replay" or (finding.type, finding.check) == ("type_changed", "rescued"):
         yield step(f"grifo replay {entity_id}", "rebuild the table from raw")
-    if finding.type not in ("load_failed", "duplicate_delivery", "type_changed", "column_removed"):
+    if finding.type not in ("load_failed", "duplicate_delivery", "type_changed", "column_removed") and not (
+        batch and batch.manifest.deletes_keys
+    ):
         yield step(f"grifo propose {evidence.id}", "if the data is right: the YAML edit that accepts it")
     if batch and batch.status == "held":
         yield step(f"grifo quarantine recheck {batch.id}", "judge it again after a YAML change")
@@ -135,5 +138,11 @@ def _next_steps(evidence: Evidence) -> Iterator[Row]:
         yield step(f"grifo ingest {entity_id}", "load again, once the cause is mended")
     if batch and batch.status in ("held", "failed"):
         yield step(f'grifo quarantine discard {batch.id} --reason "…"', "if the data is wrong: give it up")
+    if batch and batch.status == "published":
+        yield step(f'grifo retract {batch.id} --reason "…"', "if the data is wrong: take it out of Bronze and Silver")
+    if batch and batch.status == "retracted":
+        yield step(f'grifo quarantine release {batch.id} --reason "…"', "if the data was right: publish it again")
+    if evidence.entity.load.mode == "delta" and finding.type in _SIGNS_OF_A_RESTORE:
+        yield step(f"grifo ingest {entity_id} --full-refresh", "if the source was restored or its cursor went back")
     if batch:
         yield step(f"grifo trace {batch.id}", "find its run, its commit and its raw files")

@@ -7,6 +7,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from grifo.audit.deletions import DELETED_SHARE
 from grifo.config.entity import CLASSIFICATION_TAG, SENSITIVITY_TAG
 from grifo.config.project import Project, parse_project, read_config_files
 from grifo.config.yaml_text import KeyPath, YamlText
@@ -90,7 +91,7 @@ class _Editor:
                 return f"Tag {name} as PII"
             case "column_renamed", _:
                 return self._map_rename(finding.previous_column or name)
-            case "volume_out_of_range", check:
+            case "volume_out_of_range", check if check != DELETED_SHARE:
                 key = "max_rows" if check == "max_rows" else "min_rows"
                 self._put(("post_ingestion_tasks", "volume_check", key), str(int(finding.observed or 0)))
                 return f"Move {key}"

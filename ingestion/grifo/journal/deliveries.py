@@ -8,7 +8,7 @@ from typing import Literal
 from grifo.journal.records import RawFile
 from grifo.journal.state import Batch, State
 
-Status = Literal["current", "fallback", "superseded"]
+Status = Literal["current", "fallback", "superseded", "replaced", "retracted", "deletions"]
 
 _BATCHES_IN_A_DAY = 10**9
 
@@ -18,6 +18,7 @@ class PublishedFile:
     """Of two rows, the later by `batch_order`, `file_number` and row number is the newer, unless a cursor decides.
 
     A `fallback` is an earlier snapshot that may hold the last valid row of a key which the current one rejects.
+    A full refresh leaves the files before it `replaced`. A file of `deletions` has keys that the source has lost.
     """
 
     batch: Batch
@@ -32,11 +33,26 @@ def published_files(state: State) -> list[PublishedFile]:
     orders = batch_orders(state)
     batches = sorted(state.with_status("published"), key=lambda batch: orders[batch.id])
     mode = state.description.load_mode if state.description else "append"
-    statuses = dict(_snapshot_statuses(batches) if mode == "snapshot" else _corrections(state))
+    scans = (batch for batch in batches if batch.manifest.deletes_keys)
+    statuses: dict[tuple[str, str], Status] = {(b.id, b.manifest.files[0].source_key): "deletions" for b in scans}
+    statuses |= _replaced_files(state)
+    remaining = [b for b in batches if any((b.id, file.source_key) not in statuses for file in b.manifest.files)]
+    statuses |= _snapshot_statuses(remaining) if mode == "snapshot" else _corrections(state)
     return [
         PublishedFile(batch, file, orders[batch.id], number, rows, statuses.get((batch.id, file.source_key), "current"))
         for batch in batches
         for number, (file, rows) in enumerate(zip(batch.manifest.files, batch.landing.file_rows, strict=True), 1)
+    ]
+
+
+def retracted_files(state: State) -> list[PublishedFile]:
+    """They have no rows in Bronze, even if their batch has been released again and is on its way."""
+    orders = batch_orders(state)
+    return [
+        PublishedFile(batch, file, orders[batch.id], number, rows=0, status="retracted")
+        for batch in state.batches.values()
+        if batch.retractions and batch.status != "published"
+        for number, file in enumerate(batch.manifest.files, 1)
     ]
 
 
@@ -59,6 +75,24 @@ def batch_orders(state: State) -> dict[str, int]:
         manifest.batch_id: manifest.batch_seq + is_dated * manifest.snapshot_date.toordinal() * _BATCHES_IN_A_DAY
         for manifest in manifests
     }
+
+
+def _replaced_files(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
+    """A full refresh counts once it has read everything and published something.
+
+    A file whose new version is not published, as when it is held, keeps its rows.
+    """
+    for refresh in state.refreshes:
+        own = [state.batches[batch_id] for batch_id in refresh.batch_ids]
+        if refresh.is_open or not any(batch.status == "published" for batch in own):
+            continue
+        waiting = {
+            batch.known_as(file) for batch in own if batch.status != "published" for file in batch.manifest.files
+        }
+        for batch in state.with_status("published"):
+            for file in batch.manifest.files:
+                if batch.seq <= refresh.after and batch.known_as(file) not in waiting:
+                    yield (batch.id, file.source_key), "replaced"
 
 
 def _snapshot_statuses(oldest_first: list[Batch]) -> Iterator[tuple[tuple[str, str], Status]]:

@@ -81,7 +81,10 @@ class Blank(_Entry, frozen=True, kw_only=True):
 
 
 class Manifest(_Entry, frozen=True, kw_only=True):
-    """Raw files were stored, and make a batch. `is_dated` says whether their names gave `snapshot_date`."""
+    """Raw files were stored, and make a batch. `is_dated` says whether their names gave `snapshot_date`.
+
+    With `scanned_keys`, the file has the keys that the source no longer had, out of so many that were looked for.
+    """
 
     batch_id: str
     batch_seq: int
@@ -94,6 +97,11 @@ class Manifest(_Entry, frozen=True, kw_only=True):
     skipped: int = 0
     as_text: tuple[str, ...] = ()
     is_dated: bool | None = None
+    scanned_keys: int | None = None
+
+    @property
+    def deletes_keys(self) -> bool:
+        return self.scanned_keys is not None
 
 
 class Renamed(_Entry, frozen=True, kw_only=True):

@@ -4,12 +4,14 @@ Whoever writes entry N has read all before it, so two processes can never both a
 """
 
 import re
+from datetime import datetime
 
 import msgspec
 
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import snake_case
-from grifo.journal.entries import FORMAT_VERSION, Blank, Ended, Entry, Purged, Verdict
+from grifo.journal.entries import FORMAT_VERSION, Blank, Ended, Entry, Publishing, Purged, Verdict
+from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, State
 from grifo.lake.lakehouse import Lakehouse
 
@@ -26,11 +28,14 @@ class Cache(msgspec.Struct):
     """What only saves work, and so is no part of the state.
 
     `stamps` has the hash that a source file had at a given size and time. `bronze_seal` stands for the files of the
-    Bronze table when it last agreed with the journal.
+    Bronze table when it last agreed with the journal. The last scan for deleted keys began at `scanned_at`, and
+    `scan_results` stand for what it found.
     """
 
     stamps: dict[str, tuple[str, str]] = {}
     bronze_seal: str = ""
+    scanned_at: datetime | None = None
+    scan_results: list[str] = []
 
 
 class _Checkpoint(msgspec.Struct):
@@ -86,6 +91,11 @@ class Journal:
         verdict = self.entry(batch.verdicts[-1])
         assert isinstance(verdict, Verdict)
         return verdict
+
+    def published_columns(self) -> dict[str, tuple[LandedColumn, ...]]:
+        """The columns of each batch as it reached Bronze, before any replay."""
+        entries = self.entries(0, self.state.position)
+        return {entry.batch_id: entry.landing.columns for entry in entries if isinstance(entry, Publishing)}
 
     def entries(self, after: int, until: int) -> list[Entry]:
         return [self.entry(position + 1) for position in range(after, until)]

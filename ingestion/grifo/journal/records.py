@@ -102,6 +102,7 @@ class Counts(Struct, frozen=True, omit_defaults=True):
     skipped: int = 0
     invalid: int = 0
     duplicate_keys: int = 0
+    deleted: int = 0
 
 
 class RawFile(Struct, frozen=True, omit_defaults=True):

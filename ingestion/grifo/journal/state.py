@@ -245,6 +245,8 @@ class State(Struct):
         batch.status, batch.published_at, batch.published_by = "published", intent.at, intent.run_id
         batch.landing = structs.replace(intent.landing, columns=())
         batch.publish_seq = self.publish_seq = intent.publish_seq
+        if batch.manifest.deletes_keys:
+            return
         is_newest = batch.seq > self.columns_batch_seq
         self.columns = merge_columns(self.columns, intent.landing.columns, is_newest=is_newest)
         self.columns_batch_seq = max(batch.seq, self.columns_batch_seq)

@@ -9,6 +9,9 @@ from typing import Annotated, Any, ClassVar, get_args
 
 FORMAT_VERSION = 1
 
+# The lineage column that only an entity with `deletes` has.
+IS_DELETED = "_is_deleted"
+
 LINEAGE_COLUMNS = {
     "_run_id": "string",
     "_batch_id": "string",
@@ -372,7 +375,7 @@ class Deliveries(Table, name="control.deliveries"):
     status: Annotated[
         str,
         "`current` or `superseded`. `fallback` is an earlier snapshot that may hold the last valid row of a rejected "
-        "key",
+        "key. `replaced` is from before a full refresh, `retracted` has left Bronze, and `deletions` has deleted keys",
     ]
     cursor_kind: Annotated[str, "Whether the cursor was read as a `number` or a `time`"]
     extracted_at: Annotated[datetime, "When the file was read"]

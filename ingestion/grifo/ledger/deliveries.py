@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from grifo.core.names import stable_id
-from grifo.journal.deliveries import cursor_kind, published_files
+from grifo.journal.deliveries import cursor_kind, published_files, retracted_files
 from grifo.journal.log import JOURNALS, Journal
 from grifo.journal.state import State
 from grifo.ledger.catalog import Row
@@ -26,11 +26,13 @@ def delivery_rows(journal: Journal, before: State, after: State) -> Iterator[Row
 
 
 def _standings(state: State) -> Iterator[Row]:
-    for published in published_files(state):
+    for published in (*published_files(state), *retracted_files(state)):
         assert state.description
         batch, mode = published.batch, state.description.load_mode
         # Each snapshot changes the status of the one before it, and Silver expects that.
-        lasting = (batch.id, published.file_number, published.batch_order, mode == "snapshot" or published.status)
+        is_expected = mode == "snapshot" and published.status in ("current", "fallback", "superseded")
+        lasting = (batch.id, batch.publish_seq, published.file_number, published.batch_order)
+        fingerprint = stable_id(*lasting, is_expected or published.status, state.generation)
         yield {
             "run_id": batch.published_by,
             "entity_id": state.description.entity_id,
@@ -47,9 +49,9 @@ def _standings(state: State) -> Iterator[Row]:
             "batch_order": published.batch_order,
             "file_number": published.file_number,
             "row_count": published.rows,
-            "batch_invalid_count": batch.landing.counts.invalid,
+            "batch_invalid_count": batch.landing.counts.invalid if batch.status == "published" else 0,
             # Forty bits, so that Silver can add up millions of them in a bigint.
-            "fingerprint": int(stable_id(*lasting, state.generation)[-10:], 16),
+            "fingerprint": int(fingerprint[-10:], 16),
         }
     if state.description and state.generation and not state.publish_seq and not state.renamed_to:
         # A generation with no file, as after a drop, needs a row to replace those of the generation before it.

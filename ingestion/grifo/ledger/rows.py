@@ -5,6 +5,7 @@ from datetime import datetime
 
 from grifo.config.entity import Source
 from grifo.core.names import stable_id
+from grifo.journal.deliveries import published_files
 from grifo.journal.entries import (
     Committed,
     Described,
@@ -12,8 +13,10 @@ from grifo.journal.entries import (
     Entry,
     Notice,
     Publishing,
+    Refreshing,
     Replaying,
     Resolution,
+    Retracting,
     Verdict,
     Work,
 )
@@ -105,6 +108,19 @@ class _Ledger:
                 yield from self._verdict(entry, state.batches[entry.batch_id])
             case Resolution():
                 yield self._quarantine(entry, state.batches[entry.batch_id], entry.decision, entry.reason, entry.actor)
+            case Refreshing():
+                rows = sum(file.rows for file in published_files(state) if file.status == "current")
+                yield self._correction(entry, "full_refresh", reason=entry.reason, actor=entry.actor, rows=rows)
+            case Committed() if isinstance(intent, Retracting):
+                gone = state.batches[intent.batch_id]
+                yield self._correction(
+                    intent,
+                    "retract",
+                    reason=intent.reason,
+                    actor=intent.actor,
+                    rows=gone.landing.counts.rows,
+                    batch=gone,
+                )
             case Notice() if entry.finding:
                 about = {"run_id": entry.run_id, "entity_id": self._entity_id, "snapshot_date": entry.at.date()}
                 yield "control.findings", about | finding_row(state, entry, entry.finding)
@@ -205,6 +221,9 @@ class _Ledger:
             assert batch
             yield "control.activity_log", self._activity(intent, batch, intent.work, "published", ended_at)
             yield from self._publications(intent, [batch])
+            if deleted := batch.landing.counts.deleted:
+                reason = f"The source {'no longer has' if batch.manifest.deletes_keys else 'flags'} these keys."
+                yield self._correction(intent, "delete", reason=reason, actor="the source", rows=deleted, batch=batch)
             return
         rows = sum(landing.counts.rows for landing in intent.landings.values())
         replay = {"rows_processed": rows, "rows_inserted": rows, "message": f"{intent.actor}: {intent.reason}"}

@@ -21,12 +21,16 @@ _BY_ERROR_CODE = {
     "table_damaged": "OPS-DAMAGE-01",
     "journal_damaged": "OPS-DAMAGE-01",
     "needs_replay": "OPS-REPLAY-01",
+    "empty_source": "OPS-REFRESH-01",
+    "not_published": "DQ-RETRACT-01",
     "locked": "OPS-LOCK-01",
     "superseded": "OPS-LOCK-01",
 }
 
 
 def finding_runbook(finding: Finding) -> str:
+    if (finding.type, finding.check) == ("volume_out_of_range", "deleted_share"):
+        return "DQ-DELETE-01"
     return _BY_FINDING_TYPE.get(finding.type) or error_runbook(finding.check)
 
 

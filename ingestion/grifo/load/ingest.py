@@ -16,6 +16,7 @@ from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
 from grifo.journal.deliveries import batch_orders
 from grifo.journal.entries import Manifest, Renamed
+from grifo.journal.family import parent_retractions
 from grifo.journal.records import Counts, Finding
 from grifo.journal.state import Batch
 from grifo.lake.locks import LockedError
@@ -24,6 +25,7 @@ from grifo.ledger.runbooks import error_runbook
 from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.freshness import freshness_breach
 from grifo.load.outcome import Outcome
+from grifo.load.refresh import end_refresh
 from grifo.load.rename import check_is_new
 from grifo.load.run import Run
 from grifo.load.session import Session, open_session
@@ -104,6 +106,11 @@ def _attempt(
 
 def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Outcome]:
     session.check_table()
+    if session.entity.parent and parent_retractions(session.bronze, session.entity):
+        # Imported here, as `land` is.
+        from grifo.load.retract import follow_parent
+
+        yield from follow_parent(session)
     entity, failed = session.entity, session.state.with_status("failed")
     for batch in session.state.with_status("extracted", "approved"):
         yield _land(session, batch, clock.now())
@@ -111,8 +118,10 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
     retried = [batch for batch in failed if session.journal.verdict(batch).work.config_hash != entity.config_hash]
     pending = [batch for batch in failed if batch not in retried]
     yield from (_land(session, batch, clock.now()) for batch in retried if not _is_superseded(session, batch))
+    is_whole = not backfill
     for started_at, delivery in _deliveries(run, session, backfill):
         if isinstance(delivery, GrifoError):
+            is_whole = False
             yield _unloaded(entity, delivery)
         elif isinstance(delivery, Renames):
             session.journal.append(Renamed(run_id=run.id, names=delivery.names))
@@ -120,6 +129,8 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
             pending = [b for b in pending if any(file.origin in delivery.origins for file in b.manifest.files)]
         else:
             yield _land(session, _journal_delivery(session, delivery), started_at)
+    if is_whole and not run.is_stopping:
+        end_refresh(session)
     yield from (_land(session, batch, clock.now()) for batch in pending if not _is_superseded(session, batch))
 
 
@@ -198,6 +209,7 @@ def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
         kept_rows=delivery.kept_rows,
         skipped=delivery.skipped,
         as_text=delivery.as_text,
+        scanned_keys=delivery.scanned_keys,
     )
     session.check_lock()
     session.journal.append(manifest)
@@ -205,6 +217,8 @@ def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
 
 
 def _is_superseded(session: Session, batch: Batch) -> bool:
+    if session.state.refreshes and batch.seq <= session.state.refreshes[-1].after:
+        return True
     if session.entity.load.mode == "snapshot":
         orders = batch_orders(session.state)
         return any(

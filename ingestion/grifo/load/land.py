@@ -76,7 +76,7 @@ def _blaming_the_batch(batch: Batch) -> Iterator[None]:
 
 
 def _fail(session: Session, batch: Batch, work: Work, error: GrifoError) -> Outcome:
-    if batch.status in ("approved", "held"):
+    if batch.status in ("approved", "held", "retracted"):
         _log_failure(session, batch, work, error)
         return Outcome(session.entity.id, "failed", batch, error=error)
     findings = (failure_finding(error),)

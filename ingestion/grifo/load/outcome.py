@@ -8,9 +8,17 @@ from grifo.core.errors import GrifoError
 from grifo.journal.records import Finding
 from grifo.journal.state import Batch
 
-Status = Literal["published", "quarantined", "failed", "skipped", "no_change", "discarded", "replayed"]
+Status = Literal["published", "quarantined", "failed", "skipped", "no_change", "discarded", "replayed", "retracted"]
 
-_WORST_FIRST: tuple[Status, ...] = ("failed", "quarantined", "published", "replayed", "discarded", "skipped")
+_WORST_FIRST: tuple[Status, ...] = (
+    "failed",
+    "quarantined",
+    "published",
+    "replayed",
+    "retracted",
+    "discarded",
+    "skipped",
+)
 
 
 @dataclass(frozen=True)

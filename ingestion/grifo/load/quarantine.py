@@ -8,6 +8,7 @@ from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError, UsageError
 from grifo.journal.entries import Resolution
+from grifo.journal.family import parent_retractions
 from grifo.journal.log import Journal
 from grifo.journal.state import Batch
 from grifo.lake.lakehouse import Lakehouse
@@ -36,7 +37,10 @@ def find_batch(bronze: Lakehouse, entities: Sequence[Entity], batch_id: str) -> 
     ]
     if len(found) != 1:
         problem = "More than one batch begins with" if found else "There is no batch"
-        raise UsageError(f"{problem} '{batch_id}'. `grifo quarantine list` shows the held ones.", code="no_batch")
+        raise UsageError(
+            f"{problem} '{batch_id}'. `grifo quarantine list` and control.activity_log show them.",
+            code="no_batch",
+        )
     return found[0]
 
 
@@ -59,18 +63,19 @@ def acting_on(run: Run, entity: Entity) -> Iterator[Session]:
 def release(run: Run, batch_id: str, reason: str) -> None:
     entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
     with acting_on(run, entity) as session:
-        batch = _expect(session.state.batches[found.id], "held", "approved")
+        batch = _expect(session.state.batches[found.id], "held", "approved", "retracted")
+        if batch.manifest.files[0].source_key in parent_retractions(session.bronze, entity):
+            raise UsageError(f"Batch {batch.id} goes with a retracted batch of its parent. Release that one instead.")
         session.check_table()
         decision = Resolution(
             run_id=run.id, batch_id=batch.id, decision="released", reason=reason, actor=current_actor()
         )
-        session.report(land(session, batch, "release", clock.now(), decision if batch.status == "held" else None))
+        session.report(land(session, batch, "release", clock.now(), None if batch.status == "approved" else decision))
 
 
 def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> None:
     entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
-    if refetch and entity.load.mode != "delta":
-        raise UsageError("--refetch applies only to 'mode: delta'. Leave it out; a changed source is read again.")
+    check_refetch(entity, refetch)
     with acting_on(run, entity) as session:
         batch = _expect(session.state.batches[found.id], "held", "failed")
         actor = current_actor()
@@ -80,6 +85,11 @@ def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> N
             )
         )
         session.report(Outcome(entity.id, "discarded", batch))
+
+
+def check_refetch(entity: Entity, refetch: bool) -> None:
+    if refetch and entity.load.mode != "delta":
+        raise UsageError("--refetch applies only to 'mode: delta'. Leave it out; a changed source is read again.")
 
 
 def recheck(run: Run, targets: Sequence[str]) -> None:
@@ -106,7 +116,8 @@ def _recheck(run: Run, entity: Entity, batch_id: str | None) -> None:
 def _expect(batch: Batch, *statuses: str) -> Batch:
     if batch.status not in statuses:
         standing = {
-            "published": "is already published",
+            "published": f"is already published. `grifo retract {batch.id}` takes it back",
+            "retracted": "was retracted",
             "discarded": "was discarded",
             "failed": "failed. Mend the file or the YAML and run `grifo ingest`, or discard it",
         }.get(batch.status, "is on its way to Bronze. Run `grifo ingest` to finish it")

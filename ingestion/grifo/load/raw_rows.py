@@ -19,6 +19,7 @@ from grifo.journal.log import Journal
 from grifo.journal.records import LandedColumn, RawFile
 from grifo.lake.lakehouse import Lakehouse
 from grifo.read.batch import explain_failure, read_batch
+from grifo.read.deleted_keys import read_deleted_keys
 from grifo.read.rows import LocalFile, Rows
 
 # Beside the journal's entries: the keys of the raw files that `raw_retention` has deleted.
@@ -45,7 +46,10 @@ def raw_rows(
     try:
         files += [LocalFile(local_raw(bronze, file, folder, verify=verify), file.origin) for file in manifest.files]
         with connect() as connection:
-            rows = read_batch(connection, entity, files, known, folder)
+            if manifest.deletes_keys:
+                rows = read_deleted_keys(connection, entity, files[0].path, known)
+            else:
+                rows = read_batch(connection, entity, files, known, folder)
             if manifest.kept_rows:
                 kept = parquet(bronze.local_copy(manifest.kept_rows, folder))
                 rows = replace(rows, sql=f"from ({rows.sql}) semi join {kept} using (_file_index, _row_number)")

@@ -16,7 +16,7 @@ from grifo.core.actor import current_actor
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.types import common_type
-from grifo.journal.entries import Publishing, Replaying
+from grifo.journal.entries import Replaying
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, merge_columns
 from grifo.lake import locks
@@ -41,7 +41,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         expired = expired_raw(session.bronze, session.journal)
         carried = {batch.id for batch in batches if any(file.key in expired for file in batch.manifest.files)}
         stored = StoredRows(session) if carried else None
-        published = _published_columns(session)
+        published = session.journal.published_columns()
         known = _widened_columns(session, [batch for batch in batches if batch.id not in carried], published)
         for name, column in session.state.columns.items() if carried else ():
             known[name] = structs.replace(known[name], type=common_type({known[name].type, column.type}))
@@ -79,12 +79,6 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
 
 def rewrite_lock(run: Run, entity: Entity) -> AbstractContextManager[None]:
     return locks.rewrite_lock(run.lake.bronze, entity.id, run.id)
-
-
-def _published_columns(session: Session) -> dict[str, tuple[LandedColumn, ...]]:
-    """The columns of each batch as it first reached Bronze."""
-    entries = session.journal.entries(0, session.state.position)
-    return {entry.batch_id: entry.landing.columns for entry in entries if isinstance(entry, Publishing)}
 
 
 def _as_they_were(known: dict[str, LandedColumn], published: tuple[LandedColumn, ...]) -> dict[str, LandedColumn]:

@@ -155,7 +155,7 @@ def _past_retention(journal: Journal, retention: timedelta, *, keeps_newest: boo
     old = {
         batch.id
         for batch in (batches[:-1] if keeps_newest else batches)
-        if batch.status in ("published", "discarded") and batch.manifest.at < cutoff
+        if batch.status in ("published", "discarded", "retracted") and batch.manifest.at < cutoff
     }
     needed = {file.key for batch in batches if batch.id not in old for file in batch.manifest.files}
     return {file.key for batch in batches for file in batch.manifest.files} - needed

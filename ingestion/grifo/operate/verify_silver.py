@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from grifo.config.children import PARENT_ROW
-from grifo.config.entity import Column, Entity
+from grifo.config.entity import Entity
 from grifo.core.engine import Connection, connect
 from grifo.core.errors import GrifoError
-from grifo.core.sql import identifier, literal
+from grifo.core.sql import identifier
 from grifo.core.types import is_number, is_time
 from grifo.core.wording import counted
 from grifo.journal.deliveries import cursor_kind, published_files
@@ -19,10 +19,11 @@ from grifo.journal.log import Journal
 from grifo.journal.state import State
 from grifo.lake.delta import table_select
 from grifo.lake.lakehouse import Lakehouse
-from grifo.lake.tables import LINEAGE_COLUMNS
+from grifo.lake.tables import IS_DELETED, LINEAGE_COLUMNS
 from grifo.lake.warehouse import Query, warehouse_of
 from grifo.load.run import Run
 from grifo.read.casts import cast
+from grifo.read.cleaning import cleaned
 from grifo.transform.build_log import Build, builds_of_current_models, last_builds
 from grifo.transform.silver_files import model_names
 from grifo.transform.silver_sql import model_name
@@ -76,31 +77,26 @@ def _add_published_rows(connection: Connection, entity: Entity, bronze: Lakehous
         | {"_status": found.status, "_cursor_kind": cursor_kind(found.batch), "_place": place}
         | {"_extracted_at": found.batch.manifest.at}
         for place, found in enumerate(published_files(state))
+        if found.status != "replaced"
     ]
     connection.register("files", pa.Table.from_pylist(files, _FILES))
     cursor = entity.bronze_name(entity.load.cursor) if entity.load.cursor else "_snapshot_date"
-    declared = {cursor: "string", PARENT_ROW: "string"} | {
+    declared = {cursor: "string", PARENT_ROW: "string", IS_DELETED: "boolean"} | {
         column.name: column.type or "string" for column in entity.columns
     }
     rows = table_select(connection, bronze, entity.bronze_schema, entity.bronze_table, declared | LINEAGE_COLUMNS)
-    values = ", ".join(f"{_cleaned(column)} as {identifier(column.name)}" for column in entity.columns)
+    values = ", ".join(
+        f"{cleaned(column, f'bronze.{identifier(column.name)}')} as {identifier(column.name)}"
+        for column in entity.columns
+    )
     is_listed = f"{PARENT_ROW} in (select concat_ws(':', batch_id, raw_file, row_number) from parents)"
     connection.execute(f"""
         create temp view published as
-        select {values}, files.*, _row_number, _batch_seq, _violations, bronze.{identifier(cursor)} as _cursor
+        select {values}, files.*, _row_number, _batch_seq, _violations, {IS_DELETED},
+            bronze.{identifier(cursor)} as _cursor
         from ({rows}) as bronze join files using (_batch_id, _source_key, _raw_file)
         where {is_listed if entity.parent_entity else "true"}
     """)
-
-
-def _cleaned(column: Column) -> str:
-    value, clean = f"bronze.{identifier(column.name)}", column.clean
-    if not clean:
-        return value
-    value = f"trim({value}::varchar)" if clean.trim else f"{value}::varchar"
-    value = f"{clean.case}({value})" if clean.case else value
-    pairs = ", ".join(f"{literal(old)}: {literal(new)}" for old, new in clean.map.items())
-    return f"coalesce(map {{{pairs}}}[{value}], {value})" if pairs else value
 
 
 _REJECTED_ROWS = "from published where _status = 'current' and _violations is not null"
@@ -111,6 +107,8 @@ def _current_rows(entity: Entity, state: State) -> str:
     rows, newest = "from published where _status = 'current' and _violations is null", "_place desc, _row_number desc"
     if not key:
         return rows
+    if entity.load.deletes:
+        rows += " or _status = 'deletions'"
     if entity.load.mode == "snapshot":
         # Every snapshot is read, whatever its status: a key's valid row counts if each later snapshot has the key.
         rows = f"""
@@ -123,11 +121,13 @@ def _current_rows(entity: Entity, state: State) -> str:
         number, time = _cursor_values(entity, state)
         rows = f"""
             select *, {number} as _number, {time} as _time,
-                max(_batch_seq) filter (_time > _extracted_at) over (partition by {key}) as _mistaken_seq
+                max(_batch_seq) filter (_time > _extracted_at or _status = 'deletions') over (partition by {key})
+                    as _mistaken_seq
             {rows}
         """
         newest = f"_batch_seq > _mistaken_seq desc, _batch_seq = _mistaken_seq desc, _time desc, _number desc, {newest}"
-    return f"from ({rows}) qualify row_number() over (partition by {key} order by {newest}) = 1"
+    is_live = f"_status <> 'deletions' and {IS_DELETED} is not true" if entity.load.deletes else "true"
+    return f"from ({rows}) qualify row_number() over (partition by {key} order by {newest}) = 1 and {is_live}"
 
 
 def _cursor_values(entity: Entity, state: State) -> tuple[str, str]:

@@ -32,7 +32,7 @@ def model_sql(entity: Entity) -> str:
         return _model(_cleaned_rows(entity, "_violations is null"), "cleaned")
     steps = [*_cleaned_rows(entity, None if is_snapshot else "_violations is null"), *_keyed(entity)]
     ranking = _SNAPSHOT_RANKING if is_snapshot else _CURSOR_RANKING if entity.load.cursor else _RANKING
-    return _model([*steps, ranking, _NEWEST], "newest")
+    return _model([*steps, ranking, _DELETIONS * bool(entity.load.deletes) + _NEWEST], "newest")
 
 
 def rejects_sql(entity: Entity) -> str:
@@ -168,6 +168,10 @@ _SNAPSHOT_RANKING = """
         from appearances
         where _violations is null and _appearance = _age
     )"""
+
+_DELETIONS = """
+    -- A deletion competes like any row, and one that a scan found ends all that came before, as a mistake does.
+    -- The closing select leaves out a key whose newest row is a deletion."""
 
 _NEWEST = """
     newest as (

@@ -7,12 +7,20 @@ from collections import Counter
 
 from faults import damage
 from faults.gold import assert_equal_to_a_full_refresh
-from faults.kills import kill_dbt, kill_discard, kill_ingest, kill_release, kill_replay
+from faults.kills import kill_dbt, kill_discard, kill_ingest, kill_release, kill_replay, kill_retract
+from faults.mirror import Mirror, kill_full_refresh, kill_scan
 from faults.shop import Shop
 from support.workspace import Workspace
 
 # Each with a number that none of its runs has more steps than.
-KILLS = [(kill_ingest, 28), (kill_ingest, 28), (kill_release, 14), (kill_discard, 8), (kill_replay, 24)]
+KILLS = [
+    (kill_ingest, 28),
+    (kill_ingest, 28),
+    (kill_release, 14),
+    (kill_discard, 8),
+    (kill_replay, 24),
+    (kill_retract, 14),
+]
 # The check reads all that a shop has, so each shop takes only this many faults.
 FAULTS_PER_SHOP = 25
 
@@ -43,7 +51,15 @@ def fail_storage(shop, chance):
     return has_failed and f"storage failing {'for good' if lasting else 'once'}"
 
 
-FAULTS = {kill: 5, cut_power: 3, harm_file: 6, roll_back: 2, fail_storage: 4}
+def kill_mirror(_, chance):
+    """In a project of its own, since a shop's rows never change."""
+    command = chance.choice([kill_scan, kill_full_refresh])
+    with tempfile.TemporaryDirectory() as folder:
+        step = command(Mirror(Workspace(folder)), chance.randint(1, 22))
+    return step and command.__name__.replace("kill_", "kill of ")
+
+
+FAULTS = {kill: 6, kill_mirror: 2, cut_power: 3, harm_file: 6, roll_back: 2, fail_storage: 4}
 
 
 def play(faults, seed, dbt_kills=0):

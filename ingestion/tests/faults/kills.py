@@ -28,6 +28,19 @@ def kill_replay(shop, at):
     return _kill(shop, at, "replay", "Orders")
 
 
+def kill_retract(shop, at):
+    name = shop.deliver()
+    batch = shop.project.ingest()[0]["batch_id"]
+    # After a compaction the batch shares its file, which must be written anew.
+    shop.project.grifo("maintain", "Orders")
+    retract = ("retract", batch, "--reason", "Wrong.")
+    step = _kill(shop, at, *retract)
+    if shop.project.values(f"select count(*) from sales_shop.orders where _batch_id = '{batch}'") != [0]:
+        shop.project.grifo(*retract)
+    shop.files[name]["fate"] = "retracted"
+    return step
+
+
 def kill_dbt(shop, nodes):
     """Kills `grifo run` and its dbt once that many nodes have ended."""
     shop.deliver()

@@ -71,13 +71,19 @@ class Shop:
         bronze = self.check_bronze()
         sizes = Counter(row["_batch_id"] for row in bronze)
         published = [row for row in tables["control.activity_log"] if row["status"] == "published"]
-        assert sorted((row["batch_id"], row["rows_landed"]) for row in published) == sorted(sizes.items())
+        retracted = Counter(
+            {row["batch_id"]: row["row_count"] for row in tables["control.corrections"] if row["action"] == "retract"}
+        )
+        assert len(retracted) == fates["retracted"]
+        assert sorted((row["batch_id"], row["rows_landed"]) for row in published) == sorted((sizes + retracted).items())
+        files = sorted(tables["control.deliveries"], key=lambda row: (row["generation"], row["version_number"]))
+        assert +Counter({row["batch_id"]: row["row_count"] for row in files}) == sizes
         (generation,) = {row["_generation"] for row in bronze}
         assert generation == max(row["generation"] for row in tables["control.publications"])
         current = [row for row in tables["control.publications"] if row["generation"] == generation]
-        assert {row["batch_id"]: row["row_count"] for row in current} == sizes
+        assert {row["batch_id"]: row["row_count"] for row in current if row["batch_id"] not in retracted} == sizes
 
-        ever_held = len(self.files) - fates["published"]
+        ever_held = len(self.files) - fates["published"] - fates["retracted"]
         events = Counter(row["status"] for row in tables["control.quarantine"])
         assert events == Counter(held=ever_held, released=fates["released"], discarded=fates["discarded"])
         assert sum(row["check_name"] == "min_rows" for row in tables["control.findings"]) == ever_held

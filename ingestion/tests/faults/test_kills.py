@@ -3,7 +3,7 @@ import random
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from faults.kills import kill_discard, kill_ingest, kill_release, kill_replay
+from faults.kills import kill_discard, kill_ingest, kill_release, kill_replay, kill_retract
 from faults.shop import Shop
 from faults.victim import Victim
 
@@ -17,6 +17,7 @@ STEPS = {
     kill_release: ["resolution", "delta commit"],
     kill_discard: ["resolution"],
     kill_replay: ["replaying", "data file", "delta commit"],
+    kill_retract: ["data file", "retracting", "delta commit", "committed", "control.corrections"],
 }
 
 

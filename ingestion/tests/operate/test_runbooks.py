@@ -13,6 +13,7 @@ from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import Locks
 from grifo.ledger.runbooks import TASK_RUNBOOK, error_runbook, finding_runbook
 from support import REPOSITORY
+from support.table import OrdersTable
 
 RUNBOOKS = {page.stem: page.read_text() for page in sorted((REPOSITORY / "docs/runbooks").glob("*-*.md"))}
 SECTIONS = ["Scope", "Symptom", "Diagnosis", "Action", "Audit trail", "Rollback"]
@@ -66,8 +67,20 @@ def play_incidents(project):
     project.grifo("drop", "Orders", "--reason", "It starts anew.")
 
 
+def play_corrections(project):
+    table = OrdersTable(project, {"scan_every": "0s"}, file="Sales_Erp")
+    table.put([1, 2, 3], changed=1)
+    project.ingest("Sales_Erp")
+    table.delete([1, 2])
+    (held,) = project.ingest("Sales_Erp", expect=3)
+    project.grifo("quarantine", "release", held["batch_id"], "--reason", "They were purged.")
+    project.grifo("retract", held["batch_id"], "--reason", "They were not.")
+    project.ingest("Sales_Erp", "--full-refresh")
+
+
 def test_every_query_finds_its_incident(project, dbt_calls):
     play_incidents(project)
+    play_corrections(project)
     for ref, page in RUNBOOKS.items():
         queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
         assert len(queries) == 2
@@ -83,5 +96,7 @@ def test_a_runbook_has_every_section(ref):
 def test_every_finding_and_failure_has_a_page_and_a_row_in_gold():
     named = {finding_runbook(Finding(kind, "", "")) for kind in get_args(FindingType)}
     named |= {TASK_RUNBOOK, *map(error_runbook, ("locked", "needs_replay", "table_damaged", "renamed")), "CFG-SYNC-01"}
+    named |= set(map(error_runbook, ("empty_source", "not_published")))
+    named.add(finding_runbook(Finding("volume_out_of_range", "deleted_share", "")))
     seed = next((REPOSITORY / "seeds").glob("*runbook*.csv")).read_text()
     assert named == set(RUNBOOKS) == set(re.findall(r"^[A-Z]+-[A-Z]+-\d+", seed, re.MULTILINE))

@@ -204,3 +204,70 @@ class TableFeed(Feed):
         rows = sorted((row for file in self.published() for row in file.rows), key=lambda row: row.tick)
         silver = {row.key: row.serial for row in rows if row.serial > 0}
         return [sorted(silver.values()), sorted(row.serial for row in rows if row.serial < 0)]
+
+
+@dataclass(kw_only=True)
+class TableMirror(TableFeed):
+    """A table that loses rows and gets old ones back. With `keeps_versions` it is a log that flags them, out of order.
+
+    Silver must hold what it holds. A restore takes it back to its first rows, and its cursor with it.
+    """
+
+    rows: list = field(default_factory=list)
+    lost: list = field(default_factory=list)
+    backup: list = field(default_factory=list)
+
+    def declaration(self):
+        declared = super().declaration()
+        declared["load"]["deletes"] = {"when": "serial < 0"} if self.keeps_versions else {"scan_every": "0s"}
+        return declared | {"post_ingestion_tasks": {"distribution_check": {"enabled": False}}}
+
+    def deliver(self):
+        for key in self.chance.sample(KEYS, 3 if self.rows else len(KEYS)):
+            if self.keeps_versions:
+                self.rows.append(Row(key, next(self.serials) * self.chance.choice([1, -1]), self._tick()))
+            elif (old := next((row for row in self.rows if row.key == key), None)) and self.chance.random() < 0.6:
+                self.rows.remove(old)
+                self.lost.append(old)
+            elif not old and (returning := [row for row in self.lost if row.key == key]):
+                self.rows.append(returning[-1])
+            else:
+                self.rows = [*(row for row in self.rows if row is not old), Row(key, next(self.serials), self._tick())]
+                self.lost = [row for row in self.lost if row.key != key]
+        self.backup = self.backup or list(self.rows)
+        self._save()
+
+    def restore(self):
+        self.rows, self.lost, self.ticks = list(self.backup), [], [row.tick for row in self.backup]
+        self._save()
+
+    def _save(self):
+        rows = [(*row.key, row.serial, CURSORS[self.cursor][0](row.tick)) for row in self.rows]
+        with closing(sqlite3.connect(self.project.root / "shop.db")) as database, database:
+            database.execute(f"drop table if exists {self.name}")
+            database.execute(f"create table {self.name} (k1, k2, serial, changed)")
+            database.executemany(f"insert into {self.name} values (?, ?, ?, ?)", rows)
+
+    def expected(self):
+        newest = {row.key: row.serial for row in sorted(self.rows, key=lambda row: row.tick)}
+        return sorted(serial for serial in newest.values() if serial > 0)
+
+
+@dataclass(kw_only=True)
+class FolderMirror(FileFeed):
+    """A file for each day. A restore loses all but the first two."""
+
+    def deliver(self):
+        name, rows = f"2026-01-{len(self.folder) + 1:02d}.csv", self.chance.sample(KEYS, 2)
+        self.folder[name] = [Row(key, next(self.serials)) for key in rows]
+        lines = "".join(f"{row.key[0]},{row.key[1] or ''},{row.serial}\n" for row in self.folder[name])
+        self.project.write(f"data/{self.name}/{name}", f"k1,k2,serial\n{lines}")
+
+    def restore(self):
+        for name in list(self.folder)[2:]:
+            del self.folder[name]
+            (self.project.root / "data" / self.name / name).unlink()
+
+    def expected(self):
+        files = list(self.folder.values())[-1 if self.mode == "snapshot" else 0 :]
+        return sorted({row.key: row.serial for rows in files for row in rows}.values())

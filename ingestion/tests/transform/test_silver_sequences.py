@@ -1,4 +1,4 @@
-"""Plays seeded sequences of loads, renames, holds, releases and replays, against a reference and a full refresh.
+"""Plays seeded sequences of loads, renames, holds, corrections and replays, against a reference and a full refresh.
 
 The entities play side by side, each with its own sequence, so that they share the builds.
 """
@@ -15,7 +15,7 @@ from grifo.core import clock
 from support.dbt import new_project
 from support.fabric import fabric_tenant
 from support.silver import silver_builds
-from transform.reference import CURSORS, Batch, FileFeed, TableFeed
+from transform.reference import CURSORS, Batch, FileFeed, FolderMirror, TableFeed, TableMirror
 
 pytestmark = pytest.mark.slow
 
@@ -68,6 +68,16 @@ def release_some_holds(project, feeds, chance):
             batch.is_published = True
 
 
+def retract_some_batches(project, feeds, chance):
+    """Each then stands as a held one does, and may be released."""
+    project.grifo("maintain", chance.choice(feeds).name)
+    for feed in chance.sample(feeds, 3):
+        if published := [batch for batch in feed.batches if batch.is_published]:
+            batch = chance.choice(published[-3:])
+            project.grifo("retract", batch.id, "--reason", "It is wrong")
+            batch.is_published = False
+
+
 @pytest.mark.parametrize(("engine", "seed"), [("duckdb", 1), ("duckdb", 2), ("fabric", 3)])
 def test_silver_equals_the_reference_and_a_full_refresh(tmp_path, engine, seed):
     chance, project = random.Random(seed), new_project(tmp_path / "project")
@@ -81,6 +91,7 @@ def test_silver_equals_the_reference_and_a_full_refresh(tmp_path, engine, seed):
             for _ in range(chance.randint(1, 2)):
                 load(project, feeds, chance)
             if number:
+                retract_some_batches(project, feeds, chance)
                 project.grifo("replay", chance.choice(feeds).name)
             merged |= silver.merged(silver.build("run"))
             for feed in feeds:
@@ -93,3 +104,43 @@ def test_silver_equals_the_reference_and_a_full_refresh(tmp_path, engine, seed):
         incremental = silver.tables()
         silver.build("build", "--full-refresh")
         assert silver.tables() == incremental
+
+
+@pytest.mark.parametrize(("engine", "seed"), [("duckdb", 1), ("fabric", 2)])
+def test_silver_mirrors_sources_that_delete_and_are_restored(tmp_path, engine, seed):
+    chance, project, serials = random.Random(seed), new_project(tmp_path / "project"), itertools.count(1)
+    tables = [
+        TableMirror(project, f"table{number}", chance, serials, cursor=cursor, keeps_versions=is_flagged)
+        for number, (cursor, is_flagged) in enumerate(itertools.product(["integer", "time as text"], [False, True]))
+    ]
+    folders = [
+        FolderMirror(project, mode, chance, serials, mode=mode, is_dated=True) for mode in ("append", "snapshot")
+    ]
+    feeds = [*tables, *folders]
+    declare(project, feeds)
+    tenant = fabric_tenant(project, warehouse="warehouse_db") if engine == "fabric" else nullcontext()
+    with tenant, silver_builds(project) as silver:
+        merged = set()
+        for number in range(BUILDS + 1):
+            for feed in feeds * 2:
+                feed.deliver()
+            if number == BUILDS - 1:
+                for feed in feeds:
+                    feed.restore()
+                project.ingest("*", "--full-refresh")
+            for outcome in project.ingest(expect=None):
+                assert outcome["status"] != "failed", outcome
+                if outcome["status"] == "quarantined":
+                    project.grifo("quarantine", "release", outcome["batch_id"], "--reason", "They are gone")
+            merged |= silver.merged(silver.build("run"))
+            for feed in feeds:
+                assert sorted(silver.values(feed.model, "serial")) == feed.expected(), (number, feed.name)
+            if number == BUILDS - 2:
+                project.grifo("maintain", "--verify")
+                incremental = silver.tables()
+                silver.build("build", "--full-refresh")
+                assert silver.tables() == incremental
+        assert merged >= {feed.model for feed in tables}
+        project.grifo("maintain", "--verify")
+        deleting = project.values("select distinct entity_id from control.corrections where action = 'delete'")
+        assert len(deleting) == len(tables)

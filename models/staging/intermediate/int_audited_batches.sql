@@ -11,7 +11,7 @@ with audits as (
 ),
 
 published as (
-    select distinct batch_id from {{ ref('stg_control__publications') }}
+    select batch_id from {{ ref('int_published_batches') }}
 )
 
 select

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -70,8 +70,9 @@ class Database(ABC):
         query: str | None = None,
         window: Window | None = None,
         as_text: set[str] | None = None,
+        wanted: Callable[[str], bool] | None = None,
     ) -> int:
-        """Streams the rows to Parquet, and counts them.
+        """Streams the rows to Parquet, and counts them. `wanted` chooses columns by name.
 
         A column with a value that its type cannot hold is added to `as_text`, and the read starts again.
         """
@@ -80,7 +81,8 @@ class Database(ABC):
         while True:
             try:
                 with self._explained():
-                    fields, chunks = self._answer(select, window if window and window.bounds else None, as_text)
+                    chosen = self._narrowed(select, wanted) if wanted else select
+                    fields, chunks = self._answer(chosen, window if window and window.bounds else None, as_text)
                     check_columns(len(fields), table or "query")
                     return write_parquet(file, fields, chunks)
             except MisfitError as misfit:
@@ -91,6 +93,13 @@ class Database(ABC):
     def close(self) -> None:
         with suppress(*self.driver_errors):
             self.connection.close()
+
+    def _narrowed(self, select: str, wanted: Callable[[str], bool]) -> str:
+        fields, chunks = self._answer(f"select * from {subquery(select)} where 1 = 0", None, ())
+        # A driver may refuse a second query until the first has been read to its end.
+        list(chunks)
+        names = [self.quote(field.name) for field in fields if wanted(field.name)]
+        return f"select {', '.join(names) or '*'} from {subquery(select)}"
 
     def _explained(self) -> AbstractContextManager[None]:
         return explained(self.driver_errors)

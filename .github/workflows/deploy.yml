@@ -1,10 +1,10 @@
-# Ships one commit's YAML to dev, then test, then prod. docs/governance.md says how to set it up.
+# Ships one commit to dev, then test, then prod. docs/governance.md says how to set it up.
 name: Deploy
 
 on:
+  # No filter on paths: the notebook's bundle holds every file of the commit.
   push:
     branches: [main]
-    paths: ["entities/**"]
   workflow_dispatch:
     inputs:
       commit:

@@ -1,4 +1,4 @@
-"""Warns of text that Bronze holds whole, but that Fabric would show cut."""
+"""Warns of text that Bronze holds whole, but that is too long for Fabric's SQL endpoint."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ def long_text_findings(subject: Subject) -> Iterator[Finding]:
     [found] = subject.connection.execute(f"select {counts} from {parquet(subject.staged.file)}").fetchall()
     message = (
         f"Some values are longer than {FABRIC_TEXT_BYTES:,} bytes. Bronze has them whole, "
-        "but Fabric's SQL endpoint cuts them at that length."
+        "but on Fabric, Silver may get them cut or fail on them. `grifo doctor` tries which."
     )
     for name, rows in zip(names, found, strict=True):
         if rows:

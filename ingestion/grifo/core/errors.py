@@ -34,6 +34,10 @@ class UsageError(GrifoError):
     exit_status = 2
 
 
+class Advice(GrifoError):
+    """What `grifo doctor` warns of: runs work without it, but not as well."""
+
+
 class SupersededError(GrifoError):
     """Another process changed the entity first, so this one must stop writing to it."""
 

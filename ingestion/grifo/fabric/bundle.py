@@ -18,12 +18,13 @@ from grifo.core.errors import UsageError
 from grifo.govern.git import git
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.warehouse import warehouse_of
-from grifo.transform.package import DBT_PROJECT_FILE, PARTS, shipped
+from grifo.transform.package import DBT_PROJECT_FILE, PARTS, package_folder, shipped
 
 MAX_PROJECT_BYTES = 100 * 2**20
 
 # Without git, nothing else tells the project from the data and secrets that lie beside it.
-_WITHOUT_GIT = "dbt_project.yml profiles.yml packages.yml entities models macros seeds snapshots sources tests"
+_WITHOUT_GIT = "dbt_project.yml profiles.yml package-lock.yml entities models macros seeds snapshots sources tests"
+_PACKAGE_LISTS = ("packages.yml", "dependencies.yml")
 
 File = tuple[str, bytes, bool]
 
@@ -33,8 +34,10 @@ def bundle_key(environment_name: str) -> str:
     return f"Files/notebook/{environment_name}.zip"
 
 
-def publish_bundle(root: Path, bronze: Lakehouse, environment: Environment, commit: str | None) -> None:
-    project = {name: (name, content, runs) for name, content, runs in _project_files(root, commit)}
+def publish_bundle(root: Path, bronze: Lakehouse, environment: Environment, commit: str | None) -> list[str]:
+    """Returns warnings."""
+    packages = _fetched_packages(root)
+    project = {file[0]: file for file in (*_project_files(root, commit), *_files(root, *packages))}
     project[PROJECT_FILE] = PROJECT_FILE, _notebook_settings(root, environment), False
     if not warehouse_of(root, environment).file and not {DBT_PROJECT_FILE, "profiles.yml"} <= project.keys():
         raise UsageError(f"The notebook needs {DBT_PROJECT_FILE} and profiles.yml. Commit them, and deploy again.")
@@ -53,6 +56,9 @@ def publish_bundle(root: Path, bronze: Lakehouse, environment: Environment, comm
             member.external_attr = (0o755 if runs else 0o644) << 16
             bundle.writestr(member, content, zipfile.ZIP_DEFLATED)
     bronze.write(bundle_key(environment.name), packed.getvalue())
+    if len(packages) < sum(_declared_packages(project[name][1]) for name in _PACKAGE_LISTS if name in project):
+        return ["The notebook cannot run dbt without the project's packages. Run `dbt deps`, and deploy again."]
+    return []
 
 
 def _project_files(root: Path, commit: str | None) -> Iterator[File]:
@@ -62,9 +68,21 @@ def _project_files(root: Path, commit: str | None) -> Iterator[File]:
                 if member.isfile() and (file := archive.extractfile(member)):
                     yield member.name, file.read(), bool(member.mode & 0o100)
     else:
-        yield from _files(root, *_WITHOUT_GIT.split())
-    # What `dbt deps` fetched. Grifo installs its own package before each build.
-    yield from (file for file in _files(root, "dbt_packages") if not file[0].startswith("dbt_packages/grifo/"))
+        yield from _files(root, *_WITHOUT_GIT.split(), *_PACKAGE_LISTS)
+
+
+def _fetched_packages(root: Path) -> list[str]:
+    """The folders that `dbt deps` made; a local package's is a link. Grifo installs its own before each build."""
+    own = (package_folder(root) if (root / DBT_PROJECT_FILE).exists() else None) or root / "dbt_packages/grifo"
+    fetched = (folder for folder in own.parent.glob("*") if folder.is_dir() and folder != own)
+    return [folder.relative_to(root).as_posix() for folder in fetched if folder.is_relative_to(root)]
+
+
+def _declared_packages(listing: bytes) -> int:
+    try:
+        return len(yaml.safe_load(listing)["packages"])
+    except (yaml.YAMLError, KeyError, TypeError):  # dbt tells of a fault in its own file.
+        return 0
 
 
 def _notebook_settings(root: Path, environment: Environment) -> bytes:

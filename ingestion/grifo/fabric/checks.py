@@ -11,18 +11,22 @@ from deltalake import write_deltalake
 from grifo.config.credential import AZURE_URL
 from grifo.config.environment import Environment
 from grifo.config.project import Project
-from grifo.core.errors import GrifoError
+from grifo.core.errors import Advice, GrifoError
 from grifo.core.wording import counted
 from grifo.fabric.api import Api, body_of
 from grifo.fabric.bundle import bundle_key
 from grifo.fabric.eventhouse import TABLE, create_table
 from grifo.fabric.jobs import task_item
+from grifo.fabric.publishing import await_published_gold
 from grifo.fabric.sync import expose_lake, sync_endpoint
 from grifo.fabric.warehouse import dbt_variables, lakehouse_item, open_warehouse
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.tables import METADATA_TABLES
 
-_PROBE = ("doctor", "probe")
+_PROBE, _LONG_PROBE = ("doctor", "probe"), ("doctor", "long_text")
+_LONG_COPY = "dbo.grifo_doctor_long_text"
+_LONG_BYTES = 9_000
+_COLLATIONS = "select name, collation_name from sys.databases"
 
 
 def check_workspace(environment: Environment) -> str:
@@ -52,12 +56,26 @@ def check_lakehouses(environment: Environment) -> str:
 def check_warehouses(environment: Environment) -> str:
     api = Api(environment)
     variables = dbt_variables(api, environment) | {"GRIFO_ENV": environment.name}
-    for name in {variables["GRIFO_FABRIC_WAREHOUSE"], variables["GRIFO_FABRIC_GOLD_WAREHOUSE"]}:
-        if "BIN2" not in api.item("warehouses", name)["properties"].get("collationType", "BIN2"):
-            raise GrifoError(f"'{name}' ignores case, and the lakehouses do not. Use a case-sensitive Warehouse.")
+    warehouses = [variables[f"GRIFO_FABRIC_{item}"] for item in ("WAREHOUSE", "GOLD_WAREHOUSE")]
+    lakehouses = [variables[f"GRIFO_FABRIC_{item}_LAKEHOUSE"] for item in ("BRONZE", "METADATA")]
+    for name in dict.fromkeys(warehouses):
         with open_warehouse(environment, name) as query:
-            query("select 1 as answer")
+            listed = {row["name"]: row["collation_name"] for row in query(_COLLATIONS).to_pylist()}
+        _compare_collations({item: listed.get(item) for item in (*warehouses, *lakehouses)})
     return "To run dbt by hand, set " + " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+
+
+def _compare_collations(collations: dict[str, str | None]) -> None:
+    for name, collation in collations.items():
+        if not collation:
+            raise GrifoError(f"The Warehouse does not see '{name}'. If it is new, run this again in a few minutes.")
+    if len(set(collations.values())) > 1 or not all("BIN2" in str(found) for found in collations.values()):
+        found = ", ".join(f"'{name}' has {collation}" for name, collation in collations.items())
+        raise GrifoError(
+            "The items need one case-sensitive collation, or joins between them fail and keys that differ in case "
+            f"merge: {found}. Set the workspace's collation to Latin1_General_100_BIN2_UTF8, and create each item "
+            "that has another again."
+        )
 
 
 def check_endpoint_sync(project: Project) -> str:
@@ -101,6 +119,36 @@ def _write_probe(lakehouse: Lakehouse, rows: pa.Table) -> None:
         raise GrifoError(message, place=lakehouse.location)
 
 
+def check_long_text(project: Project) -> str:
+    """Copies text as Silver does. Short text goes first, so that no other fault is blamed on the length."""
+    environment = project.environment
+    api, bronze = Api(environment), Lake.of(project.root, environment).bronze
+    rows = pa.table({"written": [1, _LONG_BYTES], "note": ["x", "x" * _LONG_BYTES]})
+    write_deltalake(bronze.table_uri(*_LONG_PROBE), rows, mode="overwrite", storage_options=bronze.storage_options())
+    sync_endpoint(api, environment.bronze, [".".join(_LONG_PROBE)])
+    source = f"[{lakehouse_item(api, environment.bronze)['displayName']}].{'.'.join(_LONG_PROBE)}"
+
+    def copied_bytes(written: int) -> int:
+        select = f"select cast(note as varchar(8000)) as note from {source} where written = {written}"
+        with open_warehouse(environment, api.settings.warehouse) as query:
+            query(f"drop table if exists {_LONG_COPY}")
+            query(f"create table {_LONG_COPY} as {select}")
+            (kept,) = query(f"select note from {_LONG_COPY}")["note"].to_pylist()
+            query(f"drop table {_LONG_COPY}")
+        return len(kept or "")
+
+    copied_bytes(written=1)
+    try:
+        kept = copied_bytes(written=_LONG_BYTES)
+    except GrifoError as error:
+        raise Advice(
+            f"A CTAS fails on text of {_LONG_BYTES:,} bytes, and so would Silver. When a load warns of long text, "
+            "shorten that column at its source, or take it out of the entity's 'columns'.",
+            detail=error.detail,
+        ) from None
+    return f"A CTAS keeps {kept:,} bytes of a text of {_LONG_BYTES:,}, with no error. A load warns of such text."
+
+
 def check_task_items(project: Project) -> str:
     api = Api(project.environment)
     items = [task_item(api, task) for task in project.tasks if task.item_id]
@@ -116,6 +164,10 @@ def check_semantic_model(environment: Environment) -> str:
     api = Api(environment)
     api.item("semanticModels", api.settings.semantic_model or "")
     return "It exists. `grifo run` refreshes it once Gold has passed."
+
+
+def check_publishing(environment: Environment) -> str:
+    return f"OneLake shows {counted(await_published_gold(environment), 'Gold table')} as the Warehouse does."
 
 
 def has_bundle(project: Project) -> bool:

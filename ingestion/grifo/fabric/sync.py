@@ -8,6 +8,7 @@ from grifo.config.environment import Environment
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError
 from grifo.fabric.api import OPERATION_SECONDS, Api, created_id, with_code
+from grifo.fabric.publishing import await_published_gold
 from grifo.fabric.warehouse import lakehouse_item
 from grifo.lake.control import create_missing_tables
 from grifo.lake.delta import open_or_create
@@ -56,6 +57,7 @@ def refresh_semantic_model(environment: Environment) -> None:
     api = Api(environment)
     name = api.settings.semantic_model or ""
     model = api.item("semanticModels", name)["id"]
+    await_published_gold(environment)
     refreshes = f"/v1.0/myorg/groups/{api.settings.workspace_id}/datasets/{model}/refreshes"
     started = api.post(refreshes, {"type": "full", "commitMode": "transactional", "retryCount": 2})
     for state in api.poll(f"{refreshes}/{created_id(started)}", started, time.monotonic() + OPERATION_SECONDS):

@@ -12,7 +12,7 @@ from grifo.access.redaction import redact
 from grifo.access.secrets import resolve
 from grifo.config.project import Project
 from grifo.config.scalars import REFERENCE
-from grifo.core.errors import GrifoError
+from grifo.core.errors import Advice, GrifoError
 from grifo.core.names import stable_id
 from grifo.core.wording import counted
 from grifo.fabric import checks as fabric
@@ -29,10 +29,6 @@ RIVAL_WRITERS = 8
 
 # A seed, a model with a contract, an incremental model that reads the lake, and their tests.
 _SMALL_BUILD = ["--select", "+dim_countries stg_control__pipeline_log", "--indirect-selection", "cautious"]
-
-
-class Advice(GrifoError):
-    """Runs work without it, but not as well."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,7 @@ def _try(check: _Check) -> Diagnosis:
     try:
         return Diagnosis(check.name, "ok", check.run())
     except Advice as advice:
-        return Diagnosis(check.name, "warning", str(advice))
+        return Diagnosis(check.name, "warning", str(advice), advice.detail or None)
     except GrifoError as error:
         return Diagnosis(check.name, "failed", str(error), error.detail or None)
     except Exception as raised:
@@ -83,8 +79,8 @@ def _checks(project: Project) -> Iterator[_Check]:
     yield _Check("git history", partial(_git_history, project))
     if settings or any(task.item_id for task in project.tasks):
         yield _Check("sign-in", partial(fabric.check_workspace, environment))
-    yield _Check(storage[0], partial(_put_if_absent, lake.bronze))
-    yield _Check(storage[1], partial(_put_if_absent, lake.metadata))
+    yield _Check(storage[0], partial(_storage, lake.bronze))
+    yield _Check(storage[1], partial(_storage, lake.metadata))
     if settings or environment.config == "deployed":
         yield _Check("deployment", partial(_deployment, project, lake), storage)
     warehouse = warehouse_of(project.root, environment)
@@ -98,6 +94,7 @@ def _checks(project: Project) -> Iterator[_Check]:
         yield _Check("eventhouse", partial(fabric.check_eventhouse, environment), ("sign-in",))
     if settings and settings.semantic_model:
         yield _Check("semantic model", partial(fabric.check_semantic_model, environment), ("sign-in",))
+        yield _Check("gold in onelake", partial(fabric.check_publishing, environment), ("dbt build",))
 
 
 def _secrets(project: Project) -> str:
@@ -131,8 +128,8 @@ def _git_history(project: Project) -> str:
     return "It is whole."
 
 
-def _put_if_absent(lakehouse: Lakehouse) -> str:
-    """The journal, the locks and Delta's commits all rest on this."""
+def _storage(lakehouse: Lakehouse) -> str:
+    """The journal, the locks and Delta's commits all rest on put-if-absent. Retention rests on deletes."""
     key = f"Files/doctor/{uuid.uuid4().hex}"
     lakehouse.keys("Files/doctor")
     with ThreadPoolExecutor(RIVAL_WRITERS) as pool:
@@ -145,7 +142,13 @@ def _put_if_absent(lakehouse: Lakehouse) -> str:
             "other could lose or double a batch. Use other storage.",
             place=lakehouse.location,
         )
-    return f"Of {RIVAL_WRITERS} writers of one object, exactly one won."
+    if lakehouse.read(key) is not None:
+        raise GrifoError(
+            "An object was still there after storage had accepted its deletion, so expired raw files would stay. "
+            "Check the URL, and any proxy on the way to it.",
+            place=lakehouse.location,
+        )
+    return f"Of {RIVAL_WRITERS} writers of one object, exactly one won. A delete removed it."
 
 
 def _deployment(project: Project, lake: Lake) -> str:

@@ -58,3 +58,4 @@ class FabricWarehouse:
         yield "warehouse", partial(checks.check_warehouses, self._environment), ("sign-in",)
         yield "endpoint sync", partial(checks.check_endpoint_sync, project), ("lakehouses", *storage)
         yield "three-part read", partial(checks.check_three_part_read, project), ("endpoint sync", "warehouse")
+        yield "long text", partial(checks.check_long_text, project), ("three-part read",)

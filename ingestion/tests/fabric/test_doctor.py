@@ -1,10 +1,12 @@
 """`grifo doctor`: each check passes on a sound setup, and names the remedy for a planted fault."""
 
+import duckdb
 import pytest
 from deltalake import DeltaTable
 from msgspec import structs
 
 from grifo.config.environment import load_environment
+from grifo.config.project import load_project
 from grifo.core.errors import GrifoError
 from grifo.fabric import checks
 from grifo.lake.lakehouse import Lakehouse
@@ -12,6 +14,7 @@ from support.dbt import fake_dbt, new_project
 from support.fabric import WORKSPACE, item_id
 from support.http import Reply
 
+ITEMS = ["warehouse_db", "gold_db", "bronze_db", "metadata_db"]
 HASHED = [{"name": "email", "type": "string", "silver": "hash"}]
 
 
@@ -58,6 +61,9 @@ def test_a_sound_tenant_passes_and_no_job_is_started(sound):
     assert {name for name, result in found.items() if not result.startswith("ok")} == {"git history", "deployment"}
     assert {"sign-in", "endpoint sync", "three-part read", "dbt build", "semantic model"} <= found.keys()
     assert "GRIFO_FABRIC_HOST=127.0.0.1" in found["warehouse"]
+    assert "keeps 8,000 bytes of a text of 9,000" in found["long text"]
+    with duckdb.connect(sound.folder / "warehouse_db.duckdb") as warehouse:
+        assert warehouse.sql("from duckdb_tables()").fetchall() == []
     commands = [call.json["csl"].split()[0] for call in sound.calls("/mgmt$")]
     assert commands == [".create-merge", ".create-or-alter", ".alter"]
     assert sound.calls("/jobs/|/refreshes") == []
@@ -79,11 +85,27 @@ def test_faults_on_a_tenant_are_named(sound):
     assert "may write to it" in found["eventhouse"]
 
 
-def test_a_warehouse_that_ignores_case_is_refused(sound):
-    properties = {"connectionString": "127.0.0.1", "collationType": "Latin1_General_100_CI_AS_KS_WS_SC_UTF8"}
-    sound.script("/warehouses$", {"value": [{"id": "1", "displayName": "warehouse_db", "properties": properties}]})
-    sound.script("refreshMetadata$", {"value": []})
-    assert "ignores case" in doctor(sound.project, expect=1)["warehouse"]
+@pytest.mark.parametrize("names", [*([name] for name in ITEMS), ITEMS])
+def test_each_item_must_have_the_case_sensitive_collation(sound, names):
+    sound.configure(warehouse="warehouse_db", gold_warehouse="gold_db")
+    for name in names:
+        sound.set_database(name, collation="Latin1_General_100_CI_AS_KS_WS_SC_UTF8")
+    with pytest.raises(GrifoError, match=f"'{names[0]}' has Latin1_General_100_CI_AS"):
+        checks.check_warehouses(load_environment(sound.project.root))
+
+
+def test_a_ctas_that_fails_on_long_text_is_told_from_one_that_always_fails(sound):
+    (sound.folder / "failing").write_text("create table.* written = 9000")
+    assert doctor(sound.project, expect=0)["long text"].startswith("warning: A CTAS fails on text of 9,000 bytes")
+    (sound.folder / "failing").write_text("create table")
+    with pytest.raises(GrifoError, match="A query on the Warehouse 'warehouse_db' failed"):
+        checks.check_long_text(load_project(sound.project.root))
+
+
+def test_a_delete_that_leaves_the_object_is_found(project, monkeypatch):
+    monkeypatch.setattr(Lakehouse, "delete", lambda self, key: None)
+    found = doctor(project, expect=1)
+    assert "still there" in found["bronze storage"] and "still there" in found["metadata storage"]
 
 
 def test_a_delta_log_that_hides_later_commits_is_found(sound, monkeypatch):

@@ -1,5 +1,6 @@
 """A Fabric workspace on loopback. It follows the published REST specification, and is no emulator."""
 
+import json
 import os
 import re
 import subprocess
@@ -39,9 +40,18 @@ class Tenant:
         self.project, self.server, self.folder = project, server, folder
         self._scripts = []
         self.on_sync = lambda lakehouse: None
-        for name in ("warehouse", "gold", "bronze", "metadata"):
-            duckdb.connect(folder / f"{name}_db.duckdb").close()
+        self._databases = {}
+        for name in ("warehouse_db", "gold_db", "bronze_db", "metadata_db"):
+            with duckdb.connect(folder / f"{name}.duckdb") as database:
+                database.execute("create schema dbo")
+            self.set_database(name, collation="Latin1_General_100_BIN2_UTF8", publishing="AUTO", publishes=True)
         server.answer = self._answer
+
+    def set_database(self, name, **settings):
+        """The driver tells `collation` and `publishing`. With `publishes`, OneLake has Gold once it is listed."""
+        onelake = str(self.project.root / f"lake/{name}.Warehouse")
+        self._databases[name] = self._databases.get(name, {"name": name, "onelake": onelake}) | settings
+        (self.folder / "databases.json").write_text(json.dumps(list(self._databases.values())))
 
     def configure(self, **settings):
         """The environments `prod`, on Fabric, and `local`, on DuckDB, share one lake."""

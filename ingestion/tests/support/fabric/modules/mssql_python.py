@@ -2,7 +2,7 @@
 
 Each statement must pass the T-SQL rules, and then runs on DuckDB. Every DuckDB file in STAND_IN_FABRIC is a database.
 As on Fabric, a statement outside a transaction commits by itself, and an error stops a batch only inside TRY.
-A statement fails if it matches the pattern in that folder's file `failing`.
+A statement fails if it matches the pattern in that folder's file `failing`. A table's comment is its create_date.
 """
 
 import base64
@@ -15,6 +15,7 @@ import threading
 from pathlib import Path
 
 import duckdb
+from deltalake import write_deltalake
 from sqlglot import exp
 from sqlglot.schema import MappingSchema
 
@@ -51,8 +52,14 @@ _TYPES = {
     "DATE": datetime.date,
     "TIMESTAMP": datetime.datetime,
 }
-# The adapter's own questions to the catalog, and its commands, which are not checked.
+_GOLD_TABLES = "select name, create_date from sys.tables where schema_id = schema_id('gold')"
+# Questions to the catalog, and the adapter's own commands, which are not checked.
 _CATALOG = {
+    r"^select name, collation_name from sys\.databases$": "select name, d.collation as collation_name from databases d",
+    r"^select data_lake_log_publishing_desc as": "select publishing from databases where name = current_database()",
+    f"^{re.escape(_GOLD_TABLES)}$": """
+        select table_name as name, coalesce(comment, '2026-01-01')::timestamp as create_date from duckdb_tables()
+        where database_name = current_database() and schema_name = 'gold'""",
     r"^USE \[(.+)\]$": 'use "{0}"',
     r"^SET LOCK_TIMEOUT": "",
     r"^(begin|commit) transaction$": "{0}",
@@ -93,6 +100,7 @@ class _Connection:
         for file in self.folder.glob("*.duckdb"):
             self.engine.execute(f"attach if not exists '{file}'")
         self.engine.execute(f'use "{database}"')
+        self.engine.execute(f"create temp view databases as from '{self.folder / 'databases.json'}'")
 
     def cursor(self):
         return _Cursor(self)
@@ -144,6 +152,8 @@ class _Cursor:
     def _run(self, sql, bindings):
         if wrapped := re.fullmatch(r"EXEC\('(.*?);?'\)", sql, re.DOTALL):
             (sql,) = _statements(wrapped[1].replace("''", "'"))
+        if sql == _GOLD_TABLES:
+            self._publish_gold()
         known = (own.format(*found.groups()) for sign, own in _CATALOG.items() if (found := re.search(sign, sql, re.S)))
         if (translated := next(known, None)) is None:
             translated = _translations.get(sql) or _translations.setdefault(sql, self._translate(sql))
@@ -153,6 +163,14 @@ class _Cursor:
             self.description, self._table = list(zip(rows.columns, kinds, strict=True)), rows.to_arrow_table()
         elif translated:
             self._engine.execute(translated, bindings)
+
+    def _publish_gold(self):
+        due = """
+            select onelake, table_name from databases join duckdb_tables() on name = database_name
+            where publishes and name = current_database() and schema_name = 'gold'"""
+        for onelake, name in self._engine.execute(due).fetchall():
+            rows = self._engine.table(f"gold.{name}").to_arrow_table()
+            write_deltalake(f"{onelake}/Tables/gold/{name}", rows, mode="overwrite", schema_mode="overwrite")
 
     def _translate(self, sql):
         tree, tokens = parse(sql)

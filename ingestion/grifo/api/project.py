@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from grifo.operate.status import EntityStatus
 
 REPLAY_REASON = "Rebuilt under the current contract."
+REFRESH_REASON = "The source was read anew."
 
 
 def open_project(
@@ -69,10 +70,27 @@ class Project:
 
     # Loading
 
-    def ingest(self, *selectors: str, start: str | None = None, end: str | None = None) -> RunResult:
-        """Lands what is new. `start` and `end` backfill a delta entity from one cursor value up to another."""
+    def ingest(
+        self,
+        *selectors: str,
+        start: str | None = None,
+        end: str | None = None,
+        full_refresh: bool = False,
+        reason: str | None = None,
+    ) -> RunResult:
+        """Lands what is new. `start` and `end` backfill a delta entity from one cursor value up to another.
+
+        With `full_refresh` the sources are read anew, and supersede all that came before.
+        """
         from grifo.api import runs
 
+        if full_refresh:
+            if not selectors or start or end:
+                raise UsageError("--full-refresh needs a selector, such as an entity's name, and no --from or --to.")
+            why = REFRESH_REASON if reason is None else _checked(reason)
+            return runs.full_refresh(self.config(), self.observer, selectors, why)
+        if reason is not None:
+            raise UsageError("--reason goes only with --full-refresh. Add that, or leave it out.")
         return runs.ingest(self.config(), self.observer, selectors, (start, end) if start or end else None)
 
     def run(self, *selectors: str, resume: bool = False) -> RunResult:
@@ -109,6 +127,12 @@ class Project:
         from grifo.api import runs
 
         return runs.discard(self.config(), self.observer, batch_id, _not_blank(reason), refetch=refetch)
+
+    def retract(self, batch_id: str, *, reason: str, refetch: bool = False) -> RunResult:
+        """Takes a published batch out of Bronze. With `refetch`, the cursor goes back to before it."""
+        from grifo.api import runs
+
+        return runs.retract(self.config(), self.observer, batch_id, _checked(reason), refetch=refetch)
 
     def recheck(self, *targets: str) -> RunResult:
         """A target is a batch or a selector. With none, every held batch is judged again."""

@@ -90,7 +90,7 @@ class Project:
             why = REFRESH_REASON if reason is None else _checked(reason)
             return runs.full_refresh(self.config(), self.observer, selectors, why)
         if reason is not None:
-            raise UsageError("--reason goes only with --full-refresh. Add that, or leave it out.")
+            raise UsageError("--reason goes with --full-refresh. Add that, or leave it out.")
         return runs.ingest(self.config(), self.observer, selectors, (start, end) if start or end else None)
 
     def run(self, *selectors: str, resume: bool = False) -> RunResult:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from grifo.api.setup import Deployed, Drift, Generated
     from grifo.core.engine import Connection
     from grifo.govern.explain import Explanation
+    from grifo.govern.plan import Plan
     from grifo.govern.propose import Proposal
     from grifo.govern.trace import Origin
     from grifo.lake.lakehouse import Lake
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from grifo.operate.graph import Step
     from grifo.operate.status import EntityStatus
 
+RECENT_BATCHES = 10
 REPLAY_REASON = "Rebuilt under the current contract."
 REFRESH_REASON = "The source was read anew."
 
@@ -227,6 +229,12 @@ class Project:
         except ConfigError as error:
             return error.faults
         return ()
+
+    def plan(self, *, batches: int = RECENT_BATCHES) -> Plan:
+        """What the folder's YAML would do to the environment. It judges so many `batches` of each changed entity."""
+        from grifo.govern.plan import make_plan
+
+        return make_plan(self.folder_config(), batches, self.observer.step)
 
     def generate(self, *, check: bool = False) -> Generated:
         """Writes Silver's models and Grifo's dbt package. With `check` it only says what is stale."""

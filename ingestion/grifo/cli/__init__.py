@@ -19,6 +19,7 @@ COMMANDS = {
     "discover": "Draft an entity YAML from a file or a database.",
     "validate": "Check the YAML, and report every fault at once.",
     "generate": "Write the Silver models from the YAML.",
+    "plan": "Show what the folder's YAML would do to an environment.",
     "ingest": "Land new data in Bronze, auditing each batch first.",
     "run": "Run the whole graph: loads, dbt and tasks.",
     "tick": "Run whatever the schedule says is due.",

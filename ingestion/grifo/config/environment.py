@@ -40,6 +40,7 @@ class Environment(Struct, frozen=True):
     alerts: tuple[AlertRoute, ...] = ()
     raw_retention: timedelta | None = None
     column_names: Literal["trusted", "declared"] = "trusted"
+    read_only: bool = False
 
     @property
     def builds_on_fabric(self) -> bool:

@@ -1,10 +1,15 @@
 """Numbers as people say them."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some_of(names: Sequence[str], limit: int) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
 def percent(share: float) -> str:

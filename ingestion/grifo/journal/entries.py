@@ -23,7 +23,7 @@ class Declaration(Struct, frozen=True, omit_defaults=True):
 
 
 class Description(Struct, frozen=True, omit_defaults=True):
-    """What the YAML says about an entity, for the catalog."""
+    """What the YAML says about an entity, for the catalog. `contract` is the entity as JSON, for `grifo plan`."""
 
     entity_id: str
     config_hash: str
@@ -36,6 +36,7 @@ class Description(Struct, frozen=True, omit_defaults=True):
     columns: dict[str, Declaration] = {}
     is_active: bool = True
     hides_undeclared_names: bool = False
+    contract: str = ""
 
 
 class Landing(Struct, frozen=True, omit_defaults=True):

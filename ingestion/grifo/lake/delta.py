@@ -159,7 +159,7 @@ def table_scan(lakehouse: Lakehouse, schema: str, name: str, expected: Columns) 
     if not found or not found.files:
         return TableScan(shape)
     if lakehouse.folder:
-        files = parquet(*(lakehouse.folder / table_key(schema, name) / path for path in found.files))
+        files = parquet(*(lakehouse.path_of(f"{table_key(schema, name)}/{path}") for path in found.files))
         return TableScan(f"{shape} union all by name select * from {files}")
     dataset = f"delta_{stable_id(lakehouse.location, schema, name)}"
     return TableScan(f"{shape} union all by name select * from {dataset}", {dataset: found.table.to_pyarrow_dataset()})

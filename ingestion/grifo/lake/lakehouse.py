@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import msgspec
 from obstore.exceptions import AlreadyExistsError
-from obstore.store import LocalStore
+from obstore.store import LocalStore, MemoryStore
 
 from grifo.access.storage import (
     checked_credential,
@@ -58,14 +58,26 @@ class DamagedTableError(GrifoError):
         self.cause = cause
 
 
+class ReadOnlyError(UsageError):
+    def __init__(self) -> None:
+        super().__init__(
+            "This environment has 'read_only: true', so nothing may change its lake. Choose another with --env, or "
+            "try a change with `grifo plan` or `grifo ingest --dry-run`.",
+            code="read_only",
+        )
+
+
 def table_key(schema: str, name: str) -> str:
     return f"Tables/{schema}/{name}"
 
 
 class Lakehouse:
-    """Keys are relative to the lakehouse, such as `Files/raw/…`."""
+    """Keys are relative to the lakehouse, such as `Files/raw/…`. Every write to a lake passes through here."""
 
-    def __init__(self, root: Path, location: str, credential: Credential | None = None) -> None:
+    def __init__(
+        self, root: Path, location: str, credential: Credential | None = None, *, read_only: bool = False
+    ) -> None:
+        self.read_only = read_only
         self.folder = None if "://" in location else (root / location).resolve()
         self.location = str(self.folder or location.rstrip("/"))
         if self.folder and re.search(r"%[0-9A-Fa-f]{2}|\\", self.folder.as_posix()):
@@ -75,7 +87,13 @@ class Lakehouse:
 
     @cached_property
     def store(self) -> ObjectStore:
-        return LocalStore(self.folder, mkdir=True) if self.folder else open_store(self.location, self.credential)
+        if not self.folder:
+            return open_store(self.location, self.credential)
+        return MemoryStore() if self.read_only and not self.folder.exists() else LocalStore(self.folder, mkdir=True)
+
+    def check_writable(self) -> None:
+        if self.read_only:
+            raise ReadOnlyError
 
     def storage_options(self) -> dict[str, str] | None:
         """What delta-rs needs to reach the tables. Ask again for each table, since a token expires."""
@@ -97,6 +115,7 @@ class Lakehouse:
 
     def write(self, key: str, content: bytes, *, durable: bool = True) -> None:
         """Readers see the old object or the whole new one. A power cut may damage one that is not `durable`."""
+        self.check_writable()
         if self.folder:
             disk.write(self.folder / key, content, durable=durable)
         else:
@@ -105,6 +124,7 @@ class Lakehouse:
 
     def write_once(self, key: str, content: bytes, *, durable: bool = True) -> bool:
         """Put-if-absent: of all who try one key, exactly one is told True."""
+        self.check_writable()
         try:
             if self.folder:
                 disk.write(self.folder / key, content, durable=durable, if_absent=True)
@@ -117,6 +137,7 @@ class Lakehouse:
 
     def move_in(self, key: str, file: Path) -> None:
         """Store a file from `scratch`, which uses it up. On a local lakehouse this is a rename."""
+        self.check_writable()
         if self.folder:
             disk.move(file, self.folder / key)
         else:
@@ -125,6 +146,7 @@ class Lakehouse:
             file.unlink()
 
     def copy(self, key: str, to: str) -> None:
+        self.check_writable()
         if self.folder:
             disk.link(self.folder / key, self.folder / to)
         else:
@@ -133,12 +155,14 @@ class Lakehouse:
 
     def prune(self, prefix: str) -> None:
         """Takes away the folders that are left on a disk once their files are deleted."""
+        self.check_writable()
         if self.folder:
             shutil.rmtree(self.folder / prefix, ignore_errors=True)
 
     @contextmanager
     def flushing(self, schema: str, name: str) -> Iterator[None]:
-        """Puts on the disk what delta-rs writes to a table's log within the block, which it leaves to the system."""
+        """Every write by delta-rs stands in this block, which puts the log on the disk: delta-rs flushes nothing."""
+        self.check_writable()
         if not self.folder:
             yield
             return
@@ -147,11 +171,12 @@ class Lakehouse:
 
     def scratch(self, owner: str) -> Path:
         """Where `owner` may keep working files: on the lakehouse's own disk, if it has one."""
-        if self.folder:
+        if self.folder and not self.read_only:
             return self.folder / ".scratch" / owner
         return process_folder() / owner
 
     def delete(self, key: str) -> None:
+        self.check_writable()
         if self.folder:
             (self.folder / key).unlink(missing_ok=True)
         else:
@@ -187,6 +212,11 @@ class Lakehouse:
         with copy.open("wb") as file, self._errors():
             file.writelines(self.store.get(key).stream())
         return copy
+
+    def path_of(self, key: str) -> Path:
+        """Only for a lakehouse that has a `folder`."""
+        assert self.folder
+        return self.folder / key
 
     def table_uri(self, schema: str, name: str) -> str:
         return f"{self.location}/{table_key(schema, name)}"
@@ -229,6 +259,6 @@ class Lake:
     @classmethod
     def of(cls, root: Path, environment: Environment) -> Lake:
         return cls(
-            Lakehouse(root, environment.bronze, environment.credential),
-            Lakehouse(root, environment.metadata, environment.credential),
+            Lakehouse(root, environment.bronze, environment.credential, read_only=environment.read_only),
+            Lakehouse(root, environment.metadata, environment.credential, read_only=environment.read_only),
         )

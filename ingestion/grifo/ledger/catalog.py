@@ -4,6 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+from msgspec import structs
+
+from grifo.config.connection import SourceConnection
 from grifo.config.entity import CLASSIFICATION_TAG, OWNER_TAG, SENSITIVITY_TAG, Entity, Source, says_pii
 from grifo.config.environment import Environment
 from grifo.core.names import snake_case
@@ -27,7 +31,15 @@ def describe(entity: Entity, environment: Environment) -> Description:
         entity.tags,
         {c.name: Declaration(c.type, c.description, c.unit, c.required, c.tags) for c in entity.columns},
         hides_undeclared_names=environment.column_names == "declared",
+        contract=msgspec.json.encode(_without_access(entity), order="deterministic").decode(),
     )
+
+
+def _without_access(entity: Entity) -> Entity:
+    """How a source is reached has no part in judging its rows, and is the one part that could hold a secret."""
+    source = structs.replace(entity.source, connection=SourceConnection())
+    parent = entity.parent_entity and _without_access(entity.parent_entity)
+    return structs.replace(entity, source=source, params={}, body=None, parent_entity=parent)
 
 
 def public_name(state: State, name: str | None) -> str | None:

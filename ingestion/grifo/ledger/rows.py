@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec import structs
+
 from grifo.config.entity import Source
 from grifo.core.names import stable_id
 from grifo.journal.deliveries import published_files
@@ -92,7 +94,8 @@ class _Ledger:
                 yield self._quarantine(entry, held, "discarded", entry.reason, entry.actor)
         state.apply(entry)
         match entry:
-            case Described():
+            # After an upgrade an entry may only add the `contract`, which is no new version of the entity.
+            case Described() if structs.replace(entry.description, contract="") != described_before:
                 version = {"valid_from": entry.at, "version_number": state.position, "commit_hash": entry.commit_hash}
                 yield "catalog.entities", self._record(entry) | entity_row(entry.description) | version
                 if described_before and described_before.entity_id != entry.description.entity_id:

@@ -72,7 +72,7 @@ def ending(run: Run, entity: Entity, *, reason: str, renamed_to: str | None = No
                 raise GrifoError(f"Another run has just loaded {entity.id}. Run again.", transient=True)
             entry = Ended(
                 run_id=run.id,
-                description=structs.replace(state.description, columns={}),
+                description=structs.replace(state.description, columns={}, contract=""),
                 generation=state.generation + 1,
                 rows=sum(batch.landing.counts.rows for batch in state.with_status("published")),
                 reason=reason,

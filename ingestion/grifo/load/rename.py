@@ -34,7 +34,7 @@ def take_over(run: Run, entity: Entity) -> None:
     former = as_entity(state.description)
     with run.custody.journal(entity.id, entity.bronze_schema, entity.bronze_table) as new:
         if not state.ending:
-            _check_free(entity, new.state, former, state)
+            check_free(entity, new.state, former, state)
         with ending(run, former, reason=RENAME_REASON, renamed_to=entity.id) as old:
             ended = old.state.ending
             assert ended
@@ -82,7 +82,7 @@ def _identity(file: RawFile) -> tuple[str, ...]:
     return (file.origin,) if file.is_known_by_name else (file.origin, file.sha256)
 
 
-def _check_free(entity: Entity, own: State, former: Entity, history: State) -> None:
+def check_free(entity: Entity, own: State, former: Entity, history: State) -> None:
     is_taken_back = own.renamed_to and folder_of(entity.id) in map(folder_of, history.former_ids)
     if own.batches or (own.generation and not is_taken_back):
         raise GrifoError(

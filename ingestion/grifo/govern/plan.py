@@ -1,0 +1,225 @@
+"""What the folder's YAML would do to an environment, told from its journals and raw files. It writes nothing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal
+
+import msgspec
+from msgspec import structs
+
+from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity, says_pii
+from grifo.config.project import Project
+from grifo.core.errors import GrifoError, UsageError
+from grifo.core.wording import counted
+from grifo.govern.rejudge import Hold, rejudge
+from grifo.journal.log import Journal, folder_of
+from grifo.journal.state import State
+from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.load.removed import as_entity, removed_entities
+from grifo.load.rename import check_free, check_is_new, check_name_is_own
+from grifo.transform.dependents import NO_MANIFEST, Manifest, exposure_names, model_names, read_manifest
+from grifo.transform.silver_sql import model_name, treatment
+
+
+@dataclass
+class EntityPlan:
+    """`problems` are the sentences that make the plan fail, and `notes` tell the rest. None holds a row value."""
+
+    entity_id: str
+    change: Literal["new", "changed", "renamed", "removed"]
+    renamed_from: str | None = None
+    needs_replay: bool = False
+    columns_gained: list[str] = field(default_factory=list)
+    columns_lost: list[str] = field(default_factory=list)
+    pii_exposed: list[str] = field(default_factory=list)
+    pii_hidden: list[str] = field(default_factory=list)
+    batches_judged: int = 0
+    batches_held: int = 0
+    holds: list[Hold] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    exposures: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`entities` are those that would change, and `unchanged` counts the others."""
+
+    environment: str
+    entities: list[EntityPlan]
+    unchanged: int
+    remarks: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not any(entity.problems for entity in self.entities)
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.ok else 3
+
+
+def make_plan(project: Project, batches: int, notify: Callable[[str], None]) -> Plan:
+    if batches < 0:
+        raise UsageError("The number of batches to judge cannot be negative.")
+    bronze = Lake.of(project.root, structs.replace(project.environment, read_only=True)).bronze
+    planner = _Planner(project, bronze, batches, notify)
+    changed = [plan for entity in project.entities if (plan := planner.declared(entity))]
+    taken_over = {folder_of(plan.renamed_from) for plan in changed if plan.renamed_from}
+    entities = [*changed, *planner.removed(but=taken_over)]
+    remarks = [NO_MANIFEST] if entities and not planner.manifest else []
+    if entities and all(plan.change == "new" for plan in entities) and len(entities) == len(project.entities):
+        remarks.append("This environment has loaded none of these entities, so no batch was judged.")
+    return Plan(project.environment.name, entities, len(project.entities) - len(changed), remarks)
+
+
+class _Planner:
+    def __init__(self, project: Project, bronze: Lakehouse, batches: int, notify: Callable[[str], None]) -> None:
+        self._project, self._bronze, self._batches, self._notify = project, bronze, batches, notify
+        self._removed = list(removed_entities(project, bronze))
+        self.manifest: Manifest | None = read_manifest(project.root)
+
+    def declared(self, entity: Entity) -> EntityPlan | None:
+        """None for an entity that the environment last ran as it is."""
+        own = Journal(self._bronze, entity.bronze_schema, entity.bronze_table)
+        journal = self._former_journal(entity) or own
+        state, last = journal.state, journal.state.description
+        if journal is own and last and last.is_active and last.config_hash == entity.config_hash:
+            return None
+        before = _last_run(state) if last and (last.is_active or state.batches) else None
+        plan = EntityPlan(entity.id, "new" if not before else "changed" if journal is own else "renamed")
+        try:
+            self._check_name(entity, own.state, None if journal is own else state)
+        except GrifoError as refusal:
+            plan.problems.append(f"Its load would fail. {refusal.message}")
+        if before and journal is not own:
+            plan.renamed_from = before.id
+            plan.notes.append(f"It takes over the history of `{before.id}`.")
+            if before.columns:
+                renamed = f"Its Silver model `{model_name(before)}` becomes `{model_name(entity)}`."
+                (plan.problems if self.manifest and self._may_be_read(before) else plan.notes).append(renamed)
+        if before:
+            plan.notes += _new_ways_to_load(before, entity)
+            self._judge(plan, journal, entity, today=before if last and last.contract else None)
+        self._compare_silver(plan, state, before, entity)
+        return plan
+
+    def removed(self, but: set[str]) -> Iterator[EntityPlan]:
+        for entity, state in self._removed:
+            if state.description and state.description.is_active and folder_of(entity.id) not in but:
+                plan = EntityPlan(entity.id, "removed")
+                plan.notes.append(f"Its loads stop. Its data stays until `grifo drop {entity.id}`.")
+                self._compare_silver(plan, state, _last_run(state), None)
+                yield plan
+
+    def _former_journal(self, entity: Entity) -> Journal | None:
+        if not (former := entity.former) or folder_of(former.id) == folder_of(entity.id):
+            return None
+        journal = Journal(self._bronze, former.bronze_schema, former.bronze_table)
+        return journal if journal.state.batches else None
+
+    def _check_name(self, entity: Entity, own: State, history: State | None) -> None:
+        """Raises what the entity's next load would."""
+        if history and entity.former:
+            check_free(entity, own, entity.former, history)
+            return
+        check_name_is_own(self._project, entity, own)
+        if not own.batches:
+            batches = (batch for _, state in self._removed for batch in state.batches.values())
+            files = (file for batch in batches for file in batch.manifest.files if file.is_known_by_name)
+            read_again = [file for file in files if fnmatchcase(file.origin, entity.path or "")]
+            check_is_new(self._project, self._bronze, entity, read_again)
+
+    def _judge(self, plan: EntityPlan, journal: Journal, entity: Entity, today: Entity | None) -> None:
+        found = rejudge(self._bronze, journal, entity, today=today, count=self._batches, notify=self._notify)
+        plan.batches_judged, plan.batches_held, plan.holds = found.judged, found.held, found.holds
+        stored, replay = journal.state.columns, f"`grifo replay {entity.id}`"
+        for column in entity.columns:
+            if column.type and column.name in stored and (was := stored[column.name].type) != column.type:
+                plan.needs_replay = True
+                plan.problems.append(f"`{column.name}` changes from {was} to {column.type}. Loads fail until {replay}.")
+        if unfilled := sorted(name for name in found.filled if name not in stored or not stored[name].source_name):
+            plan.needs_replay = True
+            plan.notes.append(f"Earlier rows have no value in {listed(unfilled)} until {replay}.")
+        for hold in found.holds:
+            subject = f"`{hold.check}`" + (f" on `{hold.column}`" if (hold.column or "") not in hold.check else "")
+            verb = "stop" if hold.finding_type == "load_failed" else "hold"
+            sentence = f"{subject} would {verb} {hold.batches} of {counted(found.judged, 'batch', 'batches')}"
+            if hold.new_batches:
+                plan.problems.append(f"{sentence}. In the newest: {hold.message}")
+            else:
+                plan.notes.append(f"{sentence}, as it does today.")
+        if found.freed:
+            plan.notes.append(f"{counted(found.freed, 'batch', 'batches')} now held or failed would pass.")
+        if found.unread:
+            plan.notes.append(f"{counted(found.unread, 'batch', 'batches')} could not be judged: raw is gone.")
+
+    def _compare_silver(self, plan: EntityPlan, state: State, before: Entity | None, after: Entity | None) -> None:
+        was, now = _silver_columns(before, state), _silver_columns(after, state)
+        personal = _personal_columns(before, state) | _personal_columns(after, state)
+        plan.columns_gained = [name for name in now if name not in was]
+        plan.columns_lost = [name for name in was if name not in now]
+        plan.pii_exposed = [name for name in now if name in personal and now[name] == "keep" != was.get(name)]
+        plan.pii_hidden = [name for name in was if name in personal and was[name] == "keep" != now.get(name)]
+        entities = [entity for entity in (after, before) if entity]
+        if self.manifest:
+            dependents = list(dict.fromkeys(one for entity in entities for one in self.manifest.dependents(entity)))
+            plan.models, plan.exposures = model_names(dependents), exposure_names(dependents)
+        for_readers = plan.problems if any(map(self._may_be_read, entities)) else plan.notes
+        hashed = [name for name in now if name in was and now[name] == "hash" != was[name]]
+        unhashed = [name for name in now if name in was and was[name] == "hash" != now[name]]
+        for sentences, words, names in (
+            (for_readers, "Silver loses", plan.columns_lost),
+            (for_readers, "Silver begins to hash", hashed),
+            (for_readers, "Silver ceases to hash", unhashed),
+            (plan.problems if before else plan.notes, "PII becomes readable in Silver:", plan.pii_exposed),
+            (plan.notes, "PII is no longer readable in Silver:", plan.pii_hidden),
+            (plan.notes, "Silver gains", plan.columns_gained),
+        ):
+            if names:
+                sentences.append(f"{words} {listed(names)}.")
+
+    def _may_be_read(self, entity: Entity) -> bool:
+        """By a model or an exposure of the project's own. With no manifest, that cannot be ruled out."""
+        return not self.manifest or any(found.type != "silver" for found in self.manifest.dependents(entity))
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _last_run(state: State) -> Entity:
+    """A journal that this release has not yet written to has only what the catalog needs."""
+    last = state.description
+    assert last
+    if last.contract:
+        return msgspec.json.decode(last.contract, type=Entity)
+    columns = tuple(Column(name, column.type, tags=column.tags) for name, column in last.columns.items())
+    return structs.replace(as_entity(last), tags=last.tags, primary_key=last.primary_key, columns=columns)
+
+
+def _new_ways_to_load(before: Entity, after: Entity) -> Iterator[str]:
+    if before.load.mode != after.load.mode:
+        yield f"The load mode changes from {before.load.mode} to {after.load.mode}, which changes Silver's rows."
+    if before.primary_key != after.primary_key:
+        was, now = (listed(list(entity.primary_key)) or "none" for entity in (before, after))
+        yield f"The primary key changes from {was} to {now}, which changes Silver's rows."
+
+
+def _personal_columns(entity: Entity | None, state: State) -> set[str]:
+    """Tagged as PII, or detected and not tagged otherwise."""
+    if not entity:
+        return set()
+    detected = {c.name for c in entity.columns if c.name in state.pii and CLASSIFICATION_TAG not in c.tags}
+    return detected | {column.name for column in entity.columns if says_pii(entity.tags_of(column.name))}
+
+
+def _silver_columns(entity: Entity | None, state: State) -> dict[str, str]:
+    """Each with `keep` or `hash`."""
+    if not entity:
+        return {}
+    personal = _personal_columns(entity, state)
+    ways = {c.name: treatment(entity, c) or ("drop" if c.name in personal else "keep") for c in entity.columns}
+    return {name: way for name, way in ways.items() if way != "drop"}

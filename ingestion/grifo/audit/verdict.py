@@ -80,7 +80,13 @@ def observation(batch: Batch, verdict: Verdict) -> Observation:
     columns = {column.name: column for column in verdict.landing.columns}
     rows = verdict.landing.counts.rows
     return Observation(
-        batch.manifest.snapshot_date, rows, columns, verdict.profiles, verdict.findings, batch.was_released
+        snapshot_date=batch.manifest.snapshot_date,
+        rows=rows,
+        columns=columns,
+        profiles=verdict.profiles,
+        findings=verdict.findings,
+        was_released=batch.was_released,
+        closed_as={(one.column, one.check): one.outcome for one in batch.closings.values()},
     )
 
 

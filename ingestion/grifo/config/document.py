@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from grifo.config.scalars import Block, Items, Pairs
+from grifo.config.scalars import Block, Items, NameOrBlock, Pairs
 from grifo.config.schema import block_name, schemas
 from grifo.config.yaml_text import KeyPath, YamlError, YamlText
 from grifo.core.errors import UsageError, did_you_mean
@@ -59,8 +59,11 @@ class Document:
             return
         if errors := self._schemas[block].validate(text.data, file, True).errors:
             paths = {".".join(map(str, path)): path for path in self._lines}
+            # A block that may also be a name, and has a fault inside, is reported as no name too.
+            with_faults_inside = {fault.partition(": ")[0].rpartition(".")[0] for fault in errors}
             for fault in errors:
-                self._report_schema_error(fault, paths)
+                if fault.partition(": ")[0] not in with_faults_inside or "must be one value" not in fault:
+                    self._report_schema_error(fault, paths)
         self.data = self._read(self._block, text.data, ())
 
     def report(self, path: KeyPath, message: str) -> None:
@@ -95,6 +98,7 @@ class Document:
         validator = self._block
         for key in path:
             validator = self._child(validator, key)
+            validator = validator.validators[1] if isinstance(validator, NameOrBlock) else validator
         return list(self._schemas[validator.include_name].dict)
 
     def _child(self, validator: Any, key: str | int) -> Any:
@@ -102,6 +106,8 @@ class Document:
         return self._schemas[validator.include_name].dict[key] if is_block else validator.validators[0]
 
     def _read(self, validator: Any, value: Any, path: KeyPath) -> Any:
+        if isinstance(validator, NameOrBlock):
+            validator = validator.validators[isinstance(value, dict)]
         if isinstance(validator, Items):
             # A refused item keeps its place, so that later items keep their lines.
             return [

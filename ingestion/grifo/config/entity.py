@@ -1,6 +1,6 @@
 """An entity as its YAML declares it."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
@@ -101,11 +101,49 @@ class ContractCheck(Struct, frozen=True, omit_defaults=True):
     action: Action = "quarantine"
 
 
+# The checks that compare a column with its history.
+ColumnCheck = Literal[
+    "apparent_type",
+    "case",
+    "category_mix",
+    "copied_column",
+    "date_format",
+    "fractions",
+    "length",
+    "magnitude",
+    "negatives",
+    "new_categories",
+    "null_rate",
+    "number_format",
+    "padding",
+    "range",
+    "spelling",
+    "spread",
+    "variety",
+    "zeros",
+]
+
+
+class Mute(Struct, frozen=True, omit_defaults=True):
+    """Without `check` it mutes every check of the column. `until` is the last day whose data it covers."""
+
+    column: str
+    check: ColumnCheck | None = None
+    until: date | None = None
+
+
 class DistributionCheck(Struct, frozen=True, omit_defaults=True):
     enabled: bool = True
     action: Action = "warn"
     sensitivity: Literal["low", "normal", "high"] = "normal"
-    mute: tuple[str, ...] = ()
+    mute: tuple[str | Mute, ...] = ()
+
+    def mutes(self, column: str | None, check: str, day: date) -> bool:
+        mutes = (Mute(one) if isinstance(one, str) else one for one in self.mute)
+        return column is not None and any(
+            snake_case(one.column) == snake_case(column) and one.check in (None, check) and day <= (one.until or day)
+            for one in mutes
+        )
 
 
 class PiiCheck(Struct, frozen=True, omit_defaults=True):

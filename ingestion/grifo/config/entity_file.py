@@ -61,7 +61,13 @@ def _with_bronze_names(entity: Entity, declared: dict[str, Any]) -> Entity:
     columns = tuple(_with_bronze_name(column, entity.source) for column in entity.columns)
     entity = msgspec.structs.replace(entity, columns=columns)
     drift = entity.checks.distribution_check
-    drift = msgspec.structs.replace(drift, mute=tuple(map(entity.bronze_name, drift.mute)))
+    muted = (
+        entity.bronze_name(one)
+        if isinstance(one, str)
+        else msgspec.structs.replace(one, column=entity.bronze_name(one.column))
+        for one in drift.mute
+    )
+    drift = msgspec.structs.replace(drift, mute=tuple(muted))
     return msgspec.structs.replace(
         entity,
         primary_key=tuple(map(entity.bronze_name, declared.get("primary_key", ()))),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from grifo.config.entity_file import EntityFile
-from grifo.config.scalars import Block, Choice, Items, Pairs
+from grifo.config.scalars import Block, Choice, Items, NameOrBlock, Pairs
 from grifo.config.schema import schemas
 
 SCHEMA_FILE = "entities.schema.json"
@@ -36,6 +36,8 @@ def _value(validator: Any, definitions: dict[str, Any]) -> dict[str, Any]:
     if isinstance(validator, Block):
         definitions[validator.include_name] = _block(validator.include_name, definitions)
         return {"$ref": f"#/definitions/{validator.include_name}"}
+    if isinstance(validator, NameOrBlock):
+        return {"anyOf": [_value(form, definitions) for form in validator.validators]}
     if isinstance(validator, Items):
         return {"type": "array", "items": _value(validator.validators[0], definitions)}
     if isinstance(validator, Pairs):

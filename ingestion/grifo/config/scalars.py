@@ -8,6 +8,7 @@ from datetime import date, time, timedelta
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo, available_timezones
 
+from yamale.validators import Any as AnyOf
 from yamale.validators import Include, List, Map, Validator
 
 from grifo.core.errors import did_you_mean
@@ -273,6 +274,16 @@ class Block(_Shaped, Include):  # type: ignore[misc]
 
     def _is_valid(self, value: object) -> bool:
         return isinstance(value, dict)
+
+
+class NameOrBlock(_Shaped, AnyOf):  # type: ignore[misc]
+    """Its `validators` are that of the short form and that of the block."""
+
+    tag = "name_or_block"
+    expected = f"a name, or {Pairs.expected}"
+
+    def _is_valid(self, value: object) -> bool:
+        return isinstance(value, dict) or (isinstance(value, str) and bool(value.strip()))
 
 
 VALIDATORS = {validator.tag: validator for validator in (*Scalar.__subclasses__(), Lookback, *_Shaped.__subclasses__())}

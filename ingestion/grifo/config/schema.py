@@ -64,6 +64,8 @@ def _validator(hint: Any, key: str | None, blocks: dict[str, dict[str, str]]) ->
         return str(arguments[1])
     if origin is Literal:
         return choice(arguments)
+    if origin in (Union, UnionType) and arguments[0] is str and len(arguments) == 2:
+        return f"name_or_block(text(), {_validator(arguments[1], key, blocks)})"
     if origin in (Union, UnionType):
         return _validator(arguments[0], key, blocks)
     if origin is tuple:

@@ -3,14 +3,16 @@
 import difflib
 import math
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import ROUND_CEILING, Context, Decimal
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, get_args
 
 from grifo.audit.deletions import DELETED_SHARE
-from grifo.config.entity import CLASSIFICATION_TAG, SENSITIVITY_TAG
+from grifo.config.entity import CLASSIFICATION_TAG, SENSITIVITY_TAG, ColumnCheck
 from grifo.config.project import Project, parse_project, read_config_files
 from grifo.config.yaml_text import KeyPath, YamlText
+from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.types import is_number
 from grifo.govern.evidence import Evidence
@@ -21,6 +23,7 @@ from grifo.ledger.catalog import public_name
 from grifo.ledger.runbooks import finding_runbook
 
 MAX_NEW_VALUES = 20
+MUTE_FOR = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -100,11 +103,8 @@ class _Editor:
             case "rows_rejected", "unparsed":
                 self._put(("format", "tolerance"), self._observed_share())
                 return "Tolerate unreadable records"
-            case "distribution_shift" | "format_changed", _ if name and finding.drift_class == "silent":
-                muted = self._entity.checks.distribution_check.mute
-                if name not in muted:
-                    self._put(("post_ingestion_tasks", "distribution_check", "mute", len(muted)), name)
-                return f"Mute {name}"
+            case "distribution_shift" | "format_changed", check if name and check in get_args(ColumnCheck):
+                return self._mute(name)
             case "freshness_breach", _:
                 self._put(("freshness",), f"{math.floor(finding.observed or 0) + 1}h")
                 return "Allow more time between batches"
@@ -129,6 +129,16 @@ class _Editor:
                 self._put(("columns", len(self._columns)), column)
                 self._columns.append(new)
         return "columns", self._columns.index(name)
+
+    def _mute(self, name: str) -> str:
+        """One check for a while, since a column that is muted for good hides its next fault too."""
+        check, batch, block = self._finding.check, self._evidence.batch, self._entity.checks.distribution_check
+        assert batch
+        if not block.mutes(name, check, batch.manifest.snapshot_date):
+            until = max(batch.manifest.snapshot_date, clock.now().date()) + MUTE_FOR
+            mute = {"column": name, "check": check, "until": until.isoformat()}
+            self._put(("post_ingestion_tasks", "distribution_check", "mute", len(block.mute)), mute)
+        return f"Mute the {check} check of {name}"
 
     def _map_rename(self, name: str) -> str:
         column = self._declare(name)

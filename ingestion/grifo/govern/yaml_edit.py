@@ -10,7 +10,8 @@ from grifo.config.yaml_text import KeyPath, YamlError, YamlText
 from grifo.core.errors import GrifoError
 
 _PLAIN = re.compile(
-    r"(?!(?i:null|true|false|yes|no|on|off)$)([A-Za-z_][\w.-]*|-?(0|[1-9]\d*)(\.\d+)?[a-z%]?)", re.ASCII
+    r"(?!(?i:null|true|false|yes|no|on|off)$)([A-Za-z_][\w.-]*|-?(0|[1-9]\d*)(\.\d+)?[a-z%]?|\d{4}-\d\d-\d\d)",
+    re.ASCII,
 )
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from grifo.core import clock
 from grifo.journal.cursor import CursorRange
-from grifo.journal.records import CheckResult, Counts, Finding, LandedColumn, Profile, RawFile
+from grifo.journal.records import CheckResult, Closing, Counts, Finding, LandedColumn, Profile, RawFile
 
 FORMAT_VERSION = 2
 
@@ -215,6 +215,16 @@ class Notice(_Entry, frozen=True, kw_only=True):
     finding: Finding | None = None
 
 
+class Closed(_Entry, frozen=True, kw_only=True):
+    """A person closed a finding. A later entry for the same finding replaces this one."""
+
+    finding_id: str
+    batch_id: str | None
+    closing: Closing
+    reason: str
+    actor: str
+
+
 # Each announces a Delta commit.
 Intent = Publishing | Replaying | Retracting
 
@@ -233,4 +243,5 @@ Entry = (
     | Refreshed
     | Fingerprinted
     | Notice
+    | Closed
 )

@@ -25,6 +25,7 @@ FindingType = Literal[
     "load_failed",
 ]
 Severity = Literal["info", "warning", "error"]
+ClosingOutcome = Literal["expected", "fixed", "false-alarm"]
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -120,8 +121,19 @@ class RawFile(Struct, frozen=True, omit_defaults=True):
         return self.source_key == stable_id(self.origin)
 
 
+class Closing(Struct, frozen=True):
+    """What a person made of a finding. `column` is None for a finding about the whole batch."""
+
+    column: str | None
+    check: str
+    outcome: ClosingOutcome
+
+
 class Observation(Struct, frozen=True):
-    """A batch as the comparison with history sees it. `profiles` has only the columns that the batch holds."""
+    """A batch as the comparison with history sees it. `profiles` has only the columns that the batch holds.
+
+    `closed_as` has, by column and check, what a person made of its findings.
+    """
 
     snapshot_date: date
     rows: int
@@ -129,3 +141,4 @@ class Observation(Struct, frozen=True):
     profiles: dict[str, Profile]
     findings: tuple[Finding, ...] = ()
     was_released: bool = False
+    closed_as: dict[tuple[str | None, str], str] = {}

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from grifo.core.names import stable_id
 from grifo.journal.entries import (
+    Closed,
     Committed,
     Described,
     Description,
@@ -28,7 +29,7 @@ from grifo.journal.entries import (
     Retracting,
     Verdict,
 )
-from grifo.journal.records import LandedColumn, RawFile
+from grifo.journal.records import Closing, LandedColumn, RawFile
 
 BatchStatus = Literal["extracted", "approved", "held", "failed", "published", "discarded", "retracted"]
 
@@ -37,7 +38,7 @@ class Batch(Struct):
     """`verdicts` are journal positions. `landing` leaves out the columns, which the entries have.
 
     `renamed` has, by source key, the present name of each file that has moved since. `retractions` are the positions
-    of the entries that took it out of Bronze; it keeps the `publish_seq` that it last had.
+    of the entries that took it out of Bronze; it keeps the `publish_seq` that it last had. `closings` are by finding.
     """
 
     manifest: Manifest
@@ -54,6 +55,7 @@ class Batch(Struct):
     renamed: dict[str, str] = {}
     doubted_names: tuple[str, ...] = ()
     retractions: list[int] = []
+    closings: dict[str, Closing] = {}
 
     @property
     def id(self) -> str:
@@ -170,6 +172,8 @@ class State(Struct):
             case Fingerprinted():
                 for batch_id, marks in entry.fingerprints.items():
                     self.batches[batch_id].landing = structs.replace(self.batches[batch_id].landing, fingerprints=marks)
+            case Closed() if entry.batch_id:
+                self.batches[entry.batch_id].closings[entry.finding_id] = entry.closing
             case Notice(finding=None):
                 self.notices.pop(entry.topic, None)
             case Notice():

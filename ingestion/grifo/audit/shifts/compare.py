@@ -12,7 +12,6 @@ from grifo.audit.shifts.copies import copies
 from grifo.audit.shifts.forecast import MIN_POINTS
 from grifo.audit.shifts.volume import has_odd_volume, repeated_rows, volume
 from grifo.config.entity import DistributionCheck
-from grifo.core.names import snake_case
 from grifo.journal.records import Finding, Observation
 
 HISTORY_LENGTH = 35
@@ -80,7 +79,12 @@ def find_shifts(batch: Observation, history: Sequence[Observation], check: Distr
             symptoms |= {name: faults.pop(name) for name in list(faults) if faults[name].check == "magnitude"}
             resized, moved = resized and _with_symptoms(resized, symptoms), {}
         symptoms = moved
-    return [replace(one, action=check.action) for one in (resized, *faults.values(), *symptoms.values()) if one]
+    found = filter(None, (resized, *faults.values(), *symptoms.values()))
+    return [
+        replace(one, action=check.action)
+        for one in found
+        if not check.mutes(one.column, one.check, batch.snapshot_date)
+    ]
 
 
 def _first(checks: Mapping[str | None, Sequence[Check]], column: Column) -> Finding | None:
@@ -97,8 +101,7 @@ def _with_symptoms(resized: Finding, symptoms: dict[str, Finding]) -> Finding:
 
 def _columns(batch: Observation, history: Sequence[Observation], check: DistributionCheck) -> Iterator[Column]:
     """Each column that is not muted, with its past: under its former names too, and since it has had its type."""
-    muted = set(map(snake_case, check.mute))
-    names = {name: name for name in batch.profiles if batch.rows and snake_case(name) not in muted}
+    names = {name: name for name in batch.profiles if batch.rows and not check.mutes(name, "", batch.snapshot_date)}
     past: dict[str, list[Sample]] = {name: [] for name in names}
     later = batch
     for step in reversed(range(len(history))):

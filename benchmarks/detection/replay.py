@@ -100,5 +100,5 @@ def _judge(source: Connection, rows: str, entity: Entity, journal: Journal, batc
         file = LocalFile(scratch / "damaged.csv", batch.manifest.files[0].origin)
         source.sql(rows).write_csv(str(file.path))
         read = read_batch(connection, entity, [file], journal.state.columns, scratch)
-        staged = stage(connection, entity, batch.manifest, read, Lineage("benchmark", 0, 0), scratch)
+        staged = stage(connection, entity, batch.manifest, read, Lineage("benchmark", 0, 0), scratch, keys=None)
         return audit(connection, entity, journal, batch, staged, journal.verdict(batch).work)

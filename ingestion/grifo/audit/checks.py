@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
+from grifo.audit.batch_rules import judge_batch_rules
 from grifo.audit.contract_findings import judge_contract
 from grifo.audit.deletions import deletion_findings
 from grifo.audit.delivery_checks import duplicate_findings, reject_findings, volume_findings
@@ -32,6 +33,7 @@ BATCH_CHECKS: tuple[BatchCheck, ...] = (
     volume_findings,
     drift_findings,
     judge_contract,
+    judge_batch_rules,
     unfit_findings,
     lambda subject: subject.staged.rows.notes,
     long_text_findings,

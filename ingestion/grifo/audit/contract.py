@@ -14,7 +14,10 @@ from grifo.core.wording import span
 
 @dataclass(frozen=True)
 class Check:
-    """`broken` is true for a row that fails. `complaint` finishes the sentence "So many rows …"."""
+    """`broken` is true for a row that fails, and empty for a check that needs other rows.
+
+    `complaint` finishes the sentence "So many rows …".
+    """
 
     name: str
     type: str
@@ -47,8 +50,8 @@ def row_checks(entity: Entity, moment: datetime) -> list[Check]:
 
 
 def violations_sql(checks: Sequence[Check]) -> str:
-    """The names of the broken checks, or null. Uniqueness is left out: it cannot be told from one row."""
-    cases = [(check.broken, literal(check.name)) for check in checks if check.type != "unique"]
+    """The names of the broken checks, or null. Those that cannot be told from one row are left out."""
+    cases = [(check.broken, literal(check.name)) for check in checks if check.broken]
     if not cases:
         return "null::varchar"
     names = ", ".join(f"case when {broken} then {name} end" for broken, name in cases)
@@ -73,6 +76,8 @@ def _column_conditions(column: Column, moment: datetime, zone: ZoneInfo) -> Iter
         yield "required", _is_blank(column.name), "lack this required value"
     if column.unique:
         yield "unique", "", "share their value with another row"
+    if column.references:
+        yield "references", "", f"have a value that is not in {column.references}"
     if column.min is not None:
         yield "min", f"{name} < {_constant(column, column.min, zone)}", "are below the declared minimum"
     if column.max is not None:

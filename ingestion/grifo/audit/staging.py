@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grifo.audit.contract import Check, row_checks, violations_sql
 from grifo.audit.counts import Tally, count_distinct, count_items, fingerprints, tally
+from grifo.audit.references import Keys, orphan_conditions
 from grifo.config.children import PARENT_ROW
 from grifo.config.entity import Entity
 from grifo.config.row_rules import compile_rule
@@ -45,8 +46,16 @@ class Staged:
 
 
 def stage(
-    connection: Connection, entity: Entity, manifest: Manifest, rows: Rows, lineage: Lineage, scratch: Path
+    connection: Connection,
+    entity: Entity,
+    manifest: Manifest,
+    rows: Rows,
+    lineage: Lineage,
+    scratch: Path,
+    *,
+    keys: Keys | None,
 ) -> Staged:
+    """With no `keys`, references are left unchecked."""
     rows, parent_row = _without_parent_row(rows) if entity.parent else (rows, "")
     names = [column.name for column in rows.columns]
     present = [column.name for column in rows.columns if column.is_present]
@@ -58,6 +67,7 @@ def stage(
             place=manifest.files[0].origin,
         )
     checks = row_checks(entity, manifest.at) if present else []
+    checks = [check for check in checks if keys or check.type != "references"]
     added = _lineage_sql(manifest, lineage) | {"_violations": violations_sql(checks), PARENT_ROW: parent_row}
     if entity.load.deletes:
         # A source may blank a row that it flags, and the deletion must count all the same.
@@ -70,16 +80,22 @@ def stage(
     rejects = rows.rejects(count)
     relation = _sample(connection, file, count)
     distinct = count_distinct(connection, relation, names, count)
-    if repeated := [check for check in checks if check.type == "unique" and _repeats(check, filled, distinct)]:
+    is_live = f"not {IS_DELETED}" if entity.load.deletes else "true"
+    live = f"(from {parquet(file)} where {is_live})"
+    marks = {check.name: _is_repeated(check, live) for check in checks if _repeats(check, filled, distinct)}
+    if keys and present:
+        marks |= orphan_conditions(connection, keys, entity, manifest, live)
+    # Only a batch that does repeat a unique value, or has an orphan, pays for this second pass.
+    if marks:
         unmarked, file = file, scratch / "marked.parquet"
-        filled = _write(connection, _marking_repeats(parquet(unmarked), repeated, entity), file)
+        filled = _write(connection, _marking(parquet(unmarked), marks, is_live), file)
         unmarked.unlink()
         relation = _sample(connection, file, count)
     counts = tally(connection, relation, filled, distinct, key)
-    keys = [raw.source_key for raw in manifest.files]
-    by_key = {keys[0]: count} if len(set(keys)) == 1 else count_items(connection, relation, "1", "[_source_key]")
+    sources = [raw.source_key for raw in manifest.files]
+    by_key = {sources[0]: count} if len(set(sources)) == 1 else count_items(connection, relation, "1", "[_source_key]")
     is_appended_file = entity.load.mode == "append" and manifest.files[0].is_known_by_name
-    marks = fingerprints(connection, relation, present) if is_appended_file else {}
+    prints = fingerprints(connection, relation, present) if is_appended_file else {}
     deleted = count_items(connection, relation, "1", f"[{IS_DELETED}::varchar]") if entity.load.deletes else {}
     landing = Landing(
         Counts(
@@ -87,8 +103,8 @@ def stage(
         ),
         rows.columns,
         # Files that share a key, as the pages of a walk do, are counted with the first.
-        tuple(by_key.pop(key, 0) for key in keys),
-        tuple(marks.get(key, "") for key in keys) if is_appended_file else (),
+        tuple(by_key.pop(key, 0) for key in sources),
+        tuple(prints.get(key, "") for key in sources) if is_appended_file else (),
     )
     return Staged(file, lineage, rows, landing, checks, counts, rejects)
 
@@ -154,19 +170,17 @@ def _sample(connection: Connection, file: Path, count: int) -> str:
 
 
 def _repeats(check: Check, filled: Mapping[str, int], distinct: Mapping[str, int]) -> bool:
-    return filled[check.column or ""] > distinct[check.column or ""]
+    return check.type == "unique" and filled[check.column or ""] > distinct[check.column or ""]
 
 
-def _marking_repeats(relation: str, checks: Sequence[Check], entity: Entity) -> str:
-    """Only a batch that does repeat a unique value pays for this second pass."""
-    is_live = f"not {IS_DELETED}" if entity.load.deletes else "true"
-    marks = (
-        f"case when {is_live} and {column} in "
-        f"(select {column} from {relation} where {is_live} group by all having count(*) > 1) "
-        f"then {literal(check.name)} end"
-        for check in checks
-        for column in [identifier(check.column or "")]
-    )
+def _is_repeated(check: Check, rows: str) -> str:
+    column = identifier(check.column or "")
+    return f"{column} in (select {column} from {rows} group by all having count(*) > 1)"
+
+
+def _marking(relation: str, conditions: Mapping[str, str], is_live: str) -> str:
+    """`conditions` are by the name of their check."""
+    marks = (f"case when {is_live} and {broken} then {literal(name)} end" for name, broken in conditions.items())
     return (
         f"select * replace (nullif(concat_ws(',', _violations, {', '.join(marks)}), '') as _violations) from {relation}"
     )

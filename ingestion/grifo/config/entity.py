@@ -52,6 +52,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
     max_age: timedelta | None = None
     min_distinct: int | None = None
     max_distinct: int | None = None
+    references: str | None = None
     tolerance: float = 0.0
     silver: Literal["keep", "hash", "drop"] | None = None
     clean: Clean | None = None
@@ -62,6 +63,12 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     expression: str
     description: str | None = None
     tolerance: float = 0.0
+
+
+class BatchRule(Struct, frozen=True, omit_defaults=True):
+    name: str
+    expression: str
+    description: str | None = None
 
 
 class Deletes(Struct, frozen=True, omit_defaults=True):
@@ -213,6 +220,7 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     freshness: timedelta | None = None
     columns: tuple[Column, ...] = ()
     rules: tuple[Rule, ...] = ()
+    batch_rules: tuple[BatchRule, ...] = ()
     checks: Checks = msgspec.field(default=Checks(), name="post_ingestion_tasks")
 
     @property

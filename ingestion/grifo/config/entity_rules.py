@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 from grifo.config.entity import OWNER_TAG, Column, Entity
-from grifo.config.row_rules import RuleError, check_pattern, check_rule
+from grifo.config.row_rules import RuleError, Scope, check_pattern, check_rule
 from grifo.config.source_rules import Faults
 from grifo.config.yaml_text import KeyPath
 from grifo.core.errors import did_you_mean
@@ -14,6 +14,7 @@ from grifo.core.types import is_number, is_time
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_ -]{0,99}")
 _RULE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,99}")
+_RULE_SCOPES: dict[str, Scope] = {"rules": "row", "batch_rules": "batch"}
 
 
 def entity_faults(entity: Entity) -> Faults:
@@ -119,18 +120,21 @@ def _comparable(data_type: str, text: str) -> object:
 
 
 def _rule_faults(entity: Entity) -> Faults:
-    for index, rule in enumerate(entity.rules):
-        if not _RULE_NAME.fullmatch(rule.name):
-            yield ("rules", index, "name"), "A rule's name starts with a letter, and has only letters, digits and _."
-        elif any(rule.name == earlier.name for earlier in entity.rules[:index]):
-            yield ("rules", index, "name"), f"Two rules are named '{rule.name}'. Rename one."
-        yield from _expression_faults(entity, rule.expression, ("rules", index, "expression"))
+    names: set[str] = set()
+    for key, scope in _RULE_SCOPES.items():
+        for index, rule in enumerate(getattr(entity, key)):
+            if not _RULE_NAME.fullmatch(rule.name):
+                yield (key, index, "name"), "A rule's name starts with a letter, and has only letters, digits and _."
+            elif rule.name in names:
+                yield (key, index, "name"), f"Two rules are named '{rule.name}'. Rename one."
+            names.add(rule.name)
+            yield from _expression_faults(entity, rule.expression, (key, index, "expression"), scope)
     if entity.load.deletes and entity.load.deletes.when:
         yield from _expression_faults(entity, entity.load.deletes.when, ("load", "deletes", "when"))
 
 
-def _expression_faults(entity: Entity, expression: str, path: KeyPath) -> Faults:
+def _expression_faults(entity: Entity, expression: str, path: KeyPath, scope: Scope = "row") -> Faults:
     try:
-        check_rule(expression, tuple((column.name, column.type) for column in entity.columns))
+        check_rule(expression, tuple((column.name, column.type) for column in entity.columns), scope)
     except RuleError as error:
         yield path, str(error)

@@ -11,9 +11,10 @@ from grifo.config.document import Document, Fault, raise_faults
 from grifo.config.entity import Entity
 from grifo.config.entity_file import EntityFile, read_entities
 from grifo.config.environment import Environment, load_environment
+from grifo.config.references import reference_faults
 from grifo.config.schedule import Schedule, read_schedule
 from grifo.config.tasks import Task, TaskFile, read_tasks
-from grifo.config.yaml_text import MAX_BYTES
+from grifo.config.yaml_text import MAX_BYTES, KeyPath
 from grifo.core.errors import UsageError, did_you_mean
 from grifo.core.names import stable_id
 
@@ -81,6 +82,8 @@ def parse_project(root: Path, environment: Environment, files: Mapping[str, byte
             document.report((), f"This file and {first.file} have the same name. Merge them, or rename one.")
             faults += document.faults
     _check_renames(entities, documents)
+    for entity, path, message in reference_faults(entities):
+        _report(documents, entity, path, message)
     schedule = read_schedule(documents["_scheduler"], entities) if "_scheduler" in documents else Schedule()
     tasks = read_tasks(documents["_tasks"], entities) if "_tasks" in documents else ()
     raise_faults([*faults, *(fault for document in documents.values() for fault in document.faults)])
@@ -90,16 +93,20 @@ def parse_project(root: Path, environment: Environment, files: Mapping[str, byte
 def _check_renames(entities: Sequence[Entity], documents: Mapping[str, Document]) -> None:
     owners = {(entity.bronze_schema, entity.bronze_table): entity for entity in entities}
     for entity in (entity for entity in entities if entity.renamed_from):
-        former, document = entity.former, documents[entity.bronze_schema]
+        former = entity.former
         if not former or not re.fullmatch(r"\w+", former.source.name) or not former.bronze_table:
             message = "Write 'renamed_from' as the old id, such as Sales_Shop.Orders."
         elif (owner := owners.setdefault((former.bronze_schema, former.bronze_table), entity)) is not entity:
             message = f"The history of '{entity.renamed_from}' belongs to {owner.id}. Only one entity can have it."
         else:
             continue
-        names = [(declared or {}).get("name") for declared in document.data.get("entities", [])]
-        where = ("entities", names.index(entity.name), "renamed_from") if entity.name in names else ()
-        document.report(where, message)
+        _report(documents, entity, ("renamed_from",), message)
+
+
+def _report(documents: Mapping[str, Document], entity: Entity, path: KeyPath, message: str) -> None:
+    document = documents[entity.bronze_schema]
+    names = [(declared or {}).get("name") for declared in document.data.get("entities", [])]
+    document.report(("entities", names.index(entity.name), *path) if entity.name in names else (), message)
 
 
 def config_version(files: Mapping[str, bytes]) -> str:

@@ -1,11 +1,11 @@
-"""Confines a rule's SQL to its own row, by way of DuckDB's parser."""
+"""Confines a rule's SQL to its own row, and a batch rule's to its own batch, by way of DuckDB's parser."""
 
 import json
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from grifo.core.errors import did_you_mean
 from grifo.core.sql import identifier, literal
@@ -25,7 +25,8 @@ _READS_THE_SESSION = re.compile(
     "current_|pg_|has_|txid_|getenv|getvariable|get_|in_search_path|json_.*serialize|version"
 )
 _CLOCK_AS_TEXT = re.compile(r"CAST\(' *(now|today|tomorrow|yesterday) *' AS (DATE|TIME)", re.IGNORECASE)
-_ONLY_THE_ROW = "A rule can read nothing but its own row"
+
+Scope = Literal["row", "batch"]
 
 
 class RuleError(Exception):
@@ -40,15 +41,15 @@ class RowRule:
     columns: frozenset[str]
 
 
-def compile_rule(expression: str, moment: datetime) -> RowRule:
+def compile_rule(expression: str, moment: datetime, scope: Scope = "row") -> RowRule:
     """`moment` stands in for the clock, so that a replay judges a row as its first load did."""
     if len(expression) > MAX_RULE_LENGTH:
         raise RuleError(f"A rule has at most {MAX_RULE_LENGTH:,} characters. Split it.")
-    tree = _parse(expression)
+    tree = _parse(expression, scope)
     node = tree["statements"][0]["node"]
     columns: set[str] = set()
     try:
-        node["select_list"] = _confine(node["select_list"], moment, columns)
+        node["select_list"] = _confine(node["select_list"], moment, scope, columns)
     except RecursionError:
         raise RuleError("The rule nests too deeply. Split it.") from None
     sql = _query("select json_deserialize_sql(?)", json.dumps(tree))[0][0]
@@ -56,10 +57,10 @@ def compile_rule(expression: str, moment: datetime) -> RowRule:
 
 
 @cache
-def check_rule(expression: str, columns: tuple[tuple[str, str | None], ...]) -> None:
+def check_rule(expression: str, columns: tuple[tuple[str, str | None], ...], scope: Scope = "row") -> None:
     """`columns` are the declared names and types. Many entities often share them, and their rules."""
     declared = dict(columns)
-    rule = compile_rule(expression, datetime(2000, 1, 1, tzinfo=UTC))
+    rule = compile_rule(expression, datetime(2000, 1, 1, tzinfo=UTC), scope)
     for name in sorted(rule.columns - declared.keys()):
         hint = did_you_mean(name, declared) or " Declare it, or put text in single quotes."
         raise RuleError(f"The rule reads '{name}', which is not among the columns.{hint}")
@@ -68,11 +69,17 @@ def check_rule(expression: str, columns: tuple[tuple[str, str | None], ...]) -> 
         f"unnest([null::{duckdb_type(declared[name] or 'string')}]) as {identifier(name)}" for name in rule.columns
     )
     row = f"from (select {', '.join(cells) or 1})"
-    if _query(f"describe select {rule.sql} {row}")[0][1] != "BOOLEAN":
+    is_boolean = _query(f"describe select {rule.sql} {row}")[0][1] == "BOOLEAN"
+    # Only an aggregate gives a row where there is none.
+    if scope == "batch" and not (
+        is_boolean and _query(f"select count(*) from (select {rule.sql} {row} where false)")[0][0]
+    ):
+        raise RuleError("A batch rule must be true or false for all rows together, such as sum(debit) = sum(credit).")
+    if not is_boolean:
         raise RuleError("A rule must be true or false for each row, such as amount > 0.")
     if re.search("(?i)now|today|tomorrow|yesterday", expression):
         # Only the plan shows that `day < 'now'` casts its text.
-        plan = f"explain (format json) {row} where {rule.sql.replace('TRY_CAST(', 'CAST(')}"
+        plan = f"explain (format json) {_judging(rule.sql.replace('TRY_CAST(', 'CAST('), row, scope)}"
         if word := _CLOCK_AS_TEXT.search(_query(plan)[0][1]):
             raise RuleError(f"The text '{word[1]}' is no time. Use now() or current_date, the moment of extraction.")
 
@@ -82,7 +89,15 @@ def check_pattern(pattern: str) -> None:
     _query(f"select regexp_full_match('', {literal(pattern)})")
 
 
-def _parse(expression: str) -> Any:
+def _judging(condition: str, rows: str, scope: Scope) -> str:
+    return f"{rows} where {condition}" if scope == "row" else f"select count(*) {rows} having {condition}"
+
+
+def _only_its_own(scope: Scope) -> str:
+    return f"A rule can read nothing but its own {scope}"
+
+
+def _parse(expression: str, scope: Scope) -> Any:
     tree = _syntax_tree(f"select {expression}")
     if tree["error"]:
         raise RuleError(f"This is not a SQL expression: {tree['error_message'].splitlines()[0]}.")
@@ -90,32 +105,32 @@ def _parse(expression: str) -> Any:
     nodes = [statement["node"] for statement in tree["statements"]]
     extra = [key for key in bare if key != "select_list" and nodes[0].get(key) != bare[key]]
     if len(nodes) > 1 or extra or len(nodes[0]["select_list"]) > 1 or nodes[0]["select_list"][0]["alias"]:
-        raise RuleError(f"{_ONLY_THE_ROW}: write one expression, as in a CHECK constraint.")
+        raise RuleError(f"{_only_its_own(scope)}: write one expression, as in a CHECK constraint.")
     return tree
 
 
-def _confine(node: Any, moment: datetime, columns: set[str]) -> Any:
+def _confine(node: Any, moment: datetime, scope: Scope, columns: set[str]) -> Any:
     if isinstance(node, list):
-        return [_confine(child, moment, columns) for child in node]
+        return [_confine(child, moment, scope, columns) for child in node]
     if not isinstance(node, dict):
         return node
     kind = node.get("class")
     if kind and kind not in _ROW_EXPRESSIONS:
-        raise RuleError(f"{_ONLY_THE_ROW}, so it has no subquery, window, lambda, parameter or *.")
+        raise RuleError(f"{_only_its_own(scope)}, so it has no subquery, window, lambda, parameter or *.")
     if kind in ("COLUMN_REF", "FUNCTION"):
         name = (node.get("function_name") or ".".join(node["column_names"])).lower()
         if name in _CLOCKS:
             return _clock(moment, _CLOCKS[name])
         if kind == "COLUMN_REF":
             columns.add(name)
-        elif name not in _row_functions():
-            raise RuleError(f"{_ONLY_THE_ROW}, and '{name}' is not a function of one row.")
+        elif name not in _functions(scope):
+            raise RuleError(f"{_only_its_own(scope)}, and '{name}' is not a function of one {scope}.")
         elif name == "age" and not node["arguments"]:
             raise RuleError("Write age(column), which counts from the day of extraction.")
         elif name == "age" and len(node["arguments"]) == 1 and node["schema"] in ("", "main"):
             # With one argument, it would count from the real day.
             node["arguments"].insert(0, {"name": "", "expression": _clock(moment, "date")})
-    return {key: _confine(child, moment, columns) for key, child in node.items()}
+    return {key: _confine(child, moment, scope, columns) for key, child in node.items()}
 
 
 def _clock(moment: datetime, data_type: str) -> Any:
@@ -124,13 +139,14 @@ def _clock(moment: datetime, data_type: str) -> Any:
 
 
 @cache
-def _row_functions() -> frozenset[str]:
+def _functions(scope: Scope) -> frozenset[str]:
     functions = _query(
         """
-        select function_name from duckdb_functions() where function_type in ('scalar', 'macro') group by all
+        select function_name from duckdb_functions() where function_type in ('scalar', 'macro', ?) group by all
         having bool_and(stability is distinct from 'VOLATILE')
             and not bool_or(coalesce(regexp_matches(macro_definition, '(?i)select|current_'), false))
-        """
+        """,
+        "aggregate" if scope == "batch" else "scalar",
     )
     return frozenset(name for (name,) in functions if not _READS_THE_SESSION.match(name))
 

@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from grifo.audit.references import Keys
 from grifo.audit.staging import Lineage, stage
 from grifo.config.entity import CLASSIFICATION_TAG, Entity, says_pii
 from grifo.config.project import Project
@@ -31,10 +32,16 @@ class Evidence:
     entity: Entity
     journal: Journal
     bronze: Lakehouse
+    keys: Keys
 
     @property
     def batch(self) -> Batch | None:
         return self.journal.state.batches[self.entry.batch_id] if isinstance(self.entry, Verdict) else None
+
+    @property
+    def is_batch_rule(self) -> bool:
+        names = (rule.name for rule in self.entity.batch_rules)
+        return self.finding.type == "contract_violation" and self.finding.check in names
 
     def is_pii(self, name: str) -> bool:
         """By the YAML as it is now, which may be newer than the journal."""
@@ -50,7 +57,7 @@ class Evidence:
         """
         finding, batch, state = self.finding, self.batch, self.journal.state
         is_typing = finding.type == "type_changed" or finding.check.endswith(".type")
-        if not batch or not (is_typing or finding.type in ("contract_violation", "pii_detected")):
+        if not batch or self.is_batch_rule or not (is_typing or finding.type in ("contract_violation", "pii_detected")):
             return [], []
         with (
             tempfile.TemporaryDirectory(dir=process_folder()) as scratch,
@@ -60,7 +67,7 @@ class Evidence:
                 work,
             ),
         ):
-            staged = stage(connection, self.entity, batch.manifest, rows, Lineage("", 0, 0), work)
+            staged = stage(connection, self.entity, batch.manifest, rows, Lineage("", 0, 0), work, keys=self.keys)
             check = next((check for check in staged.checks if check.name == finding.check), None)
             names = [finding.column] if finding.column else sorted(check.reads if check else ())
             names = [name for name in names or self.entity.primary_key if name in staged.tally.filled]
@@ -101,5 +108,6 @@ def find_evidence(project: Project, wanted: str) -> Evidence:
         if isinstance(entry := journal.entry(position), Verdict | Notice):
             for finding in entry.findings if isinstance(entry, Verdict) else filter(None, [entry.finding]):
                 if finding_id(entry, finding) == row["finding_id"]:
-                    return Evidence(row["finding_id"], finding, entry, entity, journal, lake.bronze)
+                    keys = Keys(lake.bronze, project.entities)
+                    return Evidence(row["finding_id"], finding, entry, entity, journal, lake.bronze, keys)
     raise UsageError("The journal does not have this finding. Check that --env names its environment.")

@@ -1,10 +1,12 @@
 """A finding with its history, its values and the commands that deal with it."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from grifo.config.references import references_of
 from grifo.core.errors import GrifoError
 from grifo.govern.evidence import Evidence
 from grifo.journal.entries import Verdict
@@ -127,12 +129,15 @@ def _next_steps(evidence: Evidence) -> Iterator[Row]:
     finding, batch, entity_id = evidence.finding, evidence.batch, evidence.entity.id
     if finding.check == "needs_replay" or (finding.type, finding.check) == ("type_changed", "rescued"):
         yield step(f"grifo replay {entity_id}", "rebuild the table from raw")
+    for reference in references_of(evidence.entity):
+        if finding.check == reference.check:
+            yield step(f"grifo ingest {shlex.quote(reference.entity_id)}", "if the keys are late: load them first")
     if finding.type not in ("load_failed", "duplicate_delivery", "type_changed", "column_removed") and not (
-        batch and batch.manifest.deletes_keys
+        evidence.is_batch_rule or (batch and batch.manifest.deletes_keys)
     ):
         yield step(f"grifo propose {evidence.id}", "if the data is right: the YAML edit that accepts it")
     if batch and batch.status == "held":
-        yield step(f"grifo quarantine recheck {batch.id}", "judge it again after a YAML change")
+        yield step(f"grifo quarantine recheck {batch.id}", "judge it again, once the YAML or the cause has changed")
         yield step(f'grifo quarantine release {batch.id} --reason "…"', "publish it as it is, this once")
     if not batch or batch.status == "failed":
         yield step(f"grifo ingest {entity_id}", "load again, once the cause is mended")

@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import structs
 
+from grifo.audit.references import Keys
 from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity, says_pii
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError, UsageError
@@ -133,7 +134,8 @@ class _Planner:
             check_is_new(self._project, self._bronze, entity, read_again)
 
     def _judge(self, plan: EntityPlan, journal: Journal, entity: Entity, today: Entity | None) -> None:
-        found = rejudge(self._bronze, journal, entity, today=today, count=self._batches, notify=self._notify)
+        keys = Keys(self._bronze, self._project.entities)
+        found = rejudge(keys, journal, entity, today=today, count=self._batches, notify=self._notify)
         plan.batches_judged, plan.batches_held, plan.holds = found.judged, found.held, found.holds
         stored, replay = journal.state.columns, f"`grifo replay {entity.id}`"
         for column in entity.columns:

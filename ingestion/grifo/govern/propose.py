@@ -150,6 +150,8 @@ class _Editor:
 
     def _accept_violation(self) -> str:
         finding = self._finding
+        if self._evidence.is_batch_rule:
+            raise self._no_edit("A batch rule has no tolerance: mend the data, or the rule's expression.")
         rules = [rule.name for rule in self._entity.rules]
         if finding.check in rules:
             self._put(("rules", rules.index(finding.check), "tolerance"), self._observed_share())

@@ -3,9 +3,10 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from grifo.audit.references import Keys
 from grifo.audit.staging import Lineage, stage
 from grifo.audit.verdict import audit
 from grifo.config.entity import Entity
@@ -15,7 +16,6 @@ from grifo.journal.entries import Verdict, Work
 from grifo.journal.log import Journal
 from grifo.journal.records import Finding
 from grifo.journal.state import Batch
-from grifo.lake.lakehouse import Lakehouse
 from grifo.ledger.catalog import public_name
 from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.raw_rows import expired_raw, raw_rows
@@ -55,7 +55,7 @@ class Rejudged:
 
 
 def rejudge(
-    bronze: Lakehouse,
+    keys: Keys,
     journal: Journal,
     entity: Entity,
     *,
@@ -65,18 +65,18 @@ def rejudge(
 ) -> Rejudged:
     """`today` is the contract that the entity runs, where the journal has it."""
     batches = [b for b in journal.state.with_status("published", "held", "failed") if not b.manifest.deletes_keys]
-    recent, expired = batches[max(len(batches) - count, 0) :], expired_raw(bronze, journal)
+    recent, expired = batches[max(len(batches) - count, 0) :], expired_raw(keys.bronze, journal)
     result, stopped = Rejudged(), defaultdict[_Cause, list[tuple[Finding, bool]]](list)
     for number, batch in enumerate(recent, 1):
         notify(f"{entity.id}: judging batch {number} of {len(recent)}")
         is_expired = any(file.key in expired for file in batch.manifest.files)
-        if is_expired or not (verdict := _judge(bronze, journal, entity, batch)):
+        if is_expired or not (verdict := _judge(keys, journal, entity, batch)):
             result.unread += 1
             continue
         causes = _stopping(verdict.findings)
         new = causes.keys() - _stopping(journal.verdict(batch).findings).keys()
         # The batch may be older than today's contract, and break that too.
-        if new and today and (before := _judge(bronze, journal, today, batch)):
+        if new and today and (before := _judge(keys, journal, today, batch)):
             new -= _stopping(before.findings).keys()
         for cause, finding in causes.items():
             stopped[cause].append((finding, cause in new))
@@ -89,19 +89,20 @@ def rejudge(
     return result
 
 
-def _judge(bronze: Lakehouse, journal: Journal, entity: Entity, batch: Batch) -> Verdict | None:
+def _judge(keys: Keys, journal: Journal, entity: Entity, batch: Batch) -> Verdict | None:
     """None where the batch's raw files are lost."""
     work = Work("recheck", clock.now(), 1, entity.config_hash)
     try:
         with (
             tempfile.TemporaryDirectory(dir=process_folder()) as scratch,
-            raw_rows(bronze, entity, batch.manifest, journal.state.columns, Path(scratch)) as (
+            raw_rows(keys.bronze, entity, batch.manifest, journal.state.columns, Path(scratch)) as (
                 connection,
                 rows,
                 folder,
             ),
         ):
-            staged = stage(connection, entity, batch.manifest, rows, Lineage("", 0, 0), folder)
+            then = replace(keys, also_at=batch.published_at)
+            staged = stage(connection, entity, batch.manifest, rows, Lineage("", 0, 0), folder, keys=then)
             return audit(connection, entity, journal, batch, staged, work)
     except Exception as error:
         cause = as_grifo_error(error)

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import groupby
 
 from grifo.config.entity import Entity
+from grifo.config.references import load_waves
 from grifo.core import clock
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import stable_id
@@ -40,13 +40,8 @@ def ingest(run: Run, entities: Sequence[Entity], backfill: Backfill | None = Non
     """The results are in `run.outcomes`."""
     run.log.expect(entities)
     with run.workers(PARALLEL_LOADS) as pool:
-        for _, generation in groupby(sorted(entities, key=_ancestors), key=_ancestors):
-            list(pool.map(lambda entity: ingest_entity(run, entity, backfill), generation))
-
-
-def _ancestors(entity: Entity) -> int:
-    """A child reads what its parent has published, so it starts when all parents have ended."""
-    return 1 + _ancestors(entity.parent_entity) if entity.parent_entity else 0
+        for wave in load_waves(entities):
+            list(pool.map(lambda entity: ingest_entity(run, entity, backfill), wave))
 
 
 def ingest_entity(run: Run, entity: Entity, backfill: Backfill | None = None) -> list[Outcome]:

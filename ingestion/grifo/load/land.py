@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from grifo.audit.references import Keys
 from grifo.audit.staging import Lineage, Staged, stage
 from grifo.audit.verdict import audit
 from grifo.core.engine import Connection
@@ -38,7 +39,8 @@ def land(
     )
     try:
         with _blaming_the_batch(batch), reading as (connection, rows, folder):
-            staged = stage(connection, entity, batch.manifest, rows, lineage, folder)
+            keys = Keys(session.bronze, session.project.entities)
+            staged = stage(connection, entity, batch.manifest, rows, lineage, folder, keys=keys)
             if release:
                 session.journal.append(release)
             if release or batch.status == "approved":

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 
 from grifo.config.entity import Entity
+from grifo.config.references import load_waves
 from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError, UsageError
@@ -96,10 +98,13 @@ def recheck(run: Run, targets: Sequence[str]) -> None:
     """Judges held batches under the YAML as it is now. A target is a batch or a selector; none means all."""
     project, bronze = run.project, run.lake.bronze
     selectors = [target for target in targets if any(entity.matches(target) for entity in project.entities)]
-    for entity, _, batch in [find_batch(bronze, project.entities, one) for one in targets if one not in selectors]:
-        _recheck(run, entity, batch.id)
-    for entity in project.select(selectors) if selectors or not targets else ():
-        if journal_of(bronze, entity).state.with_status("held"):
+    named = [find_batch(bronze, project.entities, one) for one in targets if one not in selectors]
+    selected = {entity.id for entity in project.select(selectors)} if selectors or not targets else set()
+    # A batch may wait for keys that another held batch brings.
+    for entity in chain.from_iterable(load_waves(project.entities)):
+        for batch in (batch for owner, _, batch in named if owner is entity):
+            _recheck(run, entity, batch.id)
+        if entity.id in selected and journal_of(bronze, entity).state.with_status("held"):
             # A failure is among the outcomes, and stops no other entity.
             with suppress(GrifoError):
                 _recheck(run, entity, None)

@@ -9,8 +9,10 @@ from msgspec import structs
 
 from grifo.audit.header import doubt_header, new_names
 from grifo.audit.masking import value_like_names
+from grifo.audit.references import Keys
 from grifo.audit.staging import Lineage, Staged, stage
 from grifo.config.entity import Entity
+from grifo.config.references import references_of
 from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.engine import Connection
@@ -47,14 +49,23 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
             known[name] = structs.replace(known[name], type=common_type({known[name].type, column.type}))
         columns: dict[str, LandedColumn] = {}
         staged, masked = [], list[str]()
-        for number, batch in enumerate(batches, 1):
-            run.observer.step(f"{entity.id}: replaying batch {number} of {len(batches)}")
+
+        def reading(batch: Batch) -> AbstractContextManager[tuple[Connection, Rows, Path]]:
             named = _as_they_were(known | columns, published[batch.id])
             if stored and batch.id in carried:
-                reading = stored.of(batch, named)
-            else:
-                reading = raw_rows(session.bronze, entity, batch.manifest, named, session.scratch)
-            again = _stage_again(session, batch, generation, reading)
+                return stored.of(batch, named)
+            return raw_rows(session.bronze, entity, batch.manifest, named, session.scratch)
+
+        # The table may be damaged, so an entity that references itself takes its keys from a first pass.
+        is_own_target = any(reference.entity_id == entity.id for reference in references_of(entity))
+        own = [
+            _stage_again(session, batch, generation, reading(batch), None).file.rename(session.scratch / batch.id)
+            for batch in (batches if is_own_target else ())
+        ]
+        for number, batch in enumerate(batches, 1):
+            run.observer.step(f"{entity.id}: replaying batch {number} of {len(batches)}")
+            keys = Keys(session.bronze, run.project.entities, also_at=batch.published_at, own_files=own)
+            again = _stage_again(session, batch, generation, reading(batch), keys)
             masked += value_like_names(entity, again.landing.columns, list(columns))
             # Another `format` can make a header of a row, and no audit sees a replay.
             if doubt_header(entity, again, columns, hidden=set(masked)):
@@ -110,13 +121,17 @@ def _widened_columns(
 
 
 def _stage_again(
-    session: Session, batch: Batch, generation: int, reading: AbstractContextManager[tuple[Connection, Rows, Path]]
+    session: Session,
+    batch: Batch,
+    generation: int,
+    reading: AbstractContextManager[tuple[Connection, Rows, Path]],
+    keys: Keys | None,
 ) -> Staged:
     assert batch.publish_seq and batch.published_by
     entity, manifest = session.entity, batch.manifest
     lineage = Lineage(batch.published_by, batch.publish_seq, generation)
     with reading as (connection, rows, folder):
-        staged = stage(connection, entity, manifest, rows, lineage, folder)
+        staged = stage(connection, entity, manifest, rows, lineage, folder, keys=keys)
         staged = replace(staged, file=staged.file.rename(session.scratch / f"{batch.id}.parquet"))
     if (lost := staged.landing.counts.rejected - batch.landing.counts.rejected) > 0:
         message = f"Under this 'format', {lost:,} more records cannot be parsed. Mend it; Bronze was not changed."

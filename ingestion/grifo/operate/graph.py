@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
+from grifo.config.references import read_first
 from grifo.config.tasks import BUILT_IN_STEPS, GOLD, SILVER, Task
 
 
@@ -50,7 +51,7 @@ def plan(project: Project, chosen: Collection[str], *, with_neighbours: bool = T
         name: replace(
             step,
             needs=tuple(need for need in step.needs if need in names),
-            after=tuple(earlier for earlier in step.after if earlier in names),
+            after=tuple(earlier for earlier in (*step.after, *_referenced(step)) if earlier in names),
         )
         for name, step in steps.items()
         if name in names
@@ -60,6 +61,11 @@ def plan(project: Project, chosen: Collection[str], *, with_neighbours: bool = T
 
 def sorter(steps: Plan) -> TopologicalSorter[str]:
     return TopologicalSorter({name: (*step.needs, *step.after) for name, step in steps.items()})
+
+
+def _referenced(step: Step) -> list[str]:
+    """These only order the steps that were chosen: loading Accounts is no reason to load all that references it."""
+    return [name for name in read_first(step.entity) if name not in step.after] if step.entity else []
 
 
 def _all_steps(project: Project) -> Plan:

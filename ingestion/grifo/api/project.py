@@ -79,27 +79,33 @@ class Project:
         end: str | None = None,
         full_refresh: bool = False,
         reason: str | None = None,
+        dry_run: bool = False,
     ) -> RunResult:
         """Lands what is new. `start` and `end` backfill a delta entity from one cursor value up to another.
 
-        With `full_refresh` the sources are read anew, and supersede all that came before.
+        With `full_refresh` the sources are read anew, and supersede all that came before. With `dry_run` the result
+        is that of the load, and nothing is stored.
         """
-        from grifo.api import runs
+        from grifo.api import runs, trials
 
+        backfill = (start, end) if start or end else None
+        if full_refresh and (backfill or not selectors):
+            raise UsageError("--full-refresh needs a selector, such as an entity's name, and no --from or --to.")
+        if reason is not None and not full_refresh:
+            raise UsageError("--reason goes with --full-refresh. Add that, or leave it out.")
+        if dry_run:
+            return trials.dry_run(self.config(), self.observer, selectors, backfill, full_refresh=full_refresh)
         if full_refresh:
-            if not selectors or start or end:
-                raise UsageError("--full-refresh needs a selector, such as an entity's name, and no --from or --to.")
             why = REFRESH_REASON if reason is None else _checked(reason)
             return runs.full_refresh(self.config(), self.observer, selectors, why)
-        if reason is not None:
-            raise UsageError("--reason goes with --full-refresh. Add that, or leave it out.")
-        return runs.ingest(self.config(), self.observer, selectors, (start, end) if start or end else None)
+        return runs.ingest(self.config(), self.observer, selectors, backfill)
 
     def run(self, *selectors: str, resume: bool = False) -> RunResult:
-        """Runs the graph: loads, dbt and tasks."""
-        from grifo.api import runs
+        """Runs the graph: loads, dbt and tasks. In a read-only environment, only dbt."""
+        from grifo.api import runs, trials
 
-        return runs.run_graph(self.config(), self.observer, selectors, resume=resume)
+        run = trials.build_only if self.environment.read_only else runs.run_graph
+        return run(self.config(), self.observer, selectors, resume=resume)
 
     def steps(self, *selectors: str, resume: bool = False) -> list[Step]:
         """What `run` would do."""
@@ -229,6 +235,10 @@ class Project:
         except ConfigError as error:
             return error.faults
         return ()
+
+    def warnings(self) -> list[str]:
+        """What is valid in grifo.yml and probably not meant, for any of its environments."""
+        return list(dict.fromkeys(text for one in load_environments(self.root).values() for text in one.warnings))
 
     def plan(self, *, batches: int = RECENT_BATCHES) -> Plan:
         """What the folder's YAML would do to the environment. It judges so many `batches` of each changed entity."""

@@ -7,11 +7,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core import clock
 from grifo.core.errors import UsageError
 from grifo.core.observer import Observer
 from grifo.govern.history import sync_history
+from grifo.lake.lakehouse import ReadOnlyError
 from grifo.load import ingest as loading
 from grifo.load.outcome import Outcome, exit_status
 from grifo.load.refresh import begin_refresh, check_refreshable
@@ -45,6 +47,7 @@ class RunResult(Result):
     outcomes: list[Outcome]
     steps: Sequence[StepResult] = ()
     unsent_alerts: Sequence[str] = ()
+    is_dry_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,12 +71,17 @@ class MaintainResult(Result):
     tables: list[Upkeep]
 
 
-def ingest(
-    config: Project, observer: Observer, selectors: Sequence[str], backfill: loading.Backfill | None
-) -> RunResult:
+def selected_to_load(config: Project, selectors: Sequence[str], backfill: loading.Backfill | None) -> list[Entity]:
     entities = config.select(selectors)
     if backfill and (other := next((entity for entity in entities if entity.load.mode != "delta"), None)):
         raise UsageError(f"--from and --to need 'mode: delta', and {other.id} has none. Select only delta entities.")
+    return entities
+
+
+def ingest(
+    config: Project, observer: Observer, selectors: Sequence[str], backfill: loading.Backfill | None
+) -> RunResult:
+    entities = selected_to_load(config, selectors, backfill)
     with started(config, "ingest", observer) as run:
         _catch_up(run, is_whole_project=not selectors)
         loading.ingest(run, entities, backfill)
@@ -190,6 +198,8 @@ def decide(config: Project, command: str, observer: Observer, decision: Callable
 def started(config: Project, command: str, observer: Observer) -> Iterator[Run]:
     """With an environment that has a KQL database, each attempt goes there too."""
     environment, unstreamed = config.environment, list[str]()
+    if environment.read_only:
+        raise ReadOnlyError
     with ExitStack() as stack:
         if environment.fabric and environment.fabric.kql_database:
             from grifo.fabric.eventhouse import streaming
@@ -201,6 +211,7 @@ def started(config: Project, command: str, observer: Observer) -> Iterator[Run]:
 
 def _catch_up(run: Run, *, is_whole_project: bool) -> None:
     """Tells the catalog what became of the YAML since the last run."""
+    run.remarks += run.project.environment.warnings
     run.remarks += sync_history(run.project, run.lake, run.id)
     if is_whole_project:
         retire_removed_entities(run)

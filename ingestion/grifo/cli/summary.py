@@ -28,6 +28,8 @@ BATCH_COLUMNS = (
     "source",
     "message",
 )
+_WOULD = {"published": "would be published", "quarantined": "would be held", "failed": "would fail"}
+_DRY_RUN = "This was a dry run: it shows what a load would do, and stored nothing."
 MAX_WARNINGS = 12
 MAX_UNCHANGED = 20
 
@@ -44,8 +46,8 @@ def end_with_batches(result: RunResult, output_format: str, log_format: str = "t
     else:
         report((batch_row(outcome) | {"run_id": result.run_id} for outcome in outcomes), output_format, BATCH_COLUMNS)
     if log_format == "text":
-        advise(outcomes)
-    remark(log_format, *result.unsent_alerts)
+        (_foretell if result.is_dry_run else advise)(outcomes)
+    remark(log_format, *result.unsent_alerts, *([_DRY_RUN] if result.is_dry_run else []))
     sys.exit(result.exit_status)
 
 
@@ -63,6 +65,17 @@ def advise(outcomes: Sequence[Outcome]) -> None:
     for outcome in outcomes:
         if lines := list(_trouble(outcome)):
             say("\n" + "\n  ".join(lines))
+
+
+def _foretell(outcomes: Sequence[Outcome]) -> None:
+    """With no id and no next command, since neither the batch nor its findings were stored."""
+    for outcome in outcomes:
+        lines = [_finding_text(finding) for finding in outcome.findings.values() if finding.type != "load_failed"]
+        if outcome.error:
+            lines.insert(0, str(outcome.error))
+        if lines:
+            subject = f"{outcome.entity_id} ({outcome.batch.place})" if outcome.batch else outcome.entity_id
+            say("\n  ".join([f"\n{subject} {_WOULD.get(outcome.status, 'would land nothing')}:", *lines]))
 
 
 def batch_row(outcome: Outcome) -> dict[str, object]:
@@ -123,5 +136,9 @@ def _trouble(outcome: Outcome) -> Iterator[str]:
 
 
 def _finding_line(finding_id: str, finding: Finding) -> str:
+    return f"{_finding_text(finding)} [{finding_id}]"
+
+
+def _finding_text(finding: Finding) -> str:
     subject = f"{finding.type} in {finding.column}" if finding.column else finding.type
-    return f"{subject}{f' at {finding.place}' if finding.place else ''}: {finding.message} [{finding_id}]"
+    return f"{subject}{f' at {finding.place}' if finding.place else ''}: {finding.message}"

@@ -14,12 +14,13 @@ FAULT_COLUMNS = ("file", "line", "message")
 def command(env: str | None, output_format: str) -> None:
     """Check grifo.yml and entities/, and report every fault with its file and line."""
     try:
-        project = open_project(env=env).folder_config()
+        project = open_project(env=env)
+        count = len(project.folder_config().entities)
     except ConfigError as error:
         if output_format != "table":
             report(error.faults, output_format, FAULT_COLUMNS)
         raise
     if output_format != "table":
         report([], output_format, FAULT_COLUMNS)
-    count = len(project.entities)
+    say(*project.warnings())
     say(f"The configuration is valid: {count} {'entity' if count == 1 else 'entities'}.")

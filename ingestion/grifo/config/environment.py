@@ -1,12 +1,13 @@
 """grifo.yml: where each environment keeps its data."""
 
 import os
+from collections.abc import Collection, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from grifo.config.credential import AZURE_URL, Credential, Faults, credential_faults
 from grifo.config.document import Document, raise_faults
@@ -41,6 +42,7 @@ class Environment(Struct, frozen=True):
     raw_retention: timedelta | None = None
     column_names: Literal["trusted", "declared"] = "trusted"
     read_only: bool = False
+    warnings: Annotated[tuple[str, ...], NOT_A_KEY] = ()
 
     @property
     def builds_on_fabric(self) -> bool:
@@ -84,7 +86,29 @@ def _read_environments(root: Path) -> tuple[dict[str, Environment], str | None]:
         for where, message in _storage_faults(environment):
             document.report(("environments", key, *where), message)
     raise_faults(document.faults)
+    for key, environment in environments.items():
+        warnings = _shared_by_default(root, environment, environments, declared)
+        environments[key] = structs.replace(environment, warnings=tuple(warnings))
     return environments, document.data.get("default_environment")
+
+
+def _shared_by_default(
+    root: Path, own: Environment, environments: Mapping[str, Environment], declared: Mapping[str, Collection[str]]
+) -> Iterator[str]:
+    """Sharing is meant where both environments name the place, or where only one of them writes to it."""
+    for other in environments.values():
+        shared = [
+            f"'{key}'"
+            for key in ("bronze", "metadata")
+            if not (key in declared[own.name] and key in declared[other.name])
+            and (root / getattr(own, key)).resolve() == (root / getattr(other, key)).resolve()
+        ]
+        if shared and other.name != own.name and not (own.read_only or other.read_only):
+            first, second = sorted((own.name, other.name))
+            yield (
+                f"Warning: {PROJECT_FILE}: '{first}' and '{second}' share a lake by default, so a load in one changes "
+                f"the other. Set {' and '.join(shared)} in both, or 'read_only: true' in one."
+            )
 
 
 def _storage_faults(environment: Environment) -> Faults:

@@ -109,6 +109,7 @@ def check_three_part_read(project: Project) -> str:
 
 def _write_probe(lakehouse: Lakehouse, rows: pa.Table) -> None:
     """Twice, to see that a reader of the Delta log finds a later commit."""
+    lakehouse.check_writable()
     versions = []
     for _ in range(2):
         options = lakehouse.storage_options()
@@ -124,6 +125,7 @@ def check_long_text(project: Project) -> str:
     environment = project.environment
     api, bronze = Api(environment), Lake.of(project.root, environment).bronze
     rows = pa.table({"written": [1, _LONG_BYTES], "note": ["x", "x" * _LONG_BYTES]})
+    bronze.check_writable()
     write_deltalake(bronze.table_uri(*_LONG_PROBE), rows, mode="overwrite", storage_options=bronze.storage_options())
     sync_endpoint(api, environment.bronze, [".".join(_LONG_PROBE)])
     source = f"[{lakehouse_item(api, environment.bronze)['displayName']}].{'.'.join(_LONG_PROBE)}"

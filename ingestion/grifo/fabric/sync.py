@@ -21,12 +21,13 @@ def expose_lake(api: Api, project: Project, *, with_bronze: bool) -> None:
     """dbt fails on a source that does not exist, and reads a stale one without a word."""
     environment = project.environment
     lake = Lake.of(project.root, environment)
-    create_missing_tables(lake.metadata)
+    if not environment.read_only:
+        create_missing_tables(lake.metadata)
     # Metadata first: then no batch is seen as published before its rows are.
     sync_endpoint(api, environment.metadata, METADATA_TABLES)
     if with_bronze:
         modelled = [(entity.bronze_schema, entity.bronze_table) for entity in silver_entities(project.entities)]
-        for schema, table in modelled:
+        for schema, table in () if environment.read_only else modelled:
             # The first batch adds its own columns, whose types a contract may leave open.
             open_or_create(lake.bronze, schema, table, LINEAGE_COLUMNS)
         sync_endpoint(api, environment.bronze, [f"{schema}.{table}" for schema, table in modelled])

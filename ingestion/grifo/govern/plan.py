@@ -70,7 +70,7 @@ def make_plan(project: Project, batches: int, notify: Callable[[str], None]) -> 
     changed = [plan for entity in project.entities if (plan := planner.declared(entity))]
     taken_over = {folder_of(plan.renamed_from) for plan in changed if plan.renamed_from}
     entities = [*changed, *planner.removed(but=taken_over)]
-    remarks = [NO_MANIFEST] if entities and not planner.manifest else []
+    remarks = [*project.environment.warnings, *([NO_MANIFEST] if entities and not planner.manifest else [])]
     if entities and all(plan.change == "new" for plan in entities) and len(entities) == len(project.entities):
         remarks.append("This environment has loaded none of these entities, so no batch was judged.")
     return Plan(project.environment.name, entities, len(project.entities) - len(changed), remarks)

@@ -72,7 +72,7 @@ def table_key(schema: str, name: str) -> str:
 
 
 class Lakehouse:
-    """Keys are relative to the lakehouse, such as `Files/raw/…`. Every write to a lake passes through here."""
+    """Keys are relative to the lakehouse, such as `Files/raw/…`. With `read_only`, each way to write raises."""
 
     def __init__(
         self, root: Path, location: str, credential: Credential | None = None, *, read_only: bool = False
@@ -161,7 +161,7 @@ class Lakehouse:
 
     @contextmanager
     def flushing(self, schema: str, name: str) -> Iterator[None]:
-        """Every write by delta-rs stands in this block, which puts the log on the disk: delta-rs flushes nothing."""
+        """For each write by delta-rs. It puts the log on the disk, which delta-rs leaves to the system."""
         self.check_writable()
         if not self.folder:
             yield

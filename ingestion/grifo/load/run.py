@@ -22,12 +22,14 @@ from grifo.load.run_log import RunLog
 
 
 class Run:
-    def __init__(self, project: Project, command: str, observer: Observer | None = None) -> None:
+    def __init__(
+        self, project: Project, command: str, observer: Observer | None = None, lake: Lake | None = None
+    ) -> None:
         self.id = stable_id(uuid.uuid4())
         self.project = project
         self.observer = observer or Observer()
         self.started_at = clock.now()
-        self.lake = Lake.of(project.root, project.environment)
+        self.lake = lake or Lake.of(project.root, project.environment)
         self._control = ControlLog(self.lake.metadata)
         self.log = RunLog(self.id, command, project, self._control, self.observer)
         self.custody = Custody(self.id, self.lake.bronze, self._control, self.log)
@@ -41,6 +43,8 @@ class Run:
         return self.log.outcomes
 
     def __enter__(self) -> Self:
+        if self.lake.metadata.read_only:
+            return self
         try:
             self.control_check = check_control(self.project, self.lake, self.id)
         except Exception as error:
@@ -74,7 +78,9 @@ class Run:
             pool.shutdown(cancel_futures=True)
 
     def flush(self) -> None:
-        """Writes the control rows of all that has ended."""
+        """Writes the control rows of all that has ended. A run on a read-only lake is not logged."""
+        if self.lake.metadata.read_only:
+            return
         try:
             with self.custody.letting_go(), witnessing(self.lake.bronze) as appended:
                 self.log.close_finished()

@@ -7,6 +7,7 @@ import msgspec
 from grifo.config.project import Project
 from grifo.config.tasks import GOLD, SILVER
 from grifo.core.errors import UsageError
+from grifo.core.names import stable_id
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.operate.graph import Plan, plan, select_steps
 
@@ -16,9 +17,12 @@ _BACKLOG = "Files/backlog"
 class Backlog:
     """One object for each unfinished run, so that runs beside each other lose none of each other's steps."""
 
-    def __init__(self, metadata: Lakehouse) -> None:
-        self._metadata = metadata
-        self._keys = metadata.keys(_BACKLOG)
+    def __init__(self, project: Project) -> None:
+        root, environment = project.root, project.environment
+        # A developer's unfinished steps are nobody else's.
+        own = Lakehouse(root, f"target/grifo/{stable_id(environment.name)}")
+        self._metadata = own if environment.read_only else Lake.of(root, environment).metadata
+        self._keys = self._metadata.keys(_BACKLOG)
 
     def steps(self) -> set[str]:
         return {name for key in self._keys for name in self._read(key)}
@@ -44,9 +48,12 @@ class Backlog:
 def planned_steps(project: Project, selectors: Sequence[str], *, resume: bool) -> Plan:
     """Empty when there is nothing to resume."""
     steps = plan(project, select_steps(project, selectors))
+    if project.environment.read_only:
+        # A command or a Fabric job could write anywhere.
+        steps = plan(project, [name for name, step in steps.items() if step.type == "dbt"], with_neighbours=False)
     if not resume:
         return steps
     if selectors:
         raise UsageError("--resume chooses the steps itself. Leave out the selectors.")
-    unfinished = Backlog(Lake.of(project.root, project.environment).metadata).steps() & steps.keys()
+    unfinished = Backlog(project).steps() & steps.keys()
     return plan(project, unfinished, with_neighbours=False) if unfinished else {}

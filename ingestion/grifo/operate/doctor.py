@@ -18,7 +18,7 @@ from grifo.core.wording import counted
 from grifo.fabric import checks as fabric
 from grifo.govern.deploy import current_deployment
 from grifo.govern.git import git_text, resolve_commit
-from grifo.lake.lakehouse import Lake, Lakehouse
+from grifo.lake.lakehouse import Lake, Lakehouse, ReadOnlyError
 from grifo.lake.warehouse import Warehouse, warehouse_of
 from grifo.load.failure import as_grifo_error
 from grifo.operate.dbt_steps import built_in_turn
@@ -60,6 +60,8 @@ def diagnose(project: Project, notify: Callable[[str], None]) -> list[Diagnosis]
 def _try(check: _Check) -> Diagnosis:
     try:
         return Diagnosis(check.name, "ok", check.run())
+    except ReadOnlyError:
+        return Diagnosis(check.name, "skipped", "It writes a probe, and the environment is read-only.")
     except Advice as advice:
         return Diagnosis(check.name, "warning", str(advice), advice.detail or None)
     except GrifoError as error:
@@ -132,6 +134,8 @@ def _storage(lakehouse: Lakehouse) -> str:
     """The journal, the locks and Delta's commits all rest on put-if-absent. Retention rests on deletes."""
     key = f"Files/doctor/{uuid.uuid4().hex}"
     lakehouse.keys("Files/doctor")
+    if lakehouse.read_only:
+        return "It can be listed. The environment is read-only, so no write was tried."
     with ThreadPoolExecutor(RIVAL_WRITERS) as pool:
         won = list(pool.map(lambda rival: lakehouse.write_once(key, b"%d" % rival), range(RIVAL_WRITERS)))
     kept = lakehouse.read(key)

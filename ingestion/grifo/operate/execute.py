@@ -39,7 +39,7 @@ class StepResult:
 
 
 def execute(run: Run, plan: Plan) -> list[StepResult]:
-    backlog = Backlog(run.lake.metadata)
+    backlog = Backlog(run.project)
     backlog.add(run.id, plan)
     run.log.expect(step.entity for step in plan.values() if step.entity)
     graph, running = sorter(plan), set[Future[StepResult]]()

@@ -1,7 +1,7 @@
 """A Fabric Warehouse, which reads the lake through the lakehouses' SQL endpoints."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +32,9 @@ class FabricWarehouse:
             return str(query("select max(hash_key) as secret from grifo_private.hash_key")[0][0].as_py() or "")
 
     def turn(self, run_id: str, notify: Notify) -> AbstractContextManager[None]:
+        if self._environment.read_only:
+            # The lease is kept in the lake, and this Warehouse is one developer's own.
+            return nullcontext()
         return lease_turn(Lake.of(self._root, self._environment).bronze, run_id, notify)
 
     def prepare(self, project: Project, notify: Notify, *, reads_bronze: bool) -> dict[str, str]:

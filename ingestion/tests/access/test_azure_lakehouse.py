@@ -294,3 +294,21 @@ def test_a_damaged_remote_table_is_told_from_storage_that_fails(project, contain
     project.grifo("replay", "Orders")
     assert ids(project) == [1, 2]
     assert project.values("select count(*) from control.activity_log where status = 'published'") == [1]
+
+
+@pytest.mark.slow
+def test_a_plan_and_a_dry_run_send_storage_only_reads(project, container, fault):
+    lines = {"name": "Lines", "parent": "Orders", "records": "lines"}
+    orders = {"name": "Orders", "path": "data/*.json", "primary_key": ["id"]}
+    orders["columns"] = [{"name": "id", "type": "integer"}]
+    project.write("data/a.json", '[{"id": 1, "lines": [{"units": 1}, {"units": 2}]}]')
+    project.declare(**orders)
+    project.ingest()
+    orders["columns"][0]["min"] = 2
+    project.yaml("Sales_Shop.yml", yaml.safe_dump({"config": {"source_type": "file"}, "entities": [orders, lines]}))
+    project.write("data/b.json", '[{"id": 2, "lines": [{"units": 3}]}]')
+    methods = set()
+    fault(lambda request, _: methods.add(request.method))
+    assert project.grifo("plan", "--format", "json", expect=3).rows[0]["batches_held"] == 1
+    assert [row["rows_landed"] for row in project.ingest("--dry-run")] == [2, 1, 1]
+    assert methods - {"HEAD"} == {"GET"}

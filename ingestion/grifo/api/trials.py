@@ -1,0 +1,59 @@
+"""Runs that leave the lake as it is. Nobody is told of them: no log, no alert, no event."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from grifo.api.runs import RunResult, selected_to_load
+from grifo.config.project import Project
+from grifo.core.observer import Observer
+from grifo.lake.overlay import overlaid
+from grifo.load import ingest as loading
+from grifo.load.outcome import exit_status
+from grifo.load.refresh import begin_refresh, check_refreshable
+from grifo.load.run import Run
+
+_BUILT_ONLY = "The environment is read-only, so only dbt ran: no load, and no other task."
+
+
+def dry_run(
+    config: Project,
+    observer: Observer,
+    selectors: Sequence[str],
+    backfill: loading.Backfill | None,
+    *,
+    full_refresh: bool,
+) -> RunResult:
+    """The very load that `ingest` makes, so a batch is judged after those before it, and a child after its parent."""
+    entities = selected_to_load(config, selectors, backfill)
+    if full_refresh:
+        check_refreshable(entities)
+    with overlaid(config.root, config.environment) as lake:
+        run = Run(config, "ingest --dry-run", _StepsOnly(observer), lake)
+        with closing(run.custody.locks):
+            if full_refresh:
+                entities = [entity for entity in entities if begin_refresh(run, entity, "A dry run.")]
+            loading.ingest(run, entities, backfill)
+    return RunResult(run.id, exit_status(run.outcomes), run.remarks, run.outcomes, is_dry_run=True)
+
+
+def build_only(config: Project, observer: Observer, selectors: Sequence[str], *, resume: bool) -> RunResult:
+    """`grifo run` in a read-only environment."""
+    from grifo.operate.backlog import planned_steps
+    from grifo.operate.execute import execute
+
+    if not (steps := planned_steps(config, selectors, resume=resume)):
+        return RunResult(run_id="", exit_status=0, remarks=[], outcomes=[])
+    with Run(config, "run", observer) as run:
+        results = execute(run, steps)
+    status = int(any(result.status == "failed" for result in results))
+    return RunResult(run.id, status, [*run.remarks, _BUILT_ONLY], [], results)
+
+
+class _StepsOnly(Observer):
+    """An attempt is a row of the activity log, and a dry run has none."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+
+    def step(self, text: str) -> None:
+        self._observer.step(text)

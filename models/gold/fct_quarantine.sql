@@ -17,7 +17,7 @@ resolutions as (
     where status <> 'held' and event_number = 1
 ),
 
--- A batch that is held when its entity is renamed goes with it.
+-- A held batch follows its entity through a rename.
 renames as (
     select
         batch_id,

@@ -4,11 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support import REPOSITORY
 from support.browser import chromium
 from support.workspace import Workspace
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_written(tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (REPOSITORY / "docs/tutorial.md").read_text(encoding="utf-8"), re.DOTALL)
     variables = os.environ | {

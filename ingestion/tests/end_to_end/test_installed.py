@@ -38,6 +38,7 @@ def shell(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_readme_takes_real_files_to_gold(shell, tmp_path):
     reports = shared("data/jhu-covid-daily")
     quick_start = re.findall(r"```sh\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.DOTALL)[1]

@@ -3,10 +3,14 @@
 import re
 import shlex
 
+import pytest
+
 from faults.gold import assert_equal_to_a_full_refresh
 from faults.kills import kill_dbt
 from faults.shop import Shop
 from support.dbt import new_project
+
+pytestmark = pytest.mark.slow
 
 COVERAGE = "select classification_coverage from gold.fct_entity_status where entity_key like '%.opportunities'"
 
@@ -38,7 +42,8 @@ def test_a_new_column_is_answered_by_a_commit_and_a_failure_shows_in_gold(tmp_pa
     assert project.values(joined) == ["close_date_adjusted"]
     assert project.values("select sku from silver.stock_depot__orders") == ["a"]
     logged = project.tuples("select distinct activity, layer from gold.fct_tasks where status = 'succeeded'")
-    assert {("model", "silver"), ("test", "silver"), ("model", "gold"), ("test", "gold")} <= set(logged)
+    assert {("model", "silver"), ("model", "gold"), ("test", "gold")} <= set(logged)
+    assert ("test", "silver") not in logged, "Silver's tests read whole tables, so a scheduled run leaves them out"
     (origin,) = project.grifo("trace", "Opportunities", "2", "--format", "json").rows
     assert (origin["in_silver"], origin["source"], origin["row_number"]) == (True, "data/2.csv", 1)
 

@@ -26,6 +26,7 @@ def shop(project):
     return Shop(project)
 
 
+@pytest.mark.slow
 def test_a_kill_after_any_kind_of_step_loses_and_doubles_nothing(shop):
     assert kill_ingest(shop, "create table") == "create table"
     series = [(kill, step) for kill, steps in STEPS.items() for step in steps]

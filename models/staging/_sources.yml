@@ -92,6 +92,22 @@ sources:
     - {name: confidence, description: From 0 to 1}
     - {name: format_version, description: 'The format of the row, now 1'}
     - {name: load_date_utc, description: When the row was written}
+  - name: finding_states
+    description: One row for each time that a finding was opened or closed. A commit that closes one is in `yaml_changes`.
+    columns:
+    - {name: record_id, description: Derives from what the row records}
+    - {name: run_id, description: The run}
+    - {name: entity_id, description: 'The entity, such as `Sales_Shop.Orders`'}
+    - {name: finding_id, description: The finding}
+    - {name: incident_id, description: Shared by findings with one cause. Null in a row that closes}
+    - {name: outcome, description: '`expected`, `fixed` or `false-alarm`. Null in a row that opens'}
+    - {name: closed_by, description: '`person`, `release`, `discard`, `retraction`, `recheck`, `redelivery`, `recovery`, `yaml` or `removal`'}
+    - {name: reason, description: 'Who decided, and why'}
+    - {name: actor, description: 'Who decided, and why'}
+    - {name: event_at, description: When}
+    - {name: version_number, description: The highest is current}
+    - {name: format_version, description: 'The format of the row, now 1'}
+    - {name: load_date_utc, description: When the row was written}
   - name: quarantine
     description: One row for each hold, release and discard.
     columns:

@@ -20,13 +20,15 @@ from grifo.core.observer import Observer
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from grifo.api.runs import DropResult, MaintainResult, ReplayResult, RunResult
+    from grifo.api.runs import CloseResult, DropResult, MaintainResult, ReplayResult, RunResult
     from grifo.api.setup import Deployed, Drift, Generated
     from grifo.core.engine import Connection
     from grifo.govern.explain import Explanation
+    from grifo.govern.findings import ListedFinding
     from grifo.govern.plan import Plan
     from grifo.govern.propose import Proposal
     from grifo.govern.trace import Origin
+    from grifo.journal.records import ClosingOutcome
     from grifo.lake.lakehouse import Lake
     from grifo.lake.locks import Lease
     from grifo.load.held import HeldBatch
@@ -159,6 +161,12 @@ class Project:
 
         return runs.drop(self.config(), self.observer, entity, _checked(reason))
 
+    def close_findings(self, *ids: str, outcome: ClosingOutcome, reason: str) -> CloseResult:
+        """An id is a finding's, or an incident's. `outcome` is `expected`, `fixed` or `false-alarm`."""
+        from grifo.api import runs
+
+        return runs.close_findings(self.config(), self.observer, ids, outcome=outcome, reason=_not_blank(reason))
+
     def release_lock(self, key: str, *, reason: str) -> Lease:
         """Returns the lease that was taken from its owner."""
         from grifo.lake.locks import force_release
@@ -189,6 +197,12 @@ class Project:
         from grifo.load.held import held_batches
 
         return held_batches(self._lake().bronze, self.config().select(selectors))
+
+    def findings(self, *, with_closed: bool = False) -> list[ListedFinding]:
+        """The oldest incident first."""
+        from grifo.govern.findings import list_findings
+
+        return list_findings(self._readable_config(), with_closed=with_closed)
 
     def locks(self) -> list[Lease]:
         from grifo.lake.locks import open_leases

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
@@ -13,6 +13,7 @@ from grifo.core import clock
 from grifo.core.errors import UsageError
 from grifo.core.observer import Observer
 from grifo.govern.history import sync_history
+from grifo.journal.records import ClosingOutcome
 from grifo.lake.lakehouse import ReadOnlyError
 from grifo.load import ingest as loading
 from grifo.load.outcome import Outcome, exit_status
@@ -23,6 +24,7 @@ from grifo.operate.alerts import send_alerts
 
 # A load with nothing new needs neither the readers nor dbt, so they are imported where they are used.
 if TYPE_CHECKING:
+    from grifo.govern.findings import ListedFinding
     from grifo.operate.execute import StepResult
     from grifo.operate.maintain import Upkeep
 
@@ -64,6 +66,11 @@ class DropResult(Result):
     entity_id: str
     rows_dropped: int
     silver_tables: list[str]
+
+
+@dataclass(frozen=True)
+class CloseResult(Result):
+    findings: list[ListedFinding]
 
 
 @dataclass(frozen=True)
@@ -143,6 +150,21 @@ def recheck(config: Project, observer: Observer, targets: Sequence[str]) -> RunR
     from grifo.load import quarantine
 
     return decide(config, "quarantine recheck", observer, lambda run: quarantine.recheck(run, targets))
+
+
+def close_findings(
+    config: Project, observer: Observer, ids: Sequence[str], *, outcome: ClosingOutcome, reason: str
+) -> CloseResult:
+    from grifo.govern import findings
+
+    if outcome not in get_args(ClosingOutcome) or not ids:
+        raise UsageError(f"Name at least one finding, and one outcome of {', '.join(get_args(ClosingOutcome))}.")
+    found = findings.find_findings(config, ids)
+    with started(config, "findings close", observer) as run:
+        findings.close_findings(run, found, outcome=outcome, reason=reason)
+    closed = {evidence.id for evidence in found}
+    listed = [one for one in findings.list_findings(config, with_closed=True) if one.finding_id in closed]
+    return CloseResult(run_id=run.id, exit_status=0, remarks=run.remarks, findings=listed)
 
 
 def replay(config: Project, observer: Observer, selector: str, reason: str) -> ReplayResult:

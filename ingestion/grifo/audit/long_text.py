@@ -1,4 +1,4 @@
-"""Warns of text that Bronze holds whole, but that is too long for Fabric's SQL endpoint."""
+"""Warns of text that Bronze holds whole, but that is too long for Fabric's SQL endpoint, once for each column."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,10 @@ FABRIC_TEXT_BYTES = 8_000
 
 
 def long_text_findings(subject: Subject) -> Iterator[Finding]:
-    names = [column.name for column in subject.seen.columns.values() if column.type in ("string", "json")]
+    tellers = {name: subject.state.batches[batch_id] for name, batch_id in subject.state.long_text.items()}
+    told = {name for name, batch in tellers.items() if batch.status == "published" and batch.id != subject.batch.id}
+    texts = (column.name for column in subject.seen.columns.values() if column.type in ("string", "json"))
+    names = [name for name in texts if name not in told]
     if not names:
         return
     counts = ", ".join(f"count_if(strlen({identifier(name)}) > {FABRIC_TEXT_BYTES})" for name in names)

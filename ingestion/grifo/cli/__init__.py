@@ -28,6 +28,7 @@ COMMANDS = {
     "explain": "Show a finding's history, its values and what to do next.",
     "trace": "Follow a finding, a batch or a Silver key to its raw file.",
     "console": "Build the console: one HTML file, from Gold alone.",
+    "findings": "List or close findings.",
     "quarantine": "List, release, discard or recheck held batches.",
     "retract": "Take a published batch back.",
     "locks": "List or release locks.",

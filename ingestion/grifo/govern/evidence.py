@@ -14,12 +14,12 @@ from grifo.core.scratch import process_folder
 from grifo.core.sql import identifier, literal, parquet
 from grifo.journal.entries import Notice, Verdict
 from grifo.journal.log import Journal
+from grifo.journal.open_findings import finding_id
 from grifo.journal.records import Finding
 from grifo.journal.state import Batch
 from grifo.lake.control import Row, query_metadata
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.ledger.catalog import public_name
-from grifo.ledger.findings import finding_id
 from grifo.load.quarantine import MIN_PREFIX, journal_of
 from grifo.load.raw_rows import raw_rows
 
@@ -95,7 +95,7 @@ def find_evidence(project: Project, wanted: str) -> Evidence:
     found = query_metadata(lake.metadata, "control.findings", sql, wanted) if len(wanted) >= MIN_PREFIX else []
     if len(found) != 1:
         problem = "More than one finding begins with" if found else "There is no finding"
-        raise UsageError(f"{problem} '{wanted}'. `grifo sql \"from control.findings\"` lists them.", code="no_finding")
+        raise UsageError(f"{problem} '{wanted}'. `grifo findings list --all` lists them.", code="no_finding")
     (row,) = found
     journals = ((entity, journal_of(lake.bronze, entity)) for entity in project.entities)
     entity = next((entity for entity in project.entities if entity.id.lower() == row["entity_id"].lower()), None)

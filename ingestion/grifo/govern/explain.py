@@ -145,6 +145,8 @@ def _next_steps(evidence: Evidence) -> Iterator[Row]:
         yield step(f'grifo quarantine discard {batch.id} --reason "…"', "if the data is wrong: give it up")
     if batch and batch.status == "published":
         yield step(f'grifo retract {batch.id} --reason "…"', "if the data is wrong: take it out of Bronze and Silver")
+    if batch and batch.status == "published" and evidence.id in evidence.journal.state.open_findings:
+        yield step(f'grifo findings close {evidence.id} --as expected --reason "…"', "if the data is right: close it")
     if batch and batch.status == "retracted":
         yield step(f'grifo quarantine release {batch.id} --reason "…"', "if the data was right: publish it again")
     if evidence.entity.load.mode == "delta" and finding.type in _SIGNS_OF_A_RESTORE:

@@ -53,6 +53,12 @@ def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
     return []
 
 
+def answered_findings(root: Path) -> list[tuple[str, datetime]]:
+    """The finding that each commit names, with the commit's time."""
+    commits = _log(root, head) if (head := resolve_commit(root)) else ()
+    return [(commit.finding_id, commit.at) for commit in commits if commit.finding_id and commit.files]
+
+
 class _History:
     def __init__(self, root: Path, head: str, is_shallow: bool) -> None:
         self._root = root

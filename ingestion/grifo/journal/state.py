@@ -29,6 +29,7 @@ from grifo.journal.entries import (
     Retracting,
     Verdict,
 )
+from grifo.journal.open_findings import OpenFinding, closed_by, opened_by
 from grifo.journal.records import Closing, LandedColumn, RawFile
 
 BatchStatus = Literal["extracted", "approved", "held", "failed", "published", "discarded", "retracted"]
@@ -112,13 +113,21 @@ class State(Struct):
     # Until the purge is done.
     ending: Ended | None = None
     refreshes: list[Refresh] = []
+    open_findings: dict[str, OpenFinding] = {}
+    # The columns whose long text was told, each with the batch that told it.
+    long_text: dict[str, str] = {}
 
     def with_status(self, *statuses: BatchStatus) -> list[Batch]:
         return [batch for batch in self.batches.values() if batch.status in statuses]
 
     def since_refresh(self) -> list[Batch]:
         """The batches that tell what was taken from the source: all, or those since the last full refresh began."""
-        return list(self.batches.values())[self.refreshes[-1].after if self.refreshes else 0 :]
+        return list(self.batches.values())[self.refreshed_after :]
+
+    @property
+    def refreshed_after(self) -> int:
+        """The number of the last batch before the latest full refresh, or 0."""
+        return self.refreshes[-1].after if self.refreshes else 0
 
     @property
     def open_refresh(self) -> Refresh | None:
@@ -134,6 +143,7 @@ class State(Struct):
 
     def apply(self, entry: Entry) -> None:
         self.position += 1
+        self._follow_findings(entry)
         match entry:
             case Described():
                 if entry.renamed_by and self.description:
@@ -179,6 +189,12 @@ class State(Struct):
             case Notice():
                 self.notices[entry.topic] = self.position
 
+    def _follow_findings(self, entry: Entry) -> None:
+        opened = opened_by(self, entry)
+        for closed in closed_by(self, entry):
+            self.open_findings.pop(closed, None)
+        self.open_findings |= opened
+
     def _add(self, manifest: Manifest) -> None:
         self.batches[manifest.batch_id] = Batch(manifest)
         if (refresh := self.open_refresh) and not (manifest.cursor and manifest.cursor.is_backfill):
@@ -216,6 +232,7 @@ class State(Struct):
         if verdict.decision == "held":
             batch.held_at = batch.held_at or verdict.at
         self.pii |= verdict.pii
+        self.long_text |= {one.column or "": batch.id for one in verdict.findings if one.check == "long_text"}
         batch.doubted_names = verdict.doubted_names
         self._mask((*verdict.value_like_names, *verdict.doubted_names))
         self._hide_undeclared(column.name for column in verdict.landing.columns)

@@ -159,6 +159,24 @@ class Findings(Table, name="control.findings"):
     confidence: Annotated[float, "From 0 to 1"]
 
 
+class FindingStates(Table, name="control.finding_states"):
+    """One row for each time that a finding was opened or closed. A commit that closes one is in `yaml_changes`."""
+
+    record_id: RecordId
+    run_id: RunId
+    entity_id: EntityId
+    finding_id: Annotated[str, "The finding"]
+    incident_id: Annotated[str, "Shared by findings with one cause. Null in a row that closes"]
+    outcome: Annotated[str, "`expected`, `fixed` or `false-alarm`. Null in a row that opens"]
+    closed_by: Annotated[
+        str, "`person`, `release`, `discard`, `retraction`, `recheck`, `redelivery`, `recovery`, `yaml` or `removal`"
+    ]
+    reason: Why
+    actor: Why
+    event_at: Annotated[datetime, "When"]
+    version_number: VersionNumber
+
+
 class Quarantine(Table, name="control.quarantine"):
     """One row for each hold, release and discard."""
 

@@ -1,19 +1,13 @@
-"""A finding's id, and the part of it that may leave the journal."""
+"""The part of a finding that may leave the journal."""
 
 from msgspec import structs
 
-from grifo.core.names import stable_id
 from grifo.journal.entries import Notice, Verdict
+from grifo.journal.open_findings import finding_id
 from grifo.journal.records import Finding
 from grifo.journal.state import State
 from grifo.ledger.catalog import Row, public_name
 from grifo.ledger.runbooks import finding_runbook
-
-
-def finding_id(entry: Verdict | Notice, finding: Finding) -> str:
-    """A batch that is judged again gives the same id for the same complaint."""
-    subject = entry.batch_id if isinstance(entry, Verdict) else (entry.run_id, entry.at.isoformat())
-    return stable_id(subject, finding.type, finding.column, finding.check)
 
 
 def shown_findings(state: State, verdict: Verdict) -> dict[str, Finding]:

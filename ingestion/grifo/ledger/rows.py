@@ -9,6 +9,7 @@ from grifo.config.entity import Source
 from grifo.core.names import stable_id
 from grifo.journal.deliveries import published_files
 from grifo.journal.entries import (
+    Closed,
     Committed,
     Described,
     Ended,
@@ -23,11 +24,12 @@ from grifo.journal.entries import (
     Work,
 )
 from grifo.journal.log import Journal, folder_of
+from grifo.journal.open_findings import closed_by, finding_id, opened_by
 from grifo.journal.records import Counts
 from grifo.journal.state import Batch, State
 from grifo.ledger.catalog import Row, column_rows, entity_row, public_name
 from grifo.ledger.deliveries import DELIVERIES, delivery_rows
-from grifo.ledger.findings import finding_id, finding_row
+from grifo.ledger.findings import finding_row
 from grifo.ledger.runbooks import finding_runbook
 
 RENAME_REASON = "The YAML has 'renamed_from'."
@@ -92,6 +94,7 @@ class _Ledger:
         if isinstance(entry, Ended) and not entry.renamed_to:
             for held in state.with_status("held"):
                 yield self._quarantine(entry, held, "discarded", entry.reason, entry.actor)
+        yield from self._finding_states(entry, cause=intent or entry)
         state.apply(entry)
         match entry:
             # After an upgrade an entry may only add the `contract`, which is no new version of the entity.
@@ -145,6 +148,21 @@ class _Ledger:
     def _record(self, entry: Entry, batch: Batch | None = None, *parts: object) -> Row:
         record_id = stable_id(folder_of(self._entity_id), self._state.position, entry.run_id, *parts)
         return {"record_id": record_id} | self._about(entry, batch)
+
+    def _finding_states(self, entry: Entry, cause: Entry) -> TableRows:
+        """Before the entry is applied."""
+        state = self._state
+        is_decided = isinstance(cause, Closed | Resolution | Retracting | Ended)
+        why = {name: getattr(cause, name) for name in ("reason", "actor") if is_decided}
+        changes: dict[str, Row] = {
+            key: {"incident_id": one.incident_id} for key, one in opened_by(state, entry).items()
+        }
+        changes |= {
+            key: {"closed_by": one.by, "outcome": one.outcome} | why for key, one in closed_by(state, entry).items()
+        }
+        for key, change in changes.items():
+            event = {"finding_id": key, "event_at": cause.at, "version_number": state.position + 1}
+            yield "control.finding_states", self._record(cause, None, key) | event | change
 
     def _verdict(self, verdict: Verdict, batch: Batch) -> TableRows:
         earlier = [entry for entry in map(self._journal.entry, batch.verdicts[:-1]) if isinstance(entry, Verdict)]

@@ -14,13 +14,13 @@ from grifo.core.errors import GrifoError
 from grifo.core.observer import Observer
 from grifo.journal.entries import Committed, Described, Notice, Work
 from grifo.journal.log import Journal
+from grifo.journal.open_findings import finding_id
 from grifo.journal.records import Finding
 from grifo.journal.state import State
 from grifo.lake.damage import seal
 from grifo.lake.lakehouse import DamagedTableError, Lakehouse
 from grifo.lake.locks import Locks
 from grifo.ledger.catalog import describe
-from grifo.ledger.findings import finding_id
 from grifo.load.bronze_check import disagreement, journal_behind, measure_after_a_crash
 from grifo.load.control_check import ControlCheck
 from grifo.load.outcome import Outcome

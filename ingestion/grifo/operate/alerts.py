@@ -3,7 +3,8 @@
 Findings are read from control.findings, so those of a killed run, or of a run whose webhook was down, go with the next.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import msgspec
@@ -18,10 +19,12 @@ from grifo.lake.locks import housekeeping_lock
 from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.load.failure import as_grifo_error
 from grifo.load.run import Run
-from grifo.operate.digest import Item, digest
+from grifo.operate.digest import Item, Member, digest
 
 TIMEOUT_SECONDS = 10
 GIVE_UP_AFTER = timedelta(days=7)
+# Longer than a month, so that an incident of a monthly feed is still known at its next batch.
+FORGET_AFTER = timedelta(days=40)
 
 _GRAVITY = {"info": 0, "warning": 1, "error": 2}
 
@@ -33,6 +36,8 @@ class _Told(msgspec.Struct):
 
     since: datetime
     findings: dict[str, datetime] = {}
+    # When each last had a finding.
+    incidents: dict[str, datetime] = {}
     failing_tasks: set[str] = set()
 
 
@@ -59,18 +64,36 @@ def _serve(run: Run, route: AlertRoute, key: str, tasks: TaskEndings) -> None:
     told = metadata.read_cached(key, _Told) or _Told(since)
     told.since = max(told.since, now - GIVE_UP_AFTER)
     told.findings = {finding: at for finding, at in told.findings.items() if at >= told.since}
+    told.incidents = {incident: at for incident, at in told.incidents.items() if at >= now - FORGET_AFTER}
     told.failing_tasks -= {name for name, (status, _) in tasks.items() if status == "succeeded"}
     failures = [item for item in _task_items(tasks) if item.id not in told.failing_tasks and _wants(route, item)]
     findings = [
         item for item in _finding_items(run, told.since) if item.id not in told.findings and _wants(route, item)
     ]
+    incidents = list(_incidents(findings))
+    news = [item for item in incidents if _is_news(item, told)]
     try:
-        if items := sorted([*failures, *findings], key=lambda item: -_GRAVITY[item.severity]):
+        if items := sorted([*failures, *news], key=lambda item: -_GRAVITY[item.severity]):
             _post(run, route, digest(route.type, run.project.environment.name, run.id, items))
-            told.findings |= {item.id: now for item in findings}
-            told.failing_tasks |= {item.id for item in failures}
+        told.findings |= {item.id: now for item in findings}
+        told.incidents |= {item.incident_id or item.id: now for item in incidents}
+        told.failing_tasks |= {item.id for item in failures}
     finally:
         metadata.write(key, msgspec.json.encode(told))
+
+
+def _incidents(findings: Iterable[Item]) -> Iterator[Item]:
+    """One item for each: its first finding of the gravest kind, with the others as members."""
+    grouped: dict[str, list[Item]] = {}
+    for item in sorted(findings, key=lambda item: -_GRAVITY[item.severity]):
+        grouped.setdefault(item.incident_id or item.id, []).append(item)
+    for lead, *others in grouped.values():
+        yield replace(lead, related=tuple(Member(one.id, one.subject, one.type, one.column_name) for one in others))
+
+
+def _is_news(incident: Item, told: _Told) -> bool:
+    """A warning that only goes on is told once. Whatever stops a batch is always told."""
+    return incident.severity == "error" or incident.incident_id not in told.incidents
 
 
 def _wants(route: AlertRoute, item: Item) -> bool:
@@ -81,7 +104,11 @@ def _wants(route: AlertRoute, item: Item) -> bool:
 def _finding_items(run: Run, since: datetime) -> Iterator[Item]:
     entities = {entity.id: entity for entity in run.project.entities}
     sql = "select distinct on (finding_id) * from records where found_at >= ? order by found_at"
-    for row in query_metadata(run.lake.metadata, "control.findings", sql, since):
+    rows = query_metadata(run.lake.metadata, "control.findings", sql, since)
+    sql = "select finding_id, incident_id from records where event_at >= ? and incident_id is not null"
+    opened = query_metadata(run.lake.metadata, "control.finding_states", sql, since) if rows else []
+    incidents = {row["finding_id"]: row["incident_id"] for row in opened}
+    for row in rows:
         entity = entities.get(row["entity_id"])
         yield Item(
             *(row["finding_id"], row["severity"], row["entity_id"], row["finding_type"], row["message"]),
@@ -89,6 +116,7 @@ def _finding_items(run: Run, since: datetime) -> Iterator[Item]:
             owner=entity.tags_of(row["column_name"]).get(OWNER_TAG) if entity else None,
             column_name=row["column_name"],
             batch_id=row["batch_id"],
+            incident_id=incidents.get(row["finding_id"]),
         )
 
 

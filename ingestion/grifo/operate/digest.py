@@ -14,7 +14,19 @@ MAX_TEXT = 600
 
 
 @dataclass(frozen=True)
+class Member:
+    """A further finding of an incident."""
+
+    id: str
+    subject: str
+    type: str
+    column_name: str | None
+
+
+@dataclass(frozen=True)
 class Item:
+    """A failed task, or an incident under its leading finding."""
+
     id: str
     severity: str
     subject: str
@@ -25,6 +37,8 @@ class Item:
     owner: str | None = None
     column_name: str | None = None
     batch_id: str | None = None
+    incident_id: str | None = None
+    related: tuple[Member, ...] = ()
 
     @property
     def heading(self) -> str:
@@ -33,7 +47,11 @@ class Item:
 
     @property
     def body(self) -> str:
-        return f"{self.message[:MAX_TEXT]}\nRunbook {self.runbook_ref}. Next: {self.command}"
+        places = dict.fromkeys(
+            one.column_name or (one.type if one.subject == self.subject else one.subject) for one in self.related
+        )
+        related = f"\nWith {counted(len(self.related), 'more finding')}: {', '.join(places)}."[:MAX_TEXT] * bool(places)
+        return f"{self.message[:MAX_TEXT]}{related}\nRunbook {self.runbook_ref}. Next: {self.command}"
 
 
 def digest(route_type: str, environment: str, run_id: str, items: Sequence[Item]) -> dict[str, Any]:

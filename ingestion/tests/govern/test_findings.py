@@ -1,0 +1,153 @@
+"""A finding's life: what opens it, what it is one incident with, and what closes it."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from grifo.core import clock
+from support.feeds import deliver, orders, usual
+from support.http import Reply, http_server
+
+GOOD = "id,stage\n1,open\n2,open\n"
+STAGES = [{"name": "stage", "allowed_values": ["open"]}]
+WARNING = {"contract_check": {"action": "warn"}}
+
+
+def listed(project, *options):
+    return project.grifo("findings", "list", *options, "--format", "json").rows
+
+
+def endings(project):
+    return [(row["finding_type"], row["closed_by"], row["outcome"]) for row in listed(project, "--all")]
+
+
+def close(project, *ids, outcome="fixed", expect=0):
+    return project.grifo("findings", "close", *ids, "--as", outcome, "--reason", "We looked.", expect=expect)
+
+
+def scaled(factor):
+    return lambda row, rng: f"{float(row['amount']) * factor:.2f}"
+
+
+def test_propose_mutes_one_check_for_thirty_days(project):
+    deliver(project, "Cents", [*usual(7, count=100), orders(7, 100, amount=scaled(100))])
+    project.commit()
+    project.ingest()
+    (finding,) = listed(project)
+    with clock.simulated(datetime(2024, 1, 20, tzinfo=UTC)):
+        (proposal,) = project.grifo("propose", finding["finding_id"], "--apply", "--format", "json").rows
+    assert "{column: amount, check: magnitude, until: 2024-02-19}" in proposal["diff"]
+    assert "already answers" in project.grifo("propose", finding["finding_id"]).err
+    assert listed(project) == [finding]
+    project.commit(proposal["commit_message"])
+    assert endings(project) == [("distribution_shift", "commit", "fixed")]
+
+
+def test_a_person_closes_an_incident_and_may_change_the_outcome(project):
+    project.declare(columns=[*STAGES, {"name": "id", "type": "integer", "max": 2}], post_ingestion_tasks=WARNING)
+    project.write("data/1.csv", GOOD + "3,lost\n")
+    project.ingest()
+    first, second = listed(project)
+    assert first["incident_id"] == second["incident_id"]
+
+    assert "There is no finding 'ffffffff'" in close(project, first["finding_id"], "ffffffff", expect=2).err
+    project.grifo("findings", "close", first["finding_id"], "--as", "fixed", "--reason", " ", expect=2)
+    assert len(listed(project)) == 2
+
+    close(project, first["incident_id"][:8], outcome="expected")
+    assert "No finding is open" in project.grifo("findings", "list").err
+    close(project, first["finding_id"][:8], outcome="false-alarm")
+    assert [(row["outcome"], row["reason"]) for row in listed(project, "--all")] == [
+        ("false-alarm", "We looked."),
+        ("expected", "We looked."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("decision", "ending"),
+    [("release", ("release", "expected")), ("discard", ("discard", "fixed")), ("recheck", ("recheck", "fixed"))],
+)
+def test_a_decision_about_a_held_batch_closes_what_held_it(project, decision, ending):
+    project.declare(columns=STAGES)
+    project.write("data/1.csv", "stage\nlost\n")
+    (batch,) = project.ingest(expect=3)
+    project.grifo("quarantine", "recheck", expect=3)
+    assert endings(project) == [("contract_violation", None, None)]
+    project.declare(columns=[{"name": "stage"}])
+    project.grifo("quarantine", decision, batch["batch_id"], *(["--reason", "So."] * (decision != "recheck")))
+    assert endings(project) == [("contract_violation", *ending)]
+
+
+def test_closing_publishes_nothing_and_says_so(project):
+    project.declare(columns=STAGES)
+    project.write("data/1.csv", "stage\nlost\n")
+    project.ingest(expect=3)
+    assert "is still held" in close(project, listed(project)[0]["finding_id"], outcome="false-alarm").err
+    project.grifo("quarantine", "recheck", expect=3)
+    assert endings(project) == [("contract_violation", "person", "false-alarm")]
+
+
+def test_a_retraction_closes_the_findings_of_its_batch_only(project):
+    project.declare(columns=STAGES, post_ingestion_tasks=WARNING)
+    project.write("data/1.csv", "stage\nlost\n")
+    project.write("data/2.csv", "stage\ngone\n")
+    first, second = project.ingest()
+    project.grifo("retract", first["batch_id"], "--reason", "Wrong.")
+    assert [row["batch_id"] for row in listed(project)] == [second["batch_id"]]
+
+
+def test_a_failure_closes_when_its_own_cause_is_gone(project):
+    project.declare(path="data/*.json")
+    project.ingest(expect=1)
+    project.write("data/1.json", '[{"id": 1}, {"id"')
+    project.write("data/2.json", '[{"id": 2}]')
+    project.ingest(expect=1)
+    assert endings(project) == [("load_failed", "recovery", "fixed"), ("load_failed", None, None)]
+    project.write("data/1.json", '[{"id": 1}]')
+    project.ingest()
+    assert endings(project)[1] == ("load_failed", "redelivery", "fixed")
+
+
+def test_the_yaml_closes_what_it_declares_and_what_it_removes(project):
+    project.declare()
+    project.write("data/1.csv", "id\n1\n")
+    project.write("data/2.csv", "id,email,note\n2,ana@example.com,x\n")
+    project.ingest()
+    project.declare(columns=[{"name": "email", "tags": {"security.classification": "PII"}}])
+    project.ingest()
+    assert [row["column_name"] for row in listed(project)] == ["note"]
+    (project.root / "entities/Sales_Shop.yml").unlink()
+    project.write("other.csv", "code\na\n")
+    project.declare("Stock_Depot", name="Bins", path="other.csv")
+    project.ingest()
+    assert sorted(row["closed_by"] for row in listed(project, "--all")) == ["removal", "yaml", "yaml"]
+
+
+def test_long_text_is_told_once_unless_its_batch_is_taken_back(project):
+    project.declare()
+    for number in (1, 2):
+        project.write(f"data/{number}.csv", f"id,body\n{number},{'x' * 9000}\n")
+    first, _ = project.ingest()
+    assert [row["batch_id"] for row in listed(project)] == [first["batch_id"]]
+    project.grifo("retract", first["batch_id"], "--reason", "Wrong.")
+    project.write("data/3.csv", f"id,body\n3,{'x' * 9000}\n")
+    (third,) = project.ingest()
+    assert [row["batch_id"] for row in listed(project)] == [third["batch_id"]]
+
+
+def test_an_incident_is_one_alert_until_it_grows_or_is_closed(project, monkeypatch):
+    def alerts(number, *, bad):
+        rows = "".join(f"{number}{n},{'lost,-1' if n < bad else 'open,1'}\n" for n in range(10))
+        project.write(f"data/{number}.csv", f"id,stage,amount\n{rows}")
+        server.requests.clear()
+        project.ingest()
+        return [1 + len(item["related"]) for request in server.requests for item in request.json["items"]]
+
+    with http_server(lambda request: Reply(status=202)) as server:
+        monkeypatch.setenv("HOOK", server.url)
+        project.write("grifo.yml", 'environments: {dev: {alerts: [{type: webhook, url: "${HOOK}"}]}}')
+        columns = [{"name": "id"}, *STAGES, {"name": "amount", "type": "integer", "min": 0}]
+        project.declare(columns=columns, post_ingestion_tasks=WARNING | {"distribution_check": {"enabled": False}})
+        assert [alerts(1, bad=1), alerts(2, bad=1), alerts(3, bad=9)] == [[2], [], [2]]
+        close(project, listed(project)[-1]["incident_id"])
+        assert alerts(4, bad=9) == [2]

@@ -14,6 +14,7 @@ from grifo.config.entity import Entity, Source
 from grifo.config.scalars import REFERENCE
 from grifo.core.errors import GrifoError, UsageError, did_you_mean
 from grifo.core.scratch import scratch_file
+from grifo.discover.constraints import DraftedTable, drafted_table, with_constraints
 from grifo.discover.draft import Draft, DraftFile, Line
 from grifo.discover.entities import draft_entity, entity_name, free_name
 from grifo.discover.survey import survey
@@ -56,21 +57,23 @@ def discover_database(
     key = "url" if _URL.match(resolve(address, credential)) else "odbc"
     config = [Line("source_type", "relational"), _connection_line(key, address)]
     connection = SourceConnection(url=address) if key == "url" else SourceConnection(odbc=address)
-    drafts: list[Draft] = []
+    drafted: list[DraftedTable] = []
     omissions = []
     with open_database(root, connection, credential) as database:
         tables = _chosen(database.tables(), wanted)
         for table in tables:
             announce(table.spelling)
             try:
-                drafts.append(_draft_table(database, table, _free_name(table, tables, drafts), scratch_file(scratch)))
+                name = _free_name(table, tables, [earlier.draft for earlier in drafted])
+                drafted.append(_draft_table(database, table, name, scratch))
             except GrifoError as error:
                 if len(tables) == 1 or error.transient:
                     raise
                 omissions.append(f"Left out {table.spelling}: {error.message}")
-    if not drafts:
+    if not drafted:
         raise GrifoError(" ".join(["The database has no table that can be read.", *omissions[:3]]))
-    return DraftFile(config, drafts, omissions)
+    drafts, unlinked = with_constraints(drafted)
+    return DraftFile(config, drafts, [*omissions, *unlinked])
 
 
 def _connection_line(key: str, address: str) -> Line:
@@ -99,12 +102,13 @@ def _free_name(table: Table, tables: Sequence[Table], drafts: Sequence[Draft]) -
     return free_name(entity_name(table.spelling if has_namesake else table.name) or "Table", drafts)
 
 
-def _draft_table(database: Database, table: Table, name: str, scratch: Path) -> Draft:
-    entity = Entity(name, Source("Draft_Source", "relational"))
-    files = [LocalFile(scratch_file(scratch), f"{table.spelling}.parquet")]
+def _draft_table(database: Database, table: Table, name: str, scratch: Path) -> DraftedTable:
+    entity, work = Entity(name, Source("Draft_Source", "relational")), scratch_file(scratch)
+    files = [LocalFile(scratch_file(work), f"{table.spelling}.parquet")]
     try:
         database.save(files[0].path, table=table.spelling)
-        found = survey(entity, files, scratch)
-        return draft_entity(entity, files, found, scratch, [Line("table", table.spelling)], table.primary_key)
+        found = survey(entity, files, work)
+        draft = draft_entity(entity, files, found, work, [Line("table", table.spelling)], table.primary_key)
+        return drafted_table(table, database.definition(table), draft, found, keys_file=scratch_file(scratch))
     finally:
-        shutil.rmtree(scratch)
+        shutil.rmtree(work)

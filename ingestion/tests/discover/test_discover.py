@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from support import shared
-from support.databases import PASSWORD, postgres_server
+from support.databases import PASSWORD, mariadb_server, postgres_server
 from support.reading import parquet, workbook
 
 
@@ -213,10 +213,64 @@ def test_a_password_is_never_printed(project, monkeypatch):
         assert draft.load() == 1
 
 
+def stated(draft, key):
+    entities = draft.entities.items()
+    return {f"{name}.{c['name']}": c[key] for name, entity in entities for c in entity["columns"] if key in c}
+
+
+def test_only_the_foreign_keys_that_would_load_become_references(project):
+    with closing(sqlite3.connect(project.root / "shop.db")) as database:
+        database.executescript("""
+            create table a (id int primary key, BossId int references A, b_id int references b (ID), t text not null);
+            create table b (id int primary key, a_id int references a, unique_id int unique);
+            create table c (
+                x int references a, y int references gone, z int references b (unique_id), w text references b,
+                foreign key (x, y) references pairs
+            );
+            insert into a values (1, null, 5, ''), (2, 1, 5, 'x');
+            insert into b values (5, 1, 7);
+            insert into c values (3, 1, 7, '5');
+        """)
+    draft = Drafted(project, "shop.db")
+    assert stated(draft, "references") == {"A.boss_id": "A.id", "A.b_id": "B.id", "C.w": "B.id"}
+    for cause in (
+        "b (a_id): it would close a cycle",
+        "c (x): 1 row",
+        "c (y): gone is not",
+        "c (z)",
+        "c (x, y): it has",
+    ):
+        assert f"Left out the foreign key of {cause}" in draft.log
+    assert draft.load() == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["url", "odbc", "mariadb"])
+def test_a_server_gives_its_constraints_and_comments(project, monkeypatch, kind):
+    note, inline = 'Who: "buys" {{ x }} #1', kind == "mariadb"
+    comment = f"comment '{note}'" * inline
+    statements = [
+        f"create table shop_a (id int primary key, title varchar(9) not null {comment}, remark varchar(9)) {comment}",
+        "create table shopxa (n int primary key, remark int not null, a int, foreign key (a) references shop_a (id))",
+        "insert into shop_a values (1, 'a', 'b')",
+        "insert into shopxa values (1, 1, 1), (2, 2, null)",
+        *(f"comment on {what} is '{note}'" for what in ("table shop_a", "column shop_a.title") if not inline),
+    ]
+    with (mariadb_server if inline else postgres_server)() as server:
+        server.run(*statements)
+        monkeypatch.setenv("SHOP", server.url if kind == "url" else server.odbc)
+        draft = Drafted(project, "${SHOP}")
+        assert stated(draft, "references") == {"Shopxa.a": "ShopA.id"}
+        assert set(stated(draft, "required")) == {"ShopA.id", "ShopA.title", "Shopxa.n", "Shopxa.remark"}
+        assert (stated(draft, "description"), draft.entities["ShopA"]["description"]) == ({"ShopA.title": note}, note)
+        assert draft.load() == 3
+
+
 def test_chinook(project):
     draft = Drafted(project, shared("data/chinook/Chinook_Sqlite.sqlite"))
     assert len(draft.entities) == 11
     assert draft.entities["PlaylistTrack"]["primary_key"] == ["playlist_id", "track_id"]
+    assert draft.text.count("references:") == 11
     assert draft.load() == 15_607
 
 

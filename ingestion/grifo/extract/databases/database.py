@@ -2,9 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,45 @@ class Table:
         return ".".join(identifier(part) if re.search(r'[."\[`]', part) else part for part in parts)
 
 
+@dataclass(frozen=True)
+class ForeignKey:
+    """`columns` point to the `keys` of another table. With no `keys`, they point to its primary key."""
+
+    columns: tuple[str, ...]
+    schema: str | None
+    table: str
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What a database states about a table, in its own spelling. `comments` are by column."""
+
+    not_null: frozenset[str] = frozenset()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    comment: str | None = None
+    comments: Mapping[str, str] = field(default_factory=dict)
+
+
+def definition_of(columns: Sequence[Sequence[Any]], links: Iterable[Sequence[Any]], comment: str | None) -> Definition:
+    """Each of `columns` is a name, whether it is NOT NULL, and a comment.
+
+    Each of `links` is a constraint's name, the schema and table that it points to, a column and its key there.
+    """
+    parts: dict[tuple[Any, ...], list[tuple[str, str]]] = defaultdict(list)
+    for *constraint, column, key in links:
+        parts[tuple(constraint)].append((column, key))
+    return Definition(
+        not_null=frozenset(name for name, is_required, _ in columns if is_required),
+        foreign_keys=tuple(
+            ForeignKey(tuple(column for column, _ in pairs), schema or None, table, tuple(k for _, k in pairs if k))
+            for (_, schema, table), pairs in parts.items()
+        ),
+        comment=comment,
+        comments={name: text for name, _, text in columns if text},
+    )
+
+
 class Database(ABC):
     """`driver_errors` are the exceptions of the driver, whose text can hold a secret or a row."""
 
@@ -49,6 +89,9 @@ class Database(ABC):
 
     @abstractmethod
     def _tables(self) -> list[Table]: ...
+
+    @abstractmethod
+    def _definition(self, table: Table) -> Definition: ...
 
     @abstractmethod
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
@@ -61,6 +104,10 @@ class Database(ABC):
         """Tables and views, without the system's own."""
         with self._explained():
             return self._tables()
+
+    def definition(self, table: Table) -> Definition:
+        with self._explained():
+            return self._definition(table)
 
     def save(
         self,
@@ -98,7 +145,7 @@ class Database(ABC):
         fields, chunks = self._answer(f"select * from {subquery(select)} where 1 = 0", None, ())
         # A driver may refuse a second query until the first has been read to its end.
         list(chunks)
-        names = [self.quote(field.name) for field in fields if wanted(field.name)]
+        names = [self.quote(column.name) for column in fields if wanted(column.name)]
         return f"select {', '.join(names) or '*'} from {subquery(select)}"
 
     def _explained(self) -> AbstractContextManager[None]:

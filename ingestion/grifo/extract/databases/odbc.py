@@ -11,7 +11,18 @@ import pyarrow as pa
 import pyodbc
 
 from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, Chunk, decimal_type, fetched
-from grifo.extract.databases.database import Answer, Bound, Database, Table, bounds_as, cursor_index, subquery, where
+from grifo.extract.databases.database import (
+    Answer,
+    Bound,
+    Database,
+    Definition,
+    Table,
+    bounds_as,
+    cursor_index,
+    definition_of,
+    subquery,
+    where,
+)
 from grifo.extract.window import Window
 
 # pyodbc raises ValueError for a value that Python cannot hold, such as text in a wrong encoding.
@@ -49,6 +60,24 @@ class Odbc(Database):
                 key = sorted(cursor.primaryKeys(name, catalog, schema).fetchall(), key=lambda row: row[4])
                 tables.append(Table(schema or None, name, tuple(row[3] for row in key)))
         return tables
+
+    def _definition(self, table: Table) -> Definition:
+        cursor, catalog = self.connection.cursor(), self.connection.getinfo(pyodbc.SQL_DATABASE_NAME) or None
+
+        def own(rows: Sequence[Any]) -> list[Any]:
+            """The driver takes a name for a pattern, in which _ stands for any letter."""
+            return [row for row in rows if (row[1] or None, row[2]) == (table.schema, table.name)]
+
+        columns = own(cursor.columns(table.name, catalog, table.schema).fetchall())
+        about = own(cursor.tables(table.name, catalog, table.schema).fetchall())
+        links = cursor.foreignKeys(foreignTable=table.name, foreignCatalog=catalog, foreignSchema=table.schema)
+        return definition_of(
+            [(row[3], row[10] == pyodbc.SQL_NO_NULLS, row[11]) for row in columns],
+            # A key that points into another database has no entity to reference.
+            [(row[11], row[1], row[2], row[7], row[3]) for row in links.fetchall() if row[0] == row[4]],
+            # MariaDB gives this word as the comment of every view.
+            comment=next((row[4] for row in about if row[4] != "VIEW"), None),
+        )
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
         values: list[object] = []

@@ -9,7 +9,18 @@ import pyarrow as pa
 from adbc_driver_postgresql import dbapi
 
 from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, Chunk, decimal_type
-from grifo.extract.databases.database import Answer, Bound, Database, Table, bounds_as, cursor_index, subquery, where
+from grifo.extract.databases.database import (
+    Answer,
+    Bound,
+    Database,
+    Definition,
+    Table,
+    bounds_as,
+    cursor_index,
+    definition_of,
+    subquery,
+    where,
+)
 from grifo.extract.window import Window
 
 _TYPES = {
@@ -26,6 +37,22 @@ _TABLES = """
     where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition and has_table_privilege(c.oid, 'select')
         and n.nspname !~ '^(pg_|information_schema$)'
     order by 1, 2, array_position(k.conkey, a.attnum)
+"""
+_COLUMNS = """
+    select attname::text, attnotnull::int, col_description(attrelid, attnum), obj_description(attrelid, 'pg_class')
+    from pg_attribute where attrelid = {}::text::regclass and attnum > 0 and not attisdropped
+"""
+# A key that points to a partitioned table has a copy for each partition.
+_FOREIGN_KEYS = """
+    select k.conname::text, n.nspname::text, c.relname::text, own.attname::text, other.attname::text
+    from pg_constraint k
+    cross join unnest(k.conkey, k.confkey) with ordinality pair (own, other, place)
+    join pg_class c on c.oid = k.confrelid and not c.relispartition
+    join pg_namespace n on n.oid = c.relnamespace
+    join pg_attribute own on own.attrelid = k.conrelid and own.attnum = pair.own
+    join pg_attribute other on other.attrelid = k.confrelid and other.attnum = pair.other
+    where k.contype = 'f' and k.conrelid = {}::text::regclass
+    order by 1, pair.place
 """
 
 
@@ -45,6 +72,12 @@ class Postgres(Database):
         for schema, name, column in self._fetch(_TABLES):
             keys.setdefault((schema, name), []).extend([column] if column else [])
         return [Table(schema, name, tuple(key)) for (schema, name), key in keys.items()]
+
+    def _definition(self, table: Table) -> Definition:
+        self.connection.rollback()
+        name = self._table_sql(table.spelling)
+        columns, links = (self._fetch(sql.format(self._MARK), name) for sql in (_COLUMNS, _FOREIGN_KEYS))
+        return definition_of([row[:3] for row in columns], links, comment=next((row[3] for row in columns), None))
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
         # One transaction keeps every step on one server, behind a connection pool too.

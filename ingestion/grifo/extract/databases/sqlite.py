@@ -8,7 +8,16 @@ from pathlib import Path
 import pyarrow as pa
 
 from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, decimal_type, fetched
-from grifo.extract.databases.database import Answer, Database, Table, bounds_as, cursor_index, where
+from grifo.extract.databases.database import (
+    Answer,
+    Database,
+    Definition,
+    Table,
+    bounds_as,
+    cursor_index,
+    definition_of,
+    where,
+)
 from grifo.extract.window import Window
 
 
@@ -28,6 +37,12 @@ class Sqlite(Database):
         keys = """select info.name from sqlite_master as item, pragma_table_info(item.name) as info
             where item.name = ? and item.type = 'table' and info.pk order by info.pk"""
         return [Table(None, name, tuple(key for (key,) in run(keys, [name]))) for (name,) in sorted(names)]
+
+    def _definition(self, table: Table) -> Definition:
+        run = self.connection.execute
+        columns = run('select name, "notnull", null from pragma_table_xinfo(?)', [table.name]).fetchall()
+        links = 'select id, null, "table", "from", "to" from pragma_foreign_key_list(?) order by id desc, seq'
+        return definition_of(columns, run(links, [table.name]), comment=None)
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
         run = self.connection.execute

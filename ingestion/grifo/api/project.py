@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from grifo.operate.doctor import Diagnosis
     from grifo.operate.graph import Step
     from grifo.operate.status import EntityStatus
+    from grifo.standards.odcs_export import ExportedContract
 
 RECENT_BATCHES = 10
 REPLAY_REASON = "Rebuilt under the current contract."
@@ -265,6 +266,14 @@ class Project:
         from grifo.api.setup import generate
 
         return generate(self.folder_config(), check=check)
+
+    def export_odcs(self, *selectors: str) -> ExportedContract:
+        """One ODCS contract for these entities, as the folder has them."""
+        from grifo.standards.odcs_export import export_contract
+
+        if not (entities := self.folder_config().select(selectors)):
+            raise UsageError("The project has no entity to export.")
+        return export_contract(entities)
 
     def deploy(self, commit: str | None = None) -> Deployed:
         from grifo.api.setup import deploy

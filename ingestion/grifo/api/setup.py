@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from grifo.config.environment import PROJECT_FILE, Environment, load_environment
 from grifo.config.json_schema import write_json_schema
 from grifo.config.project import Project, parse_project, read_config_files
+from grifo.config.yaml_text import MAX_BYTES
 from grifo.core.errors import UsageError
 from grifo.core.names import stable_id
 from grifo.govern import deploy as deployments
@@ -104,6 +105,10 @@ def draft_entities(
     from grifo.discover.files import discover_files
 
     folder = Path(root).resolve()
+    if len(sources) == 1 and sources[0].lower().endswith((".yaml", ".yml", ".odcs.json")):
+        if tables or settings:
+            raise UsageError("--table and --set do not apply to a contract. Edit the draft instead.")
+        return _draft_contract(folder, sources[0])
     address = database_address(folder, sources[0]) if len(sources) == 1 else None
     if settings if address else tables:
         raise UsageError("--table applies only to a database, and --set only to files.")
@@ -112,6 +117,16 @@ def draft_entities(
             return discover_files(folder, sources, settings, Path(scratch))
         credential = load_environment(folder, env).credential if env or (folder / PROJECT_FILE).exists() else None
         return discover_database(folder, address, tables, Path(scratch), credential, notify)
+
+
+def _draft_contract(folder: Path, source: str) -> DraftFile:
+    from grifo.standards.odcs_draft import discover_contract
+
+    path = folder / Path(source).expanduser()
+    if not path.is_file():
+        raise UsageError("There is no such contract on this machine. Check the path, or copy it here.", place=path.name)
+    with path.open("rb") as file:
+        return discover_contract(source, file.read(MAX_BYTES + 1))
 
 
 def _edited(root: Path, committed: deployments.Files) -> list[str]:

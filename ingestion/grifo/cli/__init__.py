@@ -16,7 +16,8 @@ from grifo.core.errors import GrifoError, did_you_mean
 COMMANDS = {
     "init": "Make an empty project.",
     "demo": "Play a few weeks of a small company through Grifo.",
-    "discover": "Draft an entity YAML from a file or a database.",
+    "discover": "Draft an entity YAML from files, a database or an ODCS contract.",
+    "export": "Write entities as an ODCS contract.",
     "validate": "Check the YAML, and report every fault at once.",
     "generate": "Write the Silver models from the YAML.",
     "plan": "Show what the folder's YAML would do to an environment.",

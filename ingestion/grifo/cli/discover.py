@@ -20,7 +20,7 @@ def command(sources: tuple[str, ...], tables: tuple[str, ...], settings: tuple[s
     """Read every row of a source, and print an entity YAML for it.
 
     SOURCE is a file, a folder, a glob, a SQLite file, a postgresql:// or sqlite:/// URL, an ODBC connection string,
-    or a reference to one of the last two, such as '${CRM_URL}'.
+    or a reference to one of the last two, such as '${CRM_URL}'. A .yaml file is read as an ODCS v3 contract.
 
     \b
     grifo discover 'data/orders/*.csv' > entities/Sales_Shop.yml

@@ -45,6 +45,11 @@ def schemas(*files: type[Struct]) -> dict[str, Any]:
     return dict(root.includes)
 
 
+def is_key(model: type[Struct], name: str) -> bool:
+    """False for a field that Grifo fills in."""
+    return name in schemas(model)[block_name(model)].dict
+
+
 def block_name(model: type[Struct]) -> str:
     return getattr(model, "block_name", snake_case(model.__name__))
 

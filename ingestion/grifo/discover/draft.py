@@ -27,6 +27,8 @@ class Line:
     def text(self, indent: int) -> str:
         start = f"{self.key}:" if self.key else "-"
         comment = f"  # {_one_line(self.comment)}" if self.comment else ""
+        if self.key in ("rules", "batch_rules") and isinstance(self.value, list):
+            return "\n".join([f"{' ' * indent}{start}", *(Line(None, rule).text(indent + 2) for rule in self.value)])
         return f"{' ' * indent}{'# ' * self.is_suggestion}{start} {flow(self.value)}{comment}"
 
 
@@ -43,7 +45,7 @@ class Draft:
     pii: frozenset[str] = frozenset()
 
     def lines(self) -> Iterator[str]:
-        yield f"  - name: {flow(self.name)}  # {self.summary}"
+        yield f"  - name: {flow(self.name)}" + (f"  # {self.summary}" if self.summary else "")
         yield from (line.text(4) for line in self.settings)
         if self.columns:
             yield f"    {'# ' * all(line.is_suggestion for line in self.columns)}columns:"
@@ -60,6 +62,7 @@ class DraftFile:
     config: Sequence[Line]
     entities: Sequence[Draft]
     omissions: Sequence[str] = field(default_factory=list)
+    basis: str = "Each type and list of values holds for every row that was read."
 
     def text(self) -> str:
         names = [
@@ -71,7 +74,7 @@ class DraftFile:
         has_marks = any(snake_case(name) != snake_case_with_marks(name) for name in names)
         lines = [
             MODELINE,
-            "# Drafted by `grifo discover`. Each type and list of values holds for every row that was read.",
+            f"# Drafted by `grifo discover`. {self.basis}",
             "# Review it, and save it as entities/Domain_Source.yml.",
             *(f"# {line}" for omission in self.omissions for line in textwrap.wrap(_one_line(omission), 118)),
             "config:",
@@ -87,11 +90,11 @@ class DraftFile:
 def flow(value: object) -> str:
     """A value on one line, quoted wherever YAML could take it for anything else."""
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {flow(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{flow(key)}: {flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(flow, value))}]"
     if not isinstance(value, str):
-        return str(value).lower()
+        return "null" if value is None else str(value).lower()
     if _BARE.fullmatch(value) and value.lower() not in _YAML_WORDS:
         return value
     return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=sys.maxsize).rstrip("\n")

@@ -1,0 +1,1 @@
+"""Open standards: ODCS contracts and OpenLineage events."""

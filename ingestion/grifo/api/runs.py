@@ -218,7 +218,7 @@ def decide(config: Project, command: str, observer: Observer, decision: Callable
 
 @contextmanager
 def started(config: Project, command: str, observer: Observer) -> Iterator[Run]:
-    """With an environment that has a KQL database, each attempt goes there too."""
+    """With an environment that has a KQL database, each attempt goes there too. Lineage is sent at the end."""
     environment, unstreamed = config.environment, list[str]()
     if environment.read_only:
         raise ReadOnlyError
@@ -229,6 +229,10 @@ def started(config: Project, command: str, observer: Observer) -> Iterator[Run]:
             observer = stack.enter_context(streaming(environment, observer, unstreamed.append))
         yield (run := stack.enter_context(Run(config, command, observer)))
     run.remarks += unstreamed
+    if environment.lineage and run.outcomes:
+        from grifo.standards.lineage import send_lineage
+
+        run.remarks += send_lineage(run, environment.lineage)
 
 
 def _catch_up(run: Run, *, is_whole_project: bool) -> None:

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from grifo.config.credential import AZURE_URL, Credential, Faults, credential_faults
 from grifo.config.document import Document, raise_faults
 from grifo.config.fabric import FabricSettings, fabric_faults
-from grifo.config.schema import NOT_A_KEY, Secret
+from grifo.config.schema import NOT_A_KEY, Address, Secret
 from grifo.core.errors import UsageError, did_you_mean
 
 PROJECT_FILE = "grifo.yml"
@@ -27,6 +27,15 @@ class AlertRoute(Struct, frozen=True):
     min_severity: Literal["info", "warning", "error"] = "warning"
 
 
+class Lineage(Struct, frozen=True):
+    """Where OpenLineage events go. `namespace` is that of their jobs."""
+
+    url: Address | None = None
+    token: Secret | None = None
+    file: str | None = None
+    namespace: str = "grifo"
+
+
 class Environment(Struct, frozen=True):
     """`target` is the dbt target; with none, the profile's own default applies."""
 
@@ -39,6 +48,7 @@ class Environment(Struct, frozen=True):
     credential: Credential | None = None
     fabric: FabricSettings | None = None
     alerts: tuple[AlertRoute, ...] = ()
+    lineage: Lineage | None = None
     raw_retention: timedelta | None = None
     column_names: Literal["trusted", "declared"] = "trusted"
     read_only: bool = False
@@ -114,6 +124,18 @@ def _shared_by_default(
 def _storage_faults(environment: Environment) -> Faults:
     yield from credential_faults(environment.credential)
     yield from fabric_faults(environment.fabric)
+    yield from _lineage_faults(environment.lineage) if environment.lineage else ()
     for key in ("bronze", "metadata"):
         if "://" in (location := getattr(environment, key)) and not AZURE_URL.fullmatch(location):
             yield (key,), f"'{key}' is a folder, or abfss://container@account.dfs.core.windows.net/folder."
+
+
+def _lineage_faults(lineage: Lineage) -> Faults:
+    if bool(lineage.url) == bool(lineage.file):
+        yield ("lineage",), "'lineage' takes either 'url', such as http://localhost:5000, or 'file'."
+    if lineage.url and not lineage.url.startswith(("${", "http://", "https://")):
+        yield ("lineage", "url"), "'url' starts with https:// or http://."
+    if lineage.file and "://" in lineage.file:
+        yield ("lineage", "file"), "'file' is a path on this machine."
+    if lineage.token and not lineage.url:
+        yield ("lineage", "token"), "'token' goes with 'url'. Remove it."

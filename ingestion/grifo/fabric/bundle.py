@@ -103,6 +103,7 @@ def _grifo_files() -> Iterator[File]:
 def _requirements(environment: Environment) -> Iterator[str]:
     """Grifo's dependencies, at the versions that are installed here."""
     extras = {None, "fabric", "eventhouse" if environment.fabric and environment.fabric.kql_database else None}
+    extras |= {"lineage"} if environment.lineage else set()
     for line in metadata.requires("grifo") or ():
         requirement, extra = line.partition(";")[0], re.search(r"extra == ['\"](\w+)", line)
         if (extra and extra[1]) in extras:

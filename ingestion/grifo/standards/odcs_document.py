@@ -65,7 +65,7 @@ class Block:
     def grifo_keys(self, key: str) -> dict[str, Any]:
         self.block(key).left.clear()
         found = (*self._path, key) in self._contract.yaml.lines and self._contract.yaml.typed((*self._path, key))
-        return {name: value for name, value in (found or {}).items() if name != "name"}
+        return {name: value for name, value in (found or {}).items() if name != "name" and value is not None}
 
     def block(self, key: str) -> "Block":
         return Block(self._contract, self.left.pop(key, {}), (*self._path, key), self.label)

@@ -17,6 +17,7 @@ models:
     description: One row per changed YAML key. It has authors and values, which stay out of Gold.
   - name: int_audited_batches
     description: One row per batch that has a profile, for its latest audit.
+  - {name: int_dependents, description: One row per Bronze table and dbt node that is built on it.}
   - {name: int_published_batches, description: One row per batch that is in Bronze now.}
   - name: int_config_changes
     description: One row per changed YAML key, as Gold may see it. No author, no value, and no name that looks personal.

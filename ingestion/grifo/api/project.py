@@ -225,8 +225,9 @@ class Project:
     def explain(self, finding_id: str, *, show_pii: bool = False) -> Explanation:
         from grifo.govern.evidence import find_evidence
         from grifo.govern.explain import explain
+        from grifo.transform.dependents import read_manifest
 
-        return explain(find_evidence(self.config(), finding_id), show_pii=show_pii)
+        return explain(find_evidence(self.config(), finding_id), show_pii=show_pii, manifest=read_manifest(self.root))
 
     def trace(self, target: str, *key: str) -> list[Origin]:
         """`target` is a finding, a batch, or an entity followed by the values of its primary key."""

@@ -3,6 +3,7 @@ import click
 from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import printable, report
+from grifo.transform.dependents import MANIFEST
 
 _SECTIONS = {"history": "History, up to this finding", "values": "Offending values", "next": "What to do next"}
 
@@ -14,10 +15,13 @@ _SECTIONS = {"history": "History, up to this finding", "values": "Offending valu
 @format_option
 def command(finding: str, show_pii: bool, env: str | None, output_format: str) -> None:
     """Show a finding's history, the offending values and what to do next. It reads the Bronze lakehouse."""
-    told = vars(open_project(env=env).explain(finding, show_pii=show_pii))
+    told = dict(vars(open_project(env=env).explain(finding, show_pii=show_pii)))
     if output_format != "table":
         report([told], output_format, list(told))
         return
+    unknown = f"unknown until `dbt parse` has written {MANIFEST}"
+    told["models"] = unknown if told["models"] is None else ", ".join(told["models"])
+    told["exposures"] = ", ".join(told["exposures"] or ())
     for name, value in told.items():
         if value and name not in _SECTIONS:
             click.echo(printable(f"{name:<13} {value}"))

@@ -89,6 +89,14 @@ def queries(built_at: datetime) -> dict[str, str]:
             from tasks where status = 'failed'
             group by entity_key, task_name, date_key, error_code, runbook_ref order by max(ended_at) desc
         """,
+        "test_failures": f"""
+            select entity_key, test_name, status, row_count, is_latest, ended_at from gold.fct_test_failures
+            where is_latest = 1 or date_key >= {since_key} order by is_latest desc, ended_at desc, test_name, entity_key
+        """,
+        "dependents": """
+            select entity_key, dependent_name, dependent_type from gold.fct_dependents
+            order by entity_key, step_count, dependent_name
+        """,
         "locks": f"""
             select entity_key, lock_key, event, is_active, run_id, event_at from gold.fct_lock_events
             where is_active = 1 or (event = 'takeover' and date_key >= {since_key}) order by event_at desc

@@ -14,6 +14,7 @@ from grifo.journal.state import Batch
 from grifo.lake.control import Row
 from grifo.ledger.catalog import public_name
 from grifo.ledger.runbooks import finding_runbook
+from grifo.transform.dependents import Manifest, exposure_names, model_names
 
 HISTORY_SHOWN = 10
 VALUES_SHOWN = 10
@@ -37,13 +38,17 @@ class Explanation:
     detail: str | None
     note: str | None
     runbook_ref: str
+    models: list[str] | None
+    exposures: list[str] | None
     history: list[Row]
     values: list[Row]
     next: list[Row]
 
 
-def explain(evidence: Evidence, *, show_pii: bool) -> Explanation:
+def explain(evidence: Evidence, *, show_pii: bool, manifest: Manifest | None) -> Explanation:
+    """With no `manifest`, the models and exposures downstream are unknown, and so None."""
     finding, batch = evidence.finding, evidence.batch
+    below = manifest.dependents(evidence.entity) if manifest else None
     is_detail_hidden = bool(finding.detail) and not show_pii and _detail_may_hold_pii(evidence)
     try:
         values, trouble = list(_values(evidence, show_pii)), None
@@ -65,6 +70,8 @@ def explain(evidence: Evidence, *, show_pii: bool) -> Explanation:
         detail=None if is_detail_hidden else finding.detail or None,
         note=trouble or ("What may be personal data is masked; --show-pii shows it." if is_masked else None),
         runbook_ref=finding_runbook(finding),
+        models=None if below is None else model_names(below),
+        exposures=None if below is None else exposure_names(below),
         history=list(_history(evidence, show_pii)),
         values=values,
         next=list(_next_steps(evidence)),

@@ -20,6 +20,7 @@ from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.load.failure import as_grifo_error
 from grifo.load.run import Run
 from grifo.operate.digest import Item, Member, digest
+from grifo.transform.dependents import exposure_names, model_names, read_manifest
 
 TIMEOUT_SECONDS = 10
 GIVE_UP_AFTER = timedelta(days=7)
@@ -74,7 +75,7 @@ def _serve(run: Run, route: AlertRoute, key: str, tasks: TaskEndings) -> None:
     news = [item for item in incidents if _is_news(item, told)]
     try:
         if items := sorted([*failures, *news], key=lambda item: -_GRAVITY[item.severity]):
-            _post(run, route, digest(route.type, run.project.environment.name, run.id, items))
+            _post(run, route, digest(route.type, run.project.environment.name, run.id, _with_dependents(run, items)))
         told.findings |= {item.id: now for item in findings}
         told.incidents |= {item.incident_id or item.id: now for item in incidents}
         told.failing_tasks |= {item.id for item in failures}
@@ -124,6 +125,20 @@ def _task_items(tasks: TaskEndings) -> Iterator[Item]:
     for name, (status, message) in tasks.items():
         if severity := {"failed": "error", "warned": "warning"}.get(status):
             yield Item(name, severity, name, "task_failed", message or "", TASK_RUNBOOK, "grifo run --resume")
+
+
+def _with_dependents(run: Run, items: list[Item]) -> list[Item]:
+    if not (manifest := read_manifest(run.project.root)):
+        return items
+    entities, named = {entity.id: entity for entity in run.project.entities}, []
+    for item in items:
+        # An incident can span entities.
+        subjects = dict.fromkeys(
+            one for one in (item.subject, *(its.subject for its in item.related)) if one in entities
+        )
+        found = list(dict.fromkeys(below for one in subjects for below in manifest.dependents(entities[one])))
+        named.append(replace(item, models=model_names(found), exposures=exposure_names(found)))
+    return named
 
 
 def _post(run: Run, route: AlertRoute, body: object) -> None:

@@ -125,4 +125,5 @@ class DbtSteps:
                 rows_processed=node.rows_affected,
                 rows_inserted=node.rows_inserted,
                 rows_updated=node.rows_updated,
+                rows_invalid=node.rows_failed,
             )

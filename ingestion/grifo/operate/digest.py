@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from grifo.core.wording import counted
+from grifo.core.wording import counted, some_of
 
 # Teams refuses about 28 KB, and Slack 50 blocks.
 MAX_CHAT_BYTES = 24_000
 MAX_CHAT_ITEMS = 20
 MAX_TEXT = 600
+MAX_NAMES = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Item:
     batch_id: str | None = None
     incident_id: str | None = None
     related: tuple[Member, ...] = ()
+    models: Sequence[str] = ()
+    exposures: Sequence[str] = ()
 
     @property
     def heading(self) -> str:
@@ -51,7 +54,11 @@ class Item:
             one.column_name or (one.type if one.subject == self.subject else one.subject) for one in self.related
         )
         related = f"\nWith {counted(len(self.related), 'more finding')}: {', '.join(places)}."[:MAX_TEXT] * bool(places)
-        return f"{self.message[:MAX_TEXT]}{related}\nRunbook {self.runbook_ref}. Next: {self.command}"
+        named = (("Models", self.models), ("Exposures", self.exposures))
+        below = "".join(
+            f"\n{what} downstream: {some_of(names, MAX_NAMES)}."[:MAX_TEXT] for what, names in named if names
+        )
+        return f"{self.message[:MAX_TEXT]}{related}{below}\nRunbook {self.runbook_ref}. Next: {self.command}"
 
 
 def digest(route_type: str, environment: str, run_id: str, items: Sequence[Item]) -> dict[str, Any]:

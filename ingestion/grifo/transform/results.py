@@ -41,6 +41,7 @@ class DbtNode:
     message: str | None
     rows_inserted: int | None = None
     rows_updated: int | None = None
+    rows_failed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ def _node(result: NodeResult, started_at: datetime, clock_offset: timedelta) -> 
         message=_node_message(result, status),
         rows_inserted=int(changes[1]) if changes else None,
         rows_updated=int(changes[2]) if changes else None,
+        rows_failed=result.failures if result.status in ("fail", "warn") else None,
     )
 
 

@@ -34,6 +34,7 @@ function entityView(scope) {
       columns: [findingColumn, outcomeColumn, foundColumn, runbookColumn],
       whenEmpty: `The audit found nothing ${scope.period}.`,
     }),
+    dependentsCard(scope),
     loadsCard(scope),
     changesCard(scope),
   ];
@@ -79,6 +80,23 @@ function columnsCard(scope) {
       timeColumn("First seen", "first_seen_at"),
     ],
     whenEmpty: "Its columns show after its first batch.",
+  });
+}
+
+function dependentsCard(scope) {
+  return tableCard({
+    title: "Downstream",
+    note: "The models and exposures that a finding here can reach, the nearest first.",
+    rows: scope.own(gold.dependents),
+    columns: [
+      column(
+        "Name",
+        (row) => row.dependent_name,
+        (row) => code(row.dependent_name),
+      ),
+      column("Type", (row) => spoken(row.dependent_type)),
+    ],
+    whenEmpty: "No dbt model reads it.",
   });
 }
 

@@ -30,6 +30,7 @@ function qualityView(scope) {
     }),
     scoreCharts(scope, quality.rows),
     quarantineCard(scope, waiting),
+    failedTestsCard(scope),
     tableCard({
       title: "Silent changes",
       note: "No rule was broken, but the values are unlike their history.",
@@ -92,6 +93,34 @@ function quarantineCard(scope, waiting) {
       runbookColumn,
     ],
     whenEmpty: `No batch was held ${scope.period}.`,
+  });
+}
+
+function failedTestsCard(scope) {
+  // A test that was deleted has no entity, and so leaves with the window.
+  const isShown = (row) => (row.is_latest && row.entity_key) || scope.hasDay(dayOf(row.ended_at));
+  const standing = (row) =>
+    !row.is_latest ? ["info", "Earlier run"] : row.status === "warned" ? ["warning", "Warns"] : ["error", "Fails"];
+  return tableCard({
+    title: "Failed dbt tests",
+    note: "Those whose last run failed, then earlier failures. A test that reads several entities shows under each.",
+    rows: scope.own(gold.test_failures).filter(isShown),
+    columns: [
+      column(
+        "Test",
+        (row) => row.test_name,
+        (row) => code(row.test_name),
+      ),
+      entityColumn,
+      column(
+        "Status",
+        (row) => standing(row)[1],
+        (row) => badge(...standing(row)),
+      ),
+      numberColumn("Failing rows", (row) => row.row_count),
+      timeColumn("Ran", "ended_at"),
+    ],
+    whenEmpty: `No dbt test failed ${scope.period}.`,
   });
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Literal
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec import structs
 from grifo.audit.references import Keys
 from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity, says_pii
 from grifo.config.project import Project
+from grifo.config.references import references_of
 from grifo.core.errors import GrifoError, UsageError
 from grifo.core.wording import counted
 from grifo.govern.rejudge import Hold, rejudge
@@ -115,6 +117,17 @@ class _Planner:
                 self._compare_silver(plan, state, _last_run(state), None)
                 yield plan
 
+    @cached_property
+    def _loaded(self) -> set[str]:
+        """The referenced entities that have keys under today's names. Any other would make every row an orphan."""
+        referenced = {found.entity_id for entity in self._project.entities for found in references_of(entity)}
+        return {
+            entity.id
+            for entity in self._project.entities
+            if entity.id in referenced
+            and Journal(self._bronze, entity.bronze_schema, entity.bronze_table).state.with_status("published")
+        }
+
     def _former_journal(self, entity: Entity) -> Journal | None:
         if not (former := entity.former) or folder_of(former.id) == folder_of(entity.id):
             return None
@@ -134,7 +147,10 @@ class _Planner:
             check_is_new(self._project, self._bronze, entity, read_again)
 
     def _judge(self, plan: EntityPlan, journal: Journal, entity: Entity, today: Entity | None) -> None:
-        keys = Keys(self._bronze, self._project.entities)
+        keys = Keys(self._bronze, [other for other in self._project.entities if other.id in self._loaded])
+        for reference in references_of(entity):
+            if reference.entity_id not in (entity.id, *self._loaded):
+                plan.notes.append(f"`{reference.check}` cannot be judged until `{reference.entity_id}` has loaded.")
         found = rejudge(keys, journal, entity, today=today, count=self._batches, notify=self._notify)
         plan.batches_judged, plan.batches_held, plan.holds = found.judged, found.held, found.holds
         stored, replay = journal.state.columns, f"`grifo replay {entity.id}`"

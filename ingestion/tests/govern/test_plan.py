@@ -211,3 +211,23 @@ def test_the_journal_remembers_each_documented_contract_and_not_how_its_source_i
         again = msgspec.json.decode(contract, type=Entity)
         assert (again.columns, again.load, again.checks) == (entity.columns, entity.load, entity.checks)
         assert "${" not in contract
+
+
+def test_references_and_batch_rules_count_in_a_plan_and_in_a_dry_run(shop):
+    shop.declare("Sales_Places", name="Cities", path="cities.csv", columns=[{"name": "name"}], primary_key=["name"])
+    shop.write("cities.csv", "name\nLima\n")
+    shop.ingest()
+    rule = {"name": "small", "expression": "sum(total) < 8000"}
+    declare(shop, {"batch_rules": [rule]}, city={"references": "Sales_Places.Cities.name"})
+    holds = plan(shop, expect=3)[0]["holds"]
+    assert {hold["check"]: hold["new_batches"] for hold in holds} == {"city.references": 3, "small": 1}
+    shop.write("cities.csv", "name\nQuito\n")
+    shop.write("data/ledger_3.csv", "id,total,city,owner,email\n9,1,Quito,Quillon,quillon@example.com\n")
+    assert [row["status"] for row in shop.ingest("--dry-run")] == ["published", "published"]
+
+
+def test_a_reference_to_an_entity_that_has_not_loaded_is_not_judged(shop):
+    shop.declare("Sales_Places", name="Cities", path="cities.csv", columns=[{"name": "name"}], primary_key=["name"])
+    declare(shop, city={"references": "Sales_Places.Cities.name"})
+    orders = next(row for row in plan(shop, expect=0) if row["entity_id"] == "Sales_Shop.Orders")
+    assert any("`city.references` cannot be judged" in note for note in orders["notes"])

@@ -46,11 +46,11 @@
 
 {# Fails unless the staged rows fit the journal's counts. Returns what they will change. #}
 {% macro check_staged(build, staged, is_replaced) %}
-    {% set is_live = 'staged._is_deleted = 0' if build.has_deletions and not is_replaced else '1 = 1' %}
+    {% set is_live = '_is_deleted = 0' if build.has_deletions and not is_replaced else '1 = 1' %}
     {% set counts %}
         select
             (select count(*) from ({{ grifo.unreconciled_batches(build, staged) }}) as faults) as faults,
-            (select count(*) from {{ staged }} as staged where {{ is_live }}) as staged_rows,
+            (select count(*) from {{ staged }} as counted where {{ is_live }}) as staged_rows,
             {%- if build.has_keys_before %}
             count(*) as known_keys,
             count(case when not ({{ is_live }}) then 1 end) as deleted,

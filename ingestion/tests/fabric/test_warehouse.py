@@ -22,6 +22,8 @@ from support import REPOSITORY
 from support.dbt import new_project
 from support.fabric import fabric_tenant, notebook_machine, run_notebook
 
+pytestmark = pytest.mark.slow
+
 HASH_KEY = "a secret that only this test knows"
 NO_TESTS = ["--exclude-resource-type", "test"]
 VISITS = """
@@ -79,6 +81,9 @@ def built(tmp_path_factory):
 
         deliver("2026-01-06", visits(2, 3))
         project.write("data/visits/shorter.csv", visits(6))
+        project.write("data/refunds/wrong.csv", "refund_id\n9\n")
+        (wrong,) = project.ingest("Refunds")
+        project.grifo("retract", wrong["batch_id"], "--reason", "sent by mistake")
         project.write("data/refunds/a.csv", "refund_id\n1\n")
         (held,) = project.values("select batch_id from control.quarantine")
         project.grifo("quarantine", "release", held, "--reason", "a quiet day")
@@ -127,12 +132,14 @@ def test_two_builds_in_t_sql_give_the_tables_of_one_build_on_duckdb(built, schem
     assert any(on_fabric.values())
 
 
-def test_the_comparison_covers_a_hold_a_release_a_change_and_a_hash(built):
+def test_the_comparison_covers_a_hold_a_release_a_retraction_a_change_and_a_hash(built):
     gold = tables(built.tenant.folder / "gold_db.duckdb", "gold")
     assert [name for name, rows in gold.items() if not rows] == []
     assert {row["status"] for row in gold["fct_quarantine"]} == {"held", "released"}
     silver = tables(built.tenant.folder / "warehouse_db.duckdb", "silver")["web_site_mx__visits"]
     assert [(row["visit_id"], row["user"], len(row["email"])) for row in silver] == [(i, "ONEIL", 64) for i in "1235"]
+    refunds = tables(built.tenant.folder / "warehouse_db.duckdb", "silver")["web_site_mx__refunds"]
+    assert [row["refund_id"] for row in refunds] == ["1"]
 
 
 def test_every_node_ran_and_every_incremental_model_took_both_branches(built):

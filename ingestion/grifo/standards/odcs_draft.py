@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from itertools import chain, count
 from typing import Any
 
 from grifo.config.document import Document
@@ -43,7 +44,10 @@ def discover_contract(file: str, content: bytes) -> DraftFile:
         raise root.fault("The contract's 'schema' has no object, so there is no entity to draft. Add one.", "schema")
     config, location = _source(root, has_one_object=len(objects) == 1)
     relationships: list[tuple[Block, dict[str, Any] | None]] = []
-    entities = {block.label: _entity(block, config, location, targets, relationships) for block in objects}
+    entities = {
+        block.label: _entity(block, name, config, location, targets, relationships)
+        for block, name in zip(objects, _entity_names(objects), strict=True)
+    }
     if len(entities) < len(objects):
         raise root.fault("Two objects of 'schema' have the same name. Rename one.", "schema")
     for relationship, column in relationships:
@@ -82,15 +86,29 @@ def _source(root: Block, *, has_one_object: bool) -> tuple[dict[str, Any], str]:
     return {"source_type": "file"}, "data/{object}/*"
 
 
+def _entity_names(objects: Sequence[Block]) -> Iterator[str]:
+    """An object keeps its name where Grifo allows it. No two may give the same table."""
+    taken: set[str] = set()
+    for block in objects:
+        is_allowed = re.fullmatch(r"[A-Za-z][A-Za-z0-9_ -]{0,99}", block.label)
+        stem = block.label if is_allowed else entity_name(block.label) or "Table"
+        names = chain([stem], (f"{stem[:90]}_{number}" for number in count(2)))
+        name = next(name for name in names if snake_case(name) not in taken)
+        taken.add(snake_case(name))
+        if name != block.label:
+            block.note(f"{block.label} is drafted as {name}.")
+        yield name
+
+
 def _entity(
     block: Block,
+    name: str,
     config: dict[str, Any],
     location: str,
     targets: _Targets,
     relationships: list[tuple[Block, dict[str, Any] | None]],
 ) -> EntityDraft:
     spelling, object_id = block.text("name") or "", block.text("id")
-    name = spelling if re.fullmatch(r"[A-Za-z][A-Za-z0-9_ -]{0,99}", spelling) else entity_name(spelling) or "Table"
     properties = block.blocks("properties", named=True)
     about = {"name": name, "description": block.text("description"), "tags": tags_of(block)}
     entity = EntityDraft({key: value for key, value in about.items() if value})

@@ -175,6 +175,17 @@ def test_each_check_passes_good_rows_and_stops_bad_ones(project):
     }
 
 
+def test_objects_whose_names_grifo_cannot_take_get_others(project):
+    schema = [
+        {"name": name, "properties": [{"name": "番号"}]} for name in ("注文", "顧客", "Order Lines", "order_lines")
+    ]
+    assert (
+        "顧客 is drafted as Table_2."
+        in drafted(project, contract() | {"schema": schema, "servers": [{"type": "mysql"}]}).err
+    )
+    assert [entity.table for entity in load_project(project.root).entities] == [one["name"] for one in schema]
+
+
 def test_what_grifo_cannot_run_is_listed_and_the_rest_stays(project):
     document = contract(
         {"name": "a", "logicalType": "string", "required": True, "logicalTypeOptions": {"pattern": "^(?=a)b$"}},

@@ -60,6 +60,8 @@ def built(tmp_path_factory):
     example = (REPOSITORY / "entities/Sales_Salesforce.yml").read_text()
     project.yaml("Sales_Salesforce.yml", example.replace("path: data/", f"path: {project.root}/data/"))
     project.yaml("Web_Site_MX.yml", VISITS.replace("ROOT", str(project.root)))
+    warning = "{{ config(severity='warn') }} select visit_id from {{ ref('web_site_mx__visits') }}"
+    project.write("tests/no_visits.sql", warning)
 
     def deliver(day, rows):
         for file in REPOSITORY.glob(f"data/*/*{day}.csv"):
@@ -136,6 +138,8 @@ def test_the_comparison_covers_a_hold_a_release_a_retraction_a_change_and_a_hash
     gold = tables(built.tenant.folder / "gold_db.duckdb", "gold")
     assert [name for name, rows in gold.items() if not rows] == []
     assert {row["status"] for row in gold["fct_quarantine"]} == {"held", "released"}
+    failures = [(row["test_name"], row["entity_key"], row["row_count"]) for row in gold["fct_test_failures"]]
+    assert failures == [("no_visits", "web_site_mx.visits", "4")]
     silver = tables(built.tenant.folder / "warehouse_db.duckdb", "silver")["web_site_mx__visits"]
     assert [(row["visit_id"], row["user"], len(row["email"])) for row in silver] == [(i, "ONEIL", 64) for i in "1235"]
     refunds = tables(built.tenant.folder / "warehouse_db.duckdb", "silver")["web_site_mx__refunds"]
@@ -145,7 +149,7 @@ def test_the_comparison_covers_a_hold_a_release_a_retraction_a_change_and_a_hash
 def test_every_node_ran_and_every_incremental_model_took_both_branches(built):
     manifest = json.loads((built.project.root / "target/manifest.json").read_text())
     nodes = [node for node in manifest["nodes"].values() if node["resource_type"] != "operation"]
-    assert set(built.passed) == {"silver", "gold", *(node["name"] for node in nodes)}
+    assert set(built.passed) == {"silver", "gold", *(node["name"] for node in nodes)} - {"no_visits"}
     assert "gold_holds_no_personal_text" in {node["name"] for node in nodes}
     merged = set(re.findall(r"insert into \[\w+\]\.\[\w+\]\.\[(\w+)\]", "\n".join(built.statements)))
     incremental = {node["name"] for node in nodes if node["config"]["materialized"] == "incremental"}

@@ -20,6 +20,7 @@ from grifo.core.observer import Observer
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from grifo.api.erasing import EraseResult
     from grifo.api.runs import CloseResult, DropResult, MaintainResult, ReplayResult, RunResult
     from grifo.api.setup import Deployed, Drift, Generated
     from grifo.core.engine import Connection
@@ -167,6 +168,16 @@ class Project:
         from grifo.api import runs
 
         return runs.close_findings(self.config(), self.observer, ids, outcome=outcome, reason=_not_blank(reason))
+
+    def erase(
+        self, entity: str, column: str, values: Sequence[str], *, reason: str, dry_run: bool = False
+    ) -> EraseResult:
+        """Removes for good the rows whose `column` has one of the `values`, and keeps them out of later loads."""
+        from grifo.api.erasing import erase_everywhere
+
+        return erase_everywhere(
+            self.config(), self.observer, entity, column, values, reason=_checked(reason), dry_run=dry_run
+        )
 
     def release_lock(self, key: str, *, reason: str) -> Lease:
         """Returns the lease that was taken from its owner."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from grifo.audit.checks import BATCH_CHECKS, DELETION_CHECKS
 from grifo.audit.header import HEADER_CHECKS, new_names
 from grifo.audit.masking import value_like_names
+from grifo.audit.personal_values import impersonal_finding, impersonal_profiles, personal_columns
 from grifo.audit.shapes import measure_shapes
 from grifo.audit.shifts import HISTORY_LENGTH, expected_rows
 from grifo.audit.staging import SAMPLE, Staged
@@ -24,7 +25,9 @@ def audit(
     state, landing = journal.state, staged.landing
     history, is_deletion = accepted_history(journal, batch), batch.manifest.deletes_keys
     columns = {column.name: column for column in landing.columns}
-    seen = Observation(batch.manifest.snapshot_date, landing.counts.rows, columns, _profiles(connection, staged))
+    # The history has no values of these columns, so there is nothing to compare theirs with.
+    profiles = impersonal_profiles(_profiles(connection, staged), personal_columns(entity, columns, state.pii))
+    seen = Observation(batch.manifest.snapshot_date, landing.counts.rows, columns, profiles)
     results: list[Finding | CheckResult] = []
     findings: list[Finding] = []
     for check in DELETION_CHECKS if is_deletion else BATCH_CHECKS:
@@ -35,6 +38,8 @@ def audit(
     doubted = new_names(entity, staged, state.columns) if is_doubted else ()
     findings.sort(key=lambda finding: -STRICTNESS[finding.action])
     strictest = findings[0].action if findings else "warn"
+    pii = {finding.column or "": finding.check for finding in findings if finding.type == "pii_detected"}
+    personal = personal_columns(entity, columns, state.pii | pii)
     return Verdict(
         run_id=staged.lineage.run_id,
         batch_id=batch.id,
@@ -45,12 +50,12 @@ def audit(
         else "failed"
         if strictest == "fail" and not batch.held_at
         else "held",
-        findings=tuple(findings),
+        findings=tuple(impersonal_finding(finding, personal) for finding in findings),
         landing=landing,
-        profiles=seen.profiles,
+        profiles=impersonal_profiles(profiles, personal),
         checks=tuple(result for result in results if isinstance(result, CheckResult)),
         expected_rows=(None, None) if is_deletion else _expected_rows(entity, seen, history),
-        pii={finding.column or "": finding.check for finding in findings if finding.type == "pii_detected"},
+        pii=pii,
         value_like_names=value_like,
         doubted_names=tuple(name for name in doubted if name not in value_like),
     )

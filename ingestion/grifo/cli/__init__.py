@@ -32,6 +32,7 @@ COMMANDS = {
     "findings": "List or close findings.",
     "quarantine": "List, release, discard or recheck held batches.",
     "retract": "Take a published batch back.",
+    "erase": "Remove a person everywhere, for good.",
     "locks": "List or release locks.",
     "replay": "Rebuild a Bronze table from raw, under the current contract.",
     "drop": "Delete the data of an entity that the YAML no longer has.",

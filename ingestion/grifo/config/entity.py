@@ -56,6 +56,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
     tolerance: float = 0.0
     silver: Literal["keep", "hash", "drop"] | None = None
     clean: Clean | None = None
+    land: Literal["hash", "drop"] | None = None
 
 
 class Rule(Struct, frozen=True, omit_defaults=True):

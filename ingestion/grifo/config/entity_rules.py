@@ -30,7 +30,27 @@ def entity_faults(entity: Entity) -> Faults:
     for index, column in enumerate(entity.columns):
         for path, message in _column_faults(column):
             yield ("columns", index, *path), message
+        if column.land and (fault := _land_fault(entity, column)):
+            yield ("columns", index, "land"), fault
     yield from _rule_faults(entity)
+
+
+def _land_fault(entity: Entity, column: Column) -> str | None:
+    if entity.parent and not entity.endpoint:
+        return "The parent's list would keep these values. Remove 'land', and leave them out at the source."
+    if column.path:
+        return "The outer column would keep these values. Put 'land' on that column."
+    if entity.load.cursor and entity.bronze_name(entity.load.cursor) == column.name:
+        return "The cursor's values are needed to read on. Remove 'land'."
+    if column.land == "hash" and column.type != "string":
+        return f"A hash is text. Set the 'type' of '{column.name}' to string."
+    if column.land == "drop" and column.name in entity.primary_key:
+        return "Rows are told apart by their key. Use 'land: hash'."
+    keys = ["allowed_values", "pattern", "min_length", "max_length"]
+    keys += ["required", "min_distinct"] if column.land == "drop" else []
+    if key := next((key for key in keys if getattr(column, key)), None):
+        return f"'{key}' would judge the {'hash' if column.land == 'hash' else 'empty column'}. Remove it."
+    return None
 
 
 def _owner_faults(tags: dict[str, str]) -> Faults:

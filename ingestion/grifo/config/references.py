@@ -82,4 +82,7 @@ def _target_fault(entity: Entity, reference: Reference, by_id: dict[str, Entity]
         return f"'{reference.key}' is not among the columns of {target.id}.{hint}"
     if (target.id, key) == (entity.id, reference.column.name):
         return "A column that references itself checks nothing. Name the column that it points to."
+    lands = {reference.column.land, (target.column(key) or Column(key)).land}
+    if lands not in ({None}, {"hash"}):
+        return "'references' compares stored values. Give both columns 'land: hash', or neither a 'land'."
     return None

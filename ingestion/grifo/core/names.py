@@ -47,3 +47,8 @@ def stable_id(*parts: object) -> str:
     """An id derived from what it records. The leading letter keeps it from ever reading as a number."""
     digest = hashlib.sha256("\x1f".join(map(str, parts)).encode(errors="backslashreplace")).hexdigest()
     return "abcdef"[int(digest[:4], 16) % 6] + digest[4:19]
+
+
+def key_mark(key: str) -> str:
+    """Tells secret keys apart, and gives none away."""
+    return hashlib.sha256(f"{key}:mark".encode()).hexdigest()[:16]

@@ -9,14 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from grifo.access.secrets import resolve
 from grifo.config.entity import Entity
+from grifo.config.environment import Environment
 from grifo.config.schedule import RetryPolicy
-from grifo.core.names import stable_id
+from grifo.core.errors import GrifoError
+from grifo.core.names import key_mark, stable_id
 from grifo.extract.window import Window, window_of
 from grifo.journal.log import Journal
-from grifo.journal.records import RawFile
+from grifo.journal.records import Parsed, RawFile
 from grifo.lake.lakehouse import Lakehouse
+from grifo.lake.warehouse import warehouse_of
 from grifo.read.rows import LocalFile
 
 RAW = "Files/raw"
@@ -30,6 +35,7 @@ class Extraction:
     """
 
     root: Path
+    environment: Environment
     entity: Entity
     bronze: Lakehouse
     journal: Journal
@@ -55,20 +61,27 @@ class Extraction:
         return resolve(value, self.bronze.credential) if isinstance(value, str) else value
 
     def store_raw(self, file: Path, origin: str, source_key: str, sha256: str | None = None) -> RawFile:
-        """Moves `file` out of the scratch folder. Its hash is in its key, so a retry leaves no second copy."""
-        sha256 = sha256 or file_sha256(file)
-        name = re.sub(r"[^A-Za-z0-9._-]", "_", origin.rpartition("/")[2])[-120:]
-        table = f"{self.entity.bronze_schema}/{self.entity.bronze_table}"
-        key = f"{RAW}/{table}/{self.started_at:%Y/%m/%d}/{sha256[:16]}_{name}"
-        size = file.stat().st_size
-        self.bronze.move_in(key, file)
-        return RawFile(origin, key, source_key, sha256, size)
+        """Screens `file`, and moves what may be kept of it out of the scratch folder."""
+        (screened,) = self.screened([LocalFile(file, origin)])
+        return self._store(screened, source_key, sha256 or file_sha256(file), size=file.stat().st_size)
+
+    def screened(self, files: Sequence[LocalFile], *, has_only_keys: bool = False) -> Sequence[LocalFile]:
+        """The files without erased people, and with each column's `land` applied."""
+        self._check_hashed_as_before()
+        if not self.journal.state.erasures and not any(column.land for column in self.entity.columns):
+            return files
+        # Imported here, so that a run with nothing new loads no reader.
+        from grifo.extract.marks import marks_of
+        from grifo.extract.screen import screen
+
+        marks, known = marks_of(self.bronze, self.entity, self.journal, self._hash_key), self.journal.state.columns
+        return [screen(marks, file, known, self.scratch, has_only_keys=has_only_keys) for file in files]
 
     def store_answer(self, files: Sequence[LocalFile], hashes: Sequence[str]) -> tuple[RawFile, ...]:
-        """No answer to a query supersedes another, so each has a source key of its own."""
+        """`files` are screened already. No answer supersedes another, so each has a source key of its own."""
         source_key = stable_id(self.entity.id, len(self.journal.state.batches))
         return tuple(
-            self.store_raw(file.path, file.origin, source_key, sha256)
+            self._store(file, source_key, sha256, size=file.path.stat().st_size)
             for file, sha256 in zip(files, hashes, strict=True)
         )
 
@@ -77,6 +90,60 @@ class Extraction:
         key = f"{self.journal.folder}/kept/{file_sha256(file)[:32]}.parquet"
         self.bronze.move_in(key, file)
         return key
+
+    def _store(self, file: LocalFile, source_key: str, sha256: str, *, size: int) -> RawFile:
+        """Its hash is in its key, so a retry leaves no second copy."""
+        name = re.sub(r"[^A-Za-z0-9._-]", "_", file.origin.rpartition("/")[2])[-120:]
+        key, parsed = f"{raw_folder(self.entity, self.started_at)}/{sha256[:16]}_{name}", None
+        if file.is_parsed:
+            parsed = store_parsed(self.bronze, self.entity, self.started_at, file.path)
+            parsed = structs.replace(parsed, rows_left_out=file.rows_left_out, hashed=self._hashed)
+        else:
+            self.bronze.move_in(key, file.path)
+        return RawFile(file.origin, key, source_key, sha256, size, parsed)
+
+    @cached_property
+    def _hash_key(self) -> str:
+        return land_hash_key(self.root, self.environment, self.entity)
+
+    @property
+    def _hashed(self) -> dict[str, str]:
+        return {column.name: key_mark(self._hash_key) for column in self.entity.columns if column.land == "hash"}
+
+    def _check_hashed_as_before(self) -> None:
+        """Two spellings of one value would count as two values."""
+        state = self.journal.state
+        last = next((batch for batch in reversed(state.since_refresh()) if not batch.manifest.deletes_keys), None)
+        before = parsed.hashed if last and (parsed := last.manifest.files[0].parsed) else {}
+        for column in self.entity.columns if last else ():
+            is_changed = column.land != "drop" and before.get(column.name) != self._hashed.get(column.name)
+            if is_changed and column.name in state.columns:
+                raise GrifoError(
+                    f"'{column.name}' would not match its earlier values: its 'land' or the hash key has changed. "
+                    "Change it back, or read the source anew with `grifo ingest ENTITY --full-refresh`.",
+                    code="hash_changed",
+                )
+
+
+def raw_folder(entity: Entity, day: datetime) -> str:
+    return f"{RAW}/{entity.bronze_schema}/{entity.bronze_table}/{day:%Y/%m/%d}"
+
+
+def store_parsed(bronze: Lakehouse, entity: Entity, day: datetime, file: Path) -> Parsed:
+    sha256 = file_sha256(file)
+    bronze.move_in(key := f"{raw_folder(entity, day)}/{sha256[:16]}.parsed.parquet", file)
+    return Parsed(key, sha256)
+
+
+def land_hash_key(root: Path, environment: Environment, entity: Entity) -> str:
+    """The secret of `silver: hash`, so that both kinds of hash join. Empty where the entity needs none."""
+    if not any(column.land == "hash" for column in entity.columns):
+        return ""
+    warehouse = warehouse_of(root, environment)
+    if key := warehouse.hash_key():
+        return key
+    message = f"A column has 'land: hash', and there is no key. Put a long random secret in {warehouse.hash_key_place}."
+    raise GrifoError(message, code="no_hash_key")
 
 
 def file_sha256(file: Path) -> str:

@@ -36,9 +36,9 @@ def compare_keys(extraction: Extraction, keys: Files, whole_rows: Callable[[], F
     """
     scan, cache = _Scan(extraction), extraction.journal.cache
     with connect() as connection:
-        live, lost, returned = scan.compare(connection, keys)
+        live, lost, returned = scan.compare(connection, extraction.screened(keys, has_only_keys=True))
         deleted = [scan.write_lost_keys(connection)] if lost else []
-        rows = whole_rows() if returned else []
+        rows = extraction.screened(whole_rows()) if returned else []
         kept = scan.write_returned_places(connection, rows) if rows else None
     day = extraction.started_at.date()
     if deleted and (files := scan.store_if_new(deleted)):

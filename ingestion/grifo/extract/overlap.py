@@ -199,7 +199,8 @@ class _Comparison:
 
     def _add_versions(self, batch: Batch, lowest: int | None) -> None:
         manifest = batch.manifest
-        rows = self._read([LocalFile(self._local(file.key), file.origin) for file in manifest.files], self._columns)
+        files = [LocalFile(self._local(f.stored_key), f.origin, is_parsed=bool(f.parsed)) for f in manifest.files]
+        rows = self._read(files, self._columns)
         if not set(self._entity.primary_key) <= {c.name for c in rows.columns if c.is_present}:
             return
         kept = ""

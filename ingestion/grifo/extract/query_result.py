@@ -17,12 +17,14 @@ def deliver(extraction: Extraction, files: Sequence[LocalFile], *, is_empty: boo
         return
     if is_empty and entity.load.mode != "snapshot":
         return
-    new = new_rows(extraction, window, files) if window else None
-    if window and not new:
-        return
     hashes = [file_sha256(file.path) for file in files]
     last = next(reversed(extraction.journal.state.since_refresh()), None)
     if not window and last and not last.refetch and hashes == [file.sha256 for file in last.manifest.files]:
+        return
+    # The earlier answers that it is compared with were screened too.
+    files = extraction.screened(files)
+    new = new_rows(extraction, window, files) if window else None
+    if window and not new:
         return
     raw_files = extraction.store_answer(files, hashes)
     day = extraction.started_at.date()

@@ -69,7 +69,7 @@ def rejudge(
     result, stopped = Rejudged(), defaultdict[_Cause, list[tuple[Finding, bool]]](list)
     for number, batch in enumerate(recent, 1):
         notify(f"{entity.id}: judging batch {number} of {len(recent)}")
-        is_expired = any(file.key in expired for file in batch.manifest.files)
+        is_expired = any(file.stored_key in expired for file in batch.manifest.files)
         if is_expired or not (verdict := _judge(keys, journal, entity, batch)):
             result.unread += 1
             continue

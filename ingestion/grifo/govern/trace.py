@@ -141,7 +141,7 @@ def _origin(bronze: Lakehouse, entity: Entity, batch: Batch, file: RawFile) -> O
         commit_hash=batch.manifest.commit_hash,
         config_hash=batch.manifest.config_hash,
         source=file.origin,
-        raw_file=f"{bronze.location}/{file.key}",
-        sha256=file.sha256,
+        raw_file=f"{bronze.location}/{file.stored_key}",
+        sha256=(file.parsed or file).sha256,
         hash_check=hash_check,
     )

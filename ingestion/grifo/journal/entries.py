@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from grifo.core import clock
 from grifo.journal.cursor import CursorRange
-from grifo.journal.records import CheckResult, Closing, Counts, Finding, LandedColumn, Profile, RawFile
+from grifo.journal.records import CheckResult, Closing, Counts, Finding, LandedColumn, Parsed, Profile, RawFile
 
 FORMAT_VERSION = 2
 
@@ -185,6 +185,42 @@ class Retracting(_Entry, frozen=True, kw_only=True):
     refetch: bool = False
 
 
+class Mark(Struct, frozen=True, omit_defaults=True):
+    """Keyed hashes of what `columns` hold in an erased row. A person gave the values of one that `is_named`."""
+
+    columns: tuple[str, ...]
+    hashes: tuple[str, ...]
+    is_named: bool = False
+
+
+class Erasing(_Entry, frozen=True, kw_only=True):
+    """Rows with these marks are to be erased, and are never stored again. `key_mark` tells the key of the hashes."""
+
+    marks: tuple[Mark, ...]
+    key_mark: str
+    reason: str
+    actor: str
+
+
+class Replaced(_Entry, frozen=True, kw_only=True):
+    """Raw files gave way to their parsed rows. `files` are by the key under which each was stored until now."""
+
+    files: dict[str, Parsed]
+
+
+class Removing(_Entry, frozen=True, kw_only=True):
+    """Erased rows are about to leave the table. It counts only once a Committed entry names it.
+
+    `landings` are those of their batches without them.
+    """
+
+    landings: dict[str, Landing]
+
+
+class Erased(_Entry, frozen=True, kw_only=True):
+    """The lake holds no row that an erasure has marked."""
+
+
 class Refreshing(_Entry, frozen=True, kw_only=True):
     """From here on the source is read as if for the first time."""
 
@@ -226,7 +262,7 @@ class Closed(_Entry, frozen=True, kw_only=True):
 
 
 # Each announces a Delta commit.
-Intent = Publishing | Replaying | Retracting
+Intent = Publishing | Replaying | Retracting | Removing
 
 Entry = (
     Described
@@ -239,6 +275,9 @@ Entry = (
     | Resolution
     | Intent
     | Committed
+    | Erasing
+    | Replaced
+    | Erased
     | Refreshing
     | Refreshed
     | Fingerprinted

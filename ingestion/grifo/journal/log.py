@@ -4,6 +4,7 @@ Whoever writes entry N has read all before it, so two processes can never both a
 """
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 
 import msgspec
@@ -13,6 +14,7 @@ from grifo.core.names import snake_case
 from grifo.journal.entries import FORMAT_VERSION, Blank, Ended, Entry, Publishing, Purged, Verdict
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, State
+from grifo.journal.values import Values, WithValues, values_of, with_values
 from grifo.lake.lakehouse import Lakehouse
 
 JOURNALS = "Files/batches"
@@ -70,12 +72,15 @@ class Journal:
     def append(self, entry: Entry) -> int:
         """Returns the entry's position."""
         position = self.state.position + 1
-        content = msgspec.json.encode(entry)
+        content = msgspec.json.encode(with_values(entry, Values()) if isinstance(entry, WithValues) else entry)
+        if isinstance(entry, WithValues) and (values := values_of(entry)) != Values():
+            self._bronze.write(self._values_key(position, entry), msgspec.json.encode(values))
         # When storage loses its answer to a write, the client sends it again and finds the entry there.
         if (
             not self._bronze.write_once(self._key(position), content)
             and self._bronze.read(self._key(position)) != content
         ):
+            self._bronze.delete(self._values_key(position, entry))
             raise SupersededError
         self._entries[position] = entry
         self.state.apply(entry)
@@ -127,6 +132,29 @@ class Journal:
                 self._entries[position] = Blank(run_id=run_id)
                 self._bronze.write(self._key(position), msgspec.json.encode(self._entries[position]))
 
+    def rewrite_values(self, kept: Callable[[int, WithValues], Values]) -> None:
+        """Gives each entry the values that `kept` returns for it, and deletes all others. Safe to repeat.
+
+        An entry that has its values within it, as in format 1, is written anew without them.
+        """
+        wanted = set()
+        for position, entry in enumerate(self.entries(0, self.state.position), 1):
+            if not isinstance(entry, WithValues):
+                continue
+            values, stored = kept(position, entry), _decode_entry(self._bronze.read(self._key(position)) or b"")
+            is_within = isinstance(stored, WithValues) and values_of(stored) != Values()
+            if values != Values():
+                wanted.add(key := self._values_key(position, entry))
+                if is_within or values != values_of(entry):
+                    self._bronze.write(key, msgspec.json.encode(values))
+            if is_within:
+                self._bronze.write(self._key(position), msgspec.json.encode(with_values(entry, Values())))
+            self._entries[position] = with_values(entry, values)
+        for key in set(self._bronze.keys(f"{self.folder}/values")) - wanted:
+            self._bronze.delete(key)
+        if old := self._bronze.read_cached(f"{self.folder}/checkpoint-v1.json", _FormatOneCheckpoint):
+            self._bronze.write(f"{self.folder}/checkpoint-v1.json", msgspec.json.encode(old))
+
     def become_copy_of(self, other: "Journal", *, until: int) -> None:
         """Gives up its own entries. The control rows of those that it copies must have been written."""
         for key in (self._checkpoint_key, *map(self._key, range(self.state.position, 0, -1))):
@@ -158,6 +186,10 @@ class Journal:
     def _key(self, position: int) -> str:
         return f"{self.folder}/{position:08d}.json"
 
+    def _values_key(self, position: int, entry: Entry) -> str:
+        """With the run's id, since it is written before it is known who gets the position."""
+        return f"{self.folder}/values/{position:08d}-{entry.run_id}.json"
+
     def _read(self, position: int) -> Entry | None:
         if position not in self._entries:
             if (content := self._bronze.read(self._key(position))) is None:
@@ -167,9 +199,13 @@ class Journal:
                     raise GrifoError(
                         "A newer Grifo wrote this journal. Upgrade Grifo.", code="newer_format", place=self.folder
                     )
-                self._entries[position] = _decode_entry(content)
+                entry = _decode_entry(content)
             except msgspec.DecodeError:
                 raise self._damaged(position) from None
+            if isinstance(entry, WithValues) and values_of(entry) == Values():
+                values = self._bronze.read_cached(self._values_key(position, entry), Values)
+                entry = with_values(entry, values) if values else entry
+            self._entries[position] = entry
         return self._entries[position]
 
     def _damaged(self, position: int) -> GrifoError:

@@ -106,14 +106,31 @@ class Counts(Struct, frozen=True, omit_defaults=True):
     deleted: int = 0
 
 
+class Parsed(Struct, frozen=True, omit_defaults=True):
+    """The file of parsed rows that is stored in place of a raw file. `hashed` has the mark of each column's key."""
+
+    key: str
+    sha256: str
+    rows_left_out: int = 0
+    hashed: dict[str, str] = {}
+
+
 class RawFile(Struct, frozen=True, omit_defaults=True):
-    """`origin` is the source's own path. A later file with the same `source_key` supersedes this one."""
+    """`origin` is the source's own path. A later file with the same `source_key` supersedes this one.
+
+    `key`, `sha256` and `size` stand for the file as it came, even if only its `parsed` rows are stored.
+    """
 
     origin: str
     key: str
     source_key: str
     sha256: str
     size: int
+    parsed: Parsed | None = None
+
+    @property
+    def stored_key(self) -> str:
+        return (self.parsed or self).key
 
     @property
     def is_known_by_name(self) -> bool:

@@ -1,4 +1,4 @@
-"""What a sample of a column looks like. It can hold values, so it stays in the journal."""
+"""What a sample of a column looks like. It can hold values, so it stays beside the journal's entries."""
 
 from msgspec import Struct
 

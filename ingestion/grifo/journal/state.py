@@ -14,6 +14,8 @@ from grifo.journal.entries import (
     Description,
     Ended,
     Entry,
+    Erased,
+    Erasing,
     Fingerprinted,
     Intent,
     Landing,
@@ -23,14 +25,16 @@ from grifo.journal.entries import (
     Purged,
     Refreshed,
     Refreshing,
+    Removing,
     Renamed,
+    Replaced,
     Replaying,
     Resolution,
     Retracting,
     Verdict,
 )
 from grifo.journal.open_findings import OpenFinding, closed_by, opened_by
-from grifo.journal.records import Closing, LandedColumn, RawFile
+from grifo.journal.records import Closing, LandedColumn, Parsed, RawFile
 
 BatchStatus = Literal["extracted", "approved", "held", "failed", "published", "discarded", "retracted"]
 
@@ -57,6 +61,7 @@ class Batch(Struct):
     doubted_names: tuple[str, ...] = ()
     retractions: list[int] = []
     closings: dict[str, Closing] = {}
+    rows_erased: int = 0
 
     @property
     def id(self) -> str:
@@ -85,6 +90,13 @@ class Refresh(Struct):
     after: int
     batch_ids: list[str] = []
     is_open: bool = True
+
+
+class OpenErasure(Struct):
+    """The positions of the Erasing entries that are not yet carried out, and the rows that have left Bronze so far."""
+
+    entries: list[int] = []
+    rows: int = 0
 
 
 class State(Struct):
@@ -116,6 +128,8 @@ class State(Struct):
     open_findings: dict[str, OpenFinding] = {}
     # The columns whose long text was told, each with the batch that told it.
     long_text: dict[str, str] = {}
+    erasures: list[int] = []
+    erasing: OpenErasure | None = None
 
     def with_status(self, *statuses: BatchStatus) -> list[Batch]:
         return [batch for batch in self.batches.values() if batch.status in statuses]
@@ -170,8 +184,16 @@ class State(Struct):
             case Publishing() | Replaying():
                 self.intents[self.position] = entry
                 self._mask(entry.value_like_names)
-            case Retracting():
+            case Retracting() | Removing():
                 self.intents[self.position] = entry
+            case Erasing():
+                self.erasures.append(self.position)
+                self.erasing = self.erasing or OpenErasure()
+                self.erasing.entries.append(self.position)
+            case Replaced():
+                self._replace(entry.files)
+            case Erased():
+                self.erasing = None
             case Refreshing():
                 self.refreshes.append(Refresh(after=len(self.batches)))
             case Refreshed():
@@ -201,6 +223,11 @@ class State(Struct):
             refresh.batch_ids.append(manifest.batch_id)
             # One answer to a query is the whole source. Files come in many batches.
             refresh.is_open = manifest.files[0].is_known_by_name
+
+    def _replace(self, parsed: dict[str, Parsed]) -> None:
+        for batch in self.batches.values():
+            files = (structs.replace(f, parsed=parsed.get(f.stored_key, f.parsed)) for f in batch.manifest.files)
+            batch.manifest = structs.replace(batch.manifest, files=tuple(files))
 
     def _set_refetch(self, batch: Batch, refetch: bool) -> None:
         batch.refetch = refetch
@@ -259,6 +286,9 @@ class State(Struct):
             for batch_id, landing in intent.landings.items():
                 self.batches[batch_id].landing = landing
             return
+        if isinstance(intent, Removing):
+            self._remove(intent)
+            return
         if isinstance(intent, Retracting):
             self._retract(intent, position=entry.intent)
             return
@@ -271,6 +301,15 @@ class State(Struct):
         is_newest = batch.seq > self.columns_batch_seq
         self.columns = merge_columns(self.columns, intent.landing.columns, is_newest=is_newest)
         self.columns_batch_seq = max(batch.seq, self.columns_batch_seq)
+
+    def _remove(self, intent: Removing) -> None:
+        assert self.erasing
+        for batch_id, landing in intent.landings.items():
+            batch = self.batches[batch_id]
+            rows = batch.landing.counts.rows - landing.counts.rows
+            batch.landing = landing
+            batch.rows_erased += rows
+            self.erasing.rows += rows
 
     def _retract(self, intent: Retracting, position: int) -> None:
         batch = self.batches[intent.batch_id]

@@ -51,8 +51,8 @@ def vacuum(lakehouse: Lakehouse, schema: str, name: str, table: DeltaTable, *, a
     return len(unused)
 
 
-def trim_log(lakehouse: Lakehouse, schema: str, name: str, table: DeltaTable) -> None:
-    """Deletes, oldest first, all that comes before the newest checkpoint that is past its time."""
+def trim_log(lakehouse: Lakehouse, schema: str, name: str, table: DeltaTable, *, keeps_history: bool = True) -> None:
+    """Deletes, oldest first, all that comes before the newest checkpoint that is past its time, or else the newest."""
     with lakehouse.flushing(schema, name):
         table.create_checkpoint()
     log = f"{table_key(schema, name)}/{LOG}"
@@ -60,7 +60,7 @@ def trim_log(lakehouse: Lakehouse, schema: str, name: str, table: DeltaTable) ->
     versions = {path: int(path[:20]) for path in listing if re.match(r"\d{20}\.", path)}
     cutoff = time.time() - LOG_DAYS * 86_400
     old = (path for path in versions if path.endswith(".checkpoint.parquet") and listing[path].modified < cutoff)
-    first_kept = max(map(versions.__getitem__, old), default=0)
+    first_kept = max(map(versions.__getitem__, old), default=0) if keeps_history else table.version()
     for path in sorted(path for path, version in versions.items() if version < first_kept):
         lakehouse.delete(log + path)
 

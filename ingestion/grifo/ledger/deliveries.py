@@ -31,7 +31,8 @@ def _standings(state: State) -> Iterator[Row]:
         batch, mode = published.batch, state.description.load_mode
         # Each snapshot changes the status of the one before it, and Silver expects that.
         is_expected = mode == "snapshot" and published.status in ("current", "fallback", "superseded")
-        lasting = (batch.id, batch.publish_seq, published.file_number, published.batch_order)
+        lasting: tuple[object, ...] = (batch.id, batch.publish_seq, published.file_number, published.batch_order)
+        lasting += (batch.rows_erased,) if batch.rows_erased else ()
         fingerprint = stable_id(*lasting, is_expected or published.status, state.generation)
         yield {
             "run_id": batch.published_by,

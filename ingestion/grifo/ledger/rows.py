@@ -14,6 +14,9 @@ from grifo.journal.entries import (
     Described,
     Ended,
     Entry,
+    Erased,
+    Erasing,
+    Manifest,
     Notice,
     Publishing,
     Refreshing,
@@ -26,7 +29,7 @@ from grifo.journal.entries import (
 from grifo.journal.log import Journal, folder_of
 from grifo.journal.open_findings import closed_by, finding_id, opened_by
 from grifo.journal.records import Counts
-from grifo.journal.state import Batch, State
+from grifo.journal.state import Batch, OpenErasure, State
 from grifo.ledger.catalog import Row, column_rows, entity_row, public_name
 from grifo.ledger.deliveries import DELIVERIES, delivery_rows
 from grifo.ledger.findings import finding_row
@@ -89,7 +92,7 @@ class _Ledger:
 
     def advance(self, entry: Entry) -> TableRows:
         state = self._state
-        described_before = state.description
+        described_before, erasing = state.description, state.erasing
         intent = state.intents[entry.intent] if isinstance(entry, Committed) else None
         if isinstance(entry, Ended) and not entry.renamed_to:
             for held in state.with_status("held"):
@@ -114,6 +117,12 @@ class _Ledger:
                 yield from self._verdict(entry, state.batches[entry.batch_id])
             case Resolution():
                 yield self._quarantine(entry, state.batches[entry.batch_id], entry.decision, entry.reason, entry.actor)
+            case Manifest() if rows := sum(file.parsed.rows_left_out for file in entry.files if file.parsed):
+                screened = state.batches[entry.batch_id]
+                reason = "An erased person was delivered again."
+                yield self._correction(entry, "screen", reason=reason, actor="Grifo", rows=rows, batch=screened)
+            case Erased() if erasing:
+                yield from self._erasures(entry, erasing)
             case Refreshing():
                 rows = sum(file.rows for file in published_files(state) if file.status == "current")
                 yield self._correction(entry, "full_refresh", reason=entry.reason, actor=entry.actor, rows=rows)
@@ -225,6 +234,15 @@ class _Ledger:
     ) -> tuple[str, Row]:
         event = {"action": action, "reason": reason, "actor": actor, "event_at": entry.at, "row_count": rows}
         return "control.corrections", self._record(entry, batch, action, batch and batch.id) | event
+
+    def _erasures(self, entry: Erased, erasure: OpenErasure) -> TableRows:
+        """A command that was killed and run again has one row. Of several that end at once, the first has the count."""
+        asked = (begun for begun in map(self._journal.entry, erasure.entries) if isinstance(begun, Erasing))
+        for number, (reason, actor) in enumerate(dict.fromkeys((begun.reason, begun.actor) for begun in asked)):
+            table, row = self._correction(
+                entry, "erase", reason=reason, actor=actor, rows=0 if number else erasure.rows
+            )
+            yield table, row | self._record(entry, None, "erase", number)
 
     def _rename(self, entry: Described, actor: str, previous_id: str) -> TableRows:
         """One row for the entity, and one for each held batch, by which Gold knows whose it now is."""

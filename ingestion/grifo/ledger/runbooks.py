@@ -23,6 +23,7 @@ _BY_ERROR_CODE = {
     "needs_replay": "OPS-REPLAY-01",
     "empty_source": "OPS-REFRESH-01",
     "not_published": "DQ-RETRACT-01",
+    **dict.fromkeys(("land_column_missing", "hash_changed", "no_hash_key"), "GOV-ERASE-01"),
     "locked": "OPS-LOCK-01",
     "superseded": "OPS-LOCK-01",
 }

@@ -101,6 +101,10 @@ def _attempt(
 
 def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Outcome]:
     session.check_table()
+    if session.state.erasing:
+        from grifo.load.erase import finish_erasure
+
+        finish_erasure(session)
     if session.entity.parent and parent_retractions(session.bronze, session.entity):
         # Imported here, as `land` is.
         from grifo.load.retract import follow_parent
@@ -172,6 +176,7 @@ def _deliveries(run: Run, session: Session, backfill: Backfill | None) -> Iterat
     session.observer.step(f"{session.entity.id}: looking for new data")
     extraction = Extraction(
         root=session.project.root,
+        environment=session.project.environment,
         entity=session.entity,
         bronze=session.bronze,
         journal=session.journal,

@@ -8,7 +8,9 @@ from grifo.core.errors import GrifoError
 from grifo.journal.records import Finding
 from grifo.journal.state import Batch
 
-Status = Literal["published", "quarantined", "failed", "skipped", "no_change", "discarded", "replayed", "retracted"]
+Status = Literal[
+    "published", "quarantined", "failed", "skipped", "no_change", "discarded", "replayed", "retracted", "erased"
+]
 
 _WORST_FIRST: tuple[Status, ...] = (
     "failed",
@@ -16,6 +18,7 @@ _WORST_FIRST: tuple[Status, ...] = (
     "published",
     "replayed",
     "retracted",
+    "erased",
     "discarded",
     "skipped",
 )

@@ -44,7 +44,7 @@ def raw_rows(
     folder = Path(tempfile.mkdtemp(dir=scratch))
     files: list[LocalFile] = []
     try:
-        files += [LocalFile(local_raw(bronze, file, folder, verify=verify), file.origin) for file in manifest.files]
+        files += [local_raw(bronze, file, folder, verify=verify) for file in manifest.files]
         with connect() as connection:
             if manifest.deletes_keys:
                 rows = read_deleted_keys(connection, entity, files[0].path, known)
@@ -60,14 +60,14 @@ def raw_rows(
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def local_raw(bronze: Lakehouse, file: RawFile, folder: Path, *, verify: bool = True) -> Path:
-    place = f"{bronze.location}/{file.key}"
+def local_raw(bronze: Lakehouse, file: RawFile, folder: Path, *, verify: bool = True) -> LocalFile:
+    place = f"{bronze.location}/{file.stored_key}"
     try:
-        path = bronze.local_copy(file.key, folder)
+        path = bronze.local_copy(file.stored_key, folder)
     except FileNotFoundError:
         message = "The raw file is gone, by 'raw_retention' or by hand. Restore it from a backup."
         raise GrifoError(message, code="raw_missing", place=place) from None
-    if verify and file_sha256(path) != file.sha256:
+    if verify and file_sha256(path) != (file.parsed or file).sha256:
         message = "The raw file no longer has the hash that it was stored with. Restore it from a backup."
         raise GrifoError(message, code="raw_changed", place=place)
-    return path
+    return LocalFile(path, file.origin, is_parsed=bool(file.parsed))

@@ -116,7 +116,8 @@ def purge(bronze: Lakehouse, journal: Journal, run_id: str) -> None:
 def stored_keys(state: State) -> set[str]:
     """They keep their places through a rename, so they need not be in the entity's own folders."""
     manifests = [batch.manifest for batch in state.batches.values()]
-    return {file.key for one in manifests for file in one.files} | {one.kept_rows for one in manifests if one.kept_rows}
+    raw = {file.stored_key for one in manifests for file in one.files}
+    return raw | {one.kept_rows for one in manifests if one.kept_rows}
 
 
 def unfinished_rename(old_id: str, new_id: str) -> GrifoError:

@@ -41,7 +41,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         generation = max(session.state.generation, run.control_check.ahead.get(entity.id, 0)) + 1
         # Rows whose raw has expired are taken from the table's own files.
         expired = expired_raw(session.bronze, session.journal)
-        carried = {batch.id for batch in batches if any(file.key in expired for file in batch.manifest.files)}
+        carried = {batch.id for batch in batches if any(file.stored_key in expired for file in batch.manifest.files)}
         stored = StoredRows(session) if carried else None
         published = session.journal.published_columns()
         known = _widened_columns(session, [batch for batch in batches if batch.id not in carried], published)
@@ -51,7 +51,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         staged, masked = [], list[str]()
 
         def reading(batch: Batch) -> AbstractContextManager[tuple[Connection, Rows, Path]]:
-            named = _as_they_were(known | columns, published[batch.id])
+            named = as_they_were(known | columns, published[batch.id])
             if stored and batch.id in carried:
                 return stored.of(batch, named)
             return raw_rows(session.bronze, entity, batch.manifest, named, session.scratch)
@@ -92,7 +92,7 @@ def rewrite_lock(run: Run, entity: Entity) -> AbstractContextManager[None]:
     return locks.rewrite_lock(run.lake.bronze, entity.id, run.id)
 
 
-def _as_they_were(known: dict[str, LandedColumn], published: tuple[LandedColumn, ...]) -> dict[str, LandedColumn]:
+def as_they_were(known: dict[str, LandedColumn], published: tuple[LandedColumn, ...]) -> dict[str, LandedColumn]:
     """So that a batch's values go to the same columns again, and its dates and numbers are read the same way."""
     return known | {
         then.name: structs.replace(now, source_name=then.source_name, convention=then.convention or now.convention)
@@ -108,7 +108,7 @@ def _widened_columns(
     bronze, entity = session.bronze, session.entity
     seen: dict[str, list[LandedColumn]] = defaultdict(list)
     for batch in batches:
-        names = names_only(_as_they_were(session.state.columns, published[batch.id]))
+        names = names_only(as_they_were(session.state.columns, published[batch.id]))
         with raw_rows(bronze, entity, batch.manifest, names, session.scratch, verify=False) as (_, rows, _):
             for column in rows.columns:
                 if column.is_present:

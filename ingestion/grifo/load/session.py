@@ -8,6 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from msgspec import structs
+
 from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError
@@ -66,6 +68,9 @@ class Session:
 
     def notice(self, topic: Literal["load_failed", "freshness_breach"], finding: Finding | None) -> dict[str, Finding]:
         """Raises a finding about the entity once for as long as it stands, or ends it. Returns it by its id."""
+        if finding and any(column.land for column in self.entity.columns):
+            # A source's error can quote a row that was not screened yet.
+            finding = structs.replace(finding, detail="")
         standing = self.journal.entry(self.state.notices[topic]) if topic in self.state.notices else None
         entry = standing if isinstance(standing, Notice) else Notice(run_id=self.run_id, topic=topic)
         if (entry.finding and entry.finding.check) != (finding and finding.check):

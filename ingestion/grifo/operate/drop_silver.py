@@ -1,4 +1,4 @@
-"""Takes a removed entity's Silver tables out of the warehouse. dbt never drops the table of a model that is gone."""
+"""Takes an entity's Silver tables out of the warehouse for good. dbt never drops the table of a model that is gone."""
 
 from grifo.config.entity import Entity, Source
 from grifo.lake.warehouse import stored_tables, unless_empty
@@ -12,8 +12,10 @@ def drop_silver(run: Run, entity: Entity) -> list[str]:
     """Also those under its earlier names, unless the YAML has given one to another entity. Returns their names."""
     former_ids = journal_of(run.lake.bronze, entity).state.former_ids
     former = [Entity(name, Source(file)) for file, _, name in (old.partition(".") for old in former_ids)]
-    in_use = {name for declared in run.project.entities for name in model_names(declared)}
+    in_use = {name for declared in run.project.entities if declared.id != entity.id for name in model_names(declared)}
     names = {name for one in (entity, *former) for name in model_names(one)} - in_use
+    # A build that failed can have left its new rows beside the table.
+    names |= {f"{name}__staged" for name in names}
     with unless_empty(), dbt_turn(run.project, run.id, run.observer.step) as warehouse:
         with warehouse.open_silver() as query:
             tables = sorted(

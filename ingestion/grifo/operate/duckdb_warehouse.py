@@ -1,6 +1,8 @@
 """A warehouse that is a DuckDB file. dbt reaches it, and the lake, through transform/lake_plugin.py."""
 
+import glob
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -57,10 +59,17 @@ class DuckDbWarehouse:
     open_silver = open_gold
 
     def drop_tables(self, tables: Iterable[tuple[str, str]]) -> None:
+        """The file is written anew, since its free blocks keep what was dropped or deleted, now or earlier."""
+        copy = self.file.with_name(f"{self.file.name}.anew")
+        for left in self.file.parent.glob(f"{glob.escape(copy.name)}*"):
+            left.unlink()
         with open_database() as connection:
             connection.execute(f"attach {literal(self.file)} as warehouse (type duckdb)")
             for schema, name in tables:
                 connection.execute(f"drop table warehouse.{identifier(schema)}.{identifier(name)}")
+            connection.execute(f"attach {literal(copy)} as anew (type duckdb); copy from database warehouse to anew")
+        shutil.copymode(self.file, copy)
+        copy.replace(self.file)
 
     def checks(self, project: Project) -> Iterable[Check]:
         return ()

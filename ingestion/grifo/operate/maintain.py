@@ -134,7 +134,7 @@ def _tend_raw(run: Run, entity: Entity, upkeep: Upkeep, verify: bool) -> None:
             bronze.delete(key)
             upkeep.raw_expired += 1
         expired |= due
-    files = {file.key: file for batch in journal.state.batches.values() for file in batch.manifest.files}
+    files = {file.stored_key: file for batch in journal.state.batches.values() for file in batch.manifest.files}
     faults = []
     if verify:
         journal.entries(0, journal.state.position)
@@ -157,5 +157,5 @@ def _past_retention(journal: Journal, retention: timedelta, *, keeps_newest: boo
         for batch in (batches[:-1] if keeps_newest else batches)
         if batch.status in ("published", "discarded", "retracted") and batch.manifest.at < cutoff
     }
-    needed = {file.key for batch in batches if batch.id not in old for file in batch.manifest.files}
-    return {file.key for batch in batches for file in batch.manifest.files} - needed
+    needed = {file.stored_key for batch in batches if batch.id not in old for file in batch.manifest.files}
+    return {file.stored_key for batch in batches for file in batch.manifest.files} - needed

@@ -1,7 +1,7 @@
 """What reading a batch gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from grifo.journal.records import Finding, LandedColumn
@@ -14,10 +14,15 @@ ROWS_TO_MISS_A_KEY = 100
 
 @dataclass(frozen=True)
 class LocalFile:
-    """A raw file on this machine. `origin` is its name at the source, for messages and for its ending."""
+    """A raw file on this machine. `origin` is its name at the source, for messages and for its ending.
+
+    One that `is_parsed` has the rows of the source's file, less `rows_left_out`, as read/parsed.py writes them.
+    """
 
     path: Path
     origin: str
+    is_parsed: bool = field(default=False, kw_only=True)
+    rows_left_out: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,9 @@ def test_a_muted_column_is_silent_and_its_neighbours_are_not(found):
 def test_values_stay_in_the_journal(loaded, found):
     messages = " ".join(finding["message"] for findings in found.values() for finding in findings)
     assert not any(value in messages for value in ("active", "enabled", "disabled"))
-    journal = "".join(file.read_text() for file in loaded.root.glob("lake/bronze/Files/batches/shop_relabelled/*/0*"))
+    journal = "".join(
+        file.read_text() for file in loaded.root.glob("lake/bronze/Files/batches/shop_relabelled/*/values/*")
+    )
     assert "Gone: 'active', 'inactive'. New: 'enabled', 'disabled'." in journal
 
 

@@ -9,6 +9,7 @@ from faults import damage
 from faults.gold import assert_equal_to_a_full_refresh
 from faults.kills import kill_dbt, kill_discard, kill_ingest, kill_release, kill_replay, kill_retract
 from faults.mirror import Mirror, kill_full_refresh, kill_scan
+from faults.register import Register, kill_drop, kill_erase, kill_rename
 from faults.shop import Shop
 from support.workspace import Workspace
 
@@ -59,7 +60,15 @@ def kill_mirror(_, chance):
     return step and command.__name__.replace("kill_", "kill of ")
 
 
-FAULTS = {kill: 6, kill_mirror: 2, cut_power: 3, harm_file: 6, roll_back: 2, fail_storage: 4}
+def kill_register(_, chance):
+    """In a project of its own, since it changes the YAML and takes rows out of their batches."""
+    command, most = chance.choice([(kill_erase, 34), (kill_erase, 34), (kill_rename, 60), (kill_drop, 26)])
+    with tempfile.TemporaryDirectory() as folder:
+        step = command(Register(Workspace(folder)), chance.randint(1, most))
+    return step and command.__name__.replace("kill_", "kill of ")
+
+
+FAULTS = {kill: 6, kill_mirror: 2, kill_register: 3, cut_power: 3, harm_file: 6, roll_back: 2, fail_storage: 4}
 
 
 def play(faults, seed, dbt_kills=0):

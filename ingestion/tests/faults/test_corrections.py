@@ -1,14 +1,16 @@
-"""Retractions, full refreshes and scans for deletions, killed or raced. test_kills.py kills a retraction."""
+"""Each kind of correction, killed or raced. test_kills.py kills a retraction."""
 
 import pytest
 
 from faults.mirror import REFRESH, Mirror, kill_full_refresh, kill_scan
+from faults.register import Register, kill_drop, kill_erase, kill_rename
 from faults.shop import Shop
 from faults.victim import Victim
 from grifo.lake.damage import whole_table
 from grifo.lake.delta import ConflictError
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.upkeep import compact
+from support.searching import places_holding
 from support.table import standings
 
 TAKE_OVER = ("locks", "release", "Sales_Shop.Orders", "--reason", "It hangs.")
@@ -84,3 +86,45 @@ def test_a_scan_that_lost_its_lock_cannot_delete_a_key_that_is_back(project, pau
     project.ingest()
     assert scan.wake() == 0
     mirror.check()
+
+
+@pytest.mark.slow
+def test_a_killed_erasure_rename_or_drop_is_finished(project):
+    register = Register(project)
+    for step in ("erasing", "values", "raw", "replaced", "removing", "delta commit", "deleted", "erased"):
+        assert kill_erase(register, step) == step
+    for step in ("ended", "copy", "deleted"):
+        assert kill_rename(register, step) == step
+    for step in ("ended", "deleted", "blank"):
+        assert kill_drop(register, step) == step
+
+
+@pytest.mark.slow
+def test_an_erasure_and_a_load_that_race_leave_no_trace(project, pause):
+    register = Register(project)
+    take_over = ("locks", "release", f"Sales_Shop.{register.name}", "--reason", "It hangs.")
+    register.deliver()
+    project.ingest()
+
+    # The load has stored the person's file, and then its data file, when it loses its lock.
+    for step in ("raw", "data file"):
+        person = register.deliver()
+        load = pause(project, "ingest", register.name, at=step)
+        assert project.grifo(*register.erase_command(person), expect=None).status not in (0, 3)
+        project.grifo(*take_over)
+        project.grifo(*register.erase_command(person))
+        load.wake()
+        project.ingest()
+        register.people.remove(person)
+        assert not places_holding(project.root / "lake", person)
+        register.check()
+
+    person = register.deliver()
+    project.ingest()
+    erasure = pause(project, *register.erase_command(person), at="replaced")
+    register.deliver(person)
+    assert {row["status"] for row in project.ingest(expect=None)} == {"skipped"}
+    assert erasure.wake() == 0
+    project.ingest()
+    register.forget(person)
+    register.check()

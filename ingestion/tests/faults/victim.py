@@ -26,6 +26,8 @@ _OBJECTS = {
     "Tables/": "data file",
     "Files/locks/": "lock",
     "checkpoint": "checkpoint",
+    "/values/": "values",
+    "erasure.key": "key",
     "Files/batches/": "blank",
 }
 
@@ -38,6 +40,7 @@ _STEPS = [
     (Lakehouse, "move_in", _object),
     (Lakehouse, "write", _object),
     (Lakehouse, "write_once", lambda _, key, *__: "lock" if "Files/locks/" in key else None),
+    (Lakehouse, "delete", lambda _, key: None if "Files/locks/" in key else "deleted"),
     (Lakehouse, "copy", lambda *_: "copy"),
     (Journal, "append", lambda _, entry: type(entry).__name__.lower()),
     (deltalake.DeltaTable, "create", lambda *_: "create table"),

@@ -76,6 +76,7 @@ def play_corrections(project):
     project.grifo("quarantine", "release", held["batch_id"], "--reason", "They were purged.")
     project.grifo("retract", held["batch_id"], "--reason", "They were not.")
     project.ingest("Sales_Erp", "--full-refresh")
+    project.grifo("erase", "Sales_Erp", "--where", "id=3", "--reason", "She asked.")
 
 
 def test_every_query_finds_its_incident(project, dbt_calls):
@@ -96,7 +97,7 @@ def test_a_runbook_has_every_section(ref):
 def test_every_finding_and_failure_has_a_page_and_a_row_in_gold():
     named = {finding_runbook(Finding(kind, "", "")) for kind in get_args(FindingType)}
     named |= {TASK_RUNBOOK, *map(error_runbook, ("locked", "needs_replay", "table_damaged", "renamed")), "CFG-SYNC-01"}
-    named |= set(map(error_runbook, ("empty_source", "not_published")))
+    named |= set(map(error_runbook, ("empty_source", "not_published", "hash_changed")))
     named.add(finding_runbook(Finding("volume_out_of_range", "deleted_share", "")))
     seed = next((REPOSITORY / "seeds").glob("*runbook*.csv")).read_text()
     assert named == set(RUNBOOKS) == set(re.findall(r"^[A-Z]+-[A-Z]+-\d+", seed, re.MULTILINE))

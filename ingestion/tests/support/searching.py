@@ -1,12 +1,22 @@
 """Looks for a planted text in everything under a folder."""
 
+import gzip
+import zipfile
+
 import pyarrow.parquet as pq
 
 
 def places_holding(folder, text):
-    """Parquet is unpacked first, since compression would hide the text."""
+    """In any case. Files are unpacked first, since compression would hide the text."""
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return [file for file in files if text.lower().encode() in (bytes(file) + _content(file)).lower()]
 
-    def content(file):
-        return str(pq.read_table(file).to_pydict()).encode() if file.suffix == ".parquet" else file.read_bytes()
 
-    return [file for file in folder.rglob("*") if file.is_file() and text.encode() in bytes(file) + content(file)]
+def _content(file):
+    content = file.read_bytes()
+    if content.startswith(b"PAR1"):
+        return content + str(pq.read_table(file, partitioning=None).to_pydict()).encode()
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            return b"".join(map(archive.read, archive.namelist()))
+    return gzip.decompress(content) if file.suffix == ".gz" else content

@@ -3,7 +3,7 @@
 import itertools
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, timezone
 from random import Random
 from typing import ClassVar, NamedTuple
@@ -67,13 +67,28 @@ class Feed:
     chance: Random
     serials: itertools.count
     batches: list = field(default_factory=list)
+    # The first part of each key that was erased. The entity's name changes, and its source's does not.
+    erased: set = field(default_factory=set)
+    earlier_names: list = field(default_factory=list)
+
+    @property
+    def entity(self):
+        return f"{self.name}_as{len(self.earlier_names)}" if self.earlier_names else self.name
+
+    @property
+    def names(self):
+        return {"name": self.entity} | ({"renamed_from": self.earlier_names[-1]} if self.earlier_names else {})
 
     @property
     def model(self):
-        return f"{self.FILE.lower()}__{self.name}"
+        return f"{self.FILE.lower()}__{self.entity}"
 
     def published(self):
-        return [file for batch in self.batches if batch.is_published for file in batch.files]
+        files = (file for batch in self.batches if batch.is_published for file in batch.files)
+        return [replace(file, rows=self.not_erased(file.rows)) for file in files]
+
+    def not_erased(self, rows):
+        return [row for row in rows if row.key[0] not in self.erased]
 
     def new_serial(self):
         return next(self.serials) * self.chance.choice([1, 1, 1, -1])
@@ -92,7 +107,7 @@ class FileFeed(Feed):
 
     def declaration(self):
         return {
-            "name": self.name,
+            **self.names,
             "path": f"data/{self.name}/*.csv",
             "load": {"mode": self.mode},
             "batch": self.batch,
@@ -169,7 +184,7 @@ class TableFeed(Feed):
     def declaration(self):
         _, declared, lookback = CURSORS[self.cursor]
         return {
-            "name": self.name,
+            **self.names,
             "table": self.name,
             "load": {"mode": "delta", "cursor": "changed", "lookback": lookback},
             "primary_key": ["k1", "k2"],

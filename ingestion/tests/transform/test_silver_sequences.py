@@ -47,7 +47,7 @@ def declare(project, feeds):
 
 
 def load(project, feeds, chance):
-    delivered = {f"{feed.FILE}.{feed.name}": (feed, feed.deliver()) for feed in feeds}
+    delivered = {f"{feed.FILE}.{feed.entity}": (feed, feed.deliver()) for feed in feeds}
     # The machine's clock is sometimes far ahead.
     with clock.simulated(START + timedelta(days=chance.choice([0, 0, 400]))):
         outcomes = project.ingest(expect=None)
@@ -58,7 +58,7 @@ def load(project, feeds, chance):
         if outcome["batch_id"]:
             feed.batches.append(Batch(outcome["batch_id"], files, outcome["status"] == "published"))
         else:
-            assert not any(file.rows for file in files), outcome
+            assert not any(feed.not_erased(file.rows) for file in files), outcome
 
 
 def release_some_holds(project, feeds, chance):
@@ -70,12 +70,27 @@ def release_some_holds(project, feeds, chance):
 
 def retract_some_batches(project, feeds, chance):
     """Each then stands as a held one does, and may be released."""
-    project.grifo("maintain", chance.choice(feeds).name)
+    project.grifo("maintain", chance.choice(feeds).entity)
     for feed in chance.sample(feeds, 3):
         if published := [batch for batch in feed.batches if batch.is_published]:
             batch = chance.choice(published[-3:])
             project.grifo("retract", batch.id, "--reason", "It is wrong")
             batch.is_published = False
+
+
+def erase_someone(project, feed, chance):
+    """The sources go on delivering the person."""
+    feed.erased.add(person := chance.choice(["a", "b"]))
+    project.grifo("erase", feed.entity, "--where", f"k1={person}", "--reason", "It was requested")
+
+
+def rename_one_and_drop_one(project, feeds, chance):
+    renamed, dropped = chance.sample(feeds, 2)
+    renamed.earlier_names.append(renamed.entity)
+    feeds.remove(dropped)
+    declare(project, feeds)
+    project.grifo("drop", dropped.entity, "--reason", "Nobody reads it")
+    return dropped
 
 
 @pytest.mark.parametrize(("engine", "seed"), [("duckdb", 1), ("duckdb", 2), ("fabric", 3)])
@@ -88,11 +103,16 @@ def test_silver_equals_the_reference_and_a_full_refresh(tmp_path, engine, seed):
         merged = set()
         for number in range(BUILDS):
             release_some_holds(project, feeds, chance)
+            if number == 2:
+                dropped = rename_one_and_drop_one(project, feeds, chance)
+                assert dropped.model not in silver.tables()
             for _ in range(chance.randint(1, 2)):
                 load(project, feeds, chance)
             if number:
                 retract_some_batches(project, feeds, chance)
-                project.grifo("replay", chance.choice(feeds).name)
+                project.grifo("replay", chance.choice(feeds).entity)
+            if number in (1, 3):
+                erase_someone(project, chance.choice(feeds), chance)
             merged |= silver.merged(silver.build("run"))
             for feed in feeds:
                 found = [sorted(silver.values(f"{feed.model}{ending}", "serial")) for ending in ("", "__rejects")]

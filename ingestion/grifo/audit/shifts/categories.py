@@ -121,7 +121,8 @@ def _has_categories(column: Column) -> bool:
     if column.usual_type == "date" or column.is_constant:
         return False
     if column.usual_type == "number":
-        return column.has_few_values and not column.is_counter
+        # No values are kept of a column while it counts as PII.
+        return column.has_few_values and not column.is_counter and all(shape.top for shape in column.recent)
     # In a batch of a few rows every value is listed, whatever the column.
     return any(
         sum(rows for rows in shape.top.values() if rows > 2) >= shape.sampled / 20 for shape in column.recent[-2:]

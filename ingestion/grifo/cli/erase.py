@@ -1,0 +1,60 @@
+from typing import BinaryIO
+
+import click
+
+from grifo.cli.options import env_option, format_option, reason_option
+from grifo.cli.output import report, say
+from grifo.cli.progress import watched
+from grifo.core.errors import UsageError
+
+
+@click.command("erase", context_settings={"allow_extra_args": True})
+@click.argument("entity")
+@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Whose rows. Repeat it for more values.")
+@click.option(
+    "--where-file", type=click.File("rb"), help="A file with one COLUMN=VALUE on each line; - is standard input."
+)
+@reason_option
+@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@env_option
+@format_option
+def command(
+    entity: str,
+    where: tuple[str, ...],
+    where_file: BinaryIO | None,
+    reason: str,
+    dry_run: bool,
+    env: str | None,
+    output_format: str,
+) -> None:
+    """Remove a person for good from an entity and its children: raw files, Bronze, the journal and Silver.
+
+    Their rows are dropped from later deliveries too. It cannot be undone, so try --dry-run first.
+    """
+    # Click's own message would repeat the words, which are part of a value.
+    if click.get_current_context().args:
+        raise UsageError("The command has words that belong to no option. Put a value with spaces in quotes.")
+    column, values = _one_column([*where, *(_lines(where_file) if where_file else ())])
+    with watched(env) as project:
+        result = project.erase(entity, column, values, reason=reason, dry_run=dry_run)
+    say(*result.remarks, "Nothing was changed. This would be removed:" * dry_run)
+    report(result.removed, output_format, ("entity_id", "place", "files", "rows"))
+    say("Not reached:", *(f"- {line}" for line in result.not_reached))
+
+
+def _lines(file: BinaryIO) -> list[str]:
+    content = file.read()
+    try:
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("The file is not UTF-8 text. Save it as UTF-8.", place="--where-file") from None
+    return [line for line in text.splitlines() if line.strip()]
+
+
+def _one_column(conditions: list[str]) -> tuple[str, list[str]]:
+    parts = [condition.partition("=") for condition in conditions]
+    if not parts or not all(equals for _, equals, _ in parts):
+        raise UsageError("Say whose rows to erase with --where COLUMN=VALUE, or with such lines in --where-file.")
+    if len({column.strip() for column, _, _ in parts}) > 1:
+        raise UsageError("An erasure takes values of one column, which tells a person. Run it once for each column.")
+    return parts[0][0].strip(), [value for _, _, value in parts]

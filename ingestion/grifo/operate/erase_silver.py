@@ -1,0 +1,21 @@
+"""Builds Silver anew after an erasure, in a warehouse that keeps no trace of the old tables."""
+
+from collections.abc import Sequence
+
+from grifo.config.entity import Entity
+from grifo.load.run import Run
+from grifo.operate.dbt_steps import built_in_turn
+from grifo.operate.drop_silver import drop_silver
+from grifo.transform.silver_files import model_names
+
+
+def renew_silver(run: Run, entities: Sequence[Entity]) -> list[tuple[str, str]]:
+    """Returns each table that was dropped, with its entity's id. A build that fails leaves none, and so no person."""
+    dropped = [(entity.id, table) for entity in entities for table in drop_silver(run, entity)]
+    built = {table.rpartition(".")[2] for _, table in dropped}
+    if models := [name for entity in entities for name in model_names(entity) if name in built]:
+        selection = ["--select", " ".join(models), "--resource-type", "model"]
+        with built_in_turn(run.project, selection, run.id, run.observer.step, reads_bronze=True) as ran:
+            if not ran.succeeded:
+                run.remarks.append(f"Silver was dropped, and `grifo run` must build it again. {ran.message}")
+    return dropped

@@ -55,12 +55,13 @@ def _known_files(journal: Journal) -> Iterator[_Known]:
         for index, file in enumerate(batch.manifest.files):
             name = batch.name_of(file)
             stamp, sha256 = journal.cache.stamps.get(name, ("", ""))
+            had_erased_rows = bool(file.parsed and (file.parsed.rows_left_out or batch.rows_erased))
             yield _Known(
                 name=name,
                 sha256=file.sha256,
                 stamp=stamp if sha256 == file.sha256 else f"{file.size}:",
                 day=batch.manifest.snapshot_date,
-                has_rows=any(batch.landing.file_rows[index : index + 1]),
+                has_rows=any(batch.landing.file_rows[index : index + 1]) or had_erased_rows,
             )
 
 

@@ -163,7 +163,8 @@ class Journal:
             # A manifest names a file of kept rows by its whole key, so that stays where it is.
             if not key.startswith((f"{other.folder}/kept/", f"{other.folder}/checkpoint")):
                 self._bronze.copy(key, self.folder + key.removeprefix(other.folder))
-        self._entries, self.state, self.cache, self._is_saved = {}, State(), Cache(), False
+        # Without the stamps, a source file that is renamed now would pass for a second delivery.
+        self._entries, self.state, self.cache, self._is_saved = {}, State(), Cache(dict(other.cache.stamps)), False
         self._read_on()
         self.save_checkpoint()
 

@@ -257,3 +257,12 @@ def test_silver_and_gold_follow_a_rename_and_a_drop(tmp_path):
     assert project.values("select count(*) from silver.support_help__tickets") == [0]
     assert project.values("select action from gold.fct_corrections order by event_at") == ["rename", "drop"]
     assert project.tuples(waiting) == [("Support_Help.Tickets", "discarded")]
+
+
+def test_a_file_that_is_renamed_together_with_its_entity_keeps_its_rows(project):
+    project.declare()
+    file = project.write("data/a.csv", "id\n1\n2\n")
+    project.ingest()
+    project.declare(name="Sales", renamed_from="Orders")
+    file.rename(file.with_name("kept.csv"))
+    assert [row["status"] for row in project.ingest()] == ["no_change"]

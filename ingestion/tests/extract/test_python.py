@@ -126,7 +126,7 @@ def test_a_failure_stops_its_entity_alone_and_its_text_stays_in_the_journal(proj
     assert outcomes.pop("Shop")["rows_landed"] == 1
     assert [name for name, row in outcomes.items() if faults[name][1] not in row["message"] or row["batch_id"]] == []
     assert "zebra" not in ran.out + ran.err
-    assert {file.parent.parent.name for file in places_holding(project.root, "zebra")} == {"shop_raises"}
+    assert {file.parents[2].name for file in places_holding(project.root, "zebra")} == {"shop_raises"}
     assert places_holding(project.root, "planted") == []
     (finding,) = project.values("select finding_id from control.findings where entity_id like '%Raises%'")
     assert "ValueError: zebra ***" in project.grifo("explain", finding, "--show-pii").out

@@ -46,7 +46,7 @@ def receipt(ran):
 
 
 def traces(project):
-    return [str(file.relative_to(project.root)) for file in places_holding(project.root / "lake", MARKER)]
+    return places_holding(project.root / "lake", MARKER, any_case=True)
 
 
 def ids(project, table="sales_shop.orders"):

@@ -6,10 +6,11 @@ import zipfile
 import pyarrow.parquet as pq
 
 
-def places_holding(folder, text):
-    """In any case. Files are unpacked first, since compression would hide the text."""
+def places_holding(folder, text, *, any_case=False):
+    """Files are unpacked first, since compression would hide the text."""
     files = (file for file in folder.rglob("*") if file.is_file())
-    return [file for file in files if text.lower().encode() in (bytes(file) + _content(file)).lower()]
+    folded = bytes.lower if any_case else bytes
+    return [file for file in files if folded(text.encode()) in folded(bytes(file) + _content(file))]
 
 
 def _content(file):

@@ -32,7 +32,7 @@ models:
       +tags: [grifo]
       +contract: {enforced: true}
       +incremental_strategy: replace_rows
-      +on_schema_change: fail
+      +on_schema_change: append_new_columns
 
 seeds:
   grifo:

@@ -32,7 +32,7 @@ where copy_number = 1
     A watermark alone would lose rows, because a commit, or Fabric's sync of it, can arrive after a later one.
 #}
 {% macro is_new(rows, key) -%}
-    {%- if is_incremental() -%}
+    {%- if grifo.adds_to_built() -%}
     (
         {{ rows }}.load_date_utc > (select max(built.load_date_utc) from {{ this }} as built)
         or not exists (
@@ -44,6 +44,16 @@ where copy_number = 1
     1 = 1
     {%- endif -%}
 {%- endmacro %}
+
+
+{# As `is_incremental`, but false for a fact that an upgrade gave a new column: all its rows are then replaced. #}
+{% macro adds_to_built() %}
+    {% if not is_incremental() %}
+        {{ return(false) }}
+    {% endif %}
+    {% set built = adapter.get_columns_in_relation(this) | map(attribute='name') | list %}
+    {{ return(model.columns | reject('in', built) | list == []) }}
+{% endmacro %}
 
 
 {# The incremental strategy `replace_rows`: dbt's delete+insert, in one transaction on Fabric too. #}

@@ -55,6 +55,9 @@ models:
       - {name: sensitivity, <<: *name, description: The nearest security.sensitivity tag.}
       - {name: data_owner, <<: *name, description: The nearest governance.data_owner tag.}
       - {name: is_pii, <<: *flag, description: "Tagged as PII, or detected and not yet tagged."}
+      - name: pii_status
+        <<: *code
+        description: tagged or suspected for PII that the lake holds, whether or not it is still delivered; else null.
       - {name: is_classified, <<: *flag, description: Whether it counts as classified in the coverage.}
       - {name: is_present, <<: *flag, description: Whether the source still delivers it.}
       - {name: is_declared, <<: *flag, description: Whether the contract names it.}
@@ -91,23 +94,36 @@ models:
       - {name: country_name, <<: *code, description: The English name.}
 
   - name: dim_dates
-    description: One row per day in UTC, in whole years up to the current one.
+    description: The day on which a run or a commit did something. One row per day in UTC, in whole years up to this one.
     columns:
-      - name: date_key
+      - &date_key
+        name: date_key
         data_type: integer
         config: {meta: {kind: key}}
         constraints: [{type: not_null}]
         description: The day as the number YYYYMMDD.
         data_tests: *unique
       - {name: date_day, <<: *date, description: The day.}
-      - {name: week_start_date, <<: *date, description: The Monday of its week.}
-      - {name: year_number, <<: *date_part, description: The year.}
-      - {name: quarter_number, <<: *date_part, description: "The quarter, from 1 to 4."}
-      - {name: month_number, <<: *date_part, description: "The month, from 1 to 12."}
+      - {name: run_day, <<: *date, description: "The same day, named apart from the data's day."}
+      - &week {name: week_start_date, <<: *date, description: The Monday of its week.}
+      - &year {name: year_number, <<: *date_part, description: The year.}
+      - &quarter {name: quarter_number, <<: *date_part, description: "The quarter, from 1 to 4."}
+      - &month {name: month_number, <<: *date_part, description: "The month, from 1 to 12."}
       - {name: month_name, <<: *code, description: Jan to Dec.}
-      - {name: weekday_number, <<: *date_part, description: From 1 for Monday to 7.}
+      - &weekday {name: weekday_number, <<: *date_part, description: From 1 for Monday to 7.}
       - {name: weekday_name, <<: *code, description: Mon to Sun.}
       - {name: is_weekend, <<: *flag, description: Saturday or Sunday.}
+
+  - name: dim_data_dates
+    description: The day that a batch's data is of, which is its snapshot date. It has the days of dim_dates.
+    columns:
+      - *date_key
+      - {name: data_day, <<: *date, description: The day.}
+      - *week
+      - *year
+      - *quarter
+      - *month
+      - *weekday
 
   - name: dim_runbooks
     description: One row per runbook.

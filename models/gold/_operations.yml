@@ -31,7 +31,9 @@ models:
     description: One row per attempt to load an entity or a batch. A held batch gets a second row when it is released.
     data_tests:
       - grifo.relationships_hold:
-          {<<: *whole_table, name: fct_loads_relationships, arguments: {dimensions: *star_and_runbooks}}
+          <<: *whole_table
+          name: fct_loads_relationships
+          arguments: {dimensions: {<<: *star_and_runbooks, data_date_key: dim_data_dates.date_key}}
     columns:
       - {name: load_id, <<: *required_key, description: The attempt., data_tests: *unique}
       - *entity_key
@@ -59,6 +61,7 @@ models:
       - *ended_at
       - *duration_ms
       - *load_date_utc
+      - {<<: *date_key, name: data_date_key, description: The snapshot date.}
 
   - name: fct_tasks
     description: One row per attempt at anything but a load, such as a task, a dbt model or test, or a replay.
@@ -142,7 +145,7 @@ models:
     columns:
       - {<<: *entity_key, constraints: [{type: not_null}], data_tests: *unique}
       - *country_key
-      - {name: last_status, <<: *code, description: How its latest load that was not skipped ended.}
+      - {name: last_status, <<: *code, description: "failed while a failure stands, else how its latest load ended."}
       - {name: last_attempt_at, <<: *time, description: When that was.}
       - {name: last_loaded_at, <<: *time, description: When a batch was last published.}
       - {name: due_at, <<: *time, description: When its freshness runs out; null if it declares none.}

@@ -19,6 +19,8 @@ anchors:
   - &load_date_utc {name: load_date_utc, <<: *time, description: "When its source row was written: the watermark."}
   - &star {entity_key: dim_entities, country_key: dim_countries, date_key: dim_dates}
   - &star_and_runbooks {<<: *star, runbook_ref: dim_runbooks}
+  - &star_of_data {<<: *star, date_key: dim_data_dates, run_date_key: dim_dates.date_key}
+  - &run_date_key {<<: *date_key, name: run_date_key, description: The day of the run that recorded it.}
   - &whole_table {config: {tags: [whole_table]}}
   - &unique [{unique: *whole_table}]
 
@@ -27,7 +29,9 @@ models:
     description: One row per finding or quarantine event. A row is never updated.
     data_tests:
       - grifo.relationships_hold:
-          {<<: *whole_table, name: fct_findings_relationships, arguments: {dimensions: *star_and_runbooks}}
+          <<: *whole_table
+          name: fct_findings_relationships
+          arguments: {dimensions: {<<: *star_of_data, runbook_ref: dim_runbooks}}
     columns:
       - {name: finding_id, <<: *required_key, description: The finding or event., data_tests: *unique}
       - *entity_key
@@ -56,6 +60,7 @@ models:
       - {name: cause_finding_id, <<: *key, description: "For an event, the finding that held the batch."}
       - {name: found_at, <<: *time, description: When it happened.}
       - *load_date_utc
+      - *run_date_key
 
   - name: fct_quality_metrics
     description: >-
@@ -65,7 +70,7 @@ models:
       - grifo.unique_key:
           {<<: *whole_table, name: fct_quality_metrics_grain, arguments: {columns: [batch_id, column_name]}}
       - grifo.relationships_hold:
-          {<<: *whole_table, name: fct_quality_metrics_relationships, arguments: {dimensions: *star}}
+          {<<: *whole_table, name: fct_quality_metrics_relationships, arguments: {dimensions: *star_of_data}}
     columns:
       - *entity_key
       - *country_key
@@ -89,17 +94,21 @@ models:
       - {name: validity, <<: *ratio, description: valid_count / row_count.}
       - {name: audited_at, <<: *time, description: When the batch was audited.}
       - *load_date_utc
+      - *run_date_key
 
   - name: fct_quarantine
     description: One row per batch that was ever held, with what became of it.
     data_tests:
       - grifo.relationships_hold:
-          {<<: *whole_table, name: fct_quarantine_relationships, arguments: {dimensions: *star_and_runbooks}}
+          <<: *whole_table
+          name: fct_quarantine_relationships
+          arguments: {dimensions: {<<: *star_and_runbooks, data_date_key: dim_data_dates.date_key}}
     columns:
       - {name: batch_id, <<: *required_key, description: The batch., data_tests: *unique}
       - *entity_key
       - *country_key
       - {<<: *date_key, description: The day it was held.}
+      - {<<: *date_key, name: data_date_key, description: The snapshot date.}
       - *run_id
       - *snapshot_date
       - {name: status, <<: *code, description: "held, released or discarded."}

@@ -35,7 +35,7 @@ models:
       - {name: active_lock_count, <<: *count, description: "1 if a lease on it had not ended, else 0."}
 
   - name: fct_config_effects
-    description: One row per commit and entity whose YAML it changed, with the batches of the week on either side.
+    description: One row per commit and entity whose YAML it changed, with a week of batches that ran it and a week that did not.
     data_tests:
       - grifo.unique_key:
           {<<: *whole_table, name: fct_config_effects_grain, arguments: {columns: [commit_hash, entity_key]}}
@@ -48,9 +48,10 @@ models:
       - {name: commit_hash, <<: *required_key, description: The commit.}
       - {name: finding_id, <<: *key, description: The finding that the commit says it answers.}
       - {name: committed_at, <<: *time, description: When it was committed.}
-      - {name: batch_count_before, <<: *count, description: Batches first tried in the seven days before.}
+      - {name: first_run_at, <<: *time, description: When a load first ran it; null while none has.}
+      - {name: batch_count_before, <<: *count, description: Batches that ran without it in the seven days before that.}
       - {name: held_count_before, <<: *count, description: Those that were held.}
       - {name: flagged_count_before, <<: *count, description: Those with any finding.}
-      - {name: batch_count_after, <<: *count, description: Batches first tried in the seven days after.}
+      - {name: batch_count_after, <<: *count, description: Batches that ran it in the first seven days.}
       - {name: held_count_after, <<: *count, description: Those that were held.}
       - {name: flagged_count_after, <<: *count, description: Those with any finding.}

@@ -6,8 +6,9 @@
     'stg_control__quarantine': ['event_at', 'snapshot_date'],
     'stg_control__scheduler_locks': ['event_at'],
     'stg_control__corrections': ['event_at'],
-    'stg_control__column_profiles': ['snapshot_date'],
+    'stg_control__column_profiles': ['snapshot_date', 'audited_at'],
     'stg_catalog__columns': ['valid_from'],
+    'stg_catalog__entities': ['valid_from'],
     'stg_catalog__yaml_changes': ['committed_at'],
 } %}
 {%- set year_end = "cast(concat(year(" ~ grifo.now() ~ "), '-12-31') as date)" %}
@@ -59,6 +60,7 @@ dates as (
     select
         {{ grifo.date_key('date_day') }} as date_key,
         date_day,
+        date_day as run_day,
         {{ dbt.dateadd('day', '-days_since_monday', 'date_day') | trim }} as week_start_date,
         year(date_day) as year_number,
         ceiling(month(date_day) / 3.0) as quarter_number,

@@ -12,6 +12,7 @@ loads as (
     select
         attempts.entity_key,
         max(case when attempts.recency = 1 then attempts.status end) as last_status,
+        max(case when attempts.recency = 1 then attempts.batch_id end) as last_batch_id,
         max(attempts.ended_at) as last_attempt_at,
         max(case when attempts.status = 'published' and in_bronze.batch_id is not null then attempts.ended_at end)
             as last_loaded_at,
@@ -57,7 +58,12 @@ joined as (
     select
         entities.entity_key,
         entities.country_key,
-        loads.last_status,
+        case
+            when entities.entity_key in (select failed.entity_key from {{ ref('int_standing_failures') }} as failed)
+                then 'failed'
+            when discards.batch_id is not null then 'discarded'
+            else loads.last_status
+        end as last_status,
         loads.last_attempt_at,
         loads.last_loaded_at,
         {{ dbt.dateadd(
@@ -71,6 +77,8 @@ joined as (
         coalesce(catalogued.pii_count, 0) as pii_count
     from {{ ref('dim_entities') }} as entities
     left join loads on entities.entity_key = loads.entity_key
+    left join {{ ref('stg_control__quarantine') }} as discards
+        on loads.last_batch_id = discards.batch_id and discards.status = 'discarded'
     left join drift on entities.entity_key = drift.entity_key
     left join holds on entities.entity_key = holds.entity_key
     left join catalogued on entities.entity_key = catalogued.entity_key

@@ -59,7 +59,8 @@ with events as (
 findings as (
     select
         events.*,
-        {{ grifo.star_keys('events.entity_id', 'coalesce(events.snapshot_date, events.found_at)') }}
+        {{ grifo.star_keys('events.entity_id', 'coalesce(events.snapshot_date, events.found_at)') }},
+        {{ grifo.date_key('events.found_at') }} as run_date_key
     from events
     where {{ grifo.is_new('events', 'finding_id') }}
 )

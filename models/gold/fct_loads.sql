@@ -11,7 +11,8 @@ with attempts as (
 loads as (
     select
         attempts.*,
-        {{ grifo.star_keys('attempts.entity_id', 'attempts.started_at') }}
+        {{ grifo.star_keys('attempts.entity_id', 'attempts.started_at') }},
+        {{ grifo.date_key('attempts.snapshot_date') }} as data_date_key
     from attempts
     where {{ grifo.is_new('attempts', 'load_id') }}
 )

@@ -2,7 +2,7 @@
 {{ config(materialized='incremental', unique_key='batch_id') }}
 
 with
-{% if is_incremental() %}
+{% if grifo.adds_to_built() %}
     built as (
         select
             batch_id,
@@ -18,7 +18,7 @@ with
 batches as (
     select audited.*
     from {{ ref('int_audited_batches') }} as audited
-    {% if is_incremental() %}
+    {% if grifo.adds_to_built() %}
         -- Past the watermark; or behind it, but late, audited again or released since.
         where
             audited.load_date_utc > (select max(built.load_date_utc) from built)
@@ -50,6 +50,7 @@ counts as (
 metrics as (
     select
         {{ grifo.star_keys('entity_id', 'snapshot_date') }},
+        {{ grifo.date_key('audited_at') }} as run_date_key,
         run_id,
         batch_id,
         snapshot_date,

@@ -31,6 +31,7 @@ held_batches as (
     select
         holds.batch_id,
         {{ grifo.star_keys('coalesce(renames.entity_id, holds.entity_id)', 'holds.event_at') }},
+        {{ grifo.date_key('holds.snapshot_date') }} as data_date_key,
         holds.run_id,
         holds.snapshot_date,
         coalesce(resolutions.status, 'held') as status,

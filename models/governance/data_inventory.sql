@@ -6,7 +6,7 @@ with held_columns as (
         sum({{ grifo.flag('is_present = 1') }}) as column_count,
         sum({{ grifo.flag('is_present = 1 and is_classified = 1') }}) as classified_count,
         {{ dbt.listagg(
-            'case when is_pii = 1 then cast(column_name as ' ~ dbt.type_string() ~ ') end', "', '",
+            'case when pii_status is not null then cast(column_name as ' ~ dbt.type_string() ~ ') end', "', '",
             'order by column_name'
         ) | trim }} as pii_columns
     from {{ ref('dim_columns') }}

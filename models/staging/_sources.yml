@@ -271,7 +271,7 @@ sources:
     - {name: format_version, description: 'The format of the row, now 1'}
     - {name: load_date_utc, description: When the row was written}
   - name: columns
-    description: One row for each version of a column. A held batch changes nothing here.
+    description: One row for each version of a column. A held batch adds only the columns that seem to hold PII.
     columns:
     - {name: record_id, description: Derives from what the row records}
     - {name: run_id, description: The run}

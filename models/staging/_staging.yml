@@ -4,6 +4,7 @@ models:
   - {name: stg_control__pipeline_log, description: One row per run and YAML file.}
   - {name: stg_control__activity_log, description: One row per attempt at a batch or a task.}
   - {name: stg_control__findings, description: One row per finding.}
+  - {name: stg_control__finding_states, description: One row per opening or closing of a finding.}
   - {name: stg_control__quarantine, description: "One row per hold, release or discard."}
   - {name: stg_control__corrections, description: One row per correction.}
   - {name: stg_control__scheduler_locks, description: "One row per acquire, release or takeover of a lock."}
@@ -19,5 +20,7 @@ models:
     description: One row per batch that has a profile, for its latest audit.
   - {name: int_dependents, description: One row per Bronze table and dbt node that is built on it.}
   - {name: int_published_batches, description: One row per batch that is in Bronze now.}
+  - {name: int_standing_failures, description: One row per failed load that nothing has mended since.}
+  - {name: int_failing_tasks, description: One row per task or dbt node that is failing now.}
   - name: int_config_changes
     description: One row per changed YAML key, as Gold may see it. No author, no value, and no name that looks personal.

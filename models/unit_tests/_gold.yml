@@ -86,12 +86,14 @@ unit_tests:
           fresh,drifted,breaking
           fresh,shifted,silent
       - {input: ref('fct_quarantine'), rows: []}
+      - {input: ref('stg_control__quarantine'), rows: []}
+      - {input: ref('int_standing_failures'), rows: [{entity_key: fresh}]}
       - {input: ref('dim_columns'), rows: []}
     expect:
       format: csv
       rows: |
         entity_key,is_late,last_status,stability_score
-        fresh,0,published,0.5
+        fresh,0,failed,0.5
         held,1,quarantined,1
         never_loaded,1,,
         no_contract,0,,

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from grifo.load.held import HeldBatch
     from grifo.operate.doctor import Diagnosis
     from grifo.operate.graph import Step
-    from grifo.operate.status import EntityStatus
+    from grifo.operate.status import AttentionItem, EntityStatus
     from grifo.standards.odcs_export import ExportedContract
 
 RECENT_BATCHES = 10
@@ -203,6 +203,13 @@ class Project:
 
         config = self.config()
         return list(entity_statuses(config, config.select(selectors)))
+
+    def attention(self, *selectors: str) -> list[AttentionItem]:
+        """What needed a person when Gold was last built. Raises GrifoError if Gold cannot be read."""
+        from grifo.operate.status import attention_items
+
+        config = self.config()
+        return attention_items(config, config.select(selectors) if selectors else None)
 
     def held(self, *selectors: str) -> list[HeldBatch]:
         """Oldest first."""

@@ -18,7 +18,15 @@ def pii_findings(subject: Subject) -> Iterator[Finding]:
     raised = {name for name in state.pii if check.action == "warn" or name in state.columns}
     settled = raised | {column.name for column in entity.columns if CLASSIFICATION_TAG in column.tags}
     untagged = [column for name, column in subject.seen.columns.items() if column.is_present and name not in settled]
-    for name, kind in detect_pii(subject.connection, SAMPLE, untagged, entity.name).items() if untagged else ():
+    detected = detect_pii(subject.connection, SAMPLE, untagged, entity.name) if untagged else {}
+    # Some personal data, such as a salary, is known only by the tag of its former name.
+    former_names = {one.column: one.previous_column for one in subject.findings if one.previous_column}
+    renamed = {
+        column.name: "renamed_pii_column"
+        for column in untagged
+        if (former := former_names.get(column.name)) and says_pii(entity.tags_of(former))
+    }
+    for name, kind in (renamed | detected).items():
         message = (
             f"This untagged column seems to hold personal data ({kind.replace('_', ' ')}). It is treated as PII until "
             f"the YAML gives it a {CLASSIFICATION_TAG} tag."

@@ -45,35 +45,85 @@ Findings:
   Drift events:
     description: Additive, breaking and silent changes in what a source delivers.
     dax: CALCULATE([Finding count], KEEPFILTERS('Findings'[drift_class] IN {"additive", "breaking", "silent"}))
+
+FreshnessBreaches:
   SLA breaches:
     description: Times that an entity went without new data for longer than its freshness.
-    dax: CALCULATE([Finding count], KEEPFILTERS('Findings'[finding_type] = "freshness_breach"))
+    dax: COUNTROWS('FreshnessBreaches')
+
+Attention:
+  Needs attention:
+    description: Things that needed a person when Gold was built, whatever dates are chosen.
+    dax: COUNTROWS('Attention')
+
+FindingStatus:
+  Open findings:
+    description: Findings that wait for an answer, whatever dates are chosen.
+    dax: |-
+      CALCULATE(
+          COUNTROWS('FindingStatus'),
+          KEEPFILTERS('FindingStatus'[is_open] = TRUE()),
+          REMOVEFILTERS('Dates'),
+          REMOVEFILTERS('DataDates')
+      )
+  Hours to close:
+    description: The median time from a finding to its closing.
+    dax: DIVIDE(MEDIAN('FindingStatus'[minutes_to_close]), 60)
+    format: "#,0.0"
+  False alarm share:
+    description: The share of closed findings that were closed as false alarms.
+    dax: |-
+      DIVIDE(
+          CALCULATE(COUNTROWS('FindingStatus'), KEEPFILTERS('FindingStatus'[outcome] = "false-alarm")) + 0,
+          CALCULATE(COUNTROWS('FindingStatus'), KEEPFILTERS('FindingStatus'[is_open] = FALSE()))
+      )
+    format: *percent
 
 Quarantine:
   Quarantine backlog:
     description: Batches that wait for a decision now, whatever dates are chosen.
-    dax: CALCULATE(COUNTROWS('Quarantine'), KEEPFILTERS('Quarantine'[status] = "held"), REMOVEFILTERS('Dates'))
+    dax: |-
+      CALCULATE(
+          COUNTROWS('Quarantine'),
+          KEEPFILTERS('Quarantine'[status] = "held"),
+          REMOVEFILTERS('Dates'),
+          REMOVEFILTERS('DataDates')
+      )
   Hours waiting:
     description: How long the oldest of those batches has waited.
     dax: |-
-      DIVIDE(
-          CALCULATE(MAX('Quarantine'[held_minutes]), KEEPFILTERS('Quarantine'[status] = "held"), REMOVEFILTERS('Dates')),
-          60
+      CALCULATE(
+          DIVIDE(MAX('Quarantine'[held_minutes]), 60),
+          KEEPFILTERS('Quarantine'[status] = "held"),
+          REMOVEFILTERS('Dates'),
+          REMOVEFILTERS('DataDates')
       )
     format: "#,0.0"
 
 QualityMetrics:
   Completeness score:
-    description: The share of cells that came with a value.
-    dax: DIVIDE(SUM('QualityMetrics'[filled_count]), SUM('QualityMetrics'[row_count]))
+    description: The share of published cells that came with a value.
+    dax: |-
+      CALCULATE(
+          DIVIDE(SUM('QualityMetrics'[filled_count]), SUM('QualityMetrics'[row_count])),
+          KEEPFILTERS('QualityMetrics'[is_published] = TRUE())
+      )
     format: *percent
   Validity score:
-    description: The share of cells that fit their column's type and checks.
-    dax: DIVIDE(SUM('QualityMetrics'[valid_count]), SUM('QualityMetrics'[row_count]))
+    description: The share of published cells that fit their column's type and checks.
+    dax: |-
+      CALCULATE(
+          DIVIDE(SUM('QualityMetrics'[valid_count]), SUM('QualityMetrics'[row_count])),
+          KEEPFILTERS('QualityMetrics'[is_published] = TRUE())
+      )
     format: *percent
   Uniqueness score:
-    description: The share of values that differ from the others of their batch and column.
-    dax: DIVIDE(SUM('QualityMetrics'[distinct_count]), SUM('QualityMetrics'[typed_count]))
+    description: The share of published values that differ from the others of their batch and column.
+    dax: |-
+      CALCULATE(
+          DIVIDE(SUM('QualityMetrics'[distinct_count]), SUM('QualityMetrics'[typed_count])),
+          KEEPFILTERS('QualityMetrics'[is_published] = TRUE())
+      )
     format: *percent
   Key uniqueness:
     description: The uniqueness score of the columns of primary keys.

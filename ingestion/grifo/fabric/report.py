@@ -78,7 +78,7 @@ def _visual(visual: Visual, measures: set[str]) -> Json:
     }
     written: Json = {"visualType": visual.type, "query": {"queryState": roles}}
     if visual.type == "slicer":
-        mode = "Between" if visual.fields["Values"] == ["Dates.date_day"] else "Dropdown"
+        mode = "Between" if visual.fields["Values"][0].endswith("_day") else "Dropdown"
         written["objects"] = {"data": [{"properties": {"mode": _literal(f"'{mode}'")}}]}
     if visual.title:
         title = {"show": _literal("true"), "text": _literal("'" + visual.title.replace("'", "''") + "'")}

@@ -1,10 +1,11 @@
 # A page for each audience. A field is Table.column, or Table.Measure from measures.yml.
 
 Overview: # for those who rely on the data
-  slicers: &slicers [Dates.date_day, Entities.domain, Countries.country_name, Entities.data_owner]
+  slicers: &slicers [Dates.run_day, Entities.domain, Countries.country_name, Entities.data_owner]
   cards:
+    - Attention.Needs attention
     - Loads.Success rate
-    - Findings.SLA breaches
+    - FreshnessBreaches.SLA breaches
     - Quarantine.Quarantine backlog
     - Findings.Drift events
     - Coverage.Classification coverage
@@ -12,11 +13,22 @@ Overview: # for those who rely on the data
   charts:
     - type: lineChart
       title: Success rate by day
-      fields: {Category: [Dates.date_day], Y: [Loads.Success rate]}
+      fields: {Category: [Dates.run_day], Y: [Loads.Success rate]}
     - type: clusteredBarChart
       title: Findings by country
       fields: {Category: [Countries.country_name], Y: [Findings.Finding count]}
   tables:
+    - type: tableEx
+      title: Needs attention
+      fields:
+        Values:
+          - Attention.priority
+          - Attention.summary
+          - Entities.entity_id
+          - Attention.subject
+          - Attention.clears_when
+          - Attention.next_command
+          - Attention.Needs attention
     - type: tableEx
       title: Domains
       fields:
@@ -24,7 +36,7 @@ Overview: # for those who rely on the data
           - Entities.domain
           - Loads.Success rate
           - Loads.Rows landed
-          - Findings.SLA breaches
+          - FreshnessBreaches.SLA breaches
           - QualityMetrics.Completeness score
           - QualityMetrics.Validity score
           - Coverage.Classification coverage
@@ -40,10 +52,10 @@ Operations: # for whoever is on call
   charts:
     - type: columnChart
       title: Loads by day and result
-      fields: {Category: [Dates.date_day], Series: [Loads.status], Y: [Loads.Load attempts]}
+      fields: {Category: [Dates.run_day], Series: [Loads.status], Y: [Loads.Load attempts]}
     - type: lineChart
       title: Rows landed by day
-      fields: {Category: [Dates.date_day], Y: [Loads.Rows landed]}
+      fields: {Category: [Dates.run_day], Y: [Loads.Rows landed]}
   tables:
     - type: tableEx
       title: Batches that wait for a decision
@@ -60,20 +72,23 @@ Operations: # for whoever is on call
         Values: [Entities.entity_id, Loads.started_at, Loads.error_code, Runbooks.runbook_ref, Loads.Failed loads]
 
 Quality: # for analytics engineers
-  slicers: [Dates.date_day, Entities.domain, Countries.country_name, Entities.entity_id]
+  slicers: [DataDates.data_day, Dates.run_day, Entities.domain, Countries.country_name, Entities.entity_id]
   cards:
     - QualityMetrics.Completeness score
     - QualityMetrics.Validity score
     - QualityMetrics.Key uniqueness
     - EntityStatus.Schema stability
     - Findings.Drift events
+    - FindingStatus.Open findings
+    - FindingStatus.Hours to close
+    - FindingStatus.False alarm share
   charts:
     - type: lineChart
-      title: Scores by day
-      fields: {Category: [Dates.date_day], Y: [QualityMetrics.Completeness score, QualityMetrics.Validity score]}
+      title: Scores by the data's day
+      fields: {Category: [DataDates.data_day], Y: [QualityMetrics.Completeness score, QualityMetrics.Validity score]}
     - type: columnChart
-      title: Drift by week
-      fields: {Category: [Dates.week_start_date], Series: [Findings.drift_class], Y: [Findings.Drift events]}
+      title: Drift by the data's week
+      fields: {Category: [DataDates.week_start_date], Series: [Findings.drift_class], Y: [Findings.Drift events]}
   tables:
     - type: tableEx
       title: Columns
@@ -104,7 +119,7 @@ Governance: # for data stewards
   charts:
     - type: lineChart
       title: Classification coverage by day
-      fields: {Category: [Dates.date_day], Y: [Coverage.Classification coverage]}
+      fields: {Category: [Dates.run_day], Y: [Coverage.Classification coverage]}
     - type: clusteredBarChart
       title: PII columns by owner
       fields: {Category: [Entities.data_owner], Y: [Coverage.PII columns]}

@@ -60,10 +60,10 @@ def _expressions() -> Iterator[str]:
 def _relationships(tables: list[Table]) -> Iterator[str]:
     names = {table.model: table.name for table in tables}
     for table in tables:
-        for key, dimension in table.dimensions.items():
+        for key, (dimension, column) in table.dimensions.items():
             yield f"relationship {_name(f'{table.name}_{key}')}"
             yield f"\tfromColumn: {_name(table.name)}.{_name(key)}"
-            yield f"\ttoColumn: {_name(names[dimension])}.{_name(key)}\n"
+            yield f"\ttoColumn: {_name(names[dimension])}.{_name(column)}\n"
 
 
 def _table(table: Table, measures: dict[str, Measure]) -> Iterator[str]:

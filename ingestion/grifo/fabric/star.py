@@ -32,13 +32,13 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`dimensions` has, for each key, the dbt model that it points to."""
+    """`dimensions` has, for each key, the dbt model and the column that it points to."""
 
     model: str
     relation: str
     description: str
     columns: tuple[Column, ...]
-    dimensions: dict[str, str]
+    dimensions: dict[str, tuple[str, str]]
 
     @property
     def name(self) -> str:
@@ -57,8 +57,8 @@ def read_star(root: Path) -> list[Table]:
                 raise UsageError(message, place=file.name)
     keys = {(table.model, column.name) for table in tables.values() for column in table.columns}
     for table in tables.values():
-        for key, dimension in table.dimensions.items():
-            if not {(table.model, key), (dimension, key)} <= keys:
+        for key, (dimension, column) in table.dimensions.items():
+            if not {(table.model, key), (dimension, column)} <= keys:
                 raise UsageError(f"{table.model} is related to {dimension} by '{key}'. Declare that column in both.")
     return sorted(tables.values(), key=lambda table: table.name)
 
@@ -73,11 +73,16 @@ def _tables(file: Path) -> Iterator[Table]:
                 model.get("config", {}).get("alias") or model["name"],
                 model.get("description") or "",
                 tuple(_column(column, file) for column in model["columns"]),
-                {key: name for test in held for key, name in test["arguments"]["dimensions"].items()},
+                {key: _target(key, name) for test in held for key, name in test["arguments"]["dimensions"].items()},
             )
     except (yaml.YAMLError, AttributeError, KeyError, TypeError):
         message = "Each Gold model needs a 'name', and 'columns' with a 'data_type'. `dbt parse` shows other faults."
         raise UsageError(message, place=file.name) from None
+
+
+def _target(key: str, name: str) -> tuple[str, str]:
+    dimension, _, column = name.partition(".")
+    return dimension, column or key
 
 
 def _column(column: dict[str, Any], file: Path) -> Column:

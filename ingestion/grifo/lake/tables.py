@@ -311,7 +311,7 @@ class Entities(Table, name="catalog.entities"):
 
 
 class Columns(Table, name="catalog.columns"):
-    """One row for each version of a column. A held batch changes nothing here."""
+    """One row for each version of a column. A held batch adds only the columns that seem to hold PII."""
 
     record_id: RecordId
     run_id: RunId

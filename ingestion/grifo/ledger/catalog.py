@@ -96,7 +96,7 @@ def column_rows(state: State) -> dict[tuple[str, str], Row]:
 def _column_rows(state: State) -> Iterator[Row]:
     if not (description := state.description):
         return
-    for position, name in enumerate({**state.columns, **description.columns}, 1):
+    for position, name in enumerate({**state.columns, **description.columns, **state.pii}, 1):
         landed, declared = state.columns.get(name), description.columns.get(name)
         own = declared or Declaration()
         tags = description.tags | own.tags

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from grifo.config.tasks import GOLD
+from grifo.config.tasks import BUILT_IN_STEPS, GOLD
 from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.retry import retry
@@ -40,6 +40,7 @@ class StepResult:
 
 def execute(run: Run, plan: Plan) -> list[StepResult]:
     backlog = Backlog(run.project)
+    _forget_removed_tasks(run, backlog)
     backlog.add(run.id, plan)
     run.log.expect(step.entity for step in plan.values() if step.entity)
     graph, running = sorter(plan), set[Future[StepResult]]()
@@ -58,6 +59,17 @@ def execute(run: Run, plan: Plan) -> list[StepResult]:
     results = [execution.results[name] for name in plan]
     _log_tasks(run, [result for result in results if not result.step.entity])
     return results
+
+
+def _forget_removed_tasks(run: Run, backlog: Backlog) -> None:
+    """Gold would otherwise show for good a task that failed, and then left the YAML."""
+    known = {*BUILT_IN_STEPS, *(task.name for task in run.project.tasks)}
+    # An entity's id has a dot, and a task's name cannot.
+    if removed := [name for name in sorted(backlog.steps() - known) if "." not in name]:
+        for name in removed:
+            about = {"task_name": name, "activity": "task", "layer": "other", "error_code": "removed"}
+            run.log.activity(clock.now(), None, **about, status="skipped", message="The YAML no longer has it.")
+        backlog.strike(removed)
 
 
 def _failed_status(step: Step) -> str:

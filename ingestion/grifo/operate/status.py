@@ -12,6 +12,7 @@ from grifo.journal.log import Journal
 from grifo.lake.control import query_metadata
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import open_leases
+from grifo.lake.warehouse import warehouse_of
 from grifo.load.freshness import age, freshness_breach
 from grifo.operate.slots import loads_of, slots_after
 
@@ -30,6 +31,14 @@ _LAST_LOADS = """
         first(status order by gravity) as status, first(message order by gravity) as message
     from (select *, list_position(['failed', 'quarantined', 'published', 'skipped'], status) as gravity from standing)
     group by entity_id
+"""
+_ATTENTION = """
+    select a.attention_type, e.entity_id, a.summary, a.subject, a.finding_id, a.clears_when, a.next_command,
+        a.since_at, b.built_at
+    from gold.fct_attention as a
+    cross join gold.dim_build as b
+    left join gold.dim_entities as e on a.entity_key = e.entity_key
+    order by a.priority, a.since_at, a.attention_id
 """
 
 
@@ -50,6 +59,29 @@ class EntityStatus:
     next_run_at: datetime | None
     disable_reason: str | None
     locked_by: str | None
+
+
+@dataclass(frozen=True)
+class AttentionItem:
+    """A row of gold.fct_attention, with the time at which that was built."""
+
+    attention_type: str
+    entity_id: str | None
+    summary: str
+    subject: str | None
+    finding_id: str | None
+    clears_when: str
+    next_command: str
+    since_at: datetime | None
+    built_at: datetime
+
+
+def attention_items(project: Project, entities: Sequence[Entity] | None) -> list[AttentionItem]:
+    """The most urgent first. With `entities`, only what is about those."""
+    with warehouse_of(project.root, project.environment).open_gold() as query:
+        items = [AttentionItem(**row) for row in query(_ATTENTION).to_pylist()]
+    wanted = {entity.id.lower() for entity in entities or ()}
+    return [item for item in items if entities is None or (item.entity_id or "").lower() in wanted]
 
 
 def entity_statuses(project: Project, entities: Sequence[Entity]) -> Iterator[EntityStatus]:

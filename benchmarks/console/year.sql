@@ -77,6 +77,18 @@ select
     row_count as observed, row_count * 2 as expected_low, row_count * 3 as expected_high, 1 - luck as confidence
 from loads where luck between 0.01 and 0.07;
 
+-- Each finding is closed after two days.
+create view "control.finding_states" as
+select
+    id(finding_id, step, 'state') as record_id, finding_id, step as version_number,
+    if(step = 0, id(finding_id, 0, 'incident'), null) as incident_id, if(step = 1, 'expected', null) as outcome,
+    if(step = 1, 'person', null) as closed_by, found_at + to_days(2 * step::integer) as event_at
+from "control.findings", range(2) as steps (step) where event_at < now();
+
+create view "control.publications" as
+select id(e, d, 'publication') as record_id, entity_id, batch_id, d + 1 as publish_seq
+from loads where status = 'published';
+
 create view "control.quarantine" as
 select
     id(e, d, step) as record_id, run_id, entity_id, batch_id, snapshot_date, row_count,

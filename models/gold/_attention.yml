@@ -33,7 +33,7 @@ models:
       - {name: summary, <<: *code, description: What is wrong.}
       - name: subject
         <<: *name
-        description: By its type, the error code, batch, task, column, incident, run or YAML file.
+        description: By its type, the error code, batch, task, column, type of finding, run or YAML file.
       - {name: finding_id, <<: *key, description: "The finding behind it, if there is one."}
       - {name: finding_count, <<: *count, description: "For an incident, its open findings."}
       - {name: commit_hash, <<: *key, description: "For an undeployed file, its last commit."}

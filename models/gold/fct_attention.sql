@@ -119,7 +119,7 @@ items as ( -- noqa: disable=LT09,AL03
     union all
     select 'pii', column_key, entity_key, column_name, finding_id, null, 'GOV-PII-01', first_seen_at from suspects
     union all
-    select 'finding', finding_id, entity_key, incident_id, finding_id, finding_count, runbook_ref, found_at
+    select 'finding', finding_id, entity_key, finding_type, finding_id, finding_count, runbook_ref, found_at
     from incidents
     where place = 1
     union all

@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 # The longest window is a year, and it is compared with the year before.
 HISTORY = timedelta(days=730)
 LOADS_PER_ENTITY = 30
+# Scores by column and day, shared evenly among the entities. Each gets at least this many of its latest days.
+COLUMN_DAYS, LEAST_DAYS = 150_000, 7
 
 BUILD = "select built_at, last_run_at from gold.dim_build"
 
@@ -31,15 +33,15 @@ def queries(built_at: datetime) -> dict[str, str]:
                     row_number() over (
                         partition by entity_key order by max(date_key) desc, max(audited_at) desc
                     ) as recency
-                from gold.fct_quality_metrics group by entity_key, batch_id
+                from gold.fct_quality_metrics where is_published = 1 group by entity_key, batch_id
             ), latest as (
                 select m.entity_key, m.column_name, m.completeness, m.uniqueness, m.validity
                 from gold.fct_quality_metrics as m
                 inner join batches on m.batch_id = batches.batch_id and batches.recency = 1
             )
             select c.entity_key, c.column_name, c.source_name, c.data_type, c.pii_classification, c.pii_kind,
-                c.sensitivity, c.data_owner, c.is_pii, c.is_classified, c.is_present, c.is_declared, c.is_key,
-                c.is_required, c.first_seen_at, latest.completeness, latest.uniqueness, latest.validity
+                c.sensitivity, c.data_owner, c.is_pii, c.pii_status, c.is_classified, c.is_present, c.is_declared,
+                c.is_key, c.is_required, c.first_seen_at, latest.completeness, latest.uniqueness, latest.validity
             from gold.dim_columns as c
             left join latest on c.entity_key = latest.entity_key and c.column_name = latest.column_name
             order by c.entity_key, c.is_present desc, c.ordinal_position, c.column_name
@@ -53,12 +55,37 @@ def queries(built_at: datetime) -> dict[str, str]:
             where d.date_key >= {since_key} order by d.entity_key, d.date_key
         """,
         "quality": f"""
-            select entity_key, date_key, sum(row_count) as row_count, sum(filled_count) as filled_count,
+            select entity_key, date_key, is_published, sum(row_count) as row_count, sum(filled_count) as filled_count,
                 sum(valid_count) as valid_count,
                 sum(case when is_key = 1 then typed_count else 0 end) as key_count,
                 sum(case when is_key = 1 then distinct_count else 0 end) as distinct_key_count
             from gold.fct_quality_metrics where audited_at >= {since}
-            group by entity_key, date_key order by entity_key, date_key
+            group by entity_key, date_key, is_published order by entity_key, date_key, is_published
+        """,
+        "column_days": f"""
+            with days as (
+                select entity_key, date_key,
+                    row_number() over (partition by entity_key order by date_key desc) as recency
+                from gold.fct_quality_metrics group by entity_key, date_key
+            )
+            select m.entity_key, m.column_name, m.date_key, m.is_published, sum(m.row_count) as row_count,
+                sum(m.null_count) as null_count, sum(m.invalid_count) as invalid_count,
+                sum(m.filled_count - m.typed_count) as untyped_count, sum(m.distinct_count) as distinct_count
+            from gold.fct_quality_metrics as m
+            inner join days on m.entity_key = days.entity_key and m.date_key = days.date_key
+            where days.recency <= {LEAST_DAYS}
+                or days.recency * (select count(*) from gold.dim_columns) <= {COLUMN_DAYS}
+            group by m.entity_key, m.column_name, m.date_key, m.is_published
+            order by m.entity_key, m.column_name, m.date_key, m.is_published
+        """,
+        "attention": """
+            select entity_key, attention_type, summary, subject, finding_id, finding_count, commit_hash, runbook_ref,
+                clears_when, next_command, since_at
+            from gold.fct_attention order by priority, since_at desc, attention_id
+        """,
+        "breaches": f"""
+            select entity_key, finding_id, due_at, ended_at, late_minutes from gold.fct_freshness_breaches
+            where ended_at is null or ended_at >= {since} order by due_at desc, entity_key
         """,
         "runs": f"""
             select config_file, date_key, status, count(*) as run_count
@@ -71,7 +98,7 @@ def queries(built_at: datetime) -> dict[str, str]:
                 from gold.fct_loads where status not in ('no_change', 'skipped')
             )
             select entity_key, batch_id, activity, status, error_code, runbook_ref, rows_read,
-                rows_landed, rows_invalid, expected_rows_min, expected_rows_max, started_at, duration_ms
+                rows_landed, rows_invalid, expected_rows_min, expected_rows_max, started_at, ended_at, duration_ms
             from loads where recency <= {LOADS_PER_ENTITY} order by entity_key, recency
         """,
         "failures": f"""
@@ -80,13 +107,9 @@ def queries(built_at: datetime) -> dict[str, str]:
             group by entity_key, date_key, error_code, runbook_ref order by max(ended_at) desc
         """,
         "task_failures": f"""
-            with tasks as (
-                select *, row_number() over (partition by task_name order by ended_at desc, attempt desc) as recency
-                from gold.fct_tasks where status <> 'skipped' and date_key >= {since_key}
-            )
             select entity_key, task_name, date_key, error_code, runbook_ref, count(*) as failure_count,
-                max(ended_at) as ended_at, min(recency) as recency
-            from tasks where status = 'failed'
+                max(ended_at) as ended_at
+            from gold.fct_tasks where status = 'failed' and date_key >= {since_key}
             group by entity_key, task_name, date_key, error_code, runbook_ref order by max(ended_at) desc
         """,
         "test_failures": f"""
@@ -102,17 +125,17 @@ def queries(built_at: datetime) -> dict[str, str]:
             where is_active = 1 or (event = 'takeover' and date_key >= {since_key}) order by event_at desc
         """,
         "findings": f"""
-            select finding_id, entity_key, batch_id, date_key, finding_type, check_name, column_name,
-                source_name, previous_source_name, severity, drift_class, runbook_ref, affected_rows, observed,
-                expected_low, expected_high, confidence, found_at
-            from gold.fct_findings
-            where event_type = 'finding' and (
-                found_at >= {since} or batch_id in (select batch_id from gold.fct_quarantine where status = 'held')
-            )
-            order by found_at desc, finding_id
+            select f.finding_id, f.entity_key, f.batch_id, f.date_key, f.finding_type, f.check_name, f.column_name,
+                f.source_name, f.previous_source_name, f.severity, f.drift_class, f.runbook_ref, f.affected_rows,
+                f.observed, f.expected_low, f.expected_high, f.confidence, f.found_at, s.incident_id, s.is_open,
+                s.outcome, s.closed_by, s.closed_at, s.minutes_to_close
+            from gold.fct_findings as f
+            inner join gold.fct_finding_status as s on f.finding_id = s.finding_id
+            where f.found_at >= {since} or s.is_open = 1 or f.finding_id in (select finding_id from gold.fct_attention)
+            order by f.found_at desc, f.finding_id
         """,
         "holds": f"""
-            select batch_id, entity_key, status, finding_id, runbook_ref, row_count, expected_rows_min,
+            select batch_id, entity_key, snapshot_date, status, finding_id, runbook_ref, row_count, expected_rows_min,
                 expected_rows_max, held_at, resolved_at, held_minutes
             from gold.fct_quarantine where status = 'held' or date_key >= {since_key} order by held_at desc
         """,
@@ -125,10 +148,10 @@ def queries(built_at: datetime) -> dict[str, str]:
                 coalesce(entity_key, ''), coalesce(key_name, ''), change_type
         """,
         "effects": f"""
-            select entity_key, commit_hash, finding_id, committed_at, batch_count_before, held_count_before,
-                flagged_count_before, batch_count_after, held_count_after, flagged_count_after
+            select entity_key, commit_hash, finding_id, committed_at, first_run_at, batch_count_before,
+                held_count_before, flagged_count_before, batch_count_after, held_count_after, flagged_count_after
             from gold.fct_config_effects
-            where date_key >= {since_key} and batch_count_before > 0 order by committed_at desc
+            where date_key >= {since_key} and batch_count_before > 0 order by committed_at desc, entity_key
         """,
         "files": """
             select config_file, entity_count, last_committed_at, last_commit_hash, is_deleted, is_stale, deployed_at,

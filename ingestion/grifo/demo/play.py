@@ -82,6 +82,9 @@ def _office_hours(root: Path, day: int) -> None:
             logistics.ship("Expect more shipments")
         case story.MENDING_COMMIT:
             logistics.accept_proposal("Logistics_Carrier_US.Shipments")
+        case story.OUTAGE:
+            sales.close("Sales_Crm.Deals", "fixed", "The database is back, and sent two days at once.")
+            sales.close("Sales_Shop_ES.Orders", "fixed", "The coupon service is running again.")
         case story.CENTS:
             sales.retract("Sales_Shop_MX.Orders", "magnitude", "The shop sent this day's amounts in cents.")
         case story.UNDEPLOYED_COMMIT:

@@ -11,6 +11,7 @@ STRICT_COMMIT = 15
 KILLED_RUN = 16
 MENDING_COMMIT = 18
 DATABASE_AWAY = 19
+OUTAGE = 20
 CENTS = 25
 UNDEPLOYED_COMMIT = 26
 
@@ -32,7 +33,9 @@ FAULTS = (
         "select * rename (net_total as amount_before_tax) from good",
     ),
     Fault("deals", range(23, DAYS), "select * replace (if(status = 'won', 'closed_won', status) as status) from good"),
-    Fault("orders_es", [20], "select * replace (if(chance(order_id, 'out') < 0.7, null, coupon) as coupon) from good"),
+    Fault(
+        "orders_es", [OUTAGE], "select * replace (if(chance(order_id, 'out') < 0.7, null, coupon) as coupon) from good"
+    ),
     Fault("tickets", range(21, DAYS), "select *, lower(ticket_id) || '@example.com' as reply_to from good"),
     Fault("orders_mx", [CENTS], "select * replace ((amount * 100)::bigint as amount) from good"),
     Fault("stock", [DAYS - 1], "from good limit 31"),
@@ -70,7 +73,7 @@ INCIDENTS = (
     ),
     Incident(KILLED_RUN, "Sales_Shop_MX.Orders", "A run was killed; the next took over its lock", "takeover"),
     Incident(DATABASE_AWAY, "Sales_Crm.Deals", "The database was away, and the load failed", "load_failed"),
-    Incident(20, "Sales_Shop_ES.Orders", "An outage left a column mostly empty", "distribution_shift", "coupon"),
+    Incident(OUTAGE, "Sales_Shop_ES.Orders", "An outage left a column mostly empty", "distribution_shift", "coupon"),
     Incident(21, "Support_Helpdesk.Tickets", "A new column came with e-mail addresses", "pii_detected", "reply_to"),
     Incident(23, "Finance_Bank.Rates", "The weekly file stopped coming", "freshness_breach"),
     Incident(23, "Sales_Crm.Deals", "The status 'won' became 'closed_won'", "distribution_shift", "status"),

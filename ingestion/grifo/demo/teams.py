@@ -9,6 +9,7 @@ from grifo.api.project import open_project
 from grifo.core.errors import GrifoError
 from grifo.core.sql import literal
 from grifo.demo.repository import commit
+from grifo.journal.records import ClosingOutcome
 from grifo.load.held import HeldBatch
 
 ENVIRONMENT = "dev"
@@ -54,6 +55,11 @@ class Team:
         with acting_as(self._name):
             for batch_id in found["batch_id"].to_pylist():
                 self._project.retract(str(batch_id), reason=reason)
+
+    def close(self, entity_id: str, outcome: ClosingOutcome, reason: str) -> None:
+        if still_open := [one.finding_id for one in self._project.findings() if one.entity_id == entity_id]:
+            with acting_as(self._name):
+                self._project.close_findings(*still_open, outcome=outcome, reason=reason)
 
     def accept_proposal(self, entity_id: str) -> None:
         """`grifo propose --apply`, a commit, `grifo deploy` and `grifo quarantine recheck`."""

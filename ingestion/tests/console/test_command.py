@@ -13,8 +13,8 @@ import pytest
 from support.fabric import fabric_tenant
 
 
-def data_in(file):
-    packed = re.search(r'<script id="data"[^>]*>(.*?)</script>', file.read_text(encoding="utf-8"))[1]
+def data_in(file, part="data"):
+    packed = re.search(rf'<script id="{part}"[^>]*>(.*?)</script>', file.read_text(encoding="utf-8"))[1]
     return json.loads(gzip.decompress(base64.b64decode(packed)))
 
 
@@ -41,7 +41,7 @@ def test_it_needs_only_gold_and_opens_the_file_unless_told_where_to_write(demo, 
 
 
 def test_the_file_holds_no_row_value_file_name_reason_or_author(demo):
-    text = json.dumps(data_in(demo.root / "console.html"))
+    text = json.dumps([data_in(demo.root / "console.html", part) for part in ("data", "column-days")])
     assert "buyer_email" in text
     for secret in ("@example.com", "closed_won", "espresso", ".csv", "public holiday", "Data Platform"):
         assert secret not in text

@@ -28,6 +28,7 @@ def expected(gold, days, condition, periods_back):
     own = f"entity_key in (select entity_key from dim_entities where {condition})"
     dated = f"{own} and date_key between {last - timedelta(days - 1):%Y%m%d} and {last:%Y%m%d}"
     loads = f"fct_loads where {dated} and activity = 'load' and status <> 'skipped'"
+    scored = f"fct_quality_metrics where {dated} and is_published"
     published = (
         f"select max(ended_at) from fct_loads l where l.entity_key = e.entity_key "
         f"and status = 'published' and ended_at < {end}"
@@ -46,10 +47,14 @@ def expected(gold, days, condition, periods_back):
         "Rows landed": f"sum(rows_landed) from fct_loads where {dated}",
         "Mean load time": f"avg(duration_ms) from {loads}",
         "Failed loads": f"count_if(status = 'failed') from {loads}",
-        "SLA breaches": f"count(*) from fct_findings where {dated} and finding_type = 'freshness_breach'",
-        "Completeness": f"sum(filled_count) / sum(row_count) from fct_quality_metrics where {dated}",
-        "Uniqueness": f"sum(distinct_count) / sum(typed_count) from fct_quality_metrics where {dated} and is_key",
-        "Validity": f"sum(valid_count) / sum(row_count) from fct_quality_metrics where {dated}",
+        "SLA breaches": f"""count(*) from (
+            select ended_at + to_seconds(freshness_seconds) as due_at, coalesce(
+                lead(ended_at) over (partition by entity_key order by ended_at), '{built_at}') as over_at
+            from fct_loads join dim_entities using (entity_key) where {own} and status = 'published'
+        ) where due_at < least(over_at, {end}) and over_at >= '{last - timedelta(days - 1)}'""",
+        "Completeness": f"sum(filled_count) / sum(row_count) from {scored}",
+        "Uniqueness": f"sum(distinct_count) / sum(typed_count) from {scored} and is_key",
+        "Validity": f"sum(valid_count) / sum(row_count) from {scored}",
         "Silent changes": f"count(*) from fct_findings where {dated} and drift_class = 'silent'",
     }
     for name in ("Breaking", "Silent", "Additive"):
@@ -64,6 +69,15 @@ def test_figures_equal_sql_on_gold(console, demo, gold, filters, condition, days
         console.open(demo.root / "console.html", view=view, window=days, **filters)
         shown |= console.figures()
         before |= console.figures("before")
+    # These three have no period before.
+    own = f"from fct_finding_status join dim_entities using (entity_key, country_key) where {condition}"
+    recently = f"filter (closed_at >= (select built_at::date - {days - 1} from dim_build))"
+    (figures,) = gold.sql(f"""
+        select count(*) filter (is_open), median(minutes_to_close) {recently},
+            avg((outcome = 'false-alarm')::int) {recently} {own}
+    """).fetchall()
+    for name, value in zip(("Open findings", "Time to close", "False alarms"), figures, strict=True):
+        assert (shown.pop(name), before.pop(name)) == (value, None)
     assert shown == pytest.approx(expected(gold, days, condition, 0))
     assert before == pytest.approx(expected(gold, days, condition, 1))
 
@@ -115,18 +129,18 @@ def test_the_loop_shows_what_each_threshold_commit_did(console, demo):
 
 def test_attention_lists_what_stands_and_not_what_was_dealt_with(console, demo):
     console.open(demo.root / "console.html")
-    items = console.card("Needs attention now").locator("li")
+    for more in console.card("Needs attention").get_by_role("button", name="Show more").all():
+        more.click()
+    items = console.card("Needs attention").locator("li")
     standing = {(item.locator(".badge").inner_text(), item.locator("strong").inner_text()) for item in items.all()}
     assert standing >= {
         ("Held", "Volume out of range"),
         ("Late", "No new data"),
         ("PII", "Personal data found: reply_to"),
-        ("Silent", "Numbers changed size: amount"),
-        ("Silent", "New categories: status"),
         ("Config", "Committed, but not deployed"),
     }
-    assert items.count() == len(standing)
-    assert not {"Failing", "Locked", "Breaking"} & {state for state, _ in standing}
+    assert ("Open", "Numbers changed size: amount") not in standing
+    assert not {"Failing", "Locked"} & {state for state, _ in standing}
 
 
 def test_a_lock_counts_on_each_day_that_it_outlasts(demo, tmp_path):

@@ -11,8 +11,11 @@ HOSTILE = (
 FACTS = (
     *("fct_entity_days", "fct_coverage", "fct_quality_metrics", "fct_runs", "fct_loads", "fct_tasks", "fct_findings"),
     *("fct_lock_events", "fct_quarantine", "fct_config_changes", "fct_config_effects", "fct_entity_status"),
-    *("dim_columns", "dim_config_files"),
+    *("dim_columns", "dim_config_files", "fct_attention", "fct_finding_status", "fct_freshness_breaches"),
 )
+
+
+A_FAILURE = "select 'a' as load_id, 'ZZ' as country_key, 'failed' as status"
 
 
 def emptied(*tables):
@@ -62,8 +65,8 @@ def test_an_empty_gold_says_what_to_do(console, edited_console):
         assert "grifo discover" in console.open(file, view=view).text()
 
 
-def test_entities_that_never_loaded_show_no_made_up_figure(console, edited_console):
-    file = edited_console(emptied(*FACTS))
+def test_entities_that_never_got_a_batch_show_no_made_up_figure(console, edited_console):
+    file = edited_console(emptied(*FACTS) + "insert into gold.fct_loads by name " + A_FAILURE)
     for address in [*({"view": view} for view in VIEWS), {"view": "entity", "id": "Sales_Crm.Deals"}]:
         assert not {"undefined", "NaN", "null", "100%"} & set(console.open(file, **address).text().split())
         assert console.page.locator(".empty").count() > 0
@@ -82,22 +85,19 @@ def test_a_project_of_old_files_opens_on_all_dates(console, edited_console):
     assert console.settle().figures()["Breaking"] == 1
 
 
-def test_failures_locks_and_the_age_of_the_page_are_shown(console, edited_console):
+def test_each_type_of_item_and_the_age_of_the_page_are_shown(console, edited_console):
     file = edited_console("""
         update gold.dim_build set built_at = built_at - interval 3 days;
-        update gold.fct_entity_status set last_status = 'failed' where entity_key = 'sales_crm.deals';
-        update gold.fct_lock_events set is_active = true where event = 'takeover';
-        insert into gold.fct_tasks by name
-        select task_name || status as task_id, *, 'ZZ' as country_key, strftime(ended_at, '%Y%m%d')::int as date_key
+        insert into gold.fct_attention by name
+        select *, attention_type as attention_id, 'ZZ' as country_key, 0 as priority, 'it is mended' as clears_when
         from (values
-            ('broken', 'failed', now()::timestamp),
-            ('mended', 'failed', now()::timestamp - interval 1 hour),
-            ('mended', 'succeeded', now()::timestamp)
-        ) as tasks (task_name, status, ended_at)
+            ('task', 'A task or model failed', 'export', 'grifo run --resume'),
+            ('locked', 'A lock was not released', 'a1b2', 'grifo locks list'),
+            ('not_loaded', 'Nothing has been loaded yet', null, 'grifo run')
+        ) as items (attention_type, summary, subject, next_command)
     """)
-    attention = console.open(file, window=7).card("Needs attention now")
+    attention = console.open(file, window=7).card("Needs attention")
     attention.get_by_role("button", name="Show more").click()
     text = attention.inner_text()
-    assert all(words in text for words in ("bad connection", "OPS-LOAD-01", "broken", "grifo locks list"))
-    assert "mended" not in text
+    assert all(words in text for words in ("export", "run a1b2", "grifo locks list", "Clears when it is mended."))
     assert "3 d old" in console.page.locator("#built").inner_text()

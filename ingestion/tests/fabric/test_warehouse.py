@@ -19,6 +19,7 @@ from grifo.lake.warehouse import warehouse_of
 from grifo.operate.dbt_steps import built_in_turn
 from grifo.transform.runner import run_dbt
 from support import REPOSITORY
+from support.browser import VIEWS, chromium
 from support.dbt import new_project
 from support.fabric import fabric_tenant, notebook_machine, run_notebook
 
@@ -193,6 +194,17 @@ def test_the_console_reads_the_same_from_either_warehouse(built):
     root = built.project.root
     on_fabric, on_duckdb = (warehouse_of(root, load_project(root, name).environment) for name in ("prod", "local"))
     assert read(on_fabric.open_gold()) == read(on_duckdb.open_gold())
+
+
+def test_the_console_of_the_warehouse_works_in_a_browser(built):
+    built.project.grifo("console", "--output", "console.html")
+    file = built.project.root / "console.html"
+    with chromium() as console:
+        for address in [*({"view": view} for view in VIEWS), {"view": "entity", "id": "Web_Site_MX.Visits"}]:
+            assert not {"undefined", "NaN", "null"} & set(console.open(file, **address).text().split())
+        assert console.card("Needs attention").locator(".badge").first.inner_text() == "Held"
+        assert console.figures()["Rows landed"] == 5
+        assert console.troubles == []
 
 
 def test_sql_does_not_take_another_environment_s_file_for_the_warehouse(built):

@@ -137,3 +137,13 @@ def test_runs_take_turns_at_the_warehouse(tmp_path):
         assert "Waiting for another run" in said.get(timeout=30)
         order.append("first")
     assert order == ["first", "second"]
+
+
+def test_a_failed_task_that_leaves_the_yaml_is_logged_as_removed_once(project, dbt_calls):
+    tasks = project.yaml("_tasks.yml", "tasks: [{name: export, type: command, command: 'false'}]")
+    project.grifo("run", expect=1)
+    tasks.unlink()
+    for _ in range(2):
+        project.grifo("run")
+    logged = "select status, error_code = 'removed' from control.activity_log where task_name = 'export'"
+    assert project.tuples(f"{logged} order by ended_at") == [("failed", False), ("skipped", True)]

@@ -1,4 +1,4 @@
-"""The console in Chromium."""
+"""The console in a browser."""
 
 import shutil
 from contextlib import contextmanager
@@ -18,8 +18,8 @@ VIEWS = ("overview", "operations", "quality", "schema", "governance")
 class Console:
     """`troubles` gathers every error, and every request for anything but the file itself."""
 
-    def __init__(self, page):
-        self.page, self.troubles = page, []
+    def __init__(self, page, playwright):
+        self.page, self.playwright, self.troubles = page, playwright, []
         page.set_default_timeout(20_000)
         page.on("console", lambda message: self.troubles.append(message.text))
         page.on("pageerror", lambda error: self.troubles.append(error.stack))
@@ -51,8 +51,10 @@ class Console:
 
     def drawn(self, title):
         """What the chart library was given: for each series, its values by day."""
-        pairs = "chart => chart.data.map(({name, x, y}) => [name, x.map((day, at) => [day, y[at]])])"
-        return {name: dict(points) for name, points in self.card(title).locator(".chart").evaluate(pairs)}
+        pairs = """canvas => Chart.getChart(canvas).data.datasets.map(({label, data}) => [
+            label, data.filter(({y}) => y != null).map(({x, y}) => [isoDay(x), y])
+        ])"""
+        return {name: dict(points) for name, points in self.card(title).locator("canvas").evaluate(pairs)}
 
     def text(self):
         return self.page.locator("main").inner_text()
@@ -62,4 +64,14 @@ class Console:
 def chromium():
     program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=OFFLINE) as browser:
-        yield Console(browser.new_page(viewport={"width": 1440, "height": 900}))
+        yield Console(browser.new_page(viewport={"width": 1440, "height": 900}), playwright)
+
+
+@contextmanager
+def firefox(playwright):
+    """Debian's own build, which Playwright drives through WebDriver BiDi."""
+    program = need(shutil.which("firefox-esr"), "firefox-esr")
+    with playwright.firefox.launch(executable_path=program, channel="moz-firefox") as browser:
+        # This release cannot emulate media features, so none is asked for.
+        media = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+        yield Console(browser.new_page(viewport={"width": 1440, "height": 900}, **media), playwright)

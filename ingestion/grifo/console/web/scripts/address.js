@@ -12,4 +12,4 @@ function go(changes) {
   location.hash = hrefWith(changes);
 }
 
-const viewHref = (view, more = {}) => hrefWith({ view, id: null, q: null, ...more });
+const viewHref = (view, more = {}) => hrefWith({ view, id: null, q: null, column: null, ...more });

@@ -14,6 +14,10 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 let drawn = {};
 
 async function render() {
+  if (address().view === "entity" && !gold.columnDays) {
+    byId("view").ariaBusy = "true";
+    gold.columnDays = await unpack("column-days");
+  }
   const { finding, runbook, ...state } = address();
   const name = Object.hasOwn(VIEWS, state.view) ? state.view : "overview";
   const theme = ["light", "dark"].includes(state.theme) ? state.theme : prefersDark.matches ? "dark" : "light";
@@ -24,44 +28,48 @@ async function render() {
     drawFrame(name, theme);
     drawView(name, state);
   }
+  countDialogSteps({ isOverSameView: now.state === drawn.state });
   showDialog({ finding, runbook });
   if (drawn.page && drawn.page !== now.page) focusView();
   drawn = now;
-  await drawCharts();
+  drawCharts();
   byId("view").ariaBusy = "false";
 }
 
 function drawView(name, state) {
-  const filters = name === "entity" ? { entity: state.id || NOTHING } : state;
+  const filters = name === "entity" ? { entity: state.id || NOTHING, batches: state.batches } : state;
   const window = Object.hasOwn(WINDOWS, state.window) ? state.window : defaultWindow(name, filters);
   const scope = new Scope(filters, window);
   updateFilters(state, window, name === "entity");
   dropCharts();
-  setChildren(byId("view"), scope.entities.length ? VIEWS[name].draw(scope) : nothingToShow());
+  setChildren(byId("view"), scope.entities.length && gold.loads.length ? VIEWS[name].draw(scope) : nothingToShow());
   document.title = `${(name === "entity" && state.id) || VIEWS[name].title} · Grifo`;
 }
 
 // Scores and findings are dated by the data's own day, so a project that loaded only old files would open on nothing.
 function defaultWindow(name, filters) {
   const usual = VIEWS[name].window ?? USUAL_WINDOW;
-  const hasBatches = (window) => gold.quality.byEntity(new Scope(filters, window)).length > 0;
+  const hasBatches = (window) => gold.quality.byEntity(new Scope({ ...filters, batches: "all" }, window)).length > 0;
   return hasBatches(usual) || !hasBatches("all") ? usual : "all";
 }
 
 function nothingToShow() {
-  if (gold.entities.length) {
+  if (gold.loads.length) {
     const everything = h("a", { href: viewHref("overview", NO_FILTERS) }, "Show everything");
     return heading("No entity matches", "It may have been renamed since the link was made. ", everything);
   }
   const steps = [
-    ["Draft an entity from your files", "grifo discover 'data/*.csv' > entities/Sales_Shop.yml"],
-    ["Load it, and build Gold", grifo("run")],
+    !gold.entities.length && [
+      "Draft an entity from your files",
+      "grifo discover 'data/*.csv' > entities/Sales_Shop.yml",
+    ],
+    ["Load, and build Gold", grifo("run")],
     ["Build this page again", grifo("console")],
-  ];
+  ].filter(Boolean);
   return [
     heading("Nothing has been loaded yet", "The console fills itself from what the loads record."),
     card(
-      { title: "Three steps to a first load", width: 7 },
+      { title: "Steps to a first load", width: 7 },
       h(
         "ol",
         { class: "steps" },
@@ -108,11 +116,11 @@ function focusView() {
 async function start() {
   await loadGold();
   makeFilters();
-  byId("filters").hidden = gold.entities.length === 0;
+  byId("filters").hidden = gold.loads.length === 0;
   drawBuildTime();
   setInterval(drawBuildTime, 600_000);
   byId("skip").addEventListener("click", focusView);
-  byId("dialog").addEventListener("close", () => (address().finding || address().runbook) && go({}));
+  byId("dialog").addEventListener("close", leaveDialog);
   addEventListener("hashchange", render);
   prefersDark.addEventListener("change", render);
   await render();

@@ -1,12 +1,12 @@
-// Charts over time, drawn by plotly.js. It reads markup in labels, so it is given only dates, numbers and our own words.
+// Charts over time, drawn by Chart.js. A day is a number on a linear axis, so no date library is needed.
 
-// Each tone has a pattern and a marker of its own, so that colour is never the only sign.
+// Each tone has a hatching and a marker of its own, so that colour is never the only sign. A hatching is a path in 8 by 8.
 const MARKS = {
-  accent: { pattern: "", symbol: "circle" },
-  info: { pattern: "", symbol: "circle" },
-  warning: { pattern: "/", symbol: "diamond" },
-  error: { pattern: "x", symbol: "square" },
-  personal: { pattern: ".", symbol: "triangle-up" },
+  accent: { hatching: "", symbol: "circle" },
+  info: { hatching: "", symbol: "rect" },
+  warning: { hatching: "M0 8 8 0", symbol: "rectRot" },
+  error: { hatching: "M0 8 8 0M0 0 8 8", symbol: "rect" },
+  personal: { hatching: "M3 4h2", symbol: "triangle" },
 };
 const MOST_DAILY_BARS = 120;
 
@@ -20,8 +20,8 @@ function chartCard({ scope, rows, series, kind = "bar", show = number, whenEmpty
   if (!points.some((row) => series.some((one) => one.value(row) != null))) return card(about, empty(whenEmpty));
 
   const label = `${about.title}, as a chart. The Table button gives its numbers.`;
-  const plot = h("div", { class: "chart", role: "img", "aria-label": label });
-  undrawnCharts.push(() => drawChart(plot, { scope, points, series, kind, show, step: isWeekly ? 7 : 1 }));
+  const canvas = h("canvas", { role: "img", "aria-label": label });
+  undrawnCharts.push(() => drawChart(canvas, { scope, points, series, kind, show, step: isWeekly ? 7 : 1 }));
 
   const dayColumn = column(isWeekly ? "Week of" : "Day", (row) => isoDay(row.day));
   const numbers = h("div", { hidden: "" });
@@ -35,7 +35,7 @@ function chartCard({ scope, rows, series, kind = "bar", show = number, whenEmpty
   };
   const tools = h("button", { type: "button", "aria-expanded": "false", onclick: toggle }, icon("schema"), "Table");
   const note = [about.note, isWeekly && "By week."].filter(Boolean).join(" ");
-  return card({ ...about, note, tools }, plot, numbers);
+  return card({ ...about, note, tools }, h("div", { class: "chart" }, canvas), numbers);
 }
 
 function byWeek(rows) {
@@ -57,104 +57,103 @@ function countsByDay(events, dayOfEvent, kindOf, weightOf = () => 1) {
 
 const countSeries = (name, key, tone) => ({ name, tone, value: (row) => row[key] ?? 0 });
 
-function trace({ name, tone, value }, { points, kind, show, step }) {
-  const [color, surface] = [themeColour(`chart-${tone}`), themeColour("surface")];
-  const values = points.map(value);
-  const y = show === duration ? values.map((ms) => ms && ms / 1000) : values;
-  const x = points.map((row) => isoDay(row.day));
-  const shared = { name, x, y, customdata: values.map((one) => show(one)), hovertemplate: "%{customdata}" };
-  if (kind === "line") {
-    const marker = { symbol: MARKS[tone].symbol, size: points.length > 40 ? 3 : 6 };
-    return { ...shared, type: "scatter", mode: "lines+markers", line: { color, width: 2 }, marker };
-  }
-  const pattern = {
-    shape: MARKS[tone].pattern,
-    bgcolor: color,
-    fgcolor: surface,
-    fgopacity: 0.7,
-    size: 6,
-    solidity: 0.25,
-  };
-  return { ...shared, type: "bar", width: 0.72 * step * DAY_MS, marker: { color, pattern } };
+function hatched(tone) {
+  const pen = h("canvas", { width: 8, height: 8 }).getContext("2d");
+  Object.assign(pen, { fillStyle: themeColour(`chart-${tone}`), strokeStyle: themeColour("surface"), lineWidth: 1.2 });
+  pen.fillRect(0, 0, 8, 8);
+  pen.stroke(new Path2D(MARKS[tone].hatching));
+  return pen.createPattern(pen.canvas, "repeat");
 }
 
-function drawChart(plot, chart) {
+function dataset({ name: label, tone, value }, { points, kind, step }) {
+  const data = points.map((row) => ({ x: row.day, y: value(row) }));
+  if (kind === "line") {
+    const colour = themeColour(`chart-${tone}`);
+    const marker = { pointStyle: MARKS[tone].symbol, pointRadius: points.length > 40 ? 1.5 : 3 };
+    return { label, data, ...marker, borderColor: colour, backgroundColor: colour, borderWidth: 2, clip: false };
+  }
+  // A bar is as wide as the least gap between two points, so an empty one keeps a lone bar to its own day.
+  const spacer = { x: points.at(-1).day + step, y: null };
+  return { label, data: [...data, spacer], backgroundColor: hatched(tone), barPercentage: 0.9 };
+}
+
+function drawChart(canvas, chart) {
   const { scope, points, series, kind, show, step } = chart;
   const first = Math.min(points[0].day, scope.isBounded ? scope.firstDrawnDay : points.at(-1).day - 6);
   const last = Math.max(points.at(-1).day, scope.isBounded ? gold.today : -Infinity);
-  const traces = series.map((one) => trace(one, chart));
-  const values = traces.flatMap(({ y }) => y).filter((value) => value != null);
-  const needsYear = gold.today - first > 300;
-  const [ink, line] = [themeColour("muted"), themeColour("line")];
-  const layout = {
-    margin: { l: 8, r: 18, t: 8, b: 28 },
-    paper_bgcolor: "rgba(0,0,0,0)",
-    plot_bgcolor: "rgba(0,0,0,0)",
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: ink },
-    barmode: "stack",
-    hovermode: "x unified",
-    hoverlabel: { bgcolor: themeColour("surface"), bordercolor: line, font: { color: themeColour("ink") } },
-    showlegend: series.length > 1,
-    legend: {
-      orientation: "h",
-      x: 0,
-      y: 1,
-      yanchor: "bottom",
-      traceorder: "normal",
-      itemwidth: 30,
-      font: { size: 11 },
+  const datasets = series.map((one) => dataset(one, chart));
+  const values = datasets.flatMap(({ data }) => data.map(({ y }) => y)).filter((value) => value != null);
+  const [needsYear, stacked] = [gold.today - first > 300, kind === "bar"];
+  const x = {
+    type: "linear",
+    stacked,
+    offset: false,
+    min: first - 0.6 * step,
+    max: last + 0.6 * step,
+    grid: { display: false },
+    border: { display: false },
+    afterBuildTicks: (axis) => (axis.ticks = dayTicks(first, last, axis.chart.width / (needsYear ? 120 : 80))),
+    ticks: { callback: needsYear ? longDay : shortDay, maxRotation: 0, autoSkip: false },
+  };
+  const y = {
+    stacked,
+    grid: { color: themeColour("line"), drawTicks: false },
+    border: { display: false },
+    ticks: {
+      maxTicksLimit: 5,
+      padding: 6,
+      includeBounds: false,
+      precision: show === percent ? 3 : 0,
+      callback: (value) => axisText(value, show),
     },
-    xaxis: {
-      type: "date",
-      range: [first - 0.6 * step, last + 0.6 * step].map((day) => isoTime(day * DAY_MS)),
-      tickformat: needsYear ? "%-d %b %y" : "%-d %b",
-      hoverformat: "%a %-d %b %Y",
-      tickvals: dayTicks(first, last, Math.min(8, plot.clientWidth / (needsYear ? 110 : 80))),
-      ticklabelstandoff: 6,
-      showgrid: false,
-      fixedrange: true,
-    },
-    yaxis: {
-      gridcolor: line,
-      zerolinecolor: line,
-      nticks: 5,
-      ticklabelstandoff: 6,
-      automargin: true,
-      fixedrange: true,
-      ...scale(values, kind, show),
+    ...(show === percent ? shareRange(values) : { beginAtZero: true }),
+  };
+  const tooltip = {
+    filter: ({ raw }) => raw.y != null,
+    callbacks: {
+      title: ([item]) => item && longDay(item.raw.x),
+      label: ({ dataset, raw }) => `${dataset.label}: ${show(raw.y)}`,
     },
   };
-  return Plotly.newPlot(plot, traces, layout, { displayModeBar: false, responsive: true });
+  const legend = {
+    display: series.length > 1,
+    align: "start",
+    labels: { boxWidth: 10, boxHeight: 10, usePointStyle: !stacked },
+  };
+  Object.assign(Chart.defaults, { color: themeColour("muted"), animation: false, maintainAspectRatio: false });
+  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+  const options = { interaction: { mode: "index", intersect: false }, scales: { x, y }, plugins: { legend, tooltip } };
+  new Chart(canvas, { type: kind, data: { datasets }, options });
+}
+
+const AXIS_NUMBERS = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+function axisText(value, show) {
+  if (show === duration) return value < 1000 && value > 0 ? `${value} ms` : `${number(value / 1000)} s`;
+  return show === percent ? percent(value) : AXIS_NUMBERS.format(value);
 }
 
 // Counted back from the last day, which is the one that people look for.
 function dayTicks(first, last, most) {
-  const step = Math.ceil((last - first + 1) / most);
-  return Array.from({ length: Math.floor((last - first) / step) + 1 }, (_, at) => isoDay(last - at * step));
+  const step = Math.ceil((last - first + 1) / Math.max(2, Math.min(8, most)));
+  const count = Math.floor((last - first) / step) + 1;
+  return Array.from({ length: count }, (_, at) => ({ value: last - (count - 1 - at) * step }));
 }
 
-function scale(values, kind, show) {
-  if (show === percent) {
-    // At least two points of range, so that noise does not look like a cliff.
-    const [low, high] = [Math.min(...values), Math.max(...values)];
-    const room = Math.max(0.01, (high - low) * 0.15);
-    return { tickformat: ".1~%", range: [Math.max(0, low - room), Math.min(high + room, 1 + room / 8)] };
-  }
-  if (show === duration) return { rangemode: "tozero", ticksuffix: " s" };
-  return { rangemode: "tozero", exponentformat: "B", dtick: kind === "bar" && Math.max(...values) < 4 ? 1 : undefined };
+// At least two points of range, so that noise does not look like a cliff.
+function shareRange(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const room = Math.max(0.01, (high - low) * 0.15);
+  return { min: Math.max(0, low - room), max: Math.min(1, high + room) };
 }
 
-// Starting plotly.js takes longer than all the rest, so the page is shown first.
-async function drawCharts() {
-  if (undrawnCharts.length && !window.Plotly) {
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-    if (!window.Plotly) document.head.append(h("script", {}, byId("library").textContent));
-  }
-  await Promise.all(undrawnCharts.splice(0).map((draw) => draw()));
+// A chart takes its size from the page, so it is drawn once its view is there.
+function drawCharts() {
+  for (const draw of undrawnCharts.splice(0)) draw();
 }
 
-// The library listens to the window for as long as a chart lives.
+// The library watches a chart's size for as long as that lives.
 function dropCharts() {
   undrawnCharts.length = 0;
-  for (const chart of document.querySelectorAll(".js-plotly-plot")) Plotly.purge(chart);
+  for (const chart of Object.values(Chart.instances)) chart.destroy();
 }

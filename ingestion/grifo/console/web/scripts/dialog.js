@@ -1,9 +1,27 @@
 // A finding or a runbook, over whatever view is open.
 
+// How many entries the open dialog has added to the history. A link from outside leaves no view to go back to.
+const NO_WAY_BACK = -Infinity;
+let dialogSteps = 0;
+
+function countDialogSteps({ isOverSameView }) {
+  const { finding, runbook } = address();
+  const opened = isOverSameView ? dialogSteps + 1 : NO_WAY_BACK;
+  dialogSteps = history.state ?? (finding || runbook ? opened : 0);
+  history.replaceState(dialogSteps, "");
+}
+
+// Closing goes back to where the dialog was opened. That keeps the scroll position, and Back does not reopen it.
+function leaveDialog() {
+  if (byId("dialog").open || !(address().finding || address().runbook)) return;
+  if (dialogSteps > 0) history.go(-dialogSteps);
+  else history.replaceState(0, "", hrefWith({}));
+}
+
 function showDialog({ finding, runbook }) {
   const dialog = byId("dialog");
   if (!finding && !runbook) return dialog.close();
-  const [title, body] = (runbook ? runbookPage(runbook) : findingPage(finding)) ?? [
+  const [title, body] = (runbook ? runbookPage(runbook, gold.finding.get(finding)) : findingPage(finding)) ?? [
     "Not in this file",
     h("p", {}, "The link may be from another build of the console."),
   ];
@@ -13,11 +31,18 @@ function showDialog({ finding, runbook }) {
   close.focus();
 }
 
-function runbookPage(ref) {
+function runbookPage(ref, finding) {
   const page = byId(`runbook-${ref}`)?.content.cloneNode(true);
   if (!page) return null;
   const title = page.removeChild(page.querySelector("h1")).textContent;
-  return [title, h("article", {}, page)];
+  if (!finding) return [title, h("article", {}, page)];
+  const ids = { FINDING: finding.finding_id, BATCH: finding.batch_id, ENTITY: entityId(finding.entity_key) };
+  // The hyphen keeps a runbook's own name, such as CFG-ENTITY-01, as it is.
+  const placeholders = /(?<![\w-])(FINDING|BATCH|ENTITY)(?![\w-])/g;
+  for (const text of page.querySelectorAll("code")) {
+    text.textContent = text.textContent.replace(placeholders, (name) => (ids[name] ? quoted(ids[name]) : name));
+  }
+  return [title, h("article", {}, h("p", {}, "For ", findingLink(finding)), page)];
 }
 
 function findingPage(id) {
@@ -28,24 +53,30 @@ function findingPage(id) {
 function findingDetails(finding) {
   const [runbook, answer] = [gold.runbook.get(finding.runbook_ref), gold.answer.get(finding.finding_id)];
   const evidence = findingEvidence(finding);
+  const related = gold.incident.get(finding.incident_id).filter((other) => other !== finding);
   return [
     evidence && h("p", { class: "evidence" }, `${capitalized(evidence)}.`),
     facts([
       ["Entity", entityLink(finding.entity_key)],
       ["Outcome", badge(...findingOutcome(finding))],
       ["Found", `${moment(finding.found_at)} UTC`],
+      finding.closed_at && ["Closed", `${moment(finding.closed_at)} UTC`],
       ["Severity", spoken(finding.severity)],
       finding.drift_class && ["Drift", spoken(finding.drift_class)],
       finding.confidence != null && ["Confidence", percent(finding.confidence)],
       finding.batch_id && ["Batch", [code(finding.batch_id), aside(`of ${longDay(finding.day)}`)]],
-      answer && ["Answered by commit", code(answer.commit_hash.slice(0, 7))],
+      answer && ["Answered by commit", shortHash(answer.commit_hash)],
     ]),
+    related.length > 0 && [
+      h("h3", {}, "In the same incident"),
+      table([findingColumn, outcomeColumn, foundColumn], related, 5),
+    ],
     h("h3", {}, "What to do"),
     h(
       "ol",
       { class: "steps" },
       nextSteps(finding).map(([purpose, text]) => h("li", {}, purpose, commandLine(text))),
     ),
-    runbook && h("p", {}, "Runbook: ", runbookLink(runbook.runbook_ref), ` ${runbook.runbook_title}`),
+    runbook && h("p", {}, "Runbook: ", runbookLink(finding), ` ${runbook.runbook_title}`),
   ];
 }

@@ -47,7 +47,13 @@ function silentCheck(finding) {
   return finding.drift_class === "silent" ? SILENT_CHECKS[finding.check_name] : undefined;
 }
 
+// Only a new category that took another's place has a number of rows.
+const isRelabelling = (finding) => finding.check_name === "new_categories" && finding.affected_rows != null;
+
 function findingTitle(finding) {
+  if (isRelabelling(finding)) return "Category relabelled";
+  if (finding.check_name === "respelled") return "Name spelled differently";
+  if (finding.check_name === "column_order") return "Columns reordered";
   return silentCheck(finding)?.[0] ?? FINDING_TITLES[finding.finding_type] ?? spoken(finding.finding_type);
 }
 
@@ -65,19 +71,21 @@ function measureOf(finding) {
 // What was seen, as a phrase; null where the title says it all.
 function findingEvidence(finding) {
   if (finding.previous_source_name) return `was ${finding.previous_source_name}`;
+  if (isRelabelling(finding)) return `a value went as a new one came, in ${percent(finding.observed)} of rows`;
+  if (finding.check_name === "renamed_pii_column") return "a PII column under a new name";
   if (finding.finding_type === "pii_detected") return `looks like ${spoken(finding.check_name).toLowerCase()}`;
   if (finding.finding_type === "load_failed") return spoken(finding.check_name).toLowerCase();
   if (finding.observed == null) return finding.affected_rows ? counted(finding.affected_rows, "row") : null;
   const [show, unit] = measureOf(finding);
   const expected = range(finding.expected_low || null, finding.expected_high, show);
-  return `${show(finding.observed)} ${unit}${expected === NOTHING ? "" : `, expected ${expected}`}`;
+  const isOne = show === number && finding.observed === 1;
+  const measured = `${show(finding.observed)} ${isOne ? unit.replace(/^(row|distinct value)s$/, "$1") : unit}`;
+  return `${measured}${expected === NOTHING ? "" : `, expected ${expected}`}`;
 }
 
 // Quoted for a POSIX shell, since a name may hold anything.
-function grifo(...words) {
-  const quoted = (word) => (/^[\w.:/-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
-  return ["grifo", ...words, ...gold.environmentOption].map(quoted).join(" ");
-}
+const quoted = (word) => (/^[\w.:/-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+const grifo = (...words) => ["grifo", ...words, ...gold.environmentOption].map(quoted).join(" ");
 
 const entityId = (key) => gold.entity.get(key)?.entity_id ?? key;
 const isHeld = (finding) => gold.hold.get(finding.batch_id)?.status === "held";
@@ -97,15 +105,35 @@ function nextSteps(finding) {
     isHeld(finding) && ["Publish the batch as it is", decide("release")],
     isHeld(finding) && ["If the data is wrong: give the batch up", decide("discard")],
     (type === "load_failed" || !batch) && ["Load again, once the cause is mended", grifo("ingest", entity)],
+    finding.is_open &&
+      !isHeld(finding) && [
+        "Close it, as expected, fixed or false-alarm",
+        grifo("findings", "close", id, "--as", finding.severity === "error" ? "fixed" : "expected", "--reason", "…"),
+      ],
   ].filter(Boolean);
 }
 
+const CLOSINGS = {
+  commit: "YAML changed",
+  yaml: "YAML changed",
+  release: "Released",
+  discard: "Discarded",
+  retraction: "Retracted",
+  recheck: "Passed a recheck",
+  redelivery: "Delivered again",
+  recovery: "Recovered",
+  removal: "Entity removed",
+};
+
 // What became of it: a tone and a word.
 function findingOutcome(finding) {
-  const hold = gold.hold.get(finding.batch_id);
   if (isHeld(finding)) return ["held", "Held"];
-  if (gold.answer.has(finding.finding_id)) return ["good", "YAML changed"];
-  if (hold) return hold.status === "released" ? ["good", "Released"] : ["info", "Discarded"];
-  if (finding.severity === "error") return ["error", "Failed"];
-  return [finding.severity, finding.batch_id ? "Published" : "Reported"];
+  if (finding.is_open) return [finding.severity, "Open"];
+  return ["good", CLOSINGS[finding.closed_by] ?? spoken(finding.outcome.replace("-", " "))];
+}
+
+// The id of the finding behind a failed attempt. A failure that goes on is raised only when it begins.
+function failureFinding({ entity_key, error_code, ended_at }) {
+  const isCause = (one) => one.entity_key === entity_key && one.check_name === error_code && one.found_at <= ended_at;
+  return error_code && gold.findings.find(isCause)?.finding_id;
 }

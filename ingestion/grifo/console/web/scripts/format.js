@@ -57,8 +57,14 @@ function moment(ms) {
   return gold.today - day < 300 ? `${shortDay(day)} ${isoTime(ms).slice(11, 16)}` : longDay(day);
 }
 
-// Ages are as of the build, like everything else on the page.
-const age = (ms) => (gold.builtAt - ms < 120_000 ? "a moment" : duration(gold.builtAt - ms));
+const minutes = (count) =>
+  count != null && count < 2 ? "under 2 min" : duration(count == null ? null : count * 60_000);
+
+function median(values) {
+  const sorted = values.toSorted((one, other) => one - other);
+  const middle = (sorted.length - 1) / 2;
+  return sorted.length ? (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2 : null;
+}
 
 function listed(parts) {
   const said = parts.filter(Boolean);

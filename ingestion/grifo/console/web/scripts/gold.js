@@ -2,13 +2,15 @@
 
 const gold = {};
 
-async function loadGold() {
-  const packed = atob(byId("data").textContent);
+function unpack(id) {
+  const packed = atob(byId(id).textContent);
   const bytes = new Uint8Array(packed.length);
   for (let at = 0; at < packed.length; at++) bytes[at] = packed.charCodeAt(at);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const { tables, environment, is_default_environment } = await new Response(stream).json();
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
 
+async function loadGold() {
+  const { tables, environment, is_default_environment } = await unpack("data");
   for (const [name, columns] of Object.entries(tables)) {
     gold[name] = ["days", "quality"].includes(name) ? new DailyCounts(columns) : rowsOf(columns);
   }
@@ -20,6 +22,7 @@ async function loadGold() {
   for (const finding of gold.findings) finding.day = dayOfKey(finding.date_key);
   gold.entity = indexBy(gold.entities, "entity_key");
   gold.finding = indexBy(gold.findings, "finding_id");
+  gold.incident = groupBy(gold.findings, (finding) => finding.incident_id);
   gold.hold = indexBy(gold.holds, "batch_id");
   gold.runbook = indexBy(gold.runbooks, "runbook_ref");
   gold.answer = indexBy(
@@ -32,8 +35,9 @@ function valuesOf(column) {
   return column.texts ? column.indexes.map((index) => (index === null ? null : column.texts[index])) : column;
 }
 
-function rowsOf(columns) {
-  const named = Object.entries(columns).map(([name, column]) => [name, valuesOf(column)]);
+// `from` and `to` cut the table as they would an array.
+function rowsOf(columns, from, to) {
+  const named = Object.entries(columns).map(([name, column]) => [name, valuesOf(column).slice(from, to)]);
   return named[0][1].map((_, at) => {
     const row = {};
     for (const [name, values] of named) row[name] = values[at];
@@ -57,10 +61,11 @@ function groupBy(rows, keyOf) {
 
 // A table of counts with a row per entity and day. It stays in columns, since it can have hundreds of thousands.
 class DailyCounts {
-  constructor({ entity_key, date_key, ...counts }) {
+  constructor({ entity_key, date_key, is_published, ...counts }) {
     const days = new Map(unique(date_key).map((key) => [key, dayOfKey(key)]));
     this.entities = valuesOf(entity_key);
     this.days = date_key.map((key) => days.get(key));
+    this.isPublished = is_published;
     this.names = Object.keys(counts);
     this.counts = Object.values(counts);
   }
@@ -78,6 +83,7 @@ class DailyCounts {
     const groups = new Map();
     for (let at = 0; at < keys.length; at++) {
       if (!scope.has(this.entities[at], this.days[at])) continue;
+      if (this.isPublished && !scope.counts(this.isPublished[at])) continue;
       if (!groups.has(keys[at])) groups.set(keys[at], new Float64Array(this.counts.length));
       const sums = groups.get(keys[at]);
       for (let column = 0; column < sums.length; column++) sums[column] += this.counts[column][at];

@@ -2,6 +2,7 @@
 
 const badge = (tone, text) => h("span", { class: `badge ${tone}` }, icon(tone), text);
 const code = (text) => h("code", {}, text);
+const shortHash = (hash) => code(hash.slice(0, 7));
 const aside = (...children) => h("span", { class: "aside" }, children);
 const facts = (pairs) => h("dl", { class: "facts" }, pairs.filter(Boolean).map(fact));
 const fact = ([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value ?? NOTHING));
@@ -48,13 +49,17 @@ function entityLink(key) {
 
 const findingName = (finding) => [findingTitle(finding), finding.column_name && [": ", code(finding.column_name)]];
 
-function findingLink(finding) {
-  return h("a", { href: hrefWith({ finding: finding.finding_id }), class: "finding" }, findingName(finding));
+function findingLink(finding, text = findingName(finding)) {
+  return h("a", { href: hrefWith({ finding: finding.finding_id }), class: "finding" }, text);
 }
 
-function runbookLink(ref) {
-  const title = gold.runbook.get(ref)?.runbook_title;
-  return ref ? h("a", { href: hrefWith({ runbook: ref }), class: "runbook", title }, icon("runbook"), ref) : NOTHING;
+// The text, as a link if the file has that finding.
+const linkedTo = (id, text) => (gold.finding.has(id) ? findingLink(gold.finding.get(id), text) : text);
+
+// Opened for a finding, the runbook has that finding's ids in its commands.
+function runbookLink({ runbook_ref: runbook, finding_id: finding }) {
+  const [href, title] = [hrefWith({ runbook, finding }), gold.runbook.get(runbook)?.runbook_title];
+  return runbook ? h("a", { href, class: "runbook", title }, icon("runbook"), runbook) : NOTHING;
 }
 
 function commandLine(text) {

@@ -60,6 +60,11 @@ class Scope {
     return this.hasDay(day) && this.hasEntity(key);
   }
 
+  // Scores leave out the batches that are not in Bronze, unless the address asks for them.
+  counts(isPublished) {
+    return isPublished || this.filters.batches === "all";
+  }
+
   // The rows about these entities, whenever they happened.
   own(rows) {
     return rows.filter((row) => this.hasEntity(row.entity_key));
@@ -70,7 +75,7 @@ class Scope {
     return rows.filter((row) => this.has(row.entity_key, dayOf(row[timeColumn])));
   }
 
-  // Gold dates a finding by its batch's snapshot date, and so does the semantic model.
+  // Gold dates a finding by its batch's snapshot date.
   get findings() {
     return gold.findings.filter((finding) => this.has(finding.entity_key, finding.day));
   }

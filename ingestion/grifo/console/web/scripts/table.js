@@ -1,11 +1,18 @@
 // A table that sorts, grows on request and exports as CSV.
 //
 // A column has a `title` and a `value(row)`, which is what is sorted and exported. `show(row)` may draw it otherwise.
+// Whatever else that draws is in `details`, by title, and is exported beside the value.
 
-const column = (title, value, show) => ({ title, value, show });
+const column = (title, value, show, details = {}) => ({ title, value, show, details });
+const UNITS = new Map([
+  [duration, "ms"],
+  [minutes, "minutes"],
+  [percent, "share"],
+]);
 const numberColumn = (title, value, format = number) => ({
   ...column(title, value, (row) => format(value(row))),
   isNumber: true,
+  unit: UNITS.get(format),
 });
 const timeColumn = (title, name) =>
   column(
@@ -18,17 +25,22 @@ const entityColumn = column(
   (row) => entityId(row.entity_key),
   (row) => entityLink(row.entity_key),
 );
-const runbookColumn = column(
-  "Runbook",
-  (row) => row.runbook_ref,
-  (row) => runbookLink(row.runbook_ref),
-);
+const dayText = (ms) => (ms == null ? null : isoDay(dayOf(ms)));
+const runbookColumn = column("Runbook", (row) => row.runbook_ref, runbookLink);
 
 const findingColumn = column(
   "Finding",
   (row) => [findingTitle(row), row.column_name, findingEvidence(row)].filter(Boolean).join(": "),
   (row) => [findingLink(row), aside(findingEvidence(row))],
+  { "Finding id": (row) => row.finding_id },
 );
+// For a row that has a `finding_id`.
+function causeColumn(title, whenNone) {
+  const ofCause = (use) => (row) => (gold.finding.has(row.finding_id) ? use(gold.finding.get(row.finding_id)) : null);
+  const link = (row) => ofCause(findingLink)(row) ?? whenNone?.();
+  return column(title, ofCause(findingColumn.value), link, findingColumn.details);
+}
+
 const foundColumn = column(
   "Found",
   (row) => isoTime(row.found_at),
@@ -36,6 +48,7 @@ const foundColumn = column(
     h("time", {}, moment(row.found_at)),
     row.day !== dayOf(row.found_at) && aside(`in data of ${longDay(row.day)}`),
   ],
+  { "Data date": (row) => isoDay(row.day) },
 );
 const outcomeColumn = column(
   "Outcome",
@@ -113,7 +126,11 @@ function csvCell(value) {
 }
 
 function saveCsv(title, columns, rows) {
-  const lines = [columns.map((one) => one.title), ...rows.map((row) => columns.map((one) => one.value(row)))];
+  const fields = columns.flatMap((one) => [
+    [one.unit ? `${one.title} (${one.unit})` : one.title, one.value],
+    ...Object.entries(one.details),
+  ]);
+  const lines = [fields.map(([name]) => name), ...rows.map((row) => fields.map(([, value]) => value(row)))];
   const text = lines.map((cells) => `${cells.map(csvCell).join(",")}\r\n`).join("");
   // The byte order mark tells Excel that this is UTF-8.
   const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));

@@ -25,7 +25,9 @@ function entityView(scope) {
       { label: "Stability", value: entity.stability_score, show: percent, note: "Over the last 90 days" },
     ),
     items.length > 0 && attentionCard(items, 12),
+    batchesNotice(scope),
     columnsCard(scope),
+    columnDayCards(scope),
     rowsChart(scope, days.rows, 12),
     scoreCharts(scope, gold.quality.byDay(scope)),
     tableCard({
@@ -68,11 +70,11 @@ function columnsCard(scope) {
   const score = (name) => numberColumn(spoken(name), (one) => one[name], percent);
   return tableCard({
     title: "Columns",
-    note: "With their scores in the latest batch.",
+    note: "With their scores in the latest published batch. A name charts its scores by day.",
     pageSize: 30,
     rows: scope.own(gold.columns),
     columns: [
-      nameColumn,
+      chartedNameColumn,
       column("Type", (one) => one.data_type),
       classificationColumn,
       column("Notes", (one) => notes(one) || null),
@@ -112,7 +114,8 @@ function loadsCard(scope) {
       column(
         "Status",
         (load) => load.status,
-        (load) => [statusBadge(load.status), aside(how(load))],
+        (load) => [statusBadge(load.status), aside(linkedTo(failureFinding(load), how(load)))],
+        { Detail: how },
       ),
       column(
         "Batch",
@@ -123,6 +126,7 @@ function loadsCard(scope) {
         "Rows read",
         (load) => load.rows_read,
         (load) => load.batch_id && volumeGauge(load.rows_read, load),
+        EXPECTED_ROWS,
       ),
       numberColumn("Landed", (load) => load.rows_landed),
       numberColumn("Invalid", (load) => load.rows_invalid),

@@ -9,7 +9,7 @@ function governanceView(scope) {
   const files = gold.files.filter(
     (file) => scope.hasFile(file.config_file) && (!file.is_deleted || file.is_undeployed),
   );
-  const [piiCount, columnCount] = [sumOf(entities, "pii_count"), sumOf(entities, "column_count")];
+  const [pii, columnCount] = [scope.own(gold.columns).filter((one) => one.pii_status), sumOf(entities, "column_count")];
   const ownerless = entities.filter((entity) => !entity.data_owner).length;
   const verdict = unclassified.length
     ? `${counted(unclassified.length, "column is", "columns are")} unclassified.`
@@ -19,7 +19,7 @@ function governanceView(scope) {
     heading(
       "What do we hold, and who answers for it?",
       h("strong", {}, verdict),
-      ` Personal data is in ${number(piiCount)} of ${counted(columnCount, "column")}.`,
+      ` The lake holds personal data in ${counted(pii.length, "column")}.`,
     ),
     tiles(
       {
@@ -35,8 +35,8 @@ function governanceView(scope) {
       },
       {
         label: "PII columns",
-        value: piiCount,
-        note: `${number(unclassified.filter((one) => one.is_pii).length)} not yet tagged`,
+        value: pii.length,
+        note: `${number(pii.filter((one) => one.pii_status === "suspected").length)} suspected, and not tagged`,
       },
       { label: "Stale files", value: flagged("is_stale"), note: "Untouched for a year" },
       files.some((file) => file.is_undeployed != null)
@@ -45,7 +45,8 @@ function governanceView(scope) {
     ),
     catalogCard(
       entities,
-      groupBy(columns, (one) => one.entity_key),
+      groupBy(unique([...columns, ...pii]), (one) => one.entity_key),
+      pii,
     ),
     tableCard({
       title: "Unclassified columns",
@@ -68,7 +69,7 @@ const nameColumn = column(
 );
 
 function classification(one) {
-  if (one.is_pii) return ["personal", one.is_classified ? "PII" : "PII, untagged"];
+  if (one.pii_status) return ["personal", one.pii_status === "tagged" ? "PII" : "PII, untagged"];
   return one.is_classified
     ? [null, one.pii_classification === "none" ? "Not PII" : one.pii_classification]
     : ["warning", "Unclassified"];
@@ -80,13 +81,44 @@ const classificationColumn = column(
   (one) => (classification(one)[0] ? badge(...classification(one)) : classification(one)[1]),
 );
 
-function catalogCard(entities, columnsByEntity) {
+function piiPresence(one) {
+  if (!gold.entity.get(one.entity_key).is_active) return "Its entity was removed";
+  return one.is_present ? "Delivered" : "Not in the latest published batch";
+}
+
+const PII_COLUMNS = [
+  nameColumn,
+  entityColumn,
+  column(
+    "Status",
+    (one) => one.pii_status,
+    (one) => badge(one.pii_status === "tagged" ? "personal" : "warning", spoken(one.pii_status)),
+  ),
+  column("Looks like", (one) => one.pii_kind?.replaceAll("_", " ")),
+  column("Owner", (one) => one.data_owner),
+  column("Sensitivity", (one) => one.sensitivity),
+  column("Source", piiPresence),
+];
+
+function piiCard(pii, words) {
+  const text = (one) => ["pii", one.source_name, ...PII_COLUMNS.map(({ value }) => value(one))].join(" ").toLowerCase();
+  return tableCard({
+    title: "Personal data",
+    note: "Every such column that the lake holds, also in old or held batches and in removed entities.",
+    rows: pii.filter((one) => words.every((word) => text(one).includes(word))),
+    columns: PII_COLUMNS,
+    whenEmpty: words.length ? "No such column has those words." : "No column is tagged or suspected.",
+  });
+}
+
+function catalogCard(entities, columnsByEntity, pii) {
   const columnsOf = (entity) => columnsByEntity.get(entity.entity_key) ?? [];
   const piiNames = (entity) =>
     columnsOf(entity)
-      .filter((one) => one.is_pii)
+      .filter((one) => one.pii_status)
       .map((one) => one.column_name);
-  const columnText = (one) => `${one.column_name} ${one.source_name ?? ""} ${one.is_pii ? "pii" : ""}`.toLowerCase();
+  const columnText = (one) =>
+    `${one.column_name} ${one.source_name ?? ""} ${one.pii_status ? "pii" : ""}`.toLowerCase();
   const searchable = entities.map((entity) => {
     const about = [entity.entity_id, entity.data_owner, entity.sensitivity, countryName(entity)]
       .join(" ")
@@ -139,12 +171,12 @@ function catalogCard(entities, columnsByEntity) {
       ],
       whenEmpty: "No entity, owner or column has those words.",
     });
-    setChildren(results, found);
+    setChildren(results, found, piiCard(pii, words));
   }
 
   const oninput = ({ target }) => {
     // Typing redraws only the results, and leaves no trail for the Back button.
-    history.replaceState(null, "", hrefWith({ q: target.value }));
+    history.replaceState(history.state, "", hrefWith({ q: target.value }));
     search(target.value);
   };
   const [value, placeholder] = [address().q ?? "", "Search entities, owners and columns"];
@@ -174,7 +206,12 @@ function filesCard(files) {
         (file) => state(file)[1],
         (file) => badge(...state(file)),
       ),
-      timeColumn("Last commit", "last_committed_at"),
+      column(
+        "Last commit",
+        (file) => isoTime(file.last_committed_at),
+        (file) => [moment(file.last_committed_at), file.last_commit_hash && aside(shortHash(file.last_commit_hash))],
+        { Commit: (file) => file.last_commit_hash },
+      ),
     ],
     whenEmpty: "No file is stale or waits to be deployed.",
   });
@@ -197,7 +234,6 @@ function changesCard(scope) {
   const changes = gold.changes.filter((change) => isInScope(change) && scope.hasDay(dayOf(change.committed_at)));
   const groups = groupBy(changes, (change) => `${change.commit_hash} ${change.config_file} ${change.entity_key}`);
   const subject = (row) => (row.entity_key ? entityId(row.entity_key) : `${row.config_file}.yml`);
-  const cause = (row) => gold.finding.get(row.finding_id);
   return tableCard({
     title: "Config changes",
     note: "From git. Authors and values stay out of Gold.",
@@ -206,15 +242,11 @@ function changesCard(scope) {
     columns: [
       column("Entity or file", subject, (row) => (row.entity_key ? entityLink(row.entity_key) : subject(row))),
       column("Change", (row) => row.summary),
-      column(
-        "Answers",
-        (row) => row.finding_id,
-        (row) => cause(row) && findingLink(cause(row)),
-      ),
+      causeColumn("Answers"),
       column(
         "Commit",
         (row) => row.commit_hash,
-        (row) => code(row.commit_hash.slice(0, 7)),
+        (row) => shortHash(row.commit_hash),
       ),
       timeColumn("Committed", "committed_at"),
     ],

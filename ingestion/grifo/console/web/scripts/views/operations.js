@@ -2,7 +2,7 @@ const meanDuration = shareOf("duration_ms", "load_count");
 
 function operationsView(scope) {
   const days = figures(gold.days, scope);
-  const isBreach = (finding) => finding.finding_type === "freshness_breach";
+  const breaches = breachesIn(scope);
   const [failed, held] = [sumOf(days.rows, "failed_count"), sumOf(days.rows, "held_count")];
   const late = scope.activeEntities.filter((entity) => entity.is_late);
   const lateness = late.length ? `${counted(late.length, "entity is", "entities are")} late.` : "Nothing is late.";
@@ -18,9 +18,16 @@ function operationsView(scope) {
       { label: "Rows landed", ...days.total("rows_landed") },
       { label: "Mean load time", ...days.figure(meanDuration), show: duration },
       { label: "Failed loads", ...days.total("failed_count"), rise: "bad" },
-      { label: "SLA breaches", ...findingFigure(scope, days, isBreach) },
+      {
+        label: "SLA breaches",
+        value: breaches.length,
+        before: days.earlier.length ? breachesIn(scope.before()).length : null,
+        caveat: days.caveat,
+        rise: "bad",
+      },
     ),
-    runsChart(scope),
+    // A run is logged for a whole YAML file, which says nothing of one entity.
+    scope.filters.entity ? loadsChart(scope, days.rows, 4) : runsChart(scope),
     rowsChart(scope, days.rows, 4),
     chartCard({
       title: "Load time",
@@ -33,13 +40,7 @@ function operationsView(scope) {
       series: [{ name: "Mean", tone: "accent", value: (row) => meanDuration([row]) }],
       whenEmpty: `Nothing was loaded ${scope.period}.`,
     }),
-    h(
-      "div",
-      { class: "stack width-7" },
-      breachesCard(scope, late, scope.findings.filter(isBreach)),
-      failuresCard(scope),
-      locksCard(scope),
-    ),
+    h("div", { class: "stack width-7" }, breachesCard(scope, breaches), failuresCard(scope), locksCard(scope)),
     slowestCard(scope),
   ];
 }
@@ -79,34 +80,35 @@ function rowsChart(scope, rows, width) {
   });
 }
 
-// An entity can be late before any run has noticed, so the findings alone would miss it.
-function breachesCard(scope, late, breaches) {
-  const standing = late.map(({ entity_key, due_at }) => ({ entity_key, at: due_at, isLate: true }));
-  const isOver = (finding) => {
-    const entity = gold.entity.get(finding.entity_key);
-    return !entity.is_late || finding.found_at < entity.last_loaded_at;
-  };
-  const past = breaches.filter(isOver).map(({ entity_key, found_at }) => ({ entity_key, at: found_at }));
-  const state = (row) => (row.isLate ? ["warning", `Late by ${age(row.at)}`] : ["good", "Over"]);
+// Those that lasted into the window.
+function breachesIn(scope) {
+  const isInWindow = ({ due_at, ended_at }) => dayOf(due_at) <= scope.to && dayOf(ended_at ?? Infinity) >= scope.from;
+  return scope.own(gold.breaches).filter(isInWindow);
+}
+
+function breachesCard(scope, breaches) {
+  const state = (row) => (row.ended_at ? ["good", "Over"] : ["warning", "Late"]);
   const isPromised = scope.entities.some((entity) => entity.freshness_seconds);
   return tableCard({
     title: "SLA breaches",
     note: "Entities that went past their freshness.",
     pageSize: 5,
-    rows: [...standing, ...past].map((row) => ({ ...row, runbook_ref: "OPS-FRESH-01" })),
+    rows: breaches.map((row) => ({ ...row, runbook_ref: "OPS-FRESH-01" })),
     columns: [
       entityColumn,
       column(
         "State",
         (row) => state(row)[1],
-        (row) => badge(...state(row)),
+        (row) => [badge(...state(row)), aside(row.finding_id ? linkedTo(row.finding_id, "Finding") : "no run saw it")],
+        findingColumn.details,
       ),
-      timeColumn("Since", "at"),
+      numberColumn("Late by", (row) => row.late_minutes, minutes),
+      timeColumn("Since", "due_at"),
       runbookColumn,
     ],
     whenEmpty: isPromised
       ? `Every entity was on time ${scope.period}.`
-      : "No entity has an SLA. Give one `freshness: 36h` in its YAML.",
+      : ["No entity has an SLA. Give one in its YAML:", code("freshness: 36h")],
   });
 }
 
@@ -115,7 +117,11 @@ function failuresCard(scope) {
     scope.has(row.entity_key, dayOfKey(row.date_key)),
   );
   const causes = groupBy(failures, (row) => JSON.stringify([row.entity_key, row.task_name, row.error_code]));
-  const rows = [...causes.values()].map((days) => ({ ...days[0], failure_count: sumOf(days, "failure_count") }));
+  const rows = [...causes.values()].map((days) => ({
+    ...days[0],
+    failure_count: sumOf(days, "failure_count"),
+    finding_id: failureFinding(days[0]),
+  }));
   const subject = (row) => (row.entity_key ? entityLink(row.entity_key) : code(row.task_name ?? NOTHING));
   const cause = (row) => (row.error_code ? spoken(row.error_code) : "Failed in dbt");
   return tableCard({
@@ -127,7 +133,8 @@ function failuresCard(scope) {
       column(
         "What failed",
         (row) => `${entityId(row.entity_key) ?? row.task_name}: ${cause(row)}`,
-        (row) => [subject(row), aside(cause(row))],
+        (row) => [subject(row), aside(linkedTo(row.finding_id, cause(row)))],
+        findingColumn.details,
       ),
       numberColumn("Times", (row) => row.failure_count),
       timeColumn("Last", "ended_at"),
@@ -142,7 +149,7 @@ function locksCard(scope) {
   const state = (lock) => (lock.is_active ? ["warning", "Active"] : ["info", "Taken over"]);
   return tableCard({
     title: "Locks",
-    note: "Those still active, and those taken from a dead run.",
+    note: "Those that Gold saw active, and those taken from a dead run.",
     pageSize: 5,
     rows: locks.map((lock) => ({ ...lock, runbook_ref: "OPS-LOCK-01" })),
     columns: [
@@ -155,7 +162,10 @@ function locksCard(scope) {
       timeColumn("When", "event_at"),
       runbookColumn,
     ],
-    whenEmpty: `No lock is active, and none was taken over ${scope.period}.`,
+    whenEmpty: [
+      `No lock was taken over ${scope.period}. This page cannot know which are held now:`,
+      commandLine(grifo("locks", "list")),
+    ],
   });
 }
 

@@ -55,9 +55,10 @@ function overviewView(scope) {
   ];
 }
 
-function loadsChart(scope, rows) {
+function loadsChart(scope, rows, width) {
   return chartCard({
     title: "Loads by outcome",
+    width,
     scope,
     rows,
     series: [

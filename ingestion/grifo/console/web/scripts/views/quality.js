@@ -28,7 +28,17 @@ function qualityView(scope) {
       label: "Silent changes",
       ...findingFigure(scope, figures(gold.days, scope), isSilent),
     }),
+    batchesNotice(scope),
     scoreCharts(scope, quality.rows),
+    findingTiles(scope),
+    tableCard({
+      title: "Open findings",
+      note: "Whenever they were found.",
+      pageSize: 5,
+      rows: scope.own(gold.findings).filter((finding) => finding.is_open),
+      columns: [findingColumn, entityColumn, foundColumn, runbookColumn],
+      whenEmpty: "No finding is open.",
+    }),
     quarantineCard(scope, waiting),
     failedTestsCard(scope),
     tableCard({
@@ -45,6 +55,37 @@ function qualityView(scope) {
   ];
 }
 
+function batchesNotice(scope) {
+  const [text, batches, other] = scope.counts(false)
+    ? ["Scores include held, discarded and retracted batches.", null, "Count only published data"]
+    : ["Scores count published data only.", "all", "Include held, discarded and retracted batches"];
+  return h("p", { class: "notice" }, icon("info"), text, h("a", { href: hrefWith({ batches }) }, other));
+}
+
+function findingTiles(scope) {
+  const open = scope.own(gold.findings).filter((finding) => finding.is_open);
+  const closed = scope.within(
+    gold.findings.filter((finding) => !finding.is_open),
+    "closed_at",
+  );
+  const falseAlarms = closed.filter((finding) => finding.outcome === "false-alarm");
+  const among = `${counted(closed.length, "finding")} closed ${scope.period}`;
+  return tiles(
+    {
+      label: "Open findings",
+      value: open.length,
+      note: `In ${counted(unique(open.map((one) => one.incident_id)).length, "incident")}`,
+    },
+    {
+      label: "Time to close",
+      value: median(closed.map((one) => one.minutes_to_close)),
+      show: minutes,
+      note: `The median of ${among}`,
+    },
+    { label: "False alarms", value: ratio(falseAlarms.length, closed.length), show: percent, note: `Of ${among}` },
+  );
+}
+
 function scoreCharts(scope, rows) {
   const widen = scope.isBounded && allDatesLink();
   return SCORES.map(({ label, note, measure, needs }) =>
@@ -58,15 +99,15 @@ function scoreCharts(scope, rows) {
       show: percent,
       series: [{ name: label, tone: "accent", value: (row) => measure([row]) }],
       whenEmpty:
-        rows.length && needs ? `This needs a ${needs} in the YAML.` : [`No batch is dated ${scope.period}.`, widen],
+        rows.length && needs
+          ? `This needs a ${needs} in the YAML.`
+          : [`No ${scope.counts(false) ? "" : "published "}batch is dated ${scope.period}.`, widen],
     }),
   );
 }
 
 function quarantineCard(scope, waiting) {
   const decided = scope.within(gold.holds, "held_at").filter((hold) => hold.status !== "held");
-  const cause = (hold) => gold.finding.get(hold.finding_id);
-  const waited = (minutes) => (minutes < 2 ? "under 2 min" : duration(minutes * 60_000));
   return tableCard({
     title: "Quarantine",
     note: "Batches that wait, oldest first, then those already decided.",
@@ -78,18 +119,21 @@ function quarantineCard(scope, waiting) {
         (hold) => hold.status,
         (hold) => statusBadge(hold.status),
       ),
-      column(
-        "Why",
-        (hold) => cause(hold) && findingTitle(cause(hold)),
-        (hold) => cause(hold) && findingLink(cause(hold)),
-      ),
+      causeColumn("Why"),
       column(
         "Rows against expected",
         (hold) => hold.row_count,
         (hold) => volumeGauge(hold.row_count, hold),
+        EXPECTED_ROWS,
+      ),
+      column(
+        "Data date",
+        (hold) => dayText(hold.snapshot_date),
+        (hold) => hold.snapshot_date && longDay(dayOf(hold.snapshot_date)),
+        { Batch: (hold) => hold.batch_id },
       ),
       timeColumn("Held", "held_at"),
-      numberColumn("Waited", (hold) => hold.held_minutes, waited),
+      numberColumn("Waited", (hold) => hold.held_minutes, minutes),
       runbookColumn,
     ],
     whenEmpty: `No batch was held ${scope.period}.`,
@@ -124,6 +168,11 @@ function failedTestsCard(scope) {
   });
 }
 
+const EXPECTED_ROWS = {
+  "Expected at least": (row) => row.expected_rows_min,
+  "Expected at most": (row) => row.expected_rows_max,
+};
+
 // A dot for the batch, on a line that shows the expected range as a band.
 function volumeGauge(rows, { expected_rows_min: low, expected_rows_max: high }) {
   if (low == null && high == null) return [number(rows), aside("no range yet")];
@@ -156,32 +205,34 @@ function scoresCard(scope) {
 function loopCard(scope) {
   const changes = groupBy(gold.changes, (change) => `${change.commit_hash} ${change.entity_key}`);
   const edit = (effect) => changeSummary(changes.get(`${effect.commit_hash} ${effect.entity_key}`));
-  const cause = (effect) => gold.finding.get(effect.finding_id);
   const rateColumn = (title, side) => {
     const counts = (effect) => ["flagged", "held", "batch"].map((name) => effect[`${name}_count_${side}`]);
     const rate = (effect) => ratio(counts(effect)[0], counts(effect)[2]);
-    return column(title, rate, (effect) => {
+    const show = (effect) => {
       const [flagged, held, batches] = counts(effect);
-      return batches
-        ? [meter(rate(effect), "warning"), aside(`${flagged} of ${batches}, ${held} held`)]
-        : aside("no batch yet");
-    });
+      if (batches) return [meter(rate(effect), "warning"), aside(`${flagged} of ${batches}, ${held} held`)];
+      return effect.first_run_at ? aside("no batch yet") : badge("info", "No load has run it");
+    };
+    const details = ["Flagged", "Held", "Batches"].map((name, at) => [`${name} ${side}`, (row) => counts(row)[at]]);
+    return { ...column(title, rate, show, Object.fromEntries(details)), unit: UNITS.get(percent) };
   };
   return tableCard({
     title: "From finding to fix",
-    note: "Each YAML change, with the share of batches that had a finding in the week before and after.",
+    note: "Each YAML change, with the share of batches that had a finding in the week before and after loads began to run it.",
     rows: scope.within(gold.effects, "committed_at"),
     columns: [
       entityColumn,
+      causeColumn("Finding", () => aside("none named")),
       column(
-        "Finding",
-        (row) => cause(row) && findingTitle(cause(row)),
-        (row) => (cause(row) ? findingLink(cause(row)) : aside("none named")),
+        "YAML change",
+        edit,
+        (row) => [edit(row), aside(shortHash(row.commit_hash), ` ${moment(row.committed_at)}`)],
+        {
+          Commit: (row) => row.commit_hash,
+          Committed: (row) => isoTime(row.committed_at),
+          "First run": (row) => isoTime(row.first_run_at),
+        },
       ),
-      column("YAML change", edit, (row) => [
-        edit(row),
-        aside(code(row.commit_hash.slice(0, 7)), ` ${moment(row.committed_at)}`),
-      ]),
       rateColumn("Rate before", "before"),
       rateColumn("Rate after", "after"),
     ],

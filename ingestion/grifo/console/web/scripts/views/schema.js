@@ -1,5 +1,18 @@
 const DRIFT_CLASSES = { additive: "info", silent: "warning", breaking: "error" };
-const MOST_WEEKS = 106;
+const MOST_PERIODS = 15;
+
+const monthOf = (day) => 12 * new Date(day * DAY_MS).getUTCFullYear() + new Date(day * DAY_MS).getUTCMonth();
+// The heatmap takes the first of these in which all of its time fits. `of` numbers the periods, and `text` names one.
+const PERIODS = [
+  { name: "week", of: (day) => (mondayOf(day) + 3) / 7, text: (week) => shortDay(7 * week - 3) },
+  { name: "month", of: monthOf, text: (month) => `${MONTHS[month % 12]} ${Math.floor(month / 12)}` },
+  {
+    name: "quarter",
+    of: (day) => Math.floor(monthOf(day) / 3),
+    text: (at) => `Q${(at % 4) + 1} ${Math.floor(at / 4)}`,
+  },
+  { name: "year", of: (day) => Math.floor(monthOf(day) / 12), text: String },
+];
 
 function schemaView(scope) {
   const days = figures(gold.days, scope);
@@ -23,7 +36,7 @@ function schemaView(scope) {
     ),
     chartCard({
       title: "Drift by class",
-      note: "Additive adds a column. Breaking removes, renames or retypes one. Silent changes only its values.",
+      note: "Additive loses nothing: a new column, a new order, a wider type, or a name spelled differently that lands in the same column. Breaking removes, renames or retypes a column. Silent changes only its values.",
       scope,
       rows: countsByDay(
         drift,
@@ -45,7 +58,7 @@ function schemaView(scope) {
       title: "Additive changes",
       rows: ofClass("additive"),
       columns: [...changeColumns, runbookColumn],
-      whenEmpty: `No column was added ${scope.period}.`,
+      whenEmpty: `No change was additive ${scope.period}.`,
     }),
   ];
 }
@@ -73,22 +86,18 @@ function stabilityCard(scope) {
 
 // A table and not a picture, so that each count can be read, also by a screen reader.
 function heatmapCard(scope, drift) {
-  const about = { title: "Drift by domain and week", width: 7 };
-  if (!drift.length) return card(about, empty(`No source drifted ${scope.period}.`));
-  const weekOf = (finding) => mondayOf(finding.day);
-  const ends = unique([
-    ...drift.map(weekOf),
-    ...(scope.isBounded ? [scope.firstDrawnDay, gold.today].map(mondayOf) : []),
+  if (!drift.length) return card({ title: "Drift by domain", width: 7 }, empty(`No source drifted ${scope.period}.`));
+  const days = unique([
+    ...drift.map((finding) => finding.day),
+    ...(scope.isBounded ? [scope.firstDrawnDay, gold.today] : []),
   ]);
-  const [first, last] = [Math.min(...ends), Math.max(...ends)];
-  const weeks = Array.from(
-    { length: Math.min((last - first) / 7 + 1, MOST_WEEKS) },
-    (_, at) => last - 7 * at,
-  ).reverse();
-  const cells = groupBy(drift, (finding) => `${gold.entity.get(finding.entity_key).domain} ${weekOf(finding)}`);
+  const [first, last] = [Math.min(...days), Math.max(...days)];
+  const period = PERIODS.find(({ of }) => of(last) - of(first) < MOST_PERIODS) ?? PERIODS.at(-1);
+  const periods = Array.from({ length: period.of(last) - period.of(first) + 1 }, (_, at) => period.of(first) + at);
+  const cells = groupBy(drift, (finding) => `${gold.entity.get(finding.entity_key).domain} ${period.of(finding.day)}`);
   const most = Math.max(...[...cells.values()].map((found) => found.length));
-  const cell = (domain, week) => {
-    const count = cells.get(`${domain} ${week}`)?.length ?? 0;
+  const cell = (domain, at) => {
+    const count = cells.get(`${domain} ${at}`)?.length ?? 0;
     return h("td", { class: `heat-${Math.ceil((4 * count) / most)}` }, count);
   };
   const row = (domain) => {
@@ -97,18 +106,22 @@ function heatmapCard(scope, drift) {
       "tr",
       {},
       name,
-      weeks.map((week) => cell(domain, week)),
+      periods.map((at) => cell(domain, at)),
     );
   };
   const head = h(
     "tr",
     {},
     h("td", {}),
-    weeks.map((week) => h("th", { scope: "col" }, shortDay(week))),
+    periods.map((at) => h("th", { scope: "col" }, period.text(at))),
   );
   const body = h("tbody", {}, unique(scope.entities.map((entity) => entity.domain)).map(row));
   return card(
-    { ...about, note: `Drift events in the week from each Monday, up to that of ${longDay(last)}.` },
+    {
+      title: `Drift by domain and ${period.name}`,
+      note: `Drift events from ${longDay(first)} to ${longDay(last)}.`,
+      width: 7,
+    },
     h(
       "div",
       { class: "scroll latest-first", tabindex: 0 },

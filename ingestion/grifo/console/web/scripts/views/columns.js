@@ -1,0 +1,71 @@
+// Each column's scores by day, which trace a dip in an entity's score to its column.
+
+const COLUMN_SCORES = [
+  { name: "Completeness", tone: "accent", value: (row) => ratio(row.row_count - row.null_count, row.row_count) },
+  { name: "Validity", tone: "info", value: (row) => ratio(row.row_count - row.invalid_count, row.row_count) },
+  {
+    name: "Uniqueness",
+    tone: "personal",
+    value: (row) => ratio(row.distinct_count, row.row_count - row.null_count - row.untyped_count),
+  },
+];
+const COLUMN_COUNTS = ["row_count", "null_count", "invalid_count", "untyped_count", "distinct_count"];
+
+const chartedNameColumn = column(
+  "Column",
+  (one) => one.column_name,
+  (one) => h("a", { href: hrefWith({ column: one.column_name }) }, code(one.column_name)),
+);
+
+// By column: a row for each day. `drop` is how far its completeness or validity is below the column's median.
+function columnDays(scope) {
+  const [key, keys] = [scope.entities[0].entity_key, valuesOf(gold.columnDays.entity_key)];
+  const rows = rowsOf(gold.columnDays, keys.indexOf(key), keys.lastIndexOf(key) + 1).filter(
+    (row) => scope.counts(row.is_published) && scope.hasDay(dayOfKey(row.date_key)),
+  );
+  const columns = [...groupBy(rows, (row) => row.column_name)].map(([column_name, ofColumn]) => {
+    const days = [...groupBy(ofColumn, (row) => dayOfKey(row.date_key))].map(([day, batches]) => ({
+      day,
+      column_name,
+      ...Object.fromEntries(COLUMN_COUNTS.map((name) => [name, sumOf(batches, name)])),
+    }));
+    const usual = COLUMN_SCORES.slice(0, 2).map(({ value }) => [value, median(days.map(value))]);
+    for (const row of days) row.drop = Math.max(...usual.map(([value, middle]) => middle - (value(row) ?? middle)));
+    return [column_name, days];
+  });
+  return new Map(columns);
+}
+
+function columnDayCards(scope) {
+  const byColumn = columnDays(scope);
+  const rows = sortedBy([...byColumn.values()].flat(), (row) => row.drop, -1);
+  const charted = address().column ?? rows[0]?.column_name;
+  const whenEmpty = `No scored batch is dated ${scope.period}.`;
+  const since = rows.length ? ` From ${longDay(rows.reduce((first, row) => Math.min(first, row.day), Infinity))}.` : "";
+  return [
+    tableCard({
+      title: "Column scores by day",
+      note: `The furthest below their column's usual first.${since}`,
+      width: 7,
+      pageSize: 5,
+      rows,
+      columns: [
+        column("Day", (row) => isoDay(row.day)),
+        chartedNameColumn,
+        ...COLUMN_SCORES.map(({ name, value }) => numberColumn(name, value, percent)),
+      ],
+      whenEmpty,
+    }),
+    chartCard({
+      title: "Scores of one column",
+      note: charted,
+      width: 5,
+      scope,
+      rows: byColumn.get(charted) ?? [],
+      kind: "line",
+      show: percent,
+      series: COLUMN_SCORES,
+      whenEmpty,
+    }),
+  ];
+}

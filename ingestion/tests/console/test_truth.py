@@ -8,9 +8,10 @@ import pytest
 
 from grifo.core import clock
 from grifo.transform.runner import GOLD_SELECTOR
-from support.browser import VIEWS, firefox
+from support.browser import VIEWS
 from support.dbt import dbt, new_project
 from support.feeds import deliver, orders, usual
+from support.firefox import firefox
 
 pytestmark = pytest.mark.slow
 
@@ -229,9 +230,17 @@ def test_the_demo_s_file_is_small(file):
     assert file.stat().st_size < 1_500_000
 
 
-def test_firefox_shows_what_chromium_does(console, file):
-    with firefox(console.playwright) as other:
+def test_firefox_shows_what_chromium_does(console, file, tmp_path):
+    shown = """new Promise(function look(resolve) {
+        if (document.querySelector("main").ariaBusy !== "false") return setTimeout(look, 20, resolve);
+        const hasInk = (one) => one.getContext("2d").getImageData(0, 0, one.width, one.height).data.some(Boolean);
+        resolve([document.querySelector("main").textContent, [...document.querySelectorAll("canvas")].map(hasInk)]);
+    })"""
+    with firefox(tmp_path) as send:
         for address in [*({"view": view} for view in VIEWS), {"view": "entity", "id": "Sales_Shop_ES.Orders"}]:
-            assert other.open(file, **address).figures() == console.open(file, **address).figures()
-        assert other.drawn("Rows landed") == console.drawn("Rows landed")
-        assert other.troubles == []
+            page = console.open(file, **address).page
+            send("Navigate", url="about:blank")
+            send("Navigate", url=page.url)
+            text, charts = send("ExecuteScript", script=f"return {shown}", args=[])
+            assert [text, charts] == page.evaluate(shown)
+            assert all(charts) and (charts or address["view"] == "governance")

@@ -1,4 +1,4 @@
-"""The console in a browser."""
+"""The console in Chromium."""
 
 import shutil
 from contextlib import contextmanager
@@ -18,8 +18,8 @@ VIEWS = ("overview", "operations", "quality", "schema", "governance")
 class Console:
     """`troubles` gathers every error, and every request for anything but the file itself."""
 
-    def __init__(self, page, playwright):
-        self.page, self.playwright, self.troubles = page, playwright, []
+    def __init__(self, page):
+        self.page, self.troubles = page, []
         page.set_default_timeout(20_000)
         page.on("console", lambda message: self.troubles.append(message.text))
         page.on("pageerror", lambda error: self.troubles.append(error.stack))
@@ -64,14 +64,4 @@ class Console:
 def chromium():
     program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=OFFLINE) as browser:
-        yield Console(browser.new_page(viewport={"width": 1440, "height": 900}), playwright)
-
-
-@contextmanager
-def firefox(playwright):
-    """Debian's own build, which Playwright drives through WebDriver BiDi."""
-    program = need(shutil.which("firefox-esr"), "firefox-esr")
-    with playwright.firefox.launch(executable_path=program, channel="moz-firefox") as browser:
-        # This release cannot emulate media features, so none is asked for.
-        media = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-        yield Console(browser.new_page(viewport={"width": 1440, "height": 900}, **media), playwright)
+        yield Console(browser.new_page(viewport={"width": 1440, "height": 900}))

@@ -98,7 +98,7 @@ incidents as (
 ),
 
 -- Each has its type, key, entity, subject, finding, number of findings, runbook and start.
-items as ( -- noqa: disable=LT09,AL03
+items as ( -- noqa: disable=LT09,AL03,AL08
     select
         'failing' as attention_type, record_id as item_key, entity_key, error_code as subject, finding_id,
         null as finding_count, runbook_ref, since_at
@@ -115,7 +115,10 @@ items as ( -- noqa: disable=LT09,AL03
     where breaches.ended_at is null and breaches.entity_key not in (select holds.entity_key from holds)
     union all
     select 'not_loaded', 'all', null, null, null, null, null, null from {{ ref('dim_build') }}
-    where not exists (select 1 from {{ ref('fct_loads') }} as loads where loads.batch_id is not null)
+    where not exists (
+        select 1 from {{ ref('fct_loads') }} as loads
+        where loads.batch_id is not null
+    )
     union all
     select 'pii', column_key, entity_key, column_name, finding_id, null, 'GOV-PII-01', first_seen_at from suspects
     union all
@@ -132,7 +135,7 @@ items as ( -- noqa: disable=LT09,AL03
     where is_undeployed = 1
 ),
 
-attention as ( -- noqa: enable=LT09,AL03
+attention as ( -- noqa: enable=LT09,AL03,AL08
     select
         items.*,
         concat(items.attention_type, ':', items.item_key) as attention_id,

@@ -4,7 +4,7 @@ with attempts as (
         *,
         {{ grifo.entity_key('entity_id') }} as entity_key,
         first_value(run_id) over (
-            partition by {{ grifo.entity_key('entity_id') }} order by ended_at desc, record_id
+            partition by {{ grifo.entity_key('entity_id') }} order by ended_at desc, record_id desc
         ) as latest_run_id,
         max(attempt) over (partition by {{ grifo.entity_key('entity_id') }}, run_id) as last_attempt
     from {{ ref('stg_control__activity_log') }}

@@ -33,6 +33,7 @@ VISITS = """
       - name: Visits
         path: ROOT/data/visits/*.csv
         primary_key: [visit_id, score]
+        freshness: 1s
         columns:
           - {name: visit_id, type: integer}
           - {name: score, type: float}

@@ -122,9 +122,12 @@ def test_the_first_build_passes_before_any_load(story):
     assert {name for name, rows in story.empty.items() if rows} == {
         "dim_build",
         "dim_countries",
+        "dim_data_dates",
         "dim_dates",
         "dim_runbooks",
+        "fct_attention",
     }
+    assert [row["summary"] for row in story.empty["fct_attention"]] == ["Nothing has been loaded yet"]
     assert len(story.empty["dim_dates"]) == 365
     assert {"NA", "NO", "ZZ"} <= {row["country_key"] for row in story.empty["dim_countries"]}
 

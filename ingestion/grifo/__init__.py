@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from grifo.adopt.adoption import adopt_project as adopt_project
     from grifo.api.project import Project as Project
     from grifo.api.project import open_project as open_project
     from grifo.api.runs import RunResult as RunResult
@@ -28,6 +29,7 @@ _MODULES = {
     "GrifoError": "core.errors",
     "UsageError": "core.errors",
     "create_project": "transform.scaffold",
+    "adopt_project": "adopt.adoption",
     "draft_entities": "api.setup",
 }
 

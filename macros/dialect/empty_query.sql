@@ -9,3 +9,10 @@
         {{ dbt.fabric__get_empty_subquery_sql(select_sql, select_sql_header) }}
     {%- endif -%}
 {% endmacro %}
+
+
+{# dbt prefers this to its own for this package's nodes, so an adopted project needs no override of its own. #}
+{% macro get_empty_subquery_sql(select_sql, select_sql_header=none) %}
+    {% set macro = grifo.fabric__get_empty_subquery_sql if target.type == 'fabric' else dbt.get_empty_subquery_sql %}
+    {{ return(macro(select_sql, select_sql_header)) }}
+{% endmacro %}

@@ -1,8 +1,8 @@
-{# Everything that dbt builds in the gold schema, whichever package or project it comes from. #}
+{# Everything that dbt builds in the star's schema, whichever package or project it comes from. #}
 {% macro gold_nodes() %}
-    {% set found = [] %}
+    {% set found, schema = [], grifo.gold_schema() | lower %}
     {% for node in (graph.nodes.values() if execute else []) %}
-        {% if node.resource_type in ('model', 'seed', 'snapshot') and node.schema | lower == 'gold' %}
+        {% if node.resource_type in ('model', 'seed', 'snapshot') and node.schema | lower == schema %}
             {% do found.append(node) %}
         {% endif %}
     {% endfor %}
@@ -13,7 +13,7 @@
 {# A test's result from faults that were found in the project's graph, as (model, fault) pairs. #}
 {% macro report_faults(faults) -%}
     {%- for name, fault in faults -%}
-        {%- if flags.WHICH in ('build', 'test') %}{% do log('gold.' ~ name ~ ': ' ~ fault, info=true) %}{% endif -%}
+        {%- if flags.WHICH in ('build', 'test') %}{% do log(grifo.gold_schema() ~ '.' ~ name ~ ': ' ~ fault, info=true) %}{% endif -%}
 select {{ grifo.text(name) }} as model_name, {{ grifo.text(fault) }} as fault
 union all
     {% endfor -%}

@@ -37,7 +37,7 @@ having {{ value_count }} > 0
         {% endfor %}
         {% set places = [] %}
         {% for row in (run_query(grifo.personal_text(added)) if added else []) %}
-            {% do places.append('gold.' ~ row[0] ~ '.' ~ row[1]) %}
+            {% do places.append(grifo.gold_schema() ~ '.' ~ row[0] ~ '.' ~ row[1]) %}
         {% endfor %}
         {% if places %}
             {% do exceptions.raise_compiler_error(

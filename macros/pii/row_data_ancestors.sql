@@ -14,6 +14,9 @@
             {% endif %}
             {% if holds_rows %}
                 {% do faults.append((node.name, 'It descends from ' ~ ancestor.unique_id ~ ', which holds rows.')) %}
+            {% elif grifo.is_adopted() and node.package_name == 'grifo' and ancestor.package_name != 'grifo' %}
+                {% do faults.append((node.name, 'It reads ' ~ ancestor.unique_id ~ ' in place of the model of that name '
+                    ~ 'in Grifo. Run `grifo init --existing` again.')) %}
             {% elif modules.re.search(bypass, ancestor.get('raw_code', '')) %}
                 {% do faults.append((node.name, ancestor.unique_id ~ ' reads rows without ref() or source().')) %}
             {% endif %}

@@ -3,7 +3,7 @@
     because Fabric lets two transactions insert into one table, but not update it. `grifo run` reads it too.
 #}
 {% macro build_log() %}
-    {{ return(api.Relation.create(target.database, 'grifo_state', 'silver_builds', type='table')) }}
+    {{ return(api.Relation.create(target.database, grifo.state_schema(), 'silver_builds', type='table')) }}
 {% endmacro %}
 
 

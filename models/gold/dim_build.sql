@@ -1,3 +1,6 @@
+-- From this, Grifo's commands learn where an adopted project's target builds.
+{{ config(meta={'database': target.database, 'path': target.get('path')}) }}
+
 with build as (
     select
         {{ grifo.now() }} as built_at,

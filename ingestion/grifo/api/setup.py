@@ -19,7 +19,7 @@ from grifo.core.names import stable_id
 from grifo.govern import deploy as deployments
 from grifo.govern.history import sync_history
 from grifo.lake.lakehouse import Lake
-from grifo.transform.package import install_package, is_current, package_folder
+from grifo.transform.package import install_package, stale_package
 from grifo.transform.silver import stale_silver, write_silver
 from grifo.transform.silver_files import silver_entities
 
@@ -59,10 +59,7 @@ class Drift:
 def generate(config: Project, *, check: bool) -> Generated:
     modelled = len(silver_entities(config.entities))
     if check:
-        # Git does not hold the package, so its absence from a fresh clone is no fault.
-        package = package_folder(config.root)
-        files = stale_silver(config) + ([package] if package and package.exists() and not is_current(package) else [])
-        installed = False
+        installed, files = False, stale_silver(config) + stale_package(config.root)
     else:
         write_json_schema(config.root)
         installed, files = install_package(config.root), write_silver(config)

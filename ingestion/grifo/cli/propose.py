@@ -1,10 +1,12 @@
 import shlex
+from pathlib import Path
 
 import click
 
 from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import printable, report, say
+from grifo.transform.silver import silver_folder
 
 
 @click.command("propose")
@@ -26,7 +28,8 @@ def command(finding: str, should_apply: bool, env: str | None, output_format: st
         say(f"\nTo write it: grifo propose {proposal.finding_id} --apply")
     else:
         paragraphs = [part for text in proposal.commit_message.split("\n\n") for part in ("-m", text)]
-        say(f"\nWritten. Review it, then:\n  grifo generate\n  git add {shlex.quote(proposal.file)} models")
+        changed = shlex.join([proposal.file, silver_folder(Path()).parent.as_posix()])
+        say(f"\nWritten. Review it, then:\n  grifo generate\n  git add {changed}")
         say(f"  {shlex.join(['git', 'commit', *paragraphs])}")
         if proposal.held_batch_id:
             say(f"  grifo quarantine recheck {proposal.held_batch_id}")

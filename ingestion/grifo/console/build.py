@@ -15,8 +15,9 @@ def write_console(
     root: Path, environment: Environment, target: Path, *, is_default_environment: bool = True
 ) -> datetime:
     """Returns when Gold was built. For any but the default environment, the page's commands carry `--env`."""
-    with warehouse_of(root, environment).open_gold() as query:
-        tables = read_gold(query)
+    warehouse = warehouse_of(root, environment)
+    with warehouse.open_gold() as query:
+        tables = read_gold(query, warehouse.schema("gold"))
     page = render_page(tables, environment.name, is_default_environment)
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(page.encode())

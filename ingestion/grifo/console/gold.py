@@ -3,9 +3,13 @@
 import pyarrow as pa
 
 from grifo.console.queries import BUILD, queries
+from grifo.core.sql import identifier
 from grifo.lake.warehouse import Query
 
 
-def read_gold(query: Query) -> dict[str, pa.Table]:
-    build = query(BUILD)
-    return {"build": build} | {name: query(sql) for name, sql in queries(build["built_at"][0].as_py()).items()}
+def read_gold(query: Query, schema: str = "gold") -> dict[str, pa.Table]:
+    def ask(sql: str) -> pa.Table:
+        return query(sql.replace(" gold.", f" {identifier(schema)}."))
+
+    build = ask(BUILD)
+    return {"build": build} | {name: ask(sql) for name, sql in queries(build["built_at"][0].as_py()).items()}

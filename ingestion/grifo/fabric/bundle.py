@@ -18,7 +18,8 @@ from grifo.core.errors import UsageError
 from grifo.govern.git import git
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.warehouse import warehouse_of
-from grifo.transform.package import DBT_PROJECT_FILE, PARTS, package_folder, shipped
+from grifo.transform.dbt_project import DBT_PROJECT_FILE
+from grifo.transform.package import PARTS, package_folder, shipped
 
 MAX_PROJECT_BYTES = 100 * 2**20
 

@@ -22,6 +22,7 @@ from grifo.fabric.sync import expose_lake, sync_endpoint
 from grifo.fabric.warehouse import dbt_variables, lakehouse_item, open_warehouse
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.tables import METADATA_TABLES
+from grifo.transform.placement import placement_of
 
 _PROBE, _LONG_PROBE = ("doctor", "probe"), ("doctor", "long_text")
 _LONG_COPY = "dbo.grifo_doctor_long_text"
@@ -168,8 +169,9 @@ def check_semantic_model(environment: Environment) -> str:
     return "It exists. `grifo run` refreshes it once Gold has passed."
 
 
-def check_publishing(environment: Environment) -> str:
-    return f"OneLake shows {counted(await_published_gold(environment), 'Gold table')} as the Warehouse does."
+def check_publishing(project: Project) -> str:
+    tables = await_published_gold(project.environment, placement_of(project.root, project.environment).gold)
+    return f"OneLake shows {counted(tables, 'Gold table')} as the Warehouse does."
 
 
 def has_bundle(project: Project) -> bool:

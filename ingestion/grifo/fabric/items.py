@@ -15,10 +15,14 @@ from grifo.fabric.notebook import BUNDLE_PLACEHOLDER, NAME, notebook_source
 from grifo.fabric.report import SCHEMAS, report_files
 from grifo.fabric.semantic_model import WAREHOUSE_PLACEHOLDER, WORKSPACE_PLACEHOLDER, semantic_model_files
 from grifo.fabric.star import read_star
+from grifo.transform.dbt_project import is_adopted
+from grifo.transform.placement import placement_of
 
 FOLDER = "fabric"
 
 _PARAMETER_FILE = f"{FOLDER}/parameter.yml"
+# In an adopted project the star's schema differs by target.
+_SCHEMA_PLACEHOLDER = "grifo_gold"
 _HEADER = "# Written by `grifo fabric` from grifo.yml. Change that file, not this one.\n"
 _DESCRIPTIONS = {
     "SemanticModel": "Grifo's Gold star, in Direct Lake mode.",
@@ -56,12 +60,13 @@ def write(root: Path, changed: Mapping[str, str | None]) -> None:
 
 def _files(root: Path, environments: Mapping[str, Environment]) -> dict[str, str]:
     properties = {"$schema": f"{SCHEMAS}/item/semanticModel/definitionProperties/1.0.0/schema.json", "version": "4.2"}
+    schema = _SCHEMA_PLACEHOLDER if is_adopted(root) else "gold"
     items: dict[str, Mapping[str, str | Json]] = {
-        "SemanticModel": {"definition.pbism": properties, **semantic_model_files(read_star(root))},
+        "SemanticModel": {"definition.pbism": properties, **semantic_model_files(read_star(root), schema)},
         "Report": report_files(f"{NAME}.SemanticModel"),
         "Notebook": {"notebook-content.py": notebook_source()},
     }
-    return {_PARAMETER_FILE: _parameters(environments)} | {
+    return {_PARAMETER_FILE: _parameters(root, environments)} | {
         f"{_folder(kind)}/{name}": content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
         for kind, files in items.items()
         for name, content in {".platform": _platform(kind), **files}.items()
@@ -80,19 +85,22 @@ def _platform(kind: str) -> Json:
     }
 
 
-def _parameters(environments: Mapping[str, Environment]) -> str:
+def _parameters(root: Path, environments: Mapping[str, Environment]) -> str:
     """What fabric-cicd puts in place of each placeholder, by environment."""
-    warehouses, bundles = {}, {}
+    warehouses, schemas, bundles = {}, {}, {}
     for name, environment in environments.items():
         if fabric := environment.fabric:
             bundles[name] = f"{environment.bronze.rstrip('/')}/{bundle_key(name)}"
             if fabric.warehouse:
                 warehouses[name] = f"$items.Warehouse.{fabric.gold_warehouse or fabric.warehouse}.$id"
+            if fabric.warehouse and is_adopted(root):
+                schemas[name] = placement_of(root, environment).gold
     replacements = [
         {"find_value": placeholder, "replace_value": values, "item_type": kind, "item_name": NAME}
         for placeholder, values, kind in (
             (WORKSPACE_PLACEHOLDER, {"_ALL_": "$workspace.$id"}, "SemanticModel"),
             (WAREHOUSE_PLACEHOLDER, warehouses, "SemanticModel"),
+            (_SCHEMA_PLACEHOLDER, schemas, "SemanticModel"),
             (BUNDLE_PLACEHOLDER, bundles, "Notebook"),
         )
         if values

@@ -27,14 +27,14 @@ def read_measures() -> dict[str, dict[str, Measure]]:
     return msgspec.yaml.decode(content, type=dict[str, dict[str, Measure]])
 
 
-def semantic_model_files(tables: list[Table]) -> dict[str, str]:
+def semantic_model_files(tables: list[Table], schema: str) -> dict[str, str]:
     measures = read_measures()
     parts = {
         "database": iter(["database", "\tcompatibilityLevel: 1702"]),
         "model": _model(tables),
         "expressions": _expressions(),
         "relationships": _relationships(tables),
-        **{f"tables/{table.name}": _table(table, measures.get(table.name, {})) for table in tables},
+        **{f"tables/{table.name}": _table(table, schema, measures.get(table.name, {})) for table in tables},
     }
     return {f"definition/{name}.tmdl": "\n".join(lines).rstrip() + "\n" for name, lines in parts.items()}
 
@@ -66,9 +66,9 @@ def _relationships(tables: list[Table]) -> Iterator[str]:
             yield f"\ttoColumn: {_name(names[dimension])}.{_name(column)}\n"
 
 
-def _table(table: Table, measures: dict[str, Measure]) -> Iterator[str]:
+def _table(table: Table, schema: str, measures: dict[str, Measure]) -> Iterator[str]:
     yield from _described("", table.description, f"table {_name(table.name)}")
-    yield f"\tsourceLineageTag: [gold].[{table.relation}]\n"
+    yield f"\tsourceLineageTag: [{schema}].[{table.relation}]\n"
     for name, measure in measures.items():
         yield from _described("\t", measure.description, f"measure {_name(name)} =")
         yield from (f"\t\t\t{line}" for line in measure.dax.splitlines())
@@ -79,7 +79,7 @@ def _table(table: Table, measures: dict[str, Measure]) -> Iterator[str]:
     yield "\t\tmode: directLake"
     yield "\t\tsource"
     yield f"\t\t\tentityName: {table.relation}"
-    yield "\t\t\tschemaName: gold"
+    yield f"\t\t\tschemaName: {schema}"
     yield "\t\t\texpressionSource: Gold"
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from grifo.core.errors import UsageError
+from grifo.transform.dbt_project import is_adopted
 from grifo.transform.package import package_folder, shipped
 
 _TYPES = {
@@ -47,8 +48,9 @@ class Table:
 
 
 def read_star(root: Path) -> list[Table]:
-    """Grifo's Gold models, and those that the project adds in its own models/gold."""
-    folders = [shipped("models/gold"), *([root / "models" / "gold"] if package_folder(root) else [])]
+    """Grifo's Gold models, and those that a project from `grifo init` adds in its own models/gold."""
+    has_additions = package_folder(root) and not is_adopted(root)
+    folders = [shipped("models/gold"), *([root / "models" / "gold"] if has_additions else [])]
     tables: dict[str, Table] = {}
     for file in (file for folder in folders for file in sorted(folder.rglob("*.y*ml"))):
         for table in _tables(file):

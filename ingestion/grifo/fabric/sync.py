@@ -53,12 +53,12 @@ def sync_endpoint(api: Api, location: str, tables: Collection[str]) -> None:
             )
 
 
-def refresh_semantic_model(environment: Environment) -> None:
+def refresh_semantic_model(environment: Environment, schema: str) -> None:
     """Direct Lake copies nothing: this points the model at Gold's newest files."""
     api = Api(environment)
     name = api.settings.semantic_model or ""
     model = api.item("semanticModels", name)["id"]
-    await_published_gold(environment)
+    await_published_gold(environment, schema)
     refreshes = f"/v1.0/myorg/groups/{api.settings.workspace_id}/datasets/{model}/refreshes"
     started = api.post(refreshes, {"type": "full", "commitMode": "transactional", "retryCount": 2})
     for state in api.poll(f"{refreshes}/{created_id(started)}", started, time.monotonic() + OPERATION_SECONDS):

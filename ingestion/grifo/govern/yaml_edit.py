@@ -15,9 +15,13 @@ _PLAIN = re.compile(
 )
 
 
+class Plain(str):
+    """Written without quotes, so that a reader which knows types takes it for a boolean or a number."""
+
+
 def put(text: str, path: KeyPath, value: Any) -> str:
     """Missing keys on the way are added. An index just past a list's end appends. Scalars in `value` are text."""
-    edited = _put(text, yaml.compose(text, Loader=yaml.SafeLoader), path, value)
+    edited = put_through_aliases(text, path, value)
     try:
         is_exact = YamlText(edited.encode()).data == _with(YamlText(text.encode()).data, path, value)
     except YamlError:
@@ -26,6 +30,11 @@ def put(text: str, path: KeyPath, value: Any) -> str:
         place = ".".join(map(str, path))
         raise GrifoError(f"An edit here would reach further, as through a YAML alias. Set {place} to {_flow(value)}.")
     return edited
+
+
+def put_through_aliases(text: str, path: KeyPath, value: Any) -> str:
+    """The caller checks how far the edit has reached."""
+    return _put(text, yaml.compose(text, Loader=yaml.SafeLoader), path, value)
 
 
 def _with(data: Any, path: KeyPath, value: Any) -> Any:
@@ -81,7 +90,8 @@ def _flow(value: Any) -> str:
         return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_flow, value)) + "]"
-    return str(value) if _PLAIN.fullmatch(value) else json.dumps(value, ensure_ascii=not value.isprintable())
+    is_plain = isinstance(value, Plain) or _PLAIN.fullmatch(value)
+    return str(value) if is_plain else json.dumps(value, ensure_ascii=not value.isprintable())
 
 
 def _last_child(node: Any) -> Any:

@@ -15,12 +15,12 @@ from grifo.core.sql import identifier, literal
 from grifo.lake.delta import Columns, table_select
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
-from grifo.lake.warehouse import warehouse_of
+from grifo.lake.warehouse import BUILD_LOG, Warehouse, warehouse_of
 
 T = TypeVar("T")
 
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
-_NOT_BUILT = re.compile('schema "(gold|silver|marts|governance)" does not exist', re.IGNORECASE)
+_NOT_BUILT = re.compile('schema "(grifo_)?(gold|silver|marts|governance)" does not exist', re.IGNORECASE)
 _LISTS_TABLES = re.compile(r"\b(show|information_schema|duckdb_\w+)\b", re.IGNORECASE)
 
 
@@ -92,23 +92,38 @@ def _add_lake_views(connection: Connection, project: Project, sql: str) -> None:
 
 def _add_warehouse(connection: Connection, project: Project) -> bool:
     """Its tables appear under their own schemas. False when there is no DuckDB warehouse."""
-    path = warehouse_of(project.root, project.environment).file
+    warehouse = warehouse_of(project.root, project.environment)
+    path = warehouse.file
     if not path or not path.is_file():
         return False
-    # The name that dbt gives it, and so the one in the definitions of users' views.
-    catalog = "warehouse"
+    catalog = identifier(warehouse.database)
     try:
         connection.execute(f"attach {literal(path)} as {catalog} (read_only)")
     except (duckdb.IOException, duckdb.BinderException) as error:
         message = "The warehouse is in use, as it is while dbt builds. Try again when that has ended."
         raise GrifoError(message, code="warehouse_busy", place=str(path), detail=str(error)) from None
     listing = "select table_schema, table_name from information_schema.tables where table_catalog = ?"
-    for schema, name in connection.execute(listing, [catalog]).fetchall():
-        table = f"{identifier(schema)}.{identifier(name)}"
-        connection.execute(f"create schema if not exists memory.{identifier(schema)}")
+    tables = connection.execute(listing, [warehouse.database]).fetchall()
+    under_own_names = [(schema, schema, name) for schema, name in tables]
+    for shown_as, schema, name in [*under_own_names, *_by_layer(connection, warehouse, tables)]:
+        view, table = (f"{identifier(own_schema)}.{identifier(name)}" for own_schema in (shown_as, schema))
+        connection.execute(f"create schema if not exists memory.{identifier(shown_as)}")
         try:
-            connection.execute(f"create view if not exists memory.{table} as from {catalog}.{table}")
+            connection.execute(f"create view if not exists memory.{view} as from {catalog}.{table}")
         except duckdb.Error:
             # A user's view that is broken outside dbt must not hide the other tables.
             continue
     return True
+
+
+def _by_layer(connection: Connection, warehouse: Warehouse, tables: list[tuple[str, str]]) -> Iterator[tuple[str, ...]]:
+    """Second names for the tables of an adopted project, whose schemas differ by developer and target."""
+    if warehouse.schema("gold") == "gold":
+        return
+    layers = {warehouse.schema(layer): layer for layer in ("gold", "governance")}
+    found = [(layers[schema], schema, name) for schema, name in tables if schema in layers]
+    if (warehouse.schema("state"), BUILD_LOG) in tables:
+        log = ".".join(map(identifier, (warehouse.database, warehouse.schema("state"), BUILD_LOG)))
+        found += connection.execute(f"select distinct 'silver', schema_name, table_name from {log}").fetchall()
+    for layer, schema, name in found:
+        yield from ((layer, schema, name), (f"grifo_{layer}", schema, name))

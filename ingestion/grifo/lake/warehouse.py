@@ -21,6 +21,7 @@ Query = Callable[[str], "pa.Table"]
 Check = tuple[str, Callable[[], str], tuple[str, ...]]
 
 HASH_KEY_VARIABLE = "GRIFO_HASH_KEY"
+BUILD_LOG = "silver_builds"
 # The code of the error that a warehouse with nothing in it gives.
 NOT_BUILT = "no_gold"
 
@@ -35,6 +36,13 @@ class Warehouse(Protocol):
     @property
     def file(self) -> Path | None:
         """The DuckDB file that holds it, if one does."""
+
+    @property
+    def database(self) -> str:
+        """The name that dbt gives it, and so the one in the definitions of users' views."""
+
+    def schema(self, layer: str) -> str:
+        """The schema of `gold`, `governance` or `state`. An adopted project's naming decides it."""
 
     @property
     def hash_key_place(self) -> str:
@@ -74,7 +82,7 @@ def stored_tables(query: Query) -> set[tuple[str, str]]:
 
 def is_gold_built(warehouse: Warehouse) -> bool:
     with unless_empty(), warehouse.open_gold() as query:
-        return ("gold", "dim_build") in stored_tables(query)
+        return (warehouse.schema("gold"), "dim_build") in stored_tables(query)
     return False
 
 

@@ -16,10 +16,11 @@ from grifo.load.run import Run
 from grifo.operate.graph import Step
 from grifo.operate.warehouse_turn import file_turn
 from grifo.transform.build_log import up_to_date_models
+from grifo.transform.dbt_project import is_adopted
 from grifo.transform.results import DbtRun
-from grifo.transform.runner import GOLD_SELECTOR, Dbt
-from grifo.transform.silver import write_silver
-from grifo.transform.silver_files import WHOLE_TABLE_TAG, silver_entities
+from grifo.transform.runner import ADOPTED_GOLD_SELECTOR, GOLD_SELECTOR, Dbt
+from grifo.transform.silver import silver_folder, write_silver
+from grifo.transform.silver_files import ADOPTED_SILVER, WHOLE_TABLE_TAG, silver_entities
 
 # Their outcome depends on no data, or their cost on all of it. Plain `dbt build` runs them.
 _UNSCHEDULED_TESTS = f"resource_type:unit_test tag:{WHOLE_TABLE_TAG}"
@@ -51,6 +52,8 @@ class DbtSteps:
         self._dbt = Dbt(run.project)
         self._failed: set[str] = set()
         self._generating = threading.Lock()
+        self._is_adopted = is_adopted(run.project.root)
+        self._gold = ADOPTED_GOLD_SELECTOR if self._is_adopted else GOLD_SELECTOR
 
     def close(self) -> None:
         self._dbt.close()
@@ -63,7 +66,7 @@ class DbtSteps:
         """False when a failed load kept some models out."""
         self._follow_the_yaml(step)
         if step.name == GOLD:
-            self._build(step, "--select", GOLD_SELECTOR, "--exclude", _UNSCHEDULED_TESTS)
+            self._build(step, "--select", self._gold, "--exclude", _UNSCHEDULED_TESTS)
             return True
         if step.task:
             self._build(step, "--select", step.task.select or "")
@@ -73,20 +76,24 @@ class DbtSteps:
         failed = [entity for entity in silver_entities(self._run.project.entities) if entity.id in self._failed]
         below_failures = [f"source:{entity.bronze_schema}.{entity.bronze_table}+" for entity in failed]
         for_tasks = [task.select for task in self._run.project.tasks if task.select]
-        left_out = [GOLD_SELECTOR, _UNSCHEDULED_TESTS, *below_failures, *for_tasks]
+        left_out = [self._gold, _UNSCHEDULED_TESTS, *below_failures, *for_tasks]
+        # An adopted project's other models and snapshots keep the schedule that they had.
+        selected = ["--select", f"{ADOPTED_SILVER}+"] if self._is_adopted else []
         # Gold's build follows, and writes the manifest.
-        self._build(step, "--exclude", " ".join(left_out), "--no-write-json")
+        self._build(step, *selected, "--exclude", " ".join(left_out), "--no-write-json")
         return not below_failures
 
     def _follow_the_yaml(self, step: Step) -> None:
         """A model that was not generated again would keep a column in Silver that the YAML now calls PII."""
         with self._generating:
             if step.name != GOLD and (rewritten := write_silver(self._run.project)):
-                note = f"Silver did not match the YAML. Commit {counted(len(rewritten), 'change')} in models/silver."
-                self._run.remarks.append(note)
+                changes, folder = counted(len(rewritten), "change"), silver_folder(self._run.project.root).as_posix()
+                self._run.remarks.append(f"Silver did not match the YAML. Commit {changes} in {folder}.")
 
     def _has_own_models(self) -> bool:
         """dbt takes seconds, even to find that there is nothing to do."""
+        if self._is_adopted:
+            return bool(silver_entities(self._run.project.entities))
         root = self._run.project.root
         files = (file for folder in ("models", "seeds", "snapshots") for file in (root / folder).rglob("*.*"))
         return any(file.suffix in (".sql", ".py", ".csv") for file in files)
@@ -109,7 +116,7 @@ class DbtSteps:
             # Within the turn, or the model could take in another run's half-built Gold.
             if is_gold and project.environment.fabric and project.environment.fabric.semantic_model:
                 notify("Refreshing the semantic model")
-                refresh_semantic_model(project.environment)
+                refresh_semantic_model(project.environment, warehouse.schema("gold"))
 
     def _log(self, ran: DbtRun) -> None:
         for node in ran.nodes:

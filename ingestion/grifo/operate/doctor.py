@@ -28,7 +28,9 @@ from grifo.transform.silver import stale_silver
 RIVAL_WRITERS = 8
 
 # A seed, a model with a contract, an incremental model that reads the lake, and their tests.
-_SMALL_BUILD = ["--select", "+dim_countries stg_control__pipeline_log", "--indirect-selection", "cautious"]
+# By their full names, since the project may have models that are called the same.
+_SMALL_MODELS = "+grifo.gold.dim_countries grifo.staging.control.stg_control__pipeline_log"
+_SMALL_BUILD = ["--select", _SMALL_MODELS, "--indirect-selection", "cautious"]
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def _checks(project: Project) -> Iterator[_Check]:
         yield _Check("eventhouse", partial(fabric.check_eventhouse, environment), ("sign-in",))
     if settings and settings.semantic_model:
         yield _Check("semantic model", partial(fabric.check_semantic_model, environment), ("sign-in",))
-        yield _Check("gold in onelake", partial(fabric.check_publishing, environment), ("dbt build",))
+        yield _Check("gold in onelake", partial(fabric.check_publishing, project), ("dbt build",))
 
 
 def _secrets(project: Project) -> str:

@@ -5,6 +5,7 @@ from grifo.lake.warehouse import stored_tables, unless_empty
 from grifo.load.quarantine import journal_of
 from grifo.load.run import Run
 from grifo.operate.dbt_steps import dbt_turn
+from grifo.transform.build_log import last_builds
 from grifo.transform.silver_files import model_names
 
 
@@ -17,10 +18,9 @@ def drop_silver(run: Run, entity: Entity) -> list[str]:
     # A build that failed can have left its new rows beside the table.
     names |= {f"{name}__staged" for name in names}
     with unless_empty(), dbt_turn(run.project, run.id, run.observer.step) as warehouse:
+        schemas = {"silver", *(build.schema_name for build in last_builds(warehouse).values())}
         with warehouse.open_silver() as query:
-            tables = sorted(
-                table for table in stored_tables(query) if table[0].endswith("silver") and table[1] in names
-            )
+            tables = sorted(table for table in stored_tables(query) if table[0] in schemas and table[1] in names)
         warehouse.drop_tables(tables)
         return [".".join(table) for table in tables]
     return []

@@ -5,17 +5,20 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
 
-from grifo.config.environment import Environment
+from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.config.project import Project
 from grifo.core.engine import open_database
-from grifo.core.errors import GrifoError
+from grifo.core.errors import GrifoError, UsageError
 from grifo.core.sql import identifier, literal
 from grifo.lake.warehouse import HASH_KEY_VARIABLE, NOT_BUILT, Check, Notify, Query
 from grifo.operate.warehouse_turn import warehouse_turn
+from grifo.transform.placement import Placement, placement_of
+from grifo.transform.targets import check_adopted_warehouse
 
 _BUILD_IT = "Run `grifo run`, or `grifo generate` and `dbt build`."
 
@@ -24,7 +27,34 @@ class DuckDbWarehouse:
     hash_key_place = HASH_KEY_VARIABLE
 
     def __init__(self, root: Path, environment: Environment) -> None:
-        self.file = root / environment.warehouse
+        self._root = root
+        self._environment = environment
+
+    @cached_property
+    def _placement(self) -> Placement:
+        return placement_of(self._root, self._environment)
+
+    @property
+    def file(self) -> Path:
+        environment = self._environment
+        if not (path := self._placement.path):
+            raise UsageError(
+                f"The dbt target '{environment.target}' is on Fabric, but the environment '{environment.name}' is "
+                "not. Give it a 'fabric' block with a 'warehouse'.",
+                place=PROJECT_FILE,
+            )
+        if path == ":memory:":
+            message = f"The dbt target '{environment.target}' keeps nothing once dbt has ended. Give it a 'path'."
+            raise UsageError(message, place="profiles.yml")
+        check_adopted_warehouse(self._root, environment, path)
+        return self._root / path
+
+    @property
+    def database(self) -> str:
+        return self._placement.database
+
+    def schema(self, layer: str) -> str:
+        return self._placement.schema(layer)
 
     def hash_key(self) -> str:
         return os.environ.get(HASH_KEY_VARIABLE, "")

@@ -5,8 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
-from grifo.config.environment import Environment
+from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.config.project import Project
+from grifo.core.errors import UsageError
 from grifo.core.sql import identifier
 from grifo.fabric import checks
 from grifo.fabric.api import Api
@@ -15,6 +16,8 @@ from grifo.fabric.warehouse import dbt_variables, open_gold, open_warehouse
 from grifo.lake.lakehouse import Lake
 from grifo.lake.warehouse import Check, Notify, Query, stored_tables
 from grifo.operate.warehouse_turn import lease_turn
+from grifo.transform.dbt_project import is_adopted
+from grifo.transform.placement import placement_of
 
 
 class FabricWarehouse:
@@ -24,6 +27,13 @@ class FabricWarehouse:
     def __init__(self, root: Path, environment: Environment) -> None:
         self._root = root
         self._environment = environment
+
+    @property
+    def database(self) -> str:
+        return str(Api(self._environment).settings.warehouse)
+
+    def schema(self, layer: str) -> str:
+        return placement_of(self._root, self._environment).schema(layer)
 
     def hash_key(self) -> str:
         with self.open_silver() as query:
@@ -38,11 +48,22 @@ class FabricWarehouse:
         return lease_turn(Lake.of(self._root, self._environment).bronze, run_id, notify)
 
     def prepare(self, project: Project, notify: Notify, *, reads_bronze: bool) -> dict[str, str]:
+        self._check_target()
         notify("Refreshing the SQL endpoints")
         api = Api(self._environment)
         variables = dbt_variables(api, self._environment)
         expose_lake(api, project, with_bronze=reads_bronze)
         return variables
+
+    def _check_target(self) -> None:
+        """An adopted project's profile names a Warehouse by itself."""
+        environment = self._environment
+        if is_adopted(self._root) and (found := placement_of(self._root, environment).database) != self.database:
+            raise UsageError(
+                f"The dbt target '{environment.target}' builds in '{found}', but the environment "
+                f"'{environment.name}' has the Warehouse '{self.database}'. Make the two the same.",
+                place=PROJECT_FILE,
+            )
 
     def open_silver(self) -> AbstractContextManager[Query]:
         return open_warehouse(self._environment, Api(self._environment).settings.warehouse)

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 import msgspec
 
 from grifo.config.entity import Entity
+from grifo.core.sql import identifier
 from grifo.lake.control import query_metadata
 from grifo.lake.lakehouse import Lakehouse
-from grifo.lake.warehouse import Warehouse, stored_tables, unless_empty
+from grifo.lake.warehouse import BUILD_LOG, Warehouse, stored_tables, unless_empty
 from grifo.transform.silver_files import model_names, model_version
 from grifo.transform.silver_sql import model_name
 
-_LOG = ("grifo_state", "silver_builds")
-_LAST_BUILDS = f"""
+_LAST_BUILDS = """
     select * from (
         select *, row_number() over (partition by schema_name, table_name order by build_number desc) as recency
-        from {".".join(_LOG)}
+        from {log}
     ) as builds
     where recency = 1
 """
@@ -54,7 +54,9 @@ def last_builds(warehouse: Warehouse) -> dict[str, Build]:
     """By model, for the tables that still exist."""
     with unless_empty(), warehouse.open_silver() as query:
         tables = stored_tables(query)
-        builds = msgspec.convert(query(_LAST_BUILDS).to_pylist() if _LOG in tables else [], list[Build])
+        log = (warehouse.schema("state"), BUILD_LOG)
+        rows = query(_LAST_BUILDS.format(log=".".join(map(identifier, log)))).to_pylist() if log in tables else []
+        builds = msgspec.convert(rows, list[Build])
         return {build.table_name: build for build in builds if (build.schema_name, build.table_name) in tables}
     return {}
 

@@ -5,8 +5,9 @@ Importing dbt and parsing the project take longer than most builds, and this way
 
 import gc
 import os
+import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import pairwise
@@ -18,6 +19,7 @@ from grifo.transform.dbt_messages import ANSWER_MARK, Answer, NodeResult, Reques
 
 _DUE_TAG = "grifo_due"
 _SHAPE_THE_PROJECT = ("--vars", "--target")
+_ADOPTED_SCHEMA = re.compile(".*grifo_(silver|staging|governance|gold).*")
 _TESTS = ("test", "unit_test", "operation")
 
 
@@ -39,8 +41,8 @@ def main() -> None:
             manifest = dbtRunner().invoke(["parse", "--no-write-json", *options]).result
         answer = Answer(succeeded=False)
         if manifest:
-            with _leaving_out(manifest, request.up_to_date) as selection:
-                ran = dbtRunner(manifest).invoke([*request.args, *selection])
+            with _leaving_out(manifest, request.up_to_date, request.args) as args:
+                ran = dbtRunner(manifest).invoke(args)
             results = filter(_is_worth_a_row, getattr(ran.result, "results", ()))
             answer = Answer(ran.success, tuple(_node_result(result, manifest) for result in results))
         _close_duckdb()
@@ -49,16 +51,23 @@ def main() -> None:
 
 
 @contextmanager
-def _leaving_out(manifest: Any, models: Collection[str]) -> Iterator[list[str]]:
+def _leaving_out(manifest: Any, models: Collection[str], args: Sequence[str]) -> Iterator[list[str]]:
     """Selects all but these models. `--exclude` would also drop every test that reads one of them, a mart's too."""
     due = [node for node in manifest.nodes.values() if node.name not in models] if models else []
     for node in due:
         node.tags = [*node.tags, _DUE_TAG]
     try:
-        yield ["--select", f"tag:{_DUE_TAG}"] if models else []
+        yield _narrowed(args, f"tag:{_DUE_TAG}") if models else list(args)
     finally:
         for node in due:
             node.tags.remove(_DUE_TAG)
+
+
+def _narrowed(args: Sequence[str], selector: str) -> list[str]:
+    """dbt would take a second `--select` for a union."""
+    if "--select" not in args:
+        return [*args, "--select", selector]
+    return [f"{word},{selector}" if before == "--select" else word for before, word in pairwise(["", *args])]
 
 
 def _close_duckdb() -> None:
@@ -82,7 +91,7 @@ def _node_result(result: Any, manifest: Any) -> NodeResult:
     return NodeResult(
         name=node.name,
         resource_type="test" if is_test else "seed" if node.resource_type == "seed" else "model",
-        layer=next(schemas, "gold" if is_test else node.schema),
+        layer=_ADOPTED_SCHEMA.sub(r"\1", next(schemas, "gold" if is_test else node.schema)),
         status=str(result.status),
         times=tuple(moment for step in result.timing for moment in (step.started_at, step.completed_at) if moment),
         rows_affected=None if is_test else result.adapter_response.get("rows_affected"),

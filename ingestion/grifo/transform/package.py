@@ -3,11 +3,10 @@
 import shutil
 from pathlib import Path
 
-import yaml
+from grifo.transform.dbt_project import DBT_PROJECT_FILE, read_dbt_project
 
-from grifo.core.errors import UsageError
-
-DBT_PROJECT_FILE = "dbt_project.yml"
+# An adopted project commits this copy and lists it as a local package, so that `dbt deps` installs it like any other.
+LOCAL_PACKAGE = "vendor/grifo"
 
 # pyproject.toml puts the same paths in the wheel.
 PARTS = (DBT_PROJECT_FILE, "macros", "models/staging", "models/gold", "models/governance", "seeds", "tests")
@@ -22,38 +21,47 @@ def shipped(name: str) -> Path:
 
 def package_folder(root: Path) -> Path | None:
     """Where dbt looks for the package, or None in Grifo's own repository, which is the package."""
-    try:
-        settings = yaml.safe_load((root / DBT_PROJECT_FILE).read_bytes())
-    except FileNotFoundError:
-        raise UsageError(
-            f"This folder has no {DBT_PROJECT_FILE}. Go to the project's folder, or make one with `grifo init DIR`."
-        ) from None
-    except yaml.YAMLError:
-        settings = None
-    if not isinstance(settings, dict):
-        raise UsageError("It is not a valid dbt project file. `dbt debug` shows the fault.", place=DBT_PROJECT_FILE)
-    if settings.get("name") == "grifo":
-        return None
-    return root / str(settings.get("packages-install-path", "dbt_packages")) / "grifo"
+    project = read_dbt_project(root)
+    return None if project.name == "grifo" else project.packages_folder / "grifo"
 
 
-def is_current(folder: Path) -> bool:
-    return _contents(folder) == _contents(shipped(""))
+def stale_package(root: Path) -> list[Path]:
+    """The copies that differ from this release. Git does not hold the installed one, so its absence is no fault."""
+    return [copy for copy in _copies(root) if (copy.exists() or copy != package_folder(root)) and not _is_current(copy)]
 
 
 def install_package(root: Path) -> bool:
-    """Make the project's copy match this release. Returns whether it had to change."""
-    folder = package_folder(root)
-    if folder is None or is_current(folder):
-        return False
-    if folder.exists():
+    """Make the project's copies match this release. Returns whether one had to change."""
+    changed = False
+    for folder in _copies(root):
+        if not _is_current(folder):
+            _replace(folder)
+            changed = True
+    return changed
+
+
+def _copies(root: Path) -> list[Path]:
+    """The local package comes first, since `dbt deps` makes the installed one a link to it."""
+    installed = package_folder(root)
+    local = [root / LOCAL_PACKAGE] if read_dbt_project(root).is_adopted else []
+    return [*local, installed] if installed else []
+
+
+def _is_current(folder: Path) -> bool:
+    return _contents(folder) == _contents(shipped(""))
+
+
+def _replace(folder: Path) -> None:
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.exists():
         shutil.rmtree(folder)
     for name, content in _contents(shipped("")).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
-    return True
 
 
 def _contents(folder: Path) -> dict[Path, bytes]:
+    """Git may change line ends on checkout."""
     paths = (path for part in PARTS for path in (folder / part, *(folder / part).rglob("*")))
-    return {path.relative_to(folder): path.read_bytes() for path in paths if path.is_file()}
+    return {path.relative_to(folder): path.read_bytes().replace(b"\r\n", b"\n") for path in paths if path.is_file()}

@@ -7,9 +7,11 @@ import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import msgspec
 
+from grifo.config.environment import Environment
 from grifo.config.project import Project
 from grifo.core import clock
 from grifo.transform.dbt_messages import ANSWER_MARK, Answer, Request
@@ -18,6 +20,8 @@ from grifo.transform.results import DbtRun, dbt_run
 
 # The platform's own nodes, and the models that a project keeps in models/gold.
 GOLD_SELECTOR = "tag:grifo gold"
+# An adopted project may have a gold folder of its own, full of business data.
+ADOPTED_GOLD_SELECTOR = "tag:grifo"
 
 _FINISHED_NODE = re.compile(r"\d\d:\d\d:\d\d +(\d+ of \d+ (?!START).*)")
 
@@ -74,7 +78,7 @@ class Dbt:
         return subprocess.Popen(
             [sys.executable, "-m", "grifo.transform.dbt_process"],
             cwd=self.project.root,
-            env=_variables(self.project),
+            env=process_variables(self.project.root, self.project.environment),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -94,11 +98,11 @@ def run_dbt(
         return dbt.run(args, notify, variables)
 
 
-def _variables(project: Project) -> dict[str, str]:
+def process_variables(root: Path, environment: Environment | None = None) -> dict[str, str]:
+    """With no environment, the profile's default target applies."""
     variables = {
         **os.environ,
-        "GRIFO_ENV": project.environment.name,
-        "DBT_PROJECT_DIR": str(project.root.resolve()),
+        "DBT_PROJECT_DIR": str(root.resolve()),
         "DBT_TARGET_PATH": "target",
         "DBT_WRITE_JSON": "true",
         "DBT_LOG_FORMAT": "text",
@@ -106,6 +110,8 @@ def _variables(project: Project) -> dict[str, str]:
         "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
         "PYTHONIOENCODING": "utf-8",
     }
-    if project.environment.target:
-        variables["DBT_TARGET"] = project.environment.target
+    if environment:
+        variables["GRIFO_ENV"] = environment.name
+    if environment and environment.target:
+        variables["DBT_TARGET"] = environment.target
     return variables

@@ -1,11 +1,17 @@
-"""Keeps a project's models/silver in step with its YAML."""
+"""Keeps a project's generated Silver models in step with its YAML."""
 
 from contextlib import suppress
 from pathlib import Path
 
 from grifo.config.project import Project
 from grifo.core.errors import UsageError
-from grifo.transform.silver_files import GENERATED, SILVER_FOLDER, silver_files
+from grifo.transform.dbt_project import is_adopted, read_dbt_project
+from grifo.transform.silver_files import ADOPTED_SILVER, GENERATED, silver_files
+
+
+def silver_folder(root: Path) -> Path:
+    """From the project's root."""
+    return Path(read_dbt_project(root).models_folder, ADOPTED_SILVER) if is_adopted(root) else Path("models/silver")
 
 
 def stale_silver(project: Project) -> list[Path]:
@@ -29,11 +35,12 @@ def write_silver(project: Project) -> list[Path]:
 
 
 def _changes(project: Project) -> dict[Path, str | None]:
-    wanted = {Path(name): text for name, text in silver_files(project.entities).items()}
+    folder, custom_schema = silver_folder(project.root), ADOPTED_SILVER if is_adopted(project.root) else None
+    wanted = {folder / name: text for name, text in silver_files(project.entities, custom_schema).items()}
     # Reading as text makes the line ends that git may have changed compare equal.
     found = {
         path.relative_to(project.root): path.read_text(encoding="utf-8-sig", errors="replace")
-        for path in (project.root / SILVER_FOLDER).rglob("*")
+        for path in (project.root / folder).rglob("*")
         if path.suffix in (".sql", ".yml") and path.is_file()
     }
     ours = {name for name, text in found.items() if GENERATED in text.partition("\n")[0]}

@@ -12,7 +12,8 @@ from grifo.core.names import stable_id
 from grifo.transform.jinja_text import MEANS_SOMETHING_TO_JINJA, jinja_literal
 from grifo.transform.silver_sql import model_name, model_sql, rejects_sql, treatment
 
-SILVER_FOLDER = "models/silver"
+# In an adopted project, the name of the folder and of the custom schema. `silver` may be the project's own.
+ADOPTED_SILVER = "grifo_silver"
 GENERATED = "Written by `grifo generate`"
 # `grifo run` leaves out the tests with this tag, because they read a whole table. `dbt build` runs them.
 WHOLE_TABLE_TAG = "whole_table"
@@ -24,18 +25,17 @@ _BRONZE_DATABASE = (
 )
 
 
-def silver_files(entities: Sequence[Entity]) -> dict[str, str]:
-    """By path from the project's root."""
+def silver_files(entities: Sequence[Entity], custom_schema: str | None = None) -> dict[str, str]:
+    """By path from Silver's folder."""
     by_schema: dict[str, list[Entity]] = defaultdict(list)
     for entity in silver_entities(entities):
         by_schema[entity.bronze_schema].append(entity)
     files = {}
     for schema, members in by_schema.items():
-        folder = f"{SILVER_FOLDER}/{schema}"
-        files[f"{folder}/_{schema}.yml"] = f"# {_notice(members[0])}\n{_properties(members)}"
+        files[f"{schema}/_{schema}.yml"] = f"# {_notice(members[0])}\n{_properties(members, custom_schema)}"
         for entity in members:
             for name, sql in zip(model_names(entity), (model_sql(entity), rejects_sql(entity)), strict=True):
-                files[f"{folder}/{name}.sql"] = f"-- {_notice(entity)}\n{sql}"
+                files[f"{schema}/{name}.sql"] = f"-- {_notice(entity)}\n{sql}"
     return files
 
 
@@ -93,7 +93,7 @@ def _column_contract(entity: Entity, column: Column) -> dict[str, object]:
     return {key: value for key, value in contract.items() if value}
 
 
-def _properties(entities: list[Entity]) -> str:
+def _properties(entities: list[Entity], custom_schema: str | None) -> str:
     source = {
         "name": entities[0].bronze_schema,
         "description": f"The Bronze tables of {entities[0].source.name}.",
@@ -101,6 +101,8 @@ def _properties(entities: list[Entity]) -> str:
         "tables": [_source_table(entity) for entity in entities],
     }
     models = [model for entity in entities for model in _model_properties(entity)]
+    if custom_schema:
+        models = [model | {"config": model.get("config", {}) | {"schema": custom_schema}} for model in models]
     document = {"sources": [source], "models": models}
     return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000, default_flow_style=None)
 

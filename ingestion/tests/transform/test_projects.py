@@ -48,13 +48,17 @@ def test_init_adds_to_a_gitignore_so_that_git_gets_no_data(project):
         project.write(name, "")
     project.git("init", "-q")
     assert project.git("ls-files", "--others", "--exclude-standard").split() == [
+        ".github/workflows/pull-request.yml",
         ".gitignore",
+        ".sqlfluff",
+        ".sqlfluffignore",
         "dbt_project.yml",
         "entities.schema.json",
         "entities/Sales_Shop.yml.example",
         "grifo.yml",
         "macros/grifo.sql",
         "profiles.yml",
+        "requirements.txt",
     ]
 
 

@@ -4,6 +4,8 @@ profile: grifo
 
 flags:
   send_anonymous_usage_stats: false
+  # Without it, a model of yours called dim_dates would take the place of Grifo's in Grifo's own models.
+  require_ref_searches_node_package_before_root: true
 
 clean-targets: [target, logs]
 

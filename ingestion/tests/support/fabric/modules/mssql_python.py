@@ -52,14 +52,14 @@ _TYPES = {
     "DATE": datetime.date,
     "TIMESTAMP": datetime.datetime,
 }
-_GOLD_TABLES = "select name, create_date from sys.tables where schema_id = schema_id('gold')"
+_GOLD_TABLES = r"^select name, create_date from sys\.tables where schema_id = schema_id\('(\w+)'\)$"
 # Questions to the catalog, and the adapter's own commands, which are not checked.
 _CATALOG = {
     r"^select name, collation_name from sys\.databases$": "select name, d.collation as collation_name from databases d",
     r"^select data_lake_log_publishing_desc as": "select publishing from databases where name = current_database()",
-    f"^{re.escape(_GOLD_TABLES)}$": """
+    _GOLD_TABLES: """
         select table_name as name, coalesce(comment, '2026-01-01')::timestamp as create_date from duckdb_tables()
-        where database_name = current_database() and schema_name = 'gold'""",
+        where database_name = current_database() and schema_name = '{0}'""",
     r"^USE \[(.+)\]$": 'use "{0}"',
     r"^SET LOCK_TIMEOUT": "",
     r"^(begin|commit) transaction$": "{0}",
@@ -152,8 +152,8 @@ class _Cursor:
     def _run(self, sql, bindings):
         if wrapped := re.fullmatch(r"EXEC\('(.*?);?'\)", sql, re.DOTALL):
             (sql,) = _statements(wrapped[1].replace("''", "'"))
-        if sql == _GOLD_TABLES:
-            self._publish_gold()
+        if listed := re.match(_GOLD_TABLES, sql):
+            self._publish_gold(listed[1])
         known = (own.format(*found.groups()) for sign, own in _CATALOG.items() if (found := re.search(sign, sql, re.S)))
         if (translated := next(known, None)) is None:
             translated = _translations.get(sql) or _translations.setdefault(sql, self._translate(sql))
@@ -164,13 +164,13 @@ class _Cursor:
         elif translated:
             self._engine.execute(translated, bindings)
 
-    def _publish_gold(self):
+    def _publish_gold(self, schema):
         due = """
             select onelake, table_name from databases join duckdb_tables() on name = database_name
-            where publishes and name = current_database() and schema_name = 'gold'"""
-        for onelake, name in self._engine.execute(due).fetchall():
-            rows = self._engine.table(f"gold.{name}").to_arrow_table()
-            write_deltalake(f"{onelake}/Tables/gold/{name}", rows, mode="overwrite", schema_mode="overwrite")
+            where publishes and name = current_database() and schema_name = ?"""
+        for onelake, name in self._engine.execute(due, [schema]).fetchall():
+            rows = self._engine.table(f"{schema}.{name}").to_arrow_table()
+            write_deltalake(f"{onelake}/Tables/{schema}/{name}", rows, mode="overwrite", schema_mode="overwrite")
 
     def _translate(self, sql):
         tree, tokens = parse(sql)

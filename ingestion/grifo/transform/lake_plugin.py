@@ -14,9 +14,11 @@ from typing import Any
 import duckdb
 from dbt.adapters.duckdb.plugins import BasePlugin
 from dbt.adapters.factory import get_adapter_by_type
+from dbt.flags import get_flags
 from dbt_common.events.contextvars import get_node_info
 from dbt_common.exceptions import DbtRuntimeError
 
+from grifo.config.environment import PROJECT_FILE
 from grifo.core.engine import OFFLINE, Connection
 from grifo.core.errors import GrifoError
 from grifo.core.scratch import process_folder
@@ -32,12 +34,13 @@ _IN_UTC = "set session TimeZone = 'UTC'"
 
 class Plugin(BasePlugin):  # type: ignore[misc]
     def initialize(self, plugin_config: dict[str, Any]) -> None:
-        config: Any = get_adapter_by_type("duckdb").config  # type: ignore[no-untyped-call]
-        root, target = Path(config.project_root), config.target_name
+        root = Path(getattr(get_flags(), "PROJECT_DIR", None) or ".")  # type: ignore[no-untyped-call]
+        root = root if (root / "dbt_project.yml").exists() else Path.cwd()
+        target = get_adapter_by_type("duckdb").config.target_name  # type: ignore[no-untyped-call]
         self._lake: Lake | None = None
         self._warehouse: Path | None = None
         # A profile in ~/.dbt can also serve projects that do not use Grifo.
-        if "grifo" not in config.load_dependencies():
+        if not any((root / name).exists() for name in (PROJECT_FILE, "macros/grifo.sql")):
             return
         with _told_by_dbt():
             if is_adopted(root):

@@ -84,3 +84,9 @@ def test_the_plugin_does_nothing_in_a_project_without_grifo(tmp_path):
     done = plain_dbt(tmp_path, "show", "--inline", "select 6 * 7 as answer")
     assert done.returncode == 0 and " 42 " in done.stdout, done.stdout
     assert [file.name for file in tmp_path.glob("*.duckdb")] == ["own.duckdb"]
+
+
+@pytest.mark.slow
+def test_dbt_debug_connects_with_a_profile_alone(tmp_path):
+    new_project(tmp_path)
+    assert "OK connection ok" in plain_dbt(tmp_path, "debug", "--connection").stdout

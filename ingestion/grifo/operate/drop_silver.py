@@ -18,9 +18,11 @@ def drop_silver(run: Run, entity: Entity) -> list[str]:
     # A build that failed can have left its new rows beside the table.
     names |= {f"{name}__staged" for name in names}
     with unless_empty(), dbt_turn(run.project, run.id, run.observer.step) as warehouse:
-        schemas = {"silver", *(build.schema_name for build in last_builds(warehouse).values())}
+        # An adopted project's macro can give Silver's schema any name.
+        logged = {build.schema_name for build in last_builds(warehouse).values()}
         with warehouse.open_silver() as query:
-            tables = sorted(table for table in stored_tables(query) if table[0] in schemas and table[1] in names)
+            named = (table for table in stored_tables(query) if table[1] in names)
+            tables = sorted(table for table in named if table[0].endswith("silver") or table[0] in logged)
         warehouse.drop_tables(tables)
         return [".".join(table) for table in tables]
     return []

@@ -105,6 +105,9 @@ class _Planner:
                 (plan.problems if self.manifest and self._may_be_read(before) else plan.notes).append(renamed)
         if before:
             plan.notes += _new_ways_to_load(before, entity)
+            if rehashed := sorted((_hashed_at_landing(before) ^ _hashed_at_landing(entity)) & _kept(entity, state)):
+                refresh = f"`grifo ingest {entity.id} --full-refresh`"
+                plan.problems.append(f"`land: hash` changes on {listed(rehashed)}. Loads fail until {refresh}.")
             self._judge(plan, journal, entity, today=before if last and last.contract else None)
         self._compare_silver(plan, state, before, entity)
         return plan
@@ -226,6 +229,15 @@ def _new_ways_to_load(before: Entity, after: Entity) -> Iterator[str]:
         yield f"The primary key changes from {was} to {now}, which changes Silver's rows."
 
 
+def _hashed_at_landing(entity: Entity) -> set[str]:
+    return {column.name for column in entity.columns if column.land == "hash"}
+
+
+def _kept(entity: Entity, state: State) -> set[str]:
+    """The declared columns that Bronze has, and that go on getting values."""
+    return {column.name for column in entity.columns if column.land != "drop" and column.name in state.columns}
+
+
 def _personal_columns(entity: Entity | None, state: State) -> set[str]:
     """Tagged as PII, or detected and not tagged otherwise."""
     if not entity:
@@ -240,4 +252,5 @@ def _silver_columns(entity: Entity | None, state: State) -> dict[str, str]:
         return {}
     personal = _personal_columns(entity, state)
     ways = {c.name: treatment(entity, c) or ("drop" if c.name in personal else "keep") for c in entity.columns}
+    ways |= {column.name: column.land for column in entity.columns if column.land and ways[column.name] != "drop"}
     return {name: way for name, way in ways.items() if way != "drop"}

@@ -112,6 +112,17 @@ def test_a_new_type_needs_a_replay_as_the_load_then_says(shop):
     assert "grifo replay Sales_Shop.Orders" in shop.ingest(expect=1)[0]["message"]
 
 
+def test_a_new_land_is_told_as_the_load_then_finds_it(shop, monkeypatch):
+    monkeypatch.setenv("GRIFO_HASH_KEY", "a secret that only this test knows")
+    declare(shop, city={"land": "drop"})
+    assert plan(shop, expect=3)[0]["problems"] == ["Silver loses `city`."]
+    declare(shop, city={"land": "hash"})
+    changed, hashed = plan(shop, expect=3)[0]["problems"]
+    assert "--full-refresh" in changed and hashed == "Silver begins to hash `city`."
+    shop.write("data/ledger_3.csv", "id,total,city,owner,email\n99,1,Zanzibar,Quillon,quillon@example.com\n")
+    assert "--full-refresh" in shop.ingest(expect=1)[0]["message"]
+
+
 def test_a_column_under_a_new_name_is_filled_only_by_a_replay(shop):
     declare(shop, city=None, town={"type": "string", "source_names": ["city"]})
     (orders,) = plan(shop, expect=3)

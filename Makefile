@@ -9,7 +9,7 @@ export PATH := $(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: install test test-slow conformance lint demo bench faults references lock
+.PHONY: install test test-slow test-scale conformance lint demo bench faults references lock
 
 install: .venv/.installed
 
@@ -19,10 +19,19 @@ install: .venv/.installed
 	touch $@
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow and not scale"
 
 test-slow: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+
+# S3, Kafka and Spark. Without micromamba or Java, the tests that need them skip.
+test-scale: install $(if $(shell command -v micromamba),.venv-s3/.installed)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m scale ingestion/tests/scale
+
+.venv-s3/.installed: ingestion/tests/scale/programs.txt
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge --file $<
+	touch $@
 
 # Other makers' readers and parsers, in environments of their own. Without micromamba, the checks that need it skip.
 conformance: install .venv-conformance/.installed $(if $(shell command -v micromamba),.venv-programs/.installed)

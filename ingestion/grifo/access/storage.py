@@ -30,6 +30,8 @@ _DELTA_NAMES = {
     "sas_token": "azure_storage_sas_key",
     "token": "azure_storage_token",
 }
+# The clients obey these whatever they are given, and then turn to another store, a role or a lock table.
+_OVERRULING = ("AWS_ENDPOINT_URL_S3", "AWS_FORCE_CREDENTIAL_LOAD", "AWS_S3_LOCKING_PROVIDER")
 _RETRIES: Any = {"max_retries": 4, "retry_timeout": timedelta(minutes=1)}
 _BUSY = (429, 500, 502, 503, 504)
 _MEANINGS = (
@@ -64,6 +66,8 @@ def open_store(url: str, credential: Credential | None) -> AzureStore | S3Store:
 def delta_options(url: str, credential: Credential | None) -> dict[str, str]:
     """The same for delta-rs, which keeps the token that a table was opened with."""
     credential = checked_credential(url, credential)
+    if url.startswith("s3://"):
+        return _s3_delta_options(credential)
     _, _, place = _azure_place(url, credential)
     secret = _azure_secret(credential)
     options = {_DELTA_NAMES[name]: value for name, value in (place | secret).items() if name in _DELTA_NAMES}
@@ -145,6 +149,15 @@ def checked_credential(url: str, credential: Credential | None) -> Credential:
     raise UsageError(message, code="no_credential", place=url)
 
 
+def lake_credential(url: str, credential: Credential | None) -> Credential:
+    credential = checked_credential(url, credential)
+    overruling = (*_OVERRULING, *(() if credential.token else ("AWS_SESSION_TOKEN",)))
+    if url.startswith("s3://") and (name := next(filter(os.environ.get, overruling), None)):
+        message = f"The variable {name} would overrule the lake's 'credential'. Unset it."
+        raise UsageError(message, code="no_credential", place=url)
+    return credential
+
+
 def _azure_place(url: str, credential: Credential) -> tuple[str, str, Any]:
     parts = AZURE_URL.fullmatch(url)
     if not parts:
@@ -167,17 +180,31 @@ def _azure_secret(credential: Credential) -> Any:
 
 
 def _s3_store(url: str, credential: Credential) -> S3Store:
-    keys: Any = {
-        "access_key_id": resolve(credential.access_key_id or ""),
-        "secret_access_key": resolve(credential.secret_access_key or ""),
-        "token": resolve(credential.token or "") or None,
-        "expires_at": None,
-    }
-    config: Any = {name: resolve(value) for name in ("region", "endpoint") if (value := getattr(credential, name))}
+    keys: Any = {"token": None, "expires_at": None, **_s3_keys(credential)}
+    config: Any = _s3_place(credential)
     options = _client_options(credential)
     return S3Store.from_url(
         url, config=config, client_options=options, retry_config=_RETRIES, credential_provider=lambda: keys
     )
+
+
+def _s3_delta_options(credential: Credential) -> dict[str, str]:
+    options = {f"aws_{name}": value for name, value in (_s3_place(credential) | _s3_keys(credential)).items()}
+    allow_http = str(_client_options(credential)["allow_http"]).lower()
+    return options | {"aws_allow_http": allow_http, "max_retries": str(_RETRIES["max_retries"])}
+
+
+def _s3_keys(credential: Credential) -> dict[str, str]:
+    names = ("access_key_id", "secret_access_key", "token")
+    return {name: resolve(value) for name in names if (value := getattr(credential, name))}
+
+
+def _s3_place(credential: Credential) -> dict[str, str]:
+    """Always with an endpoint: without one, delta-rs turns to the AWS SDK, which may ask a metadata address."""
+    region = resolve(credential.region or "us-east-1")
+    endpoint = resolve(credential.endpoint or f"https://s3.{region}.amazonaws.com").rstrip("/")
+    # `etag` is the clients' name for If-None-Match.
+    return {"region": region, "endpoint": endpoint, "conditional_put": "etag"}
 
 
 def _client_options(credential: Credential) -> Any:

@@ -17,6 +17,7 @@ AZURE_TYPES = (*ENTRA_TYPES, "account_key", "sas")
 AZURE_URL = re.compile(
     r"abfss://(?P<container>[^@/]+)@(?P<account>[\w-]+)\.(?:dfs|blob)\.(?P<cloud>[\w.-]+)(?P<path>/.*)?"
 )
+S3_URL = re.compile(r"s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/[\w./=-]*)?", re.ASCII)
 
 _KEYS: Keys = {
     "service_principal": ("tenant_id client_id client_secret", "endpoint"),

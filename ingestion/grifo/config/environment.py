@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Literal
 import msgspec
 from msgspec import Struct, structs
 
-from grifo.config.credential import AZURE_URL, Credential, Faults, credential_faults
+from grifo.config.credential import AZURE_URL, S3_URL, Credential, Faults, credential_faults
 from grifo.config.document import Document, raise_faults
 from grifo.config.fabric import FabricSettings, fabric_faults
 from grifo.config.schema import NOT_A_KEY, Address, Secret
@@ -126,8 +126,14 @@ def _storage_faults(environment: Environment) -> Faults:
     yield from fabric_faults(environment.fabric)
     yield from _lineage_faults(environment.lineage) if environment.lineage else ()
     for key in ("bronze", "metadata"):
-        if "://" in (location := getattr(environment, key)) and not AZURE_URL.fullmatch(location):
-            yield (key,), f"'{key}' is a folder, or abfss://container@account.dfs.core.windows.net/folder."
+        if S3_URL.fullmatch(location := getattr(environment, key)):
+            if not environment.credential or environment.credential.type != "access_key":
+                yield (key,), "A lake on S3 needs a 'credential' of type access_key. Grifo tries no default identity."
+            if environment.fabric:
+                yield (key,), "'fabric' needs lakehouses in OneLake. Use abfss:// URLs, or remove 'fabric'."
+        elif "://" in location and not AZURE_URL.fullmatch(location):
+            urls = "abfss://container@account.dfs.core.windows.net/folder, or s3://bucket/folder"
+            yield (key,), f"'{key}' is a folder, {urls} in letters, digits and . _ - = only."
 
 
 def _lineage_faults(lineage: Lineage) -> Faults:

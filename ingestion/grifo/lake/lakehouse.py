@@ -17,9 +17,9 @@ from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore, MemoryStore
 
 from grifo.access.storage import (
-    checked_credential,
     delete_blob,
     delta_options,
+    lake_credential,
     open_store,
     storage_error,
     storage_errors,
@@ -83,7 +83,7 @@ class Lakehouse:
         if self.folder and re.search(r"%[0-9A-Fa-f]{2}|\\", self.folder.as_posix()):
             message = "delta-rs misreads a path that has a backslash, or % before two digits. Rename that folder."
             raise UsageError(message, place=self.location)
-        self.credential = credential if self.folder else checked_credential(self.location, credential)
+        self.credential = credential if self.folder else lake_credential(self.location, credential)
 
     @cached_property
     def store(self) -> ObjectStore:
@@ -179,6 +179,9 @@ class Lakehouse:
         self.check_writable()
         if self.folder:
             (self.folder / key).unlink(missing_ok=True)
+        elif self.location.startswith("s3://"):
+            with suppress(FileNotFoundError), self._errors():
+                self.store.delete(key)
         else:
             delete_blob(f"{self.location}/{key}", self.credential)
 

@@ -145,7 +145,7 @@ def _storage(lakehouse: Lakehouse) -> str:
     if sum(won) != 1 or kept != b"%d" % won.index(True):
         raise GrifoError(
             f"{sum(won)} of {RIVAL_WRITERS} writers were told that they had created one object, so runs beside each "
-            "other could lose or double a batch. Use other storage.",
+            "other could lose or double a batch. Use storage that honours If-None-Match.",
             place=lakehouse.location,
         )
     if lakehouse.read(key) is not None:

@@ -25,8 +25,12 @@ test-slow: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 # S3, Kafka and Spark. Without micromamba or Java, the tests that need them skip.
-test-scale: install $(if $(shell command -v micromamba),.venv-s3/.installed)
+test-scale: .venv/.installed-scale $(if $(shell command -v micromamba),.venv-s3/.installed)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m scale ingestion/tests/scale
+
+.venv/.installed-scale: .venv/.installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[kafka]'
+	touch $@
 
 .venv-s3/.installed: ingestion/tests/scale/programs.txt
 	rm -rf $(@D)
@@ -78,5 +82,5 @@ references: install
 lock:
 	rm -rf .venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,kafka]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -7,7 +7,7 @@ from msgspec import structs
 from grifo.audit.batch_rules import judge_batch_rules
 from grifo.audit.contract_findings import judge_contract
 from grifo.audit.deletions import deletion_findings
-from grifo.audit.delivery_checks import duplicate_findings, reject_findings, volume_findings
+from grifo.audit.delivery_checks import duplicate_findings, expiry_findings, reject_findings, volume_findings
 from grifo.audit.header import header_findings
 from grifo.audit.long_text import long_text_findings
 from grifo.audit.pii_findings import pii_findings
@@ -27,6 +27,7 @@ def shift_findings(subject: Subject) -> Iterable[Finding]:
 
 # Causes come before their symptoms: a check sees the findings above it, and the first of the strictest is the reason.
 BATCH_CHECKS: tuple[BatchCheck, ...] = (
+    expiry_findings,
     header_findings,
     reject_findings,
     duplicate_findings,

@@ -1,4 +1,4 @@
-"""Checks on a batch as a whole: its size, its unreadable lines, and whether it came before."""
+"""Checks on a batch as a whole: its size, its unreadable lines, a gap before it, and whether it came before."""
 
 from collections.abc import Iterator
 
@@ -42,6 +42,20 @@ def reject_findings(subject: Subject) -> Iterator[Finding]:
         place=rejects.place,
         detail=rejects.detail,
     )
+
+
+def expiry_findings(subject: Subject) -> Iterator[Finding]:
+    """The batch itself is sound. It is held so that a person must acknowledge the loss, while later batches load."""
+    if gaps := [offsets for offsets in subject.batch.manifest.offsets if offsets.expired]:
+        lost = sum(gap.expired for gap in gaps)
+        where = ", ".join(
+            f"partition {gap.partition}: {gap.first - gap.expired} to {gap.first - 1}" for gap in gaps[:5]
+        )
+        message = (
+            f"{counted(lost, 'offset')} expired on the broker before being read ({where}{' …' * (len(gaps) > 5)}). "
+            "Those messages are lost. Release the batch to accept that, and load more often."
+        )
+        yield Finding("volume_out_of_range", "expired_offsets", message, "quarantine", observed=lost)
 
 
 def duplicate_findings(subject: Subject) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
-"""How to reach a database or an API."""
+"""How to reach a database, an API or a broker."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
@@ -64,3 +64,10 @@ class SourceConnection(Struct, frozen=True, omit_defaults=True):
     headers: dict[str, str] = {}
     timeout: timedelta = timedelta(seconds=60)
     credential: Credential | None = None
+    bootstrap_servers: Address | None = None
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    sasl_username: str | None = None
+    sasl_password: Secret | None = None
+    ssl_ca_pem: str | None = None
+    consumer_group: str | None = None

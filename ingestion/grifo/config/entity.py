@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from grifo.config.connection import Pagination, SourceConnection
 from grifo.config.file_format import FileFormat
-from grifo.config.schema import NOT_A_KEY, REQUIRED, DateFormat, TextOrEmpty, Timezone, choice
+from grifo.config.schema import NOT_A_KEY, REQUIRED, DateFormat, Positive, TextOrEmpty, Timezone, choice
 from grifo.config.source_types import SOURCE_TYPES
 from grifo.core.names import snake_case, snake_case_with_marks, stable_id
 
@@ -210,6 +210,8 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     method: Literal["GET", "POST"] = "GET"
     body: Any = None
     function: str | None = None
+    topic: str | None = None
+    max_messages: Positive | None = None
     params: dict[str, Any] = {}
     parent: str | None = None
     parent_entity: "Annotated[Entity | None, NOT_A_KEY]" = None

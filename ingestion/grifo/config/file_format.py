@@ -21,6 +21,7 @@ FORMATS = {
     "jsonl": Format("grifo.read.json_records", (".jsonl", ".ndjson"), takes_many=True),
     "parquet": Format("grifo.read.parquet", (".parquet", ".pq")),
     "xlsx": Format("grifo.read.workbook", (".xlsx", ".xlsm")),
+    "messages": Format("grifo.read.messages", (".messages",)),
 }
 
 

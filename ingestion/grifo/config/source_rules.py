@@ -39,6 +39,13 @@ def _connection_faults(source_type: str, connection: SourceConnection) -> Faults
         yield ("base_url",), "'base_url' starts with https:// or http://."
     if connection.auth and connection.auth.header and connection.auth.parameter:
         yield ("auth", "parameter"), "The key goes in a 'header' or in a 'parameter'. Remove one."
+    wants_sasl = (connection.security_protocol or "").startswith("SASL")
+    if wants_sasl or connection.sasl_mechanism or connection.sasl_username or connection.sasl_password:
+        for key in ("sasl_username", "sasl_password"):
+            if not getattr(connection, key):
+                yield (key,), f"Signing in with SASL needs '{key}'. Add it."
+        if connection.security_protocol and not wants_sasl:
+            yield ("security_protocol",), "With the sasl keys, 'security_protocol' is SASL_SSL or SASL_PLAINTEXT."
     if not connection.timeout:
         yield ("timeout",), "'timeout' must be above zero."
     yield from typed_block_faults("auth", connection.auth, AUTH_KEYS)
@@ -72,6 +79,18 @@ def source_faults(entity: Entity) -> Faults:
             "'function' is a module and a name in it: sources.crm:tickets is tickets in sources/crm.py.",
         )
     yield from typed_block_faults("pagination", entity.pagination, PAGINATION_KEYS)
+    yield from _topic_faults(entity) if entity.topic else ()
+
+
+def _topic_faults(entity: Entity) -> Faults:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", entity.topic or ""):
+        yield ("topic",), "'topic' is one name, of letters, digits and . _ - only."
+    if entity.load.mode == "snapshot":
+        yield ("load", "mode"), "No batch of a topic is the whole table. Use 'mode: append' with a 'primary_key'."
+    if entity.format.type or entity.format.encoding:
+        yield ("format",), "A message is always JSON in UTF-8. Remove 'type' and 'encoding'."
+    if entity.records:
+        yield ("records",), "A message is one record. For a list inside it, add an entity with this one as 'parent'."
 
 
 def _foreign_keys(

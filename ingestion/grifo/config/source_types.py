@@ -55,4 +55,19 @@ SOURCE_TYPES = {
         keys=("params", "snapshot_date_from"),
         types_params=True,
     ),
+    "kafka": SourceType(
+        "grifo.extract.kafka",
+        needs={"topic": "orders"},
+        keys=("max_messages",),
+        connection_needs={"bootstrap_servers": "broker:9092"},
+        connection_keys=(
+            "security_protocol",
+            "sasl_mechanism",
+            "sasl_username",
+            "sasl_password",
+            "ssl_ca_pem",
+            "consumer_group",
+        ),
+        has_cursor=False,
+    ),
 }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from grifo.core.errors import GrifoError
-from grifo.journal.cursor import CursorRange
+from grifo.journal.cursor import CursorRange, OffsetRange
 from grifo.journal.records import RawFile
 
 
@@ -24,6 +24,7 @@ class Delivery:
     skipped: int = 0
     as_text: tuple[str, ...] = ()
     scanned_keys: int | None = None
+    offsets: tuple[OffsetRange, ...] = ()
 
 
 @dataclass(frozen=True)

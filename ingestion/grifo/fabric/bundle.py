@@ -13,6 +13,7 @@ import yaml
 
 import grifo
 from grifo.config.environment import PROJECT_FILE, Environment
+from grifo.config.project import Project
 from grifo.config.yaml_text import YamlText
 from grifo.core.errors import UsageError
 from grifo.govern.git import git
@@ -35,8 +36,9 @@ def bundle_key(environment_name: str) -> str:
     return f"Files/notebook/{environment_name}.zip"
 
 
-def publish_bundle(root: Path, bronze: Lakehouse, environment: Environment, commit: str | None) -> list[str]:
+def publish_bundle(config: Project, bronze: Lakehouse, commit: str | None) -> list[str]:
     """Returns warnings."""
+    root, environment = config.root, config.environment
     packages = _fetched_packages(root)
     project = {file[0]: file for file in (*_project_files(root, commit), *_files(root, *packages))}
     project[PROJECT_FILE] = PROJECT_FILE, _notebook_settings(root, environment), False
@@ -46,7 +48,7 @@ def publish_bundle(root: Path, bronze: Lakehouse, environment: Environment, comm
         raise UsageError("The project's files exceed 100 MB. Mark data folders `export-ignore` in .gitattributes.")
     files = [
         ("kernel.py", Path(__file__).with_name("kernel.py").read_bytes(), False),
-        ("requirements.txt", "".join(f"{line}\n" for line in _requirements(environment)).encode(), False),
+        ("requirements.txt", "".join(f"{line}\n" for line in _requirements(config)).encode(), False),
         *((f"project/{name}", content, runs) for name, content, runs in project.values()),
         *((f"site/grifo/{name}", content, runs) for name, content, runs in _grifo_files()),
     ]
@@ -101,10 +103,12 @@ def _grifo_files() -> Iterator[File]:
         yield f"dbt_package/{name}", content, runs
 
 
-def _requirements(environment: Environment) -> Iterator[str]:
+def _requirements(config: Project) -> Iterator[str]:
     """Grifo's dependencies, at the versions that are installed here."""
+    environment = config.environment
     extras = {None, "fabric", "eventhouse" if environment.fabric and environment.fabric.kql_database else None}
     extras |= {"lineage"} if environment.lineage else set()
+    extras |= {"kafka"} if any(entity.topic for entity in config.entities) else set()
     for line in metadata.requires("grifo") or ():
         requirement, extra = line.partition(";")[0], re.search(r"extra == ['\"](\w+)", line)
         if (extra and extra[1]) in extras:

@@ -1,4 +1,4 @@
-"""The stretch of a source's cursor that a batch covers."""
+"""The stretch of a source's cursor, or of a topic, that a batch covers."""
 
 from msgspec import Struct
 
@@ -16,3 +16,18 @@ class CursorRange(Struct, frozen=True, omit_defaults=True):
     spelling: str | None = None
     refetched: tuple[str, ...] = ()
     is_backfill: bool = False
+
+
+class OffsetRange(Struct, frozen=True, omit_defaults=True):
+    """A partition was read from `first`, and the next read starts at `end`.
+
+    `expired` counts the offsets before `first` that the broker deleted unread. `last` is the offset and the timestamp
+    of the last message read so far, by which a topic that was made anew is told from the old one.
+    """
+
+    topic: str
+    partition: int
+    first: int
+    end: int
+    expired: int = 0
+    last: tuple[int, int] | None = None

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from grifo.core import clock
-from grifo.journal.cursor import CursorRange
+from grifo.journal.cursor import CursorRange, OffsetRange
 from grifo.journal.records import CheckResult, Closing, Counts, Finding, LandedColumn, Parsed, Profile, RawFile
 
 FORMAT_VERSION = 2
@@ -99,6 +99,7 @@ class Manifest(_Entry, frozen=True, kw_only=True):
     as_text: tuple[str, ...] = ()
     is_dated: bool | None = None
     scanned_keys: int | None = None
+    offsets: tuple[OffsetRange, ...] = ()
 
     @property
     def deletes_keys(self) -> bool:

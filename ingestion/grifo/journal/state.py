@@ -221,8 +221,8 @@ class State(Struct):
         self.batches[manifest.batch_id] = Batch(manifest)
         if (refresh := self.open_refresh) and not (manifest.cursor and manifest.cursor.is_backfill):
             refresh.batch_ids.append(manifest.batch_id)
-            # One answer to a query is the whole source. Files come in many batches.
-            refresh.is_open = manifest.files[0].is_known_by_name
+            # One answer to a query is the whole source. Files and messages come in many batches.
+            refresh.is_open = manifest.files[0].is_known_by_name or bool(manifest.offsets)
 
     def _replace(self, parsed: dict[str, Parsed]) -> None:
         for batch in self.batches.values():

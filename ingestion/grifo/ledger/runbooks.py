@@ -21,7 +21,7 @@ _BY_ERROR_CODE = {
     "table_damaged": "OPS-DAMAGE-01",
     "journal_damaged": "OPS-DAMAGE-01",
     "needs_replay": "OPS-REPLAY-01",
-    "empty_source": "OPS-REFRESH-01",
+    **dict.fromkeys(("empty_source", "topic_replaced"), "OPS-REFRESH-01"),
     "not_published": "DQ-RETRACT-01",
     **dict.fromkeys(("land_column_missing", "hash_changed", "no_hash_key"), "GOV-ERASE-01"),
     "locked": "OPS-LOCK-01",
@@ -32,6 +32,8 @@ _BY_ERROR_CODE = {
 def finding_runbook(finding: Finding) -> str:
     if (finding.type, finding.check) == ("volume_out_of_range", "deleted_share"):
         return "DQ-DELETE-01"
+    if (finding.type, finding.check) == ("volume_out_of_range", "expired_offsets"):
+        return "OPS-REFRESH-01"
     return _BY_FINDING_TYPE.get(finding.type) or error_runbook(finding.check)
 
 

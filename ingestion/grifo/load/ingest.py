@@ -210,6 +210,7 @@ def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
         skipped=delivery.skipped,
         as_text=delivery.as_text,
         scanned_keys=delivery.scanned_keys,
+        offsets=delivery.offsets,
     )
     session.check_lock()
     session.journal.append(manifest)

@@ -90,6 +90,8 @@ def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> N
 
 
 def check_refetch(entity: Entity, refetch: bool) -> None:
+    if refetch and entity.topic:
+        raise UsageError("A topic would give the same messages again. Leave out --refetch, or recheck the batch.")
     if refetch and entity.load.mode != "delta":
         raise UsageError("--refetch applies only to 'mode: delta'. Leave it out; a changed source is read again.")
 

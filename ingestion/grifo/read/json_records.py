@@ -62,7 +62,7 @@ def read(reading: Reading, *files: BatchFile) -> Part:
         connection.execute(f"""
             create temp table {layouts} as
             select file, is_record, keys, json_type(record, '$.*') as kinds, count(*) as records,
-                max(strlen(record)) as size, bool_or({_depth_check("record")}) as is_too_deep
+                max(strlen(record)) as size, bool_or({depth_check("record")}) as is_too_deep
             from ({records}) group by all
         """)
     except duckdb.InvalidInputException as error:
@@ -152,7 +152,7 @@ def unmarked(json: str) -> str:
     return rf"""regexp_replace({json}, '"{_MARK}([^"]*)"', '\1', 'g')"""
 
 
-def _depth_check(record: str) -> str:
+def depth_check(record: str) -> str:
     """Counts the nesting only of records that have enough brackets to be too deep."""
     brackets = rf"""regexp_replace(regexp_replace({record}, '{_STRING}', '', 'g'), '[^][{{}}]+', '', 'g')"""
     steps = f"list_transform(string_split({brackets}, ''), lambda mark: if(mark in ('[', '{{'), 1, -1))"

@@ -1,6 +1,6 @@
 """What the reader of each format is given, and what it gives before names and types are settled."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,7 +70,7 @@ def unreadable(message: str, place: str, error: object = "") -> GrifoError:
     return GrifoError(message, code="unreadable_file", place=place, detail=str(error))
 
 
-def lines_of(origin: str, lines: list[int], count: int, unit: str = "line") -> str:
+def lines_of(origin: str, lines: Sequence[int | str], count: int, unit: str = "line") -> str:
     more = f" and {count - len(lines):,} more" if count > len(lines) else ""
     return f"{origin}, {unit}{'s' * (count > 1)} {', '.join(map(str, lines))}{more}"
 

@@ -14,15 +14,15 @@ select
     count(distinct value) as distinct_values,
     avg(length(value)) as mean_length,
     avg(try_cast(value as double)) as mean
-from ({rows}) unpivot include nulls (value for name in (columns(*)))
+from {table} unpivot include nulls (value for name in (columns(*)))
 group by name
 """
 
 
-def measure(connection: Connection, rows: str) -> Measures:
+def measure(connection: Connection, table: str) -> Measures:
     """By column and name. The number of rows belongs to no column."""
-    measures: Measures = {(None, "rows"): connection.sql(f"select count(*) from ({rows})").fetchall()[0][0]}
-    result = connection.sql(_MEASURES.replace("{rows}", rows))
+    measures: Measures = {(None, "rows"): len(connection.table(table))}
+    result = connection.sql(_MEASURES.replace("{table}", table))
     for column, *values in result.fetchall():
         named = zip(result.columns[1:], values, strict=True)
         measures |= {(column, name): value for name, value in named if value is not None}

@@ -22,7 +22,7 @@ BatchCheck = Callable[[Subject], Iterable[Finding | CheckResult]]
 
 def shift_findings(subject: Subject) -> Iterable[Finding]:
     seen = structs.replace(subject.seen, findings=subject.findings)
-    return find_shifts(seen, subject.history, subject.entity.checks.distribution_check)
+    return find_shifts(seen, subject.history, subject.entity.checks.distribution_check, subject.holidays)
 
 
 # Causes come before their symptoms: a check sees the findings above it, and the first of the strictest is the reason.

@@ -1,7 +1,8 @@
 """What a batch check is given."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from grifo.audit.staging import Staged
 from grifo.config.entity import Entity
@@ -17,6 +18,7 @@ class Subject:
     """`seen` is the batch's columns and profiles, and `history` those of the published batches before it, oldest first.
 
     `connection` has the table SAMPLE, and `staged.file` every row. `findings` are those of the checks so far.
+    `holidays` are the snapshot dates whose batches may hold the data of a holiday.
     """
 
     connection: Connection
@@ -27,3 +29,4 @@ class Subject:
     seen: Observation
     history: Sequence[Observation]
     findings: tuple[Finding, ...] = ()
+    holidays: Collection[date] = ()

@@ -1,6 +1,7 @@
 """Runs every check on a staged batch, and decides."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date, timedelta
 
 from grifo.audit.checks import BATCH_CHECKS, DELETION_CHECKS
 from grifo.audit.header import HEADER_CHECKS, new_names
@@ -19,7 +20,14 @@ from grifo.journal.state import Batch
 
 
 def audit(
-    connection: Connection, entity: Entity, journal: Journal, batch: Batch, staged: Staged, work: Work
+    connection: Connection,
+    entity: Entity,
+    journal: Journal,
+    batch: Batch,
+    staged: Staged,
+    work: Work,
+    *,
+    holidays: Collection[date],
 ) -> Verdict:
     """Writes nothing, so a batch can be judged without being landed."""
     state, landing = journal.state, staged.landing
@@ -28,10 +36,11 @@ def audit(
     # The history has no values of these columns, so there is nothing to compare theirs with.
     profiles = impersonal_profiles(_profiles(connection, staged), personal_columns(entity, columns, state.pii))
     seen = Observation(batch.manifest.snapshot_date, landing.counts.rows, columns, profiles)
+    holidays = _holiday_dates(entity, batch, holidays)
     results: list[Finding | CheckResult] = []
     findings: list[Finding] = []
     for check in DELETION_CHECKS if is_deletion else BATCH_CHECKS:
-        results += check(Subject(connection, entity, state, batch, staged, seen, history, tuple(findings)))
+        results += check(Subject(connection, entity, state, batch, staged, seen, history, tuple(findings), holidays))
         findings = [result for result in results if isinstance(result, Finding)]
     value_like = value_like_names(entity, landing.columns, list(state.columns))
     is_doubted = any(finding.type == "format_changed" and finding.check in HEADER_CHECKS for finding in findings)
@@ -54,7 +63,7 @@ def audit(
         landing=landing,
         profiles=impersonal_profiles(profiles, personal),
         checks=tuple(result for result in results if isinstance(result, CheckResult)),
-        expected_rows=(None, None) if is_deletion else _expected_rows(entity, seen, history),
+        expected_rows=(None, None) if is_deletion else _expected_rows(entity, seen, history, holidays),
         pii=pii,
         value_like_names=value_like,
         doubted_names=tuple(name for name in doubted if name not in value_like),
@@ -95,6 +104,14 @@ def observation(batch: Batch, verdict: Verdict) -> Observation:
     )
 
 
+def _holiday_dates(entity: Entity, batch: Batch, holidays: Collection[date]) -> set[date]:
+    """A snapshot holds the whole table, holiday or not. A batch dated by its run may hold the previous day's data."""
+    if entity.load.mode == "snapshot":
+        return set()
+    following = (day + timedelta(1) for day in holidays if day < date.max and not batch.manifest.is_dated)
+    return {*holidays, *following}
+
+
 def _profiles(connection: Connection, staged: Staged) -> dict[str, Profile]:
     present = [column for column in staged.landing.columns if column.is_present]
     shapes = measure_shapes(connection, SAMPLE, present) if present else {}
@@ -108,8 +125,10 @@ def _profiles(connection: Connection, staged: Staged) -> dict[str, Profile]:
     }
 
 
-def _expected_rows(entity: Entity, seen: Observation, history: Sequence[Observation]) -> tuple[int | None, int | None]:
+def _expected_rows(
+    entity: Entity, seen: Observation, history: Sequence[Observation], holidays: Collection[date]
+) -> tuple[int | None, int | None]:
     volume, shifts = entity.checks.volume_check, entity.checks.distribution_check
     if volume.enabled and (volume.min_rows is not None or volume.max_rows is not None):
         return volume.min_rows, volume.max_rows
-    return (shifts.enabled and expected_rows(seen.snapshot_date, history, shifts)) or (None, None)
+    return (shifts.enabled and expected_rows(seen.snapshot_date, history, shifts, holidays)) or (None, None)

@@ -154,7 +154,8 @@ class _Planner:
         for reference in references_of(entity):
             if reference.entity_id not in (entity.id, *self._loaded):
                 plan.notes.append(f"`{reference.check}` cannot be judged until `{reference.entity_id}` has loaded.")
-        found = rejudge(keys, journal, entity, today=today, count=self._batches, notify=self._notify)
+        holidays = self._project.schedule.holidays
+        found = rejudge(keys, journal, entity, today=today, count=self._batches, holidays=holidays, notify=self._notify)
         plan.batches_judged, plan.batches_held, plan.holds = found.judged, found.held, found.holds
         stored, replay = journal.state.columns, f"`grifo replay {entity.id}`"
         for column in entity.columns:

@@ -2,8 +2,9 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 
 from grifo.audit.references import Keys
@@ -61,6 +62,7 @@ def rejudge(
     *,
     today: Entity | None,
     count: int,
+    holidays: Collection[date],
     notify: Callable[[str], None],
 ) -> Rejudged:
     """`today` is the contract that the entity runs, where the journal has it."""
@@ -70,13 +72,13 @@ def rejudge(
     for number, batch in enumerate(recent, 1):
         notify(f"{entity.id}: judging batch {number} of {len(recent)}")
         is_expired = any(file.stored_key in expired for file in batch.manifest.files)
-        if is_expired or not (verdict := _judge(keys, journal, entity, batch)):
+        if is_expired or not (verdict := _judge(keys, journal, entity, batch, holidays)):
             result.unread += 1
             continue
         causes = _stopping(verdict.findings)
         new = causes.keys() - _stopping(journal.verdict(batch).findings).keys()
         # The batch may be older than today's contract, and break that too.
-        if new and today and (before := _judge(keys, journal, today, batch)):
+        if new and today and (before := _judge(keys, journal, today, batch, holidays)):
             new -= _stopping(before.findings).keys()
         for cause, finding in causes.items():
             stopped[cause].append((finding, cause in new))
@@ -89,7 +91,7 @@ def rejudge(
     return result
 
 
-def _judge(keys: Keys, journal: Journal, entity: Entity, batch: Batch) -> Verdict | None:
+def _judge(keys: Keys, journal: Journal, entity: Entity, batch: Batch, holidays: Collection[date]) -> Verdict | None:
     """None where the batch's raw files are lost."""
     work = Work("recheck", clock.now(), 1, entity.config_hash)
     try:
@@ -103,7 +105,7 @@ def _judge(keys: Keys, journal: Journal, entity: Entity, batch: Batch) -> Verdic
         ):
             then = replace(keys, also_at=batch.published_at)
             staged = stage(connection, entity, batch.manifest, rows, Lineage("", 0, 0), folder, keys=then)
-            return audit(connection, entity, journal, batch, staged, work)
+            return audit(connection, entity, journal, batch, staged, work, holidays=holidays)
     except Exception as error:
         cause = as_grifo_error(error)
         if cause.transient or cause.code in _STOPS_THE_PLAN:

@@ -57,7 +57,9 @@ def _judge(session: Session, connection: Connection, batch: Batch, staged: Stage
     session.observer.step(f"{session.entity.id}: auditing {counted(staged.landing.counts.rows, 'row')}")
     if renewed := renewed_fingerprints(session, staged):
         session.journal.append(renewed)
-    return _record(session, batch, audit(connection, session.entity, session.journal, batch, staged, work))
+    holidays = session.project.schedule.holidays
+    verdict = audit(connection, session.entity, session.journal, batch, staged, work, holidays=holidays)
+    return _record(session, batch, verdict)
 
 
 class _UnreadableError(Exception):

@@ -54,7 +54,7 @@ def test_a_clean_batch_raises_nothing():
     assert judge(orders(14, **MORE)) == []
 
 
-@pytest.mark.parametrize(
+each_fault = pytest.mark.parametrize(
     ("column", "change", "share", "check"),
     [
         ("note", lambda value, row: " ", 0.2, "null_rate"),
@@ -78,8 +78,33 @@ def test_a_clean_batch_raises_nothing():
         ("customer_id", lambda value, row: value[:3] + "000", 1, "variety"),
     ],
 )
+
+
+@each_fault
 def test_a_fault_is_one_finding_in_its_column(column, change, share, check):
     assert [(one.column, one.check) for one in judge(damaged(column, change, share))] == [(column, check)]
+
+
+@each_fault
+def test_a_closed_fault_is_told_again_only_if_it_was_fixed(column, change, share, check):
+    first = observe(14, damaged(column, change, share))
+    first = structs.replace(first, findings=tuple(find_shifts(first, history(), DistributionCheck())))
+    again = structs.replace(first, snapshot_date=day_of(15), findings=())
+    # A date format is compared with the last batch, whatever became of its finding.
+    after_a_fix = [] if check == "date_format" else [check]
+    for closing, expected in {"expected": [], "false-alarm": [], "fixed": after_a_fix}.items():
+        past = [*history(), structs.replace(first, closed_as={(column, check): closing})]
+        assert [one.check for one in find_shifts(again, past, DistributionCheck())] == expected, closing
+
+
+def test_more_of_a_category_in_capitals_is_a_change_of_mix_and_not_of_case():
+    assert [one.check for one in judge(damaged("country", lambda value, row: "USA", 0.4))] == ["category_mix"]
+
+
+def test_an_emptied_id_is_not_taken_for_repeated_rows():
+    past = [observe(day, [{"id": f"{day}-{row}", "kind": "a"} for row in range(100)]) for day in range(5)]
+    emptied = observe(5, [{"id": None, "kind": "a"}] * 100)
+    assert [one.check for one in find_shifts(emptied, past, DistributionCheck())] == ["null_rate"]
 
 
 def test_a_column_that_repeats_a_similar_one_is_blamed_and_the_original_is_not():

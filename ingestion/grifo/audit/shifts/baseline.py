@@ -1,28 +1,21 @@
-"""Which past batches count as normal, and what they lead us to expect."""
+"""What the history of one measure leads us to expect, given the calendar and what people made of its findings."""
 
 import math
 from collections.abc import Sequence
-from enum import Enum
 from itertools import groupby
 from statistics import median
 from typing import NamedTuple
 
-from grifo.audit.shifts.forecast import MIN_POINTS, REPEATS_TO_ACCEPT, Point, Range, forecast
-
-# For this many batches after a change was accepted, going back to the old level is no news either.
-SETTLING_BATCHES = 7
-# The first Saturday may differ from every weekday before it.
-UNSEEN_WEEKDAY_ROOM = 3
+from grifo.audit.shifts import limits
+from grifo.audit.shifts.days import Day
+from grifo.audit.shifts.forecast import Point, Range, forecast
+from grifo.audit.shifts.standing import Standing
 
 
-class Standing(Enum):
-    USUAL = "usual"
-    SUSPECT = "suspect"
-    ACCEPTED = "accepted"
-
-
-# A batch's step in the history, its weekday, a measure of it, and its standing.
-Reading = tuple[int, int, float, Standing]
+class Reading(NamedTuple):
+    day: Day
+    value: float
+    standing: Standing
 
 
 class Expectation(NamedTuple):
@@ -41,84 +34,98 @@ class Expectation(NamedTuple):
     def high(self) -> float:
         return self.usual.centre + max(self.usual.above, self.floor)
 
-    def widened(self, factor: float) -> "Expectation":
-        centre, below, above = self.usual
-        return self._replace(usual=Range(centre, below * factor, above * factor))
-
     def excess(self, value: float) -> float:
         centre = self.usual.centre
         return min(self.usual.excess(value - level + centre, self.floor) for level in (centre, *self.also_normal))
 
     def confidence(self, value: float) -> float:
-        """A score from 0 to 1, not a probability: it grows with the excess and with the length of the history."""
-        return round((1 - 0.5 / max(self.excess(value), 1.0)) * self.batches / (self.batches + 2), 2)
+        return confidence(1 - 0.5 / max(self.excess(value), 1.0), batches=self.batches)
 
 
-def standings(raised: Sequence[bool], released: Sequence[bool]) -> list[Standing]:
-    """A change is accepted once a person released it, or once it was published several times in a row."""
-    result = [Standing.USUAL] * len(raised)
-    run = 0
-    for step, has_raised in enumerate(raised):
-        run = run + 1 if has_raised else 0
-        if has_raised:
-            result[step] = Standing.SUSPECT
-            if released[step]:
-                result[step], run = Standing.ACCEPTED, 0
-            elif run >= REPEATS_TO_ACCEPT:
-                result[step - run + 1 : step + 1] = [Standing.ACCEPTED] * run
-    return result
+def confidence(strength: float, *, batches: int) -> float:
+    """A score from 0 to 1, not a probability: the strength of the evidence, lowered for a short history."""
+    return round(strength * batches / (batches + limits.HALF_CONFIDENCE_BATCHES), 2)
 
 
-def expect(past: Sequence[Reading], step: int, weekday: int, deviations: float, floor: float) -> Expectation | None:
-    """None when the history is too short to say."""
-    points, recent_move = _at_current_level(past, step, deviations, floor)
-    trusted = [point for point in points if not point.is_suspect]
-    if len(trusted) < MIN_POINTS:
+def expect(
+    past: Sequence[Reading], day: Day, *, deviations: float, floor: float, room: float = 1.0, is_share: bool = False
+) -> Expectation | None:
+    """None when the history is too short to say. `room` widens the forecast's range.
+
+    A measure is a logarithm, so that a difference is a factor. For a share it is that of the odds.
+    """
+    past = [one for one in past if not (one.day.is_holiday and one.standing is Standing.USUAL)]
+    readings, recent_move = _at_current_level(past, day, deviations)
+    points = _points(readings)
+    if len(points) < limits.MIN_BATCHES:
         return None
-    usual = forecast(points, step, weekday, deviations)
-    also_normal = [usual.centre - recent_move] if recent_move else []
-    weekdays = {point.weekday for point in trusted}
-    if len(weekdays) > 2:
-        alike = [point for point in points if point.weekday == weekday]
-        if weekday not in weekdays:
-            floor *= UNSEEN_WEEKDAY_ROOM
-            also_normal += [point.value for point in alike]
-        elif len(alike) == 1 or (alike[-1].is_suspect and alike[-2].is_suspect):
-            # Too little is known of this weekday, or it has changed for good.
-            also_normal.append(alike[-1].value)
-    return Expectation(usual, floor, tuple(also_normal), len(trusted))
+    points = _without_month_turns(points, day, deviations, floor)
+    centre, below, above = forecast(points, day, deviations)
+    below, above = below * room, above * room
+    most = math.inf if is_share else math.log(limits.MOST_LEARNED_FACTOR)
+    offsets = [-recent_move] if recent_move else []
+    for one in readings:
+        if one.standing is Standing.FALSE_ALARM:
+            reach = limits.FALSE_ALARM_ROOM * _offset(one.day, one.value, points)
+            below, above = max(below, min(-reach, most)), max(above, min(reach, most))
+        if one.day.month_places & day.month_places and one.day.month != day.month:
+            offset = _offset(one.day, one.value, points)
+            offsets += [offset] if one.standing is not Standing.SUSPECT or abs(offset) <= most else []
+    also_normal = [centre + offset for offset in offsets]
+    weekdays = {point.day.weekday for point in points}
+    if len(weekdays) >= limits.MIN_BATCHES:
+        alike = [one for one in readings if one.day.weekday == day.weekday]
+        floor *= 1 if day.weekday in weekdays else limits.UNSEEN_WEEKDAY_ROOM
+        # This weekday has been seen only once, or it raised a finding the last two times.
+        if len(alike) == 1 or (alike and all(one.standing is Standing.SUSPECT for one in alike[-2:])):
+            also_normal += [alike[-1].value] if abs(alike[-1].value - centre) <= most or len(alike) > 1 else []
+    return Expectation(Range(centre, below, above), floor, tuple(also_normal), len(points))
 
 
-def _at_current_level(past: Sequence[Reading], step: int, deviations: float, floor: float) -> tuple[list[Point], float]:
+def _points(readings: Sequence[Reading]) -> list[Point]:
+    return [Point(one.day, one.value) for one in readings if one.standing is Standing.USUAL]
+
+
+def _at_current_level(past: Sequence[Reading], day: Day, deviations: float) -> tuple[list[Reading], float]:
     """Moves what came before an accepted change to the level after it, which keeps its spread and its weekdays.
 
     Also gives the size of that move, while it is recent.
     """
-    points: list[Point] = []
+    readings: list[Reading] = []
     recent_move = 0.0
-    for standing, readings in groupby(past, key=lambda reading: reading[3]):
-        run = [Point(at, weekday, value, standing is Standing.SUSPECT) for at, weekday, value, _ in readings]
+    for standing, group in groupby(past, key=lambda one: one.standing):
+        run = list(group)
         if standing is not Standing.ACCEPTED:
-            points += run
-        elif sum(not point.is_suspect for point in points) < MIN_POINTS:
-            points = run
+            readings += run
+        elif len(before := _points(readings)) < limits.MIN_BATCHES:
+            readings = [one._replace(standing=Standing.USUAL) for one in run]
         else:
-            # The batches that follow a released one show whether it was a change or a single odd day.
-            later = [Point(*one[:3]) for one in past if one[0] > run[-1].step and one[3] is Standing.USUAL]
-            evidence = (run[-3:] + later)[:5]
-            # An odd number of them, so that the median is one level and not halfway between two.
+            # The next few batches show whether the change lasted, or the level went back.
+            later = [one for one in past if one.day.step > run[-1].day.step and one.standing is Standing.USUAL]
+            evidence = (run + later[: limits.MIN_BATCHES])[-limits.MIN_BATCHES :]
+            # Of an odd number, the median is one of the two levels and not halfway between them.
             evidence = evidence[1 - len(evidence) % 2 :]
-            ranges = {one.step: forecast(points, one.step, one.weekday, deviations) for one in (*run[-3:], *evidence)}
-            move = median(one.value - ranges[one.step].centre for one in evidence)
-            usual = ranges[evidence[0].step]
-            if usual.excess(usual.centre + move, floor) < 0.5:
-                move = 0.0
-            elif step - run[-1].step <= SETTLING_BATCHES:
-                recent_move = move
-            points = [one._replace(value=one.value + move) for one in points]
-            # A run of alarms that disagree shows that a short history was too calm. A single odd day does not.
-            was_too_calm = len(run) >= REPEATS_TO_ACCEPT and len(points) <= 2 * SETTLING_BATCHES
-            limit = math.inf if was_too_calm else 1
-            strays = {one.step for one in run[-3:] if ranges[one.step].excess(one.value - move, floor) > limit}
-            points += [one._replace(is_suspect=one.step in strays) for one in run[-3:]]
-    return points, recent_move
+            move = median(one.value - forecast(before, one.day, deviations).centre for one in evidence)
+            readings = [one._replace(value=one.value + move) for one in readings] + run
+            recent_move = move if day.step - run[-1].day.step <= limits.SETTLING_BATCHES else 0.0
+    return readings, recent_move
+
+
+def _without_month_turns(points: list[Point], day: Day, deviations: float, floor: float) -> list[Point]:
+    """A rush at the turn of a month must not widen the range of the other days."""
+    ordinary = [point for point in points if not point.day.month_places]
+    if len(ordinary) < limits.MIN_BATCHES or len(ordinary) == len(points):
+        return points
+    offsets = {point.day.step: _offset(*point, ordinary) for point in points if point.day.month_places}
+    if max(map(abs, offsets.values())) <= floor:
+        return points
+    usual = forecast(ordinary, day, deviations)
+    return [point for point in points if usual.excess(usual.centre + offsets.get(point.day.step, 0.0), floor) <= 1]
+
+
+def _offset(day: Day, value: float, points: Sequence[Point]) -> float:
+    """How far a day's value was from that of the nearest other days, on its weekday if there are any."""
+    others = [point for point in points if point.day.step != day.step]
+    alike = [point for point in others if point.day.weekday == day.weekday] or others
+    nearest = sorted(alike, key=lambda point: abs(point.day.step - day.step))[: limits.NEIGHBOUR_DAYS]
+    return value - median(point.value for point in nearest)

@@ -2,29 +2,26 @@
 
 import math
 from collections import Counter
-from statistics import fmean, median
+from statistics import median
 
-from grifo.audit.shifts.baseline import Standing
-from grifo.audit.shifts.column import HEAVY_TAIL_ROOM, RECENT_BATCHES, Column, Sample, Shift, surprise
+from msgspec.structs import replace
+
+from grifo.audit.shifts import limits
+from grifo.audit.shifts.column import Column, Sample, Shift, surprise
+from grifo.audit.shifts.standing import Standing
 from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
-
-LEAST_MIX_SHARE = 0.15
-LEAST_NEW_SHARE = 0.2
-LEAST_NEW_SHARE_OF_CLOSED_SET = 0.01
-LEAST_RELABELLED_SHARE = 0.05
-LEAST_VARIETY_FACTOR = 1.5
 
 
 def relabelled(column: Column) -> Finding | None:
     """A category that every recent batch had is all but gone, and one never seen has about its rows."""
-    if column.usual_type != "text" or not column.new_values or not _has_categories(column):
+    if not column.new_values or not _has_categories(column):
         return None
     now, recent = column.now.shape, column.recent
     new = {value: now.share(value) for value in column.new_values}
-    least = LEAST_RELABELLED_SHARE * column.sensitivity.effect
+    least = limits.LEAST_RELABELLED_SHARE * column.sensitivity.effect
     lows = {value: min(shape.share(value) for shape in recent) for value in recent[-1].top}
-    gone = {value: low for value, low in lows.items() if low >= least / 2 and now.share(value) < low / 5}
+    gone = {value: low for value, low in lows.items() if low >= least / 2 and now.share(value) < low * limits.GONE_PART}
     lost, left = (sum(map(shape.share, gone)) for shape in (recent[-1], now))
     if not gone or lost < least or max(new.values()) < max(gone.values()) / 2:
         return None
@@ -37,18 +34,20 @@ def relabelled(column: Column) -> Finding | None:
         "expected the same labels. They may have been renamed."
     )
     shift = Shift(gained, 0.0, 0.0, least, column.confidence(gained * now.sampled))
-    return column.finding("new_categories", message, shift, f"Gone: {listed(gone)}. New: {listed(new)}.")
+    finding = column.finding("new_categories", message, shift, f"Gone: {listed(gone)}. New: {listed(new)}.")
+    # Only a relabelling counts its rows, which is how the console tells it from new categories.
+    return replace(finding, affected_rows=round(gained * (column.now.rows - column.now.nulls)))
 
 
 def new_categories(column: Column) -> Finding | None:
-    if column.usual_type == "date" or not column.new_values or not _has_categories(column):
+    if not column.new_values or not _has_categories(column):
         return None
     now = column.now.shape
-    least = LEAST_NEW_SHARE_OF_CLOSED_SET if _is_closed(column) else LEAST_NEW_SHARE
+    least = limits.LEAST_NEW_SHARE_OF_CLOSED_SET if _is_closed(column) else limits.LEAST_NEW_SHARE
     if sum(map(now.share, column.new_values)) < least * column.sensitivity.effect:
         return None
     unseen = _unseen_rows(column)
-    shift = column.share_shift(lambda sample: unseen.get(sample.step, (0, 0)), least)
+    shift = column.share_shift(lambda sample: unseen.get(sample.day.step, (0, 0)), least=least)
     if shift is None or shift.observed < shift.expected:
         return None
     message = f"{percent(shift.observed)} of rows have a new category; expected about {percent(shift.expected)}."
@@ -59,7 +58,7 @@ def new_categories(column: Column) -> Finding | None:
 def mix(column: Column) -> Finding | None:
     """The share of each category that every recent batch had."""
     now, last = column.now.shape, column.recent[-1]
-    least = LEAST_MIX_SHARE * column.sensitivity.effect
+    least = limits.LEAST_MIX_SHARE * column.sensitivity.effect
     shifts = {}
     if _has_categories(column):
         for value, rows in last.top.items():
@@ -69,7 +68,7 @@ def mix(column: Column) -> Finding | None:
                 def measure(sample: Sample, value: str = value) -> tuple[float, int]:
                     return sample.shape.top.get(value, 0), sample.shape.sampled
 
-                if shift := column.share_shift(measure, LEAST_MIX_SHARE):
+                if shift := column.share_shift(measure, least=limits.LEAST_MIX_SHARE):
                     shifts[value] = shift
     if not shifts:
         return None
@@ -85,36 +84,32 @@ def variety(column: Column) -> Finding | None:
     """The number of distinct values, allowing for how it grows with the number of rows."""
     now, recent = column.now.shape, column.recent
     # A few rare values come and go by chance.
-    by_chance = 2 * math.sqrt(now.distinct) * column.sensitivity.effect
-    if len(recent) < RECENT_BATCHES or abs(now.distinct - recent[-1].distinct) <= by_chance:
+    by_chance = limits.VARIETY_CHANCE * math.sqrt(now.distinct) * column.sensitivity.effect
+    if len(recent) < limits.RECENT_BATCHES or abs(now.distinct - recent[-1].distinct) <= by_chance:
         return None
     sizes = [math.log(sample.shape.sampled) for sample in column.normal]
-    growth = _growth(column, sizes)
+    # From 0 for a fixed set of values, to 1 for an id, whose distinct values grow as fast as the rows.
+    growth = median(shape.singles / shape.distinct for shape in recent)
 
     def measure(sample: Sample) -> float | None:
         shape = sample.shape
         return math.log(shape.distinct) - growth * math.log(shape.sampled / now.sampled) if shape.sampled else None
 
-    beyond_experience = max(math.log(now.sampled) - max(sizes), min(sizes) - math.log(now.sampled), 0.0)
-    shift = column.level_shift(measure, math.log(LEAST_VARIETY_FACTOR) + beyond_experience / 2, room=HEAVY_TAIL_ROOM)
+    # That estimate is less sure for a batch that is larger or smaller than any before.
+    extrapolation = max(math.log(now.sampled) - max(sizes), min(sizes) - math.log(now.sampled), 0.0)
+    least = math.log(limits.LEAST_VARIETY_FACTOR) + extrapolation / 2
+    shift = column.level_shift(measure, least=least)
     if shift is None:
         return None
     expected = math.exp(shift.expected)
-    if abs(now.distinct - expected) <= 2 * math.sqrt(max(expected, now.distinct)) * column.sensitivity.effect:
+    if (
+        abs(now.distinct - expected)
+        <= limits.VARIETY_CHANCE * math.sqrt(max(expected, now.distinct)) * column.sensitivity.effect
+    ):
         return None
     shift = shift.as_factor()
     message = f"There are {times(shift.observed)} the usual number of distinct values; {shift.expected_factors}."
     return column.finding("variety", message, shift, f"{now.distinct:,} in the sample, usually {expected:,.0f}.")
-
-
-def _growth(column: Column, sizes: list[float]) -> float:
-    """From 0 for a fixed set of values to 1 for an id: a regression, drawn towards the share of lone values."""
-    prior, weight = median(shape.singles / shape.distinct for shape in column.recent), 0.1
-    mean = fmean(sizes)
-    pairs = zip(sizes, column.normal, strict=True)
-    products = sum((size - mean) * math.log(sample.shape.distinct) for size, sample in pairs)
-    slope = (products + weight * prior) / (sum((size - mean) ** 2 for size in sizes) + weight)
-    return min(max(slope, 0.0), 1.0)
 
 
 def _has_categories(column: Column) -> bool:
@@ -125,12 +120,14 @@ def _has_categories(column: Column) -> bool:
         return column.has_few_values and not column.is_counter and all(shape.top for shape in column.recent)
     # In a batch of a few rows every value is listed, whatever the column.
     return any(
-        sum(rows for rows in shape.top.values() if rows > 2) >= shape.sampled / 20 for shape in column.recent[-2:]
+        sum(rows for rows in shape.top.values() if rows >= limits.MIN_CATEGORY_ROWS)
+        >= shape.sampled * limits.MIN_CATEGORY_SHARE
+        for shape in column.recent[-2:]
     )
 
 
 def _is_closed(column: Column) -> bool:
-    """Where some category has shown only once, more are still to come."""
+    """Whether the set has stopped growing: every category has been in at least two batches."""
     if column.usual_type == "number" or not all(sample.shape.lists_every_value for sample in column.normal):
         return False
     return min(Counter(value for sample in column.normal for value in sample.shape.top).values()) > 1
@@ -144,10 +141,10 @@ def _unseen_rows(column: Column) -> dict[int, tuple[int, int]]:
         top = sample.shape.top
         # The values of an accepted change are known from then on, and set no precedent.
         is_news = sample.standing is not Standing.ACCEPTED
-        unseen[sample.step] = (sum(top[value] for value in top.keys() - known) * is_news, sample.shape.sampled)
+        unseen[sample.day.step] = (sum(top[value] for value in top.keys() - known) * is_news, sample.shape.sampled)
         if sample.standing is not Standing.SUSPECT:
             known.update(top)
-    # All was new in the first batch.
+    # Every value of the first batch was new, which says nothing, so it is given the second's count.
     first, second = column.normal[:2]
-    unseen[first.step] = unseen[second.step]
+    unseen[first.day.step] = unseen[second.day.step]
     return unseen

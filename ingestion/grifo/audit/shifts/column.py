@@ -4,39 +4,27 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median
 from typing import NamedTuple
 
-from grifo.audit.shifts.baseline import Standing, expect
+from grifo.audit.shifts import limits
+from grifo.audit.shifts.baseline import Reading, confidence, expect
+from grifo.audit.shifts.days import Day
+from grifo.audit.shifts.limits import Sensitivity
+from grifo.audit.shifts.standing import Standing
 from grifo.journal.records import Finding, FindingType
 from grifo.journal.shape import Shape
 
-RECENT_BATCHES = 7
-# Numbers are categories, such as codes and ratings, only when the whole history has this few.
-MOST_NUMBER_CODES = 12
-# Measures that follow the season or the weather stray further than a normal deviation says.
-HEAVY_TAIL_ROOM = 1.3
-# Keeps a share away from 0 and 1, where its angle would jump with a single row.
-_MARGIN = 0.01
-
-
-class Sensitivity(NamedTuple):
-    """How many deviations of history and of sampling a change must pass, and a factor on the least that matters."""
-
-    deviations: float
-    effect: float
-
-
-SENSITIVITIES = {"low": Sensitivity(5.5, 1.5), "normal": Sensitivity(4.0, 1.0), "high": Sensitivity(3.0, 0.6)}
+# Places in Numbers.quantiles.
+_MEDIAN, _UPPER_QUARTILE = 3, 4
 
 
 @dataclass(slots=True)
 class Sample:
     """The column in one batch."""
 
-    step: int
-    weekday: int
+    day: Day
     rows: int
     nulls: int
     shape: Shape
@@ -64,29 +52,34 @@ class Shift(NamedTuple):
 
 
 class Column:
-    """`normal` are the earlier batches that had values, and raised nothing or were accepted."""
+    """`normal` are the earlier batches that had values, and have no open finding in this column."""
 
     def __init__(self, name: str, type: str, now: Sample, past: Sequence[Sample], sensitivity: Sensitivity) -> None:
         self.name, self.type, self.now, self.past, self.sensitivity = name, type, now, past, sensitivity
         trusted = [sample for sample in past if sample.standing is not Standing.SUSPECT]
         self.normal = [sample for sample in trusted if sample.shape.sampled]
-        self.recent = [sample.shape for sample in self.normal[-RECENT_BATCHES:]]
-        types = [shape.apparent_type for shape in self.recent[-3:]]
+        self.recent = [sample.shape for sample in self.normal[-limits.RECENT_BATCHES :]]
+        types = [shape.apparent_type for shape in self.recent[-limits.MIN_BATCHES :]]
         self.usual_type = max(reversed(types), key=types.count, default=None)
         # Mostly one value in a batch, as a period, a region or a file's label is.
         self.is_constant = 2 * sum(sample.shape.distinct == 1 for sample in self.normal) >= len(self.normal)
-        self._latest = trusted[-1:] + [sample for sample in trusted[-7:-1] if sample.weekday == now.weekday][-1:]
+        # The last ordinary batch since anything was accepted, and the last on this weekday.
+        current = takewhile(lambda one: one.standing is not Standing.ACCEPTED, reversed(past))
+        ordinary = [one for one in current if one.standing is Standing.USUAL and one.day.is_ordinary]
+        self._latest = ordinary[:1] + [one for one in ordinary[1:] if one.day.weekday == now.day.weekday][:1]
 
     @cached_property
     def is_counter(self) -> bool:
         """Numbers that move up with almost every batch, by a good part of their own spread."""
         quantiles = [shape.numbers.quantiles for shape in self.recent if shape.numbers.count]
-        rises = sum(new[3] > old[4] for old, new in pairwise(quantiles))
-        return rises >= 0.65 * (len(quantiles) - 1) > 0
+        rises = sum(new[_MEDIAN] > old[_UPPER_QUARTILE] for old, new in pairwise(quantiles))
+        return rises >= limits.COUNTER_RISES * (len(quantiles) - 1) > 0
 
     @property
     def has_few_values(self) -> bool:
-        return self.recent[-1].distinct <= MOST_NUMBER_CODES and len(self.known_values) <= MOST_NUMBER_CODES
+        return (
+            self.recent[-1].distinct <= limits.MOST_NUMBER_CODES and len(self.known_values) <= limits.MOST_NUMBER_CODES
+        )
 
     @cached_property
     def known_values(self) -> set[str]:
@@ -99,40 +92,44 @@ class Column:
         return [value for value in unseen if value not in self.known_values]
 
     def level_shift(
-        self, measure: Callable[[Sample], float | None], least: float, noise: float = 0.0, room: float = 1.0
+        self,
+        measure: Callable[[Sample], float | None],
+        *,
+        least: float,
+        noise: float = 0.0,
+        room: float = 1.0,
+        is_share: bool = False,
     ) -> Shift | None:
         """A measure outside its range by `least` or more. `noise` is its standard error in a batch of this size."""
         observed = measure(self.now)
         if observed is None:
             return None
         deviations, effect = self.sensitivity
-        floor = max(least * effect, noise * deviations)
-        # Most measures are about what they were last time, or last on this weekday, which spares a forecast.
-        if any(last is not None and abs(observed - last) < 0.6 * floor for last in map(measure, self._latest)):
+        holiday_room = limits.HOLIDAY_ROOM if self.now.day.is_holiday else 1
+        floor = max(least * effect, noise * deviations) * holiday_room
+        unchanged = limits.UNCHANGED_PART * floor
+        if any(last is not None and abs(observed - last) < unchanged for last in map(measure, self._latest)):
             return None
-        past = [
-            (one.step, one.weekday, value, one.standing) for one in self.past if (value := measure(one)) is not None
-        ]
-        expected = expect(past, self.now.step, self.now.weekday, deviations, floor)
-        if expected is None or expected.excess(observed) <= 1:
-            return None
+        past = [Reading(one.day, value, one.standing) for one in self.past if (value := measure(one)) is not None]
         # A batch smaller than usual varies more.
-        expected = expected.widened(room * max(math.sqrt(median(one.rows for one in self.past) / self.now.rows), 1.0))
-        if expected.excess(observed) <= 1:
+        room *= holiday_room * max(math.sqrt(median(one.rows for one in self.past) / self.now.rows), 1.0)
+        expected = expect(past, self.now.day, deviations=deviations, floor=floor, room=room, is_share=is_share)
+        if expected is None or expected.excess(observed) <= 1:
             return None
         return Shift(observed, expected.usual.centre, expected.low, expected.high, expected.confidence(observed))
 
     def share_shift(
-        self, measure: Callable[[Sample], tuple[float, int]], least: float, room: float = 1.0
+        self, measure: Callable[[Sample], tuple[float, int]], *, least: float, room: float = 1.0
     ) -> Shift | None:
-        """`measure` gives a count and its total. As an angle, a share has the same noise whatever its size."""
+        """`measure` gives a count and its total. The change must also be more than chance for a total of that size."""
 
-        def angle(sample: Sample) -> float | None:
+        def odds(sample: Sample) -> float | None:
             count, total = measure(sample)
-            return _as_angle(count / total) if total else None
+            return _as_log_odds(count / total) if total else None
 
         total = measure(self.now)[1]
-        shift = self.level_shift(angle, least, 0.2 / math.sqrt(total or 1), room)
+        # Log-odds move at least four times as far as the share does.
+        shift = self.level_shift(odds, least=4 * least, room=room, is_share=True)
         if shift is None:
             return None
         shift = shift.converted(_as_share)
@@ -143,12 +140,11 @@ class Column:
         return shift._replace(
             low=max(min(shift.low, shift.expected - least), 0.0),
             high=min(max(shift.high, shift.expected + least), 1.0),
-            confidence=round(shift.confidence * (1 - self.sensitivity.deviations / evidence / 4), 2),
         )
 
     def confidence(self, rows: float) -> float:
         """For a check with no forecast: it grows with the rows that show the change, and with the history."""
-        return round((1 - 0.5 / math.sqrt(max(rows, 1))) * len(self.normal) / (len(self.normal) + 2), 2)
+        return confidence(1 - 0.5 / math.sqrt(max(rows, 1)), batches=len(self.normal))
 
     def finding(
         self, check: str, message: str, shift: Shift, detail: str = "", kind: FindingType = "distribution_shift"
@@ -167,12 +163,12 @@ class Column:
         )
 
 
-def _as_angle(share: float) -> float:
-    return math.asin(math.sqrt((min(share, 1.0) + _MARGIN) / (1 + 2 * _MARGIN)))
+def _as_log_odds(share: float) -> float:
+    return math.log((min(share, 1.0) + limits.SHARE_MARGIN) / (max(1 - share, 0.0) + limits.SHARE_MARGIN))
 
 
-def _as_share(angle: float) -> float:
-    share = math.sin(min(max(angle, 0.0), math.pi / 2)) ** 2 * (1 + 2 * _MARGIN) - _MARGIN
+def _as_share(log_odds: float) -> float:
+    share = (1 + math.tanh(log_odds / 2)) / 2 * (1 + 2 * limits.SHARE_MARGIN) - limits.SHARE_MARGIN
     return min(max(share, 0.0), 1.0)
 
 

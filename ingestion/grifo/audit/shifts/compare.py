@@ -1,24 +1,20 @@
 """Runs the checks on every column, and keeps one finding for each cause."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import date
+from functools import partial
 from statistics import median
 
 from msgspec.structs import replace
 
-from grifo.audit.shifts import categories, numbers, writing
-from grifo.audit.shifts.baseline import Standing, standings
-from grifo.audit.shifts.column import SENSITIVITIES, Column, Sample
+from grifo.audit.shifts import categories, limits, numbers, writing
+from grifo.audit.shifts.column import Column, Sample
 from grifo.audit.shifts.copies import copies
-from grifo.audit.shifts.forecast import MIN_POINTS
-from grifo.audit.shifts.volume import has_odd_volume, repeated_rows, volume
+from grifo.audit.shifts.days import Day, days_of
+from grifo.audit.shifts.standing import Standing, standing_of, with_lasting_changes_accepted
+from grifo.audit.shifts.volume import repeated_rows, volume, volume_findings
 from grifo.config.entity import DistributionCheck
 from grifo.journal.records import Finding, Observation
-
-HISTORY_LENGTH = 35
-# When the volume changed and more columns than this moved with it, they are one event.
-MOST_SEPARATE_CAUSES = 1
-# A rule explains a column's change once it is broken by this much more of the rows than usual.
-EXPLAINING_SHARE = 0.02
 
 Check = Callable[[Column], Finding | None]
 
@@ -37,7 +33,7 @@ POPULATION_CHECKS: dict[str | None, tuple[Check, ...]] = {
         numbers.cut_range,
         categories.new_categories,
         categories.mix,
-        numbers.kinds_of_number,
+        *(partial(numbers.share_of, kind) for kind in ("negatives", "zeros", "fractions")),
         numbers.spread,
         categories.variety,
     ),
@@ -47,50 +43,53 @@ POPULATION_CHECKS: dict[str | None, tuple[Check, ...]] = {
 }
 
 
-def find_shifts(batch: Observation, history: Sequence[Observation], check: DistributionCheck) -> list[Finding]:
+def find_shifts(
+    batch: Observation, history: Sequence[Observation], check: DistributionCheck, holidays: Collection[date] = ()
+) -> list[Finding]:
     """`history` holds accepted batches only, oldest first. `batch.findings` is what is already known of the batch."""
     if not check.enabled or not history:
         return []
-    history = history[-HISTORY_LENGTH:]
-    columns = list(_columns(batch, history, check))
+    history = history[-limits.HISTORY_LENGTH :]
+    days = days_of([one.snapshot_date for one in (*history, batch)], holidays)
+    columns = list(_columns(batch, history, days, check))
     explained = _explained(batch, history)
+
+    def first(column: Column, *checks: Check) -> Finding | None:
+        found = filter(None, (one(column) for one in checks))
+        return next((one for one in found if not check.mutes(column.name, one.check, batch.snapshot_date)), None)
+
     faults: dict[str, Finding] = {}
     symptoms: dict[str, Finding] = {}
     for column in columns:
         if column.name in explained:
             continue
-        nulls = writing.nulls(column)
+        nulls = first(column, writing.nulls)
         has_more_nulls = nulls and (nulls.observed or 0) > (nulls.expected_low or 0)
-        if finding := (nulls if has_more_nulls else writing.date_format(column) or _first(WRITING_CHECKS, column)):
+        if finding := nulls if has_more_nulls else first(column, writing.date_format, *_of(WRITING_CHECKS, column)):
             faults[column.name] = finding
-        elif finding := nulls or _first(POPULATION_CHECKS, column):
+        elif finding := nulls or first(column, *_of(POPULATION_CHECKS, column)):
             symptoms[column.name] = finding
     for finding, twins in copies(columns):
-        if not any(name in faults or name in symptoms or name in explained for name in twins):
+        is_told = any(name in faults or name in symptoms or name in explained for name in twins)
+        if not is_told and not check.mutes(finding.column, finding.check, batch.snapshot_date):
             faults[twins[0]] = finding
-    resized = None if has_odd_volume(batch) else volume(batch, history, check)
-    if resized or has_odd_volume(batch):
+    resized = None if volume_findings(batch) else volume(batch, history, days, check)
+    if resized or volume_findings(batch) or days[-1].is_holiday:
         # Fewer rows have fewer distinct values and shorter ids, and repeated rows make every value common.
         moved = {name: finding for name, finding in symptoms.items() if finding.check not in ("variety", "length")}
         if repeated_rows(batch, history):
             moved = {}
-        elif len(moved) > MOST_SEPARATE_CAUSES:
+        elif len(moved) > limits.MOST_SEPARATE_CAUSES and (resized or volume_findings(batch)):
             # Sums of a finer grain are smaller, which looks like a change of unit.
             symptoms |= {name: faults.pop(name) for name in list(faults) if faults[name].check == "magnitude"}
             resized, moved = resized and _with_symptoms(resized, symptoms), {}
         symptoms = moved
-    found = filter(None, (resized, *faults.values(), *symptoms.values()))
-    return [
-        replace(one, action=check.action)
-        for one in found
-        if not check.mutes(one.column, one.check, batch.snapshot_date)
-    ]
+    return [replace(one, action=check.action) for one in (resized, *faults.values(), *symptoms.values()) if one]
 
 
-def _first(checks: Mapping[str | None, Sequence[Check]], column: Column) -> Finding | None:
-    if len(column.normal) < MIN_POINTS or not column.now.shape.sampled:
-        return None
-    return next((finding for check in checks.get(column.usual_type, ()) if (finding := check(column))), None)
+def _of(checks: Mapping[str | None, Sequence[Check]], column: Column) -> Sequence[Check]:
+    can_be_compared = len(column.normal) >= limits.MIN_BATCHES and column.now.shape.sampled
+    return checks.get(column.usual_type, ()) if can_be_compared else ()
 
 
 def _with_symptoms(resized: Finding, symptoms: dict[str, Finding]) -> Finding:
@@ -99,7 +98,9 @@ def _with_symptoms(resized: Finding, symptoms: dict[str, Finding]) -> Finding:
     return replace(resized, message=f"{resized.message} {moved}", detail=detail)
 
 
-def _columns(batch: Observation, history: Sequence[Observation], check: DistributionCheck) -> Iterator[Column]:
+def _columns(
+    batch: Observation, history: Sequence[Observation], days: Sequence[Day], check: DistributionCheck
+) -> Iterator[Column]:
     """Each column that is not muted, with its past: under its former names too, and since it has had its type."""
     names = {name: name for name in batch.profiles if batch.rows and not check.mutes(name, "", batch.snapshot_date)}
     past: dict[str, list[Sample]] = {name: [] for name in names}
@@ -108,32 +109,33 @@ def _columns(batch: Observation, history: Sequence[Observation], check: Distribu
         earlier = history[step]
         if renamed := {one.column: one.previous_column for one in later.findings if one.type == "column_renamed"}:
             names = {name: renamed.get(former) or former for name, former in names.items()}
-        raised = set(names.values()) if has_odd_volume(earlier) else _shifted(earlier)
-        weekday, later = earlier.snapshot_date.weekday(), earlier
+        doubts, of_volume, later = _doubts(earlier), volume_findings(earlier), earlier
         for name, former in names.items() if earlier.rows else ():
             if (profile := earlier.profiles.get(former)) and _is_text(earlier, former) == _is_text(batch, name):
-                standing = Standing.SUSPECT if former in raised else Standing.USUAL
-                past[name].append(Sample(step, weekday, earlier.rows, profile.nulls, profile.shape, standing))
+                standing = standing_of(earlier, doubts.get(former, of_volume))
+                past[name].append(Sample(days[step], earlier.rows, profile.nulls, profile.shape, standing))
     for name, samples in past.items():
         samples.reverse()
-        if any(is_suspect := [sample.standing is Standing.SUSPECT for sample in samples]):
-            released = [history[sample.step].was_released for sample in samples]
-            for sample, standing in zip(samples, standings(is_suspect, released), strict=True):
-                sample.standing = standing
-        profile = batch.profiles[name]
-        now = Sample(len(history), batch.snapshot_date.weekday(), batch.rows, profile.nulls, profile.shape)
-        if samples:
-            yield Column(name, batch.columns[name].type, now, samples, SENSITIVITIES[check.sensitivity])
+        standings = with_lasting_changes_accepted([sample.standing for sample in samples])
+        for sample, standing in zip(samples, standings, strict=True):
+            sample.standing = standing
+        if kept := [sample for sample in samples if sample.standing is not Standing.FIXED]:
+            now = Sample(days[-1], batch.rows, batch.profiles[name].nulls, batch.profiles[name].shape)
+            yield Column(name, batch.columns[name].type, now, kept, limits.SENSITIVITIES[check.sensitivity])
 
 
 def _is_text(batch: Observation, name: str) -> bool:
     return batch.columns[name].type == "string"
 
 
-def _shifted(batch: Observation) -> set[str]:
-    """The columns with a finding that casts doubt on their values, or whose broken rule a person accepted."""
-    doubts = ["distribution_shift", "type_changed", "format_changed", *["contract_violation"] * batch.was_released]
-    return {one.column for one in batch.findings if one.column and one.type in doubts and one.check != "date_format"}
+def _doubts(batch: Observation) -> dict[str | None, list[Finding]]:
+    """By column, the findings that cast doubt on its values, and the broken rules that a person released."""
+    types = ["distribution_shift", "type_changed", "format_changed", *["contract_violation"] * batch.was_released]
+    doubts: dict[str | None, list[Finding]] = {}
+    for finding in batch.findings:
+        if finding.type in types and finding.check != "date_format":
+            doubts.setdefault(finding.column, []).append(finding)
+    return doubts
 
 
 def _explained(batch: Observation, history: Sequence[Observation]) -> set[str | None]:
@@ -142,7 +144,7 @@ def _explained(batch: Observation, history: Sequence[Observation]) -> set[str | 
     if broken := _broken_shares(batch):
         before = [_broken_shares(one) for one in history]
         usual = {name: median(shares.get(name, 0.0) for shares in before) for name in broken}
-        explained |= {name for name, share in broken.items() if share - usual[name] >= EXPLAINING_SHARE}
+        explained |= {name for name, share in broken.items() if share - usual[name] >= limits.RULE_EXPLAINS_SHARE}
     return explained
 
 

@@ -1,29 +1,18 @@
-"""Where the next value of a series should fall, judged by how well its own past values could have been foretold."""
+"""Where the next value of a series should fall, judged by how well its own past values could have been forecast."""
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-MIN_POINTS = 3
-MIN_TESTED_FORECASTS = 4
-# A model with more moving parts than a plain level must narrow the range by this much to be believed.
-SIMPLER_MODEL_BONUS = 0.85
-# An error that the series has made before is allowed again, with this much room.
-PRECEDENT_ROOM = 1.4
-# What raised a finding sets a precedent only once it has been published this many times.
-REPEATS_TO_ACCEPT = 3
-SAME_WEEKDAYS = 4
-OWN_LEVEL = 0.3
+from grifo.audit.shifts import limits
+from grifo.audit.shifts.days import Day
 
 
 class Point(NamedTuple):
-    """A suspect point comes from a batch that raised a finding. Nothing is foretold from it."""
-
-    step: int
-    weekday: int
+    day: Day
     value: float
-    is_suspect: bool = False
 
 
 class Range(NamedTuple):
@@ -39,77 +28,54 @@ class Range(NamedTuple):
 class _Fit(NamedTuple):
     centre: float
     errors: list[float]
-    suspect_errors: list[float]
 
 
-def forecast(points: Sequence[Point], step: int, weekday: int, deviations: float) -> Range:
+def forecast(points: Sequence[Point], day: Day, deviations: float) -> Range:
     """The narrowest of three models: a steady level, a drifting one, and a level for each weekday."""
-    steady = best = _range(_steady(points), deviations)
-    limit = SIMPLER_MODEL_BONUS * (best.below + best.above)
-    by_weekday = _by_weekday(points, weekday)
-    for fit in (_drifting(points, step), by_weekday):
-        if fit and (other := _range(fit, deviations)).below + other.above < limit:
-            best, limit = other, other.below + other.above
-    # One quiet weekday among six like ones hardly narrows the range, but it has a level of its own all the same.
-    if best is steady and by_weekday and steady.excess(by_weekday.centre, 0.0) > OWN_LEVEL:
-        return steady._replace(centre=by_weekday.centre)
-    return best
+    fits = (_steady(points), _drifting(points, day), _by_weekday(points, day))
+    return min((_range(fit, deviations) for fit in fits if fit), key=lambda one: one.below + one.above)
 
 
 def _steady(points: Sequence[Point]) -> _Fit:
-    values = [point.value for point in points if not point.is_suspect]
-    level = median(values)
-    return _Fit(level, [value - level for value in values], [one.value - level for one in points if one.is_suspect])
+    level = median(point.value for point in points)
+    return _Fit(level, [point.value - level for point in points])
 
 
-def _drifting(points: Sequence[Point], step: int) -> _Fit | None:
-    moves: tuple[list[tuple[float, int]], ...] = ([], [])
-    last = None
-    for point in points:
-        if last:
-            moves[point.is_suspect].append((point.value - last.value, point.step - last.step))
-        last = last if point.is_suspect else point
-    if last is None or len(moves[0]) < MIN_TESTED_FORECASTS:
+def _drifting(points: Sequence[Point], day: Day) -> _Fit | None:
+    """A random walk, whose error grows with the square root of the steps since the last point."""
+    moves = [(later.value - one.value, later.day.step - one.day.step) for one, later in pairwise(points)]
+    if len(moves) < limits.MIN_TESTED_FORECASTS:
         return None
-    drift = median([move / steps for move, steps in moves[0]])
-    gap = step - last.step
-    errors, suspect = ([(move - drift * steps) * math.sqrt(gap / steps) for move, steps in some] for some in moves)
-    # A series that jumped one way, as at its first weekend, may jump back.
-    return _Fit(last.value + drift * gap, [*errors, -max(errors, key=abs)], suspect)
+    drift, gap = median([move / steps for move, steps in moves]), day.step - points[-1].day.step
+    errors = [(move - drift * steps) * math.sqrt(gap / steps) for move, steps in moves]
+    # The last points may have been a spike, so going back to the recent level is within the range.
+    back = median(point.value for point in points[-limits.RECENT_BATCHES :]) - points[-1].value
+    return _Fit(points[-1].value + drift * gap, [*errors, back])
 
 
-def _by_weekday(points: Sequence[Point], weekday: int) -> _Fit | None:
+def _by_weekday(points: Sequence[Point], day: Day) -> _Fit | None:
     earlier: dict[int, list[float]] = {}
-    misses: tuple[list[float], ...] = ([], [])
-    for _, day, value, is_suspect in points:
-        if day in earlier:
-            misses[is_suspect].append(value - median(earlier[day][-SAME_WEEKDAYS:]))
-        if not is_suspect:
-            earlier.setdefault(day, []).append(value)
-    if len(earlier) < 2 or weekday not in earlier or len(misses[0]) < MIN_TESTED_FORECASTS:
+    errors = []
+    for point in points:
+        if alike := earlier.setdefault(point.day.weekday, []):
+            errors.append(point.value - median(alike[-limits.SAME_WEEKDAYS :]))
+        alike.append(point.value)
+    if len(earlier) == 1 or day.weekday not in earlier or len(errors) < limits.MIN_TESTED_FORECASTS:
         return None
-    growth = median(misses[0])
-    errors = ([miss - growth for miss in some] for some in misses)
-    return _Fit(median(earlier[weekday][-SAME_WEEKDAYS:]) + growth, *errors)
+    return _Fit(median(earlier[day.weekday][-limits.SAME_WEEKDAYS :]), errors)
 
 
 def _range(fit: _Fit, deviations: float) -> Range:
-    errors = sorted(fit.errors, key=abs)
+    *errors, worst = sorted(fit.errors, key=abs)
+    # A fault that raised nothing, in the first batches or under a mute, must not hide the next one.
+    if abs(worst) <= limits.OUTLIER_FACTOR * max(_width(errors, deviations), abs(errors[-1])):
+        errors.append(worst)
     width = _width(errors, deviations)
-    # A lone wild value that raised nothing, as in the first batches, sets no precedent.
-    if abs(errors[-1]) > 3 * max(width, abs(errors[-2])):
-        errors.pop()
-    low, high = min(errors), max(errors)
-    if len(suspects := sorted(fit.suspect_errors)) >= REPEATS_TO_ACCEPT:
-        low, high = min(low, suspects[REPEATS_TO_ACCEPT - 1]), max(high, suspects[-REPEATS_TO_ACCEPT])
-    return Range(fit.centre, max(width, -PRECEDENT_ROOM * low), max(width, PRECEDENT_ROOM * high))
+    below, above = (max(width, limits.PRECEDENT_ROOM * error) for error in (-min(errors), max(errors)))
+    return Range(fit.centre, below, above)
 
 
 def _width(errors: list[float], deviations: float) -> float:
-    """`errors` are in order of size. The worst tenth does not count, so that an odd batch cannot widen the range."""
-    count = len(errors)
-    kept = errors[: count - (count + 5) // 10]
-    # 0.79 is what trimming leaves of a normal deviation.
-    spread = math.hypot(*kept) / math.sqrt(len(kept) - 1) / (0.79 if len(kept) < count else 1)
-    # A spread taken from few values may be too small by luck: the first terms of Student's t make up for it.
-    return spread * deviations * (1 + (deviations**2 + 1) / (4 * (count - 1)))
+    """A deviation taken from few values may be too small by luck. The first terms of Student's t make up for that."""
+    freedom = len(errors) - 1
+    return math.hypot(*errors) / math.sqrt(freedom) * deviations * (1 + (deviations**2 + 1) / (4 * freedom))

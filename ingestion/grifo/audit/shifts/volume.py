@@ -1,37 +1,37 @@
 """The number of rows that history leads us to expect."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from statistics import median
 
-from grifo.audit.shifts.baseline import Expectation, expect, standings
-from grifo.audit.shifts.column import SENSITIVITIES
+from grifo.audit.shifts import limits
+from grifo.audit.shifts.baseline import Expectation, Reading, confidence, expect
+from grifo.audit.shifts.days import Day, days_of
+from grifo.audit.shifts.standing import Standing, standing_of, with_lasting_changes_accepted
 from grifo.audit.shifts.wording import percent, times
 from grifo.config.entity import DistributionCheck
 from grifo.core.wording import counted
 from grifo.journal.records import Finding, Observation
 
-LEAST_FACTOR = 1.35
-# Below about this many rows chance moves the volume most, and above it the business does.
-CHANCE_ROWS = 30
-# A batch has one volume and dozens of other measures, so this one can afford a narrower range.
-NARROWING = 0.8
-REPEATS_WINDOW = 5
-REPEATS_FACTOR = 6
-MIN_LONE_VALUES = 20
+# The bounds are stored as 64-bit integers.
+_LARGEST_SCALED = 35
 
 
 def expected_rows(
-    snapshot_date: date, history: Sequence[Observation], check: DistributionCheck
+    snapshot_date: date, history: Sequence[Observation], check: DistributionCheck, holidays: Collection[date] = ()
 ) -> tuple[int, int] | None:
-    """The fewest and the most rows that raise no finding. None while the history is too short."""
-    expected = _expectation(snapshot_date, history, check)
+    """The range of rows around the forecast. None while the history is too short."""
+    days = days_of([*(one.snapshot_date for one in history), snapshot_date], holidays)
+    expected = _expectation(days, history, check)
     return expected and _bounds(expected)
 
 
-def volume(batch: Observation, history: Sequence[Observation], check: DistributionCheck) -> Finding | None:
-    expected = _expectation(batch.snapshot_date, history, check)
+def volume(
+    batch: Observation, history: Sequence[Observation], days: Sequence[Day], check: DistributionCheck
+) -> Finding | None:
+    """`days` has one for each batch of the history, and then the batch's own."""
+    expected = _expectation(days, history, check)
     if expected is None:
         return None
     observed = _scaled(batch.rows)
@@ -53,20 +53,32 @@ def volume(batch: Observation, history: Sequence[Observation], check: Distributi
     )
 
 
-def has_odd_volume(batch: Observation) -> bool:
-    return any(
-        finding.type == "volume_out_of_range" or (finding.type == "distribution_shift" and finding.column is None)
+def volume_findings(batch: Observation) -> list[Finding]:
+    return [
+        finding
         for finding in batch.findings
-    )
+        if finding.type == "volume_out_of_range" or (finding.type == "distribution_shift" and finding.column is None)
+    ]
 
 
 def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding | None:
     """A join that fans out, or a file appended to itself, leaves no column with values that occur just once."""
     share = _lone_share(batch)
-    usual = median(map(_lone_share, history[-REPEATS_WINDOW:]))
-    limit, last = usual / REPEATS_FACTOR, history[-1]
-    is_accepted = last.was_released and _lone_share(last) <= limit
-    if share > limit or usual * min(batch.rows, last.rows) < MIN_LONE_VALUES or is_accepted:
+    standings = [(one, standing_of(one, volume_findings(one))) for one in history]
+    past = [one for one, standing in standings if standing is not Standing.FIXED][-limits.REPEATED_ROWS_BATCHES :]
+    if not past:
+        return None
+    usual = median(map(_lone_share, past))
+    limit = usual / limits.REPEATED_ROWS_FACTOR
+    is_accepted = any(
+        standing in (Standing.ACCEPTED, Standing.FALSE_ALARM) and one.rows and _lone_share(one) <= limit
+        for one, standing in standings[-limits.REPEATED_ROWS_BATCHES :]
+    )
+    if share > limit or usual * min(batch.rows, past[-1].rows) < limits.MIN_LONE_VALUES or is_accepted:
+        return None
+    varied = max(past[-1].profiles, key=lambda name: past[-1].profiles[name].shape.singles, default="")
+    if varied not in batch.profiles or batch.rows - batch.profiles[varied].nulls < batch.rows * usual / 2:
+        # The column with the lone values is gone or has been emptied, which its own finding tells.
         return None
     return Finding(
         "distribution_shift",
@@ -77,7 +89,7 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
         observed=round(share, 6),
         expected_low=round(limit, 6),
         expected_high=1.0,
-        confidence=round((1 - share / usual) * len(history) / (len(history) + 2), 2),
+        confidence=confidence(1 - share / usual, batches=len(history)),
     )
 
 
@@ -87,25 +99,38 @@ def _lone_share(batch: Observation) -> float:
     )
 
 
-def _expectation(snapshot_date: date, history: Sequence[Observation], check: DistributionCheck) -> Expectation | None:
+def _expectation(days: Sequence[Day], history: Sequence[Observation], check: DistributionCheck) -> Expectation | None:
     if not history:
         return None
-    standing = standings([has_odd_volume(one) for one in history], [one.was_released for one in history])
-    past = [(step, one.snapshot_date.weekday(), _scaled(one.rows), standing[step]) for step, one in enumerate(history)]
-    deviations, effect = SENSITIVITIES[check.sensitivity]
+    *earlier, day = days
+    standings = with_lasting_changes_accepted([standing_of(one, volume_findings(one)) for one in history])
+    past = map(Reading, earlier, (_scaled(one.rows) for one in history), standings)
+    deviations, effect = limits.SENSITIVITIES[check.sensitivity]
     usual = median(one.rows for one in history)
     # A few rows more or fewer are chance, however steady the feed has been.
-    least = max(effect * (_scaled(usual) - _scaled(usual / LEAST_FACTOR)), deviations / 2 / math.sqrt(CHANCE_ROWS))
-    return expect(past, len(history), snapshot_date.weekday(), NARROWING * deviations, least)
+    by_chance = deviations / 2 / math.sqrt(limits.CHANCE_ROWS)
+    least = max(effect * (_scaled(usual) - _scaled(usual / limits.LEAST_VOLUME_FACTOR)), by_chance)
+    room = limits.HOLIDAY_ROOM if day.is_holiday else limits.BESIDE_HOLIDAY_ROOM if day.is_beside_holiday else 1
+    expected = expect(
+        [one for one in past if one.standing is not Standing.FIXED],
+        day,
+        deviations=limits.VOLUME_DEVIATIONS_PART * deviations,
+        floor=least * room,
+        room=room,
+    )
+    if expected and day.is_holiday:
+        # The business may be shut, so the range goes down to no rows.
+        return expected._replace(usual=expected.usual._replace(below=expected.usual.centre))
+    return expected
 
 
 def _scaled(rows: float) -> float:
     """A square root for few rows and a logarithm for many, so that quiet days and busy ones vary alike."""
-    return 2 * math.asinh(math.sqrt(rows / CHANCE_ROWS))
+    return 2 * math.asinh(math.sqrt(rows / limits.CHANCE_ROWS))
 
 
 def _rows(scaled: float) -> float:
-    return CHANCE_ROWS * math.sinh(min(max(scaled, 0), 35) / 2) ** 2
+    return limits.CHANCE_ROWS * math.sinh(min(max(scaled, 0), _LARGEST_SCALED) / 2) ** 2
 
 
 def _bounds(expected: Expectation) -> tuple[int, int]:

@@ -4,16 +4,12 @@ import math
 from statistics import median
 
 from grifo.audit.date_formats import agree
-from grifo.audit.shifts.baseline import Standing
-from grifo.audit.shifts.column import RECENT_BATCHES, Column, Sample, Shift
+from grifo.audit.shifts import limits
+from grifo.audit.shifts.column import Column, Sample, Shift
+from grifo.audit.shifts.standing import Standing
 from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
 from grifo.journal.shape import Shape
-
-LEAST_SHARE = 0.04
-LEAST_LENGTH_FACTOR = 1.15
-# A format that fewer of a batch's dates have is a stray value, and no change of format.
-MIN_FORMAT_SHARE = 0.03
 
 _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false", "text": "text"}
 
@@ -23,9 +19,9 @@ def nulls(column: Column) -> Finding | None:
         blank_share = sample.shape.blanks / (sample.shape.sampled or 1)
         return sample.nulls + blank_share * (sample.rows - sample.nulls), sample.rows
 
-    # Where values go missing now and then, a few more are no news.
     has_had_some = missing(column.now)[0] and any(missing(sample)[0] for sample in column.past)
-    shift = column.share_shift(missing, LEAST_SHARE * (1.5 if has_had_some else 1)) or _emptied(column)
+    least = limits.LEAST_SHARE_OF_USUAL_NULLS if has_had_some else limits.LEAST_SHARE
+    shift = column.share_shift(missing, least=least) or _emptied(column)
     return shift and column.finding("null_rate", _of(shift, "rows are null or blank"), shift)
 
 
@@ -34,8 +30,8 @@ def apparent_type(column: Column) -> Finding | None:
     if column.type != "string" or usual is None:
         return None
     # Free text may hold some numbers. Numbers and dates may hold no text.
-    least = 0.3 if usual == "text" else LEAST_SHARE
-    shift = column.share_shift(lambda sample: _share_of_type(sample.shape, usual), least)
+    least = limits.LEAST_SHARE_IN_FREE_TEXT if usual == "text" else limits.LEAST_SHARE
+    shift = column.share_shift(lambda sample: _share_of_type(sample.shape, usual), least=least)
     if shift is None or shift.observed > shift.expected:
         return None
     others = {name: count for name, count in column.now.shape.types.items() if name != usual}
@@ -50,12 +46,13 @@ def date_format(column: Column) -> Finding | None:
     formats = _date_formats(column.now.shape)
     if column.type != "string" or not formats:
         return None
-    earlier = [found for sample in column.past[-7:] if (found := _date_formats(sample.shape))]
+    earlier = [found for sample in column.past[-limits.RECENT_BATCHES :] if (found := _date_formats(sample.shape))]
     if not earlier:
         return None
-    # Batches that mix formats show each only now and then. And the last may not show the order of day and month.
+    # In a feed that mixes formats, one batch may lack some of them, so all the recent ones are known.
     is_mixed = sum(len(found) > 1 for found in earlier) > 1
     known = [form for found in earlier[0 if is_mixed else -1 :] for form in found]
+    # A format such as n/n/YYYY, with no day above 12, takes the order of day and month from an earlier batch.
     settled = [form for found in reversed(earlier) for form in found if not form.startswith("n")]
     known = [next((other for other in settled if agree(form, other)), form) for form in known]
     new = [form for form in formats if not any(agree(form, other) for other in known)]
@@ -64,21 +61,23 @@ def date_format(column: Column) -> Finding | None:
     share = sum(formats[form] for form in new)
     now, before = (" or ".join(dict.fromkeys(forms)) for forms in (new, known))
     message = f"{percent(share)} of dates are written as {now}; expected {before}."
-    shift = Shift(share, 0.0, 0.0, MIN_FORMAT_SHARE, round(1 - 0.5 / math.sqrt(column.now.shape.sampled), 2))
+    shift = Shift(share, 0.0, 0.0, limits.MIN_FORMAT_SHARE, round(1 - 0.5 / math.sqrt(column.now.shape.sampled), 2))
     return column.finding("date_format", message, shift, _commonest(column), "format_changed")
 
 
 def number_format(column: Column) -> Finding | None:
     if column.type != "string" or column.usual_type != "number":
         return None
-    commas = column.share_shift(lambda one: (one.shape.decimal_commas, one.shape.numbers.fractions), 0.3)
+    commas = column.share_shift(
+        lambda one: (one.shape.decimal_commas, one.shape.numbers.fractions), least=limits.LEAST_DECIMAL_COMMA_SHARE
+    )
     if commas:
         message = _of(commas, "fractions have a decimal comma")
         return column.finding("number_format", message, commas, _commonest(column), "format_changed")
     if column.is_counter or column.is_constant:
         return None
-    zeros = column.share_shift(lambda one: (one.shape.leading_zeros, one.shape.numbers.count), LEAST_SHARE)
-    if zeros and min(zeros.observed, zeros.expected) < 0.001:
+    zeros = column.share_shift(lambda one: (one.shape.leading_zeros, one.shape.numbers.count), least=limits.LEAST_SHARE)
+    if zeros and min(zeros.observed, zeros.expected) < limits.NO_LEADING_ZEROS:
         message = _of(zeros, "numbers have leading zeros")
         return column.finding("number_format", message, zeros, _commonest(column), "format_changed")
     return None
@@ -90,7 +89,7 @@ def padding(column: Column) -> Finding | None:
         def measure(sample: Sample, field: str = field) -> tuple[float, int]:
             return getattr(sample.shape, field), sample.shape.sampled
 
-        shift = column.share_shift(measure, LEAST_SHARE)
+        shift = column.share_shift(measure, least=limits.LEAST_SHARE)
         if shift and not _is_only_the_mix(column, shift, {one for one in column.known_values if one != trim(one)}):
             return column.finding("padding", _of(shift, f"values {side} with a space"), shift, _commonest(column))
     return None
@@ -102,7 +101,7 @@ def case(column: Column) -> Finding | None:
         def measure(sample: Sample, name: str = name) -> tuple[float, int]:
             return getattr(sample.shape, name), sample.shape.upper + sample.shape.lower + sample.shape.mixed
 
-        shift = column.share_shift(measure, LEAST_SHARE)
+        shift = column.share_shift(measure, least=limits.LEAST_SHARE)
         if shift is None or shift.observed < shift.expected:
             continue
         if not _is_only_the_mix(column, shift, {one for one in column.known_values if _case_of(one) == name}):
@@ -114,7 +113,7 @@ def case(column: Column) -> Finding | None:
 def spelling(column: Column) -> Finding | None:
     """Known categories in another case or padding, which the shares above miss where they vary with the mix."""
     now = column.now.shape
-    least = LEAST_SHARE * column.sensitivity.effect
+    least = limits.LEAST_SHARE * column.sensitivity.effect
     if sum(map(now.share, column.new_values)) < least:
         return None
     known = {value.strip().lower() for value in column.known_values}
@@ -129,14 +128,14 @@ def spelling(column: Column) -> Finding | None:
 
 
 def length(column: Column) -> Finding | None:
-    if column.usual_type != "text" or column.is_constant:
+    if column.is_constant:
         return None
-    shapes = column.recent
-    variation = median(shape.length_deviation / (shape.length or 1) for shape in shapes)
-    # Codes of one length matter when they gain a character. A numbered label gains one as it counts on.
-    least = math.log(LEAST_LENGTH_FACTOR) if variation else max(0.02, 1.2 / (shapes[-1].length + 1))
+    variation = median(shape.length_deviation / (shape.length or 1) for shape in column.recent)
+    least = math.log(limits.LEAST_LENGTH_FACTOR)
     noise = variation / math.sqrt(column.now.shape.sampled)
-    shift = column.level_shift(lambda one: math.log(one.shape.length) if one.shape.length else None, least, noise)
+    shift = column.level_shift(
+        lambda one: math.log(one.shape.length) if one.shape.length else None, least=least, noise=noise
+    )
     if shift is None:
         return None
     detail = f"Mean length {math.exp(shift.observed):.1f}, usually {math.exp(shift.expected):.1f}."
@@ -147,11 +146,11 @@ def length(column: Column) -> Finding | None:
 
 def _emptied(column: Column) -> Shift | None:
     """However widely its share of nulls swings, a column that always had plenty of values should have some."""
-    if column.now.nulls < column.now.rows or len(column.normal) < RECENT_BATCHES:
+    if column.now.nulls < column.now.rows or len(column.normal) < limits.RECENT_BATCHES:
         return None
     shares = [sample.nulls / sample.rows for sample in column.past if sample.standing is not Standing.SUSPECT]
     missed = (1 - max(shares)) * column.now.rows
-    if missed < column.sensitivity.deviations**2 or max(shares) > 1 - 5 * LEAST_SHARE:
+    if missed < column.sensitivity.deviations**2 or max(shares) > 1 - limits.MIN_FILLED_SHARE:
         return None
     return Shift(1.0, median(shares), min(shares), max(shares), column.confidence(missed))
 
@@ -168,7 +167,7 @@ def _commonest(column: Column) -> str:
 def _is_only_the_mix(column: Column, shift: Shift, written_so: set[str]) -> bool:
     """Whether known categories that were always written so, such as `USA`, came in numbers that explain the shift."""
     now, *before = (sum(map(shape.share, written_so)) for shape in (column.now.shape, *column.recent))
-    return (now - median(before)) / (shift.observed - shift.expected) > 0.6
+    return (now - median(before)) / (shift.observed - shift.expected) > limits.MIX_EXPLAINS_PART
 
 
 def _case_of(value: str) -> str:
@@ -183,4 +182,4 @@ def _share_of_type(shape: Shape, name: str) -> tuple[int, int]:
 def _date_formats(shape: Shape) -> dict[str, float]:
     if shape.apparent_type != "date":
         return {}
-    return {form: share for form, share in shape.date_formats.items() if share >= MIN_FORMAT_SHARE}
+    return {form: share for form, share in shape.date_formats.items() if share >= limits.MIN_FORMAT_SHARE}

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 import zscore
+from feeds import Feed
 from msgspec import Struct
 
 import faults
-from feeds import Feed
 from grifo.audit.shapes import measure_shapes
 from grifo.core.engine import Connection, connect
 from grifo.core.names import snake_case

@@ -1,38 +1,30 @@
-"""Loads a feed through the real engine, then judges damaged copies of its files against the history before each."""
+"""Runs the detector over a profiled feed: each clean load in turn, and its damaged copies against the same history."""
 
-import random
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 import yaml
-import zscore
+from msgspec.structs import replace
+from profiles import WARM_UP, Profiled
 
-import faults
-from grifo.audit.staging import Lineage, stage
-from grifo.audit.verdict import audit
-from grifo.config.entity import Entity
+from grifo.audit.shifts import find_shifts
+from grifo.config.entity import DistributionCheck
 from grifo.config.project import load_project
-from grifo.core.engine import Connection, connect
-from grifo.core.names import snake_case
-from grifo.journal.entries import Verdict
 from grifo.journal.log import Journal
-from grifo.journal.state import Batch
+from grifo.journal.records import Finding, Observation
 from grifo.lake.lakehouse import Lake
-from grifo.read.batch import read_batch
-from grifo.read.rows import LocalFile
-
-WARM_UP = 10
-_TYPES = {"BIGINT": "integer", "DOUBLE": "float", "BOOLEAN": "boolean"}
 
 
 @dataclass
 class Score:
-    """`found` and `false_alarms` are by detector. A false alarm is a clean load with any finding but one of PII."""
+    """`found` and `false_alarms` are by detector. A false alarm is a clean load with any finding."""
 
     clean_loads: int = 0
     false_alarms: Counter[str] = field(default_factory=Counter)
@@ -41,64 +33,47 @@ class Score:
     notes: list[str] = field(default_factory=list)
 
 
-def replay(feed: Path, work: Path, *, every: int, seed: int, date_format: str, typed: bool) -> Score:
-    entity, journal = _ingest(feed, work, date_format, typed)
-    score, history = Score(), list[zscore.Measures]()
-    connection = connect()
-    for number, batch in enumerate(journal.state.batches.values()):
-        name = Path(batch.manifest.files[0].origin).name
-        faults.read_clean(connection, feed / name)
-        clean = zscore.measure(connection, "from clean")
+def replay(feed: Profiled) -> Score:
+    """With the default settings. Nobody closes a finding or releases a batch."""
+    score, history, check = Score(), list[Observation](), DistributionCheck()
+    for number, load in enumerate(feed.loads):
+        clean, day = load.clean, load.clean.snapshot_date
+        alarms = find_shifts(clean, history, check, holidays=feed.holidays)
         if number >= WARM_UP:
-            alarms = [one for one in journal.verdict(batch).findings if one.type != "pii_detected"]
             score.clean_loads += 1
-            score.false_alarms.update(grifo=int(bool(alarms)), zscore=int(bool(zscore.odd_columns(clean, history))))
-            score.notes += [f"false alarm, {name}, {one.column or 'the batch'}: {one.message}" for one in alarms]
-        if number >= WARM_UP and number % every == 0:
-            for fault in faults.draw_faults(connection, random.Random(f"{name} {seed}")):
-                if not faults.changes_anything(connection, fault):
-                    continue
-                verdict = _judge(connection, fault.query, entity, journal, batch)
-                blamed = {one.column for one in verdict.findings if one.type != "pii_detected"}
-                is_found = (fault.column and snake_case(fault.column)) in blamed
-                odd = zscore.odd_columns(zscore.measure(connection, fault.query), history)
-                score.faults[fault.kind] += 1
-                score.found["grifo"][fault.kind] += is_found
-                score.found["zscore"][fault.kind] += fault.column in odd
-                score.notes += [] if is_found else [f"miss, {name}, {fault.column or 'the batch'}: {fault.kind}"]
-        history.append(clean)
+            score.false_alarms.update(grifo=int(bool(alarms)), zscore=int(load.zscore_alarms))
+            score.notes += [f"false alarm, {day}, {one.column or 'the batch'}: {one.message}" for one in alarms]
+        for fault in load.damaged:
+            damaged = replace(clean, rows=fault.rows, profiles=clean.profiles | fault.profiles)
+            findings = find_shifts(damaged, history, check, holidays=feed.holidays)
+            is_found = fault.column in {one.column for one in findings}
+            score.faults[fault.kind] += 1
+            score.found["grifo"][fault.kind] += is_found
+            score.found["zscore"][fault.kind] += fault.zscore_finds
+            score.notes += [] if is_found else [f"miss, {day}, {fault.column or 'the batch'}: {fault.kind}"]
+        history.append(replace(clean, findings=tuple(alarms)))
     return score
 
 
-def _ingest(feed: Path, root: Path, date_format: str, typed: bool) -> tuple[Entity, Journal]:
-    # The copies keep their times, so that none looks as if it were still being written.
-    shutil.copytree(feed, root / "data")
-    declared = {"name": "Feed", "path": "data/*.csv", "snapshot_date_from": date_format}
-    document = {"config": {"source_type": "file"}, "entities": [declared | (_typed_columns(feed) if typed else {})]}
-    (root / "entities").mkdir()
-    (root / "entities/Bench_Files.yml").write_text(yaml.safe_dump(document))
-    ran = subprocess.run([sys.executable, "-m", "grifo", "ingest"], cwd=root, capture_output=True, text=True)
-    project = load_project(root)
-    (entity,) = project.entities
-    journal = Journal(Lake.of(root, project.environment).bronze, entity.bronze_schema, entity.bronze_table)
-    if ran.returncode not in (0, 3) or len(journal.state.batches) != len(list(feed.glob("*.csv"))):
-        sys.exit(f"{feed} did not load whole.\n{ran.stdout}{ran.stderr}")
-    return entity, journal
-
-
-def _typed_columns(feed: Path) -> dict[str, object]:
-    described = connect().execute(
-        "describe from read_csv(?, sample_size = -1, union_by_name = true)", [f"{feed}/*.csv"]
-    )
-    return {"columns": [{"name": name, "type": _TYPES.get(kind, "string")} for name, kind, *_ in described.fetchall()]}
-
-
-def _judge(source: Connection, rows: str, entity: Entity, journal: Journal, batch: Batch) -> Verdict:
-    """The verdict that these rows would have had in the batch's place. Nothing is landed."""
-    with tempfile.TemporaryDirectory() as folder, connect() as connection:
-        scratch = Path(folder)
-        file = LocalFile(scratch / "damaged.csv", batch.manifest.files[0].origin)
-        source.sql(rows).write_csv(str(file.path))
-        read = read_batch(connection, entity, [file], journal.state.columns, scratch)
-        staged = stage(connection, entity, batch.manifest, read, Lineage("benchmark", 0, 0), scratch, keys=None)
-        return audit(connection, entity, journal, batch, staged, journal.verdict(batch).work)
+def ingested(folder: Path, holidays: list[date]) -> list[list[Finding]]:
+    """For each clean load after the first few, the findings other than of PII that `grifo ingest` itself gives."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        shutil.copytree(folder, root / "data")
+        for file in (root / "data").iterdir():
+            # A file that was just written is taken to be still arriving.
+            os.utime(file, (file.stat().st_mtime - 3600,) * 2)
+        declared = {"name": "Feed", "path": "data/*.csv", "snapshot_date_from": "%Y-%m-%d"}
+        (root / "entities").mkdir()
+        document = {"config": {"source_type": "file"}, "entities": [declared]}
+        (root / "entities/Bench_Files.yml").write_text(yaml.safe_dump(document))
+        (root / "entities/_scheduler.yml").write_text(yaml.safe_dump({"holidays": holidays}))
+        ran = subprocess.run([sys.executable, "-m", "grifo", "ingest"], cwd=root, capture_output=True, text=True)
+        project = load_project(root)
+        (entity,) = project.entities
+        journal = Journal(Lake.of(root, project.environment).bronze, entity.bronze_schema, entity.bronze_table)
+        batches = list(journal.state.batches.values())
+        if ran.returncode not in (0, 3) or len(batches) != len(list(folder.glob("*.csv"))):
+            sys.exit(f"{folder.name} did not load whole.\n{ran.stdout}{ran.stderr}")
+        verdicts = map(journal.verdict, batches[WARM_UP:])
+        return [[one for one in verdict.findings if one.type != "pii_detected"] for verdict in verdicts]

@@ -1,67 +1,83 @@
-"""How many seeded faults the audit finds in the right column, and how often it alarms on a clean load."""
+"""How many planted faults the detector finds in the right column, and how often it alarms on a clean load."""
 
 import argparse
-import os
 import tempfile
-import time
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import feeds
-from replay import WARM_UP, Score, replay
+from feeds import GROUPS, folder_feed
+from profiles import profiled
+from replay import Score, ingested, replay
+
+from grifo.audit.shifts import limits
 
 DETECTORS = ("grifo", "zscore")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path, help="folders of CSV files with a date in their names")
-    parser.add_argument("--hours", type=Path, help="the bike-sharing data's hour.csv, replayed by week")
-    parser.add_argument("--generated", nargs="*", choices=feeds.GENERATORS, default=[], help="feeds to make up")
-    parser.add_argument("--date-format", default="%Y-%m-%d", help="of the file names")
-    parser.add_argument("--typed", action="store_true", help="declare the columns' types in the YAML")
-    parser.add_argument("--every", type=int, default=2, help=f"damage every Nth file after the first {WARM_UP}")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("feeds", nargs="+", help=f"{', '.join(GROUPS)}, or a folder of files named YYYY-MM-DD.csv")
+    parser.add_argument("--data", type=Path, default=Path(), help="holds online-retail-daily/ and bike-sharing/")
+    parser.add_argument("--cache", type=Path, help="keeps each feed's files and profiles for the next run")
+    parser.add_argument("--seed", type=int, default=0, help="draws the faults")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=NUMBER", help="of audit/shifts/limits.py")
+    parser.add_argument("--ingest", action="store_true", help="count false alarms by running grifo ingest")
     parser.add_argument("--verbose", action="store_true", help="list each miss and false alarm")
     given = parser.parse_args()
+    if given.set and (given.ingest or "held-out" in given.feeds):
+        parser.error("--set is for tuning, so it goes with neither --ingest nor held-out")
+    for name, _, number in (setting.partition("=") for setting in given.set):
+        if not isinstance(getattr(limits, name, None), int | float):
+            parser.error(f"limits.py has no number {name}")
+        setattr(limits, name, int(number) if number.isdigit() else float(number))
+    folders = {name: Path(name).resolve() for name in given.feeds}
+    feeds = [feed for name, path in folders.items() for feed in GROUPS.get(name) or [folder_feed(path.name, path)]]
+    scores = {}
     with tempfile.TemporaryDirectory() as scratch:
-        made = Path(scratch, "feeds")
-        folders = [feeds.split_by_week(given.hours, made / "bike-sharing")] if given.hours else []
-        folders += [feeds.generate(name, given.seed, made / name) for name in given.generated]
-        for file in made.rglob("*.csv"):
-            os.utime(file, (time.time() - 3600,) * 2)
-        if not (folders := given.folders + folders):
-            parser.error("name a folder, --hours or --generated")
-        options = {"every": given.every, "seed": given.seed, "date_format": given.date_format, "typed": given.typed}
-        scores = {feed.name: replay(feed, Path(scratch, str(place)), **options) for place, feed in enumerate(folders)}
+        cache = given.cache or Path(scratch)
+        for feed in feeds:
+            profiles = profiled(feed, data=given.data, cache=cache, seed=given.seed)
+            score = scores[feed.name] = replay(profiles)
+            if given.ingest:
+                loads = ingested(cache / feed.name, profiles.holidays)
+                score.false_alarms["grifo"] = sum(map(bool, loads))
+                score.notes += [f"grifo ingest, {one.check}: {one.message}" for findings in loads for one in findings]
     print(report(scores))
     for name, score in scores.items() if given.verbose else ():
         print(*(f"{name}: {note}" for note in score.notes), sep="\n")
 
 
 def report(scores: dict[str, Score]) -> str:
-    """A Markdown table. Each cell has Grifo's share, then the z-score's."""
-    groups = {name: [score] for name, score in scores.items()} | {"all": list(scores.values())}
-    kinds = list(dict.fromkeys(kind for score in scores.values() for kind in score.faults))
+    """Two Markdown tables, by feed and by kind of fault. A cell has Grifo's share, then the z-score's."""
+    everything = list(scores.values())
+    kinds = sorted({kind for score in everything for kind in score.faults})
+    groups = {name: [score] for name, score in scores.items()} | {"**All**": everything}
+    by_feed = [[name, *_false_alarms(group), *_found(group, kinds)] for name, group in groups.items()]
+    by_kind = [[kind, *_found(everything, [kind])] for kind in kinds]
+    return "\n\n".join(
+        (
+            _table(["Grifo / z-score", "Clean loads", "False alarms", "Faults", "Found"], by_feed),
+            _table(["Grifo / z-score", "Faults", "Found"], by_kind),
+        )
+    )
 
-    def found(group: list[Score], kinds: list[str], digits: int = 0) -> str:
-        total = sum(score.faults[kind] for score in group for kind in kinds)
-        hits = (sum(score.found[detector][kind] for score in group for kind in kinds) for detector in DETECTORS)
-        return " / ".join(f"{count / total:.{digits}%}" for count in hits) if total else "none"
 
-    def false_alarms(group: list[Score]) -> str:
-        total = sum(score.clean_loads for score in group) or 1
-        return " / ".join(f"{sum(one.false_alarms[name] for one in group) / total:.1%}" for name in DETECTORS)
+def _false_alarms(scores: Sequence[Score]) -> tuple[str, str]:
+    counts = [sum(score.false_alarms[detector] for score in scores) for detector in DETECTORS]
+    return _shares(counts, total=sum(score.clean_loads for score in scores))
 
-    rows = [
-        ["Grifo / z-score", *groups],
-        ["---"] * (len(groups) + 1),
-        *([kind, *(found(group, [kind]) for group in groups.values())] for kind in kinds),
-        ["**Faults found**", *(found(group, kinds, 1) for group in groups.values())],
-        ["**False alarms**", *map(false_alarms, groups.values())],
-        ["Faults", *(f"{sum(score.faults.total() for score in group):,}" for group in groups.values())],
-        ["Clean loads", *(f"{sum(score.clean_loads for score in group):,}" for group in groups.values())],
-    ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+def _found(scores: Sequence[Score], kinds: Collection[str]) -> tuple[str, str]:
+    counts = [sum(score.found[detector][kind] for score in scores for kind in kinds) for detector in DETECTORS]
+    return _shares(counts, total=sum(score.faults[kind] for score in scores for kind in kinds))
+
+
+def _shares(counts: Sequence[int], *, total: int) -> tuple[str, str]:
+    return f"{total:,}", " / ".join(f"{count / total:.1%}" for count in counts)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 if __name__ == "__main__":

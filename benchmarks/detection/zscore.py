@@ -1,6 +1,7 @@
 """The baseline: a measure is odd when it lies more than three standard deviations from its mean."""
 
-from statistics import fmean, stdev
+import math
+from statistics import fmean
 
 from grifo.audit.shifts import HISTORY_LENGTH
 from grifo.core.engine import Connection
@@ -25,7 +26,7 @@ def measure(connection: Connection, table: str) -> Measures:
     result = connection.sql(_MEASURES.replace("{table}", table))
     for column, *values in result.fetchall():
         named = zip(result.columns[1:], values, strict=True)
-        measures |= {(column, name): value for name, value in named if value is not None}
+        measures |= {(column, name): value for name, value in named if value is not None and math.isfinite(value)}
     return measures
 
 
@@ -33,6 +34,9 @@ def odd_columns(now: Measures, history: list[Measures]) -> set[str | None]:
     odd = set()
     for key, value in now.items():
         past = [earlier[key] for earlier in history[-HISTORY_LENGTH:] if key in earlier]
-        if len(past) > 2 and abs(value - fmean(past)) > 3 * stdev(past) + 1e-9:
-            odd.add(key[0])
+        if len(past) > 2:
+            mean = fmean(past)
+            deviation = math.hypot(*(one - mean for one in past)) / math.sqrt(len(past) - 1)
+            if abs(value - mean) > 3 * deviation + 1e-9 * max(abs(mean), 1):
+                odd.add(key[0])
     return odd

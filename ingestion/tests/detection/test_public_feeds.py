@@ -52,9 +52,9 @@ def test_mainland_china_becoming_china_is_reported(reports):
 
 def test_the_benchmark_replays_a_folder(project):
     deliver(project, "Feed", usual(11))
-    command = [sys.executable, REPOSITORY / "benchmarks/detection/run.py", project.root / "Feed"]
+    command = [sys.executable, REPOSITORY / "benchmarks/detection/run.py", project.root / "Feed", "--ingest"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    table = {cells[0]: cells[1] for line in lines for cells in [line.strip("| ").split(" | ")]}
-    assert table["units x100"].startswith("100% /")
-    assert table["**False alarms**"].startswith("0.0% /")
-    assert (table["Faults"], table["Clean loads"]) == ("21", "1")
+    table = {cells[0]: cells[1:] for line in lines for cells in [line.strip("| ").split(" | ")]}
+    loads, false_alarms, faults, _ = table["**All**"]
+    assert (loads, false_alarms.split()[0], faults) == ("1", "0.0%", "21")
+    assert table["units x100"][1].startswith("100.0% /")

@@ -5,6 +5,7 @@ from statistics import median
 
 from grifo.audit.date_formats import agree
 from grifo.audit.shifts import limits
+from grifo.audit.shifts.categories import relabelled
 from grifo.audit.shifts.column import Column, Sample, Shift
 from grifo.audit.shifts.standing import Standing
 from grifo.audit.shifts.wording import listed, percent, times
@@ -104,6 +105,9 @@ def case(column: Column) -> Finding | None:
         shift = column.share_shift(measure, least=limits.LEAST_SHARE)
         if shift is None or shift.observed < shift.expected:
             continue
+        if column.usual_type == "text" and relabelled(column) and not spelling(column):
+            # The labels are new, and not only their case.
+            return None
         if not _is_only_the_mix(column, shift, {one for one in column.known_values if _case_of(one) == name}):
             message = _of(shift, f"values with letters are in {name} case")
             return column.finding("case", message, shift, _commonest(column))

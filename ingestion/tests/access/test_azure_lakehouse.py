@@ -28,6 +28,7 @@ from grifo.lake.lakehouse import Lake
 from grifo.lake.tables import METADATA_TABLES
 from grifo.operate import maintain
 from support.http import Reply, loopback_certificate
+from support.searching import places_holding
 from support.servers import free_port
 from support.storage import ACCOUNT, ACCOUNT_KEY, azurite_server, entra_like_token
 
@@ -312,3 +313,23 @@ def test_a_plan_and_a_dry_run_send_storage_only_reads(project, container, fault)
     assert project.grifo("plan", "--format", "json", expect=3).rows[0]["batches_held"] == 1
     assert [row["rows_landed"] for row in project.ingest("--dry-run")] == [2, 1, 1]
     assert methods - {"HEAD"} == {"GET"}
+
+
+@pytest.mark.slow
+def test_an_erased_person_is_in_no_blob(project, container, tmp_path_factory):
+    def blobs_holding(text):
+        folder = tmp_path_factory.mktemp("blobs")
+        for number, name in enumerate(container.list_blob_names()):
+            (folder / str(number)).write_bytes(container.download_blob(name).readall())
+        return places_holding(folder, text)
+
+    project.write("data/a.csv", "id,name\n1,Quillon\n2,Marlowe\n")
+    project.write("data/b.csv", "id,name\n3,Quillon\n4,Marlowe\n")
+    project.grifo("retract", project.ingest()[1]["batch_id"], "--reason", "It was sent by mistake.")
+    assert blobs_holding("Quillon")
+    project.grifo("erase", "Orders", "--where", "name=Quillon", "--reason", "It was requested.")
+    project.write("data/c.csv", "id,name\n5,Quillon\n6,Marlowe\n")
+    project.ingest()
+    project.grifo("replay", "Orders")
+    assert ids(project) == [2, 6]
+    assert blobs_holding("Marlowe") and not blobs_holding("Quillon")

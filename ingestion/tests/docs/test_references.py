@@ -19,7 +19,7 @@ from grifo.config.tasks import TaskFile
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
 from support import REPOSITORY
 
-PAGES = {page: page.read_text() for page in [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]}
+PAGES = {page: page.read_text() for page in [*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")]}
 FILES = {"config": EntityFile, "tasks": TaskFile, "loads": Schedule, "environments": ProjectFile}
 BLOCKS = schemas(*FILES.values())
 # The page that documents each block of the schemas, where that is not yaml.md.

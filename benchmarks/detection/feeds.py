@@ -8,6 +8,8 @@
 The split was fixed before any result. The feeds that had been run before are the first five of `tuning` and of
 `validation`. The sixteen others were sorted by name, and every fifth went to `validation`. A change that was guided by
 a held-out feed must move that feed to `validation`, and put a new one in its place.
+
+Looks at `held-out` so far: two, after the last tuning, for the totals in docs/detection.md. Count each new one here.
 """
 
 import csv

@@ -137,6 +137,7 @@ def test_attention_lists_what_stands_and_not_what_was_dealt_with(console, demo):
         ("Held", "Volume out of range"),
         ("Late", "No new data"),
         ("PII", "Personal data found: reply_to"),
+        ("Open", "Category relabelled: status"),
         ("Config", "Committed, but not deployed"),
     }
     assert ("Open", "Numbers changed size: amount") not in standing

@@ -127,6 +127,11 @@ def test_scores_count_published_data_unless_asked(console, troubled):
     assert console.settle().figures()["Completeness"] == pytest.approx(5 / 6)
 
 
+def test_a_relabelled_value_says_that_one_went_as_one_came(console, troubled):
+    (item,) = attention(console, troubled, "Shop_Relabelled.Orders")
+    assert "a value went as a new one came" in item
+
+
 def test_a_breach_that_no_run_saw_is_in_the_tile_and_the_table(console, file):
     console.open(file, view="operations", entity="Sales_Crm.Deals")
     ((entity, state, late_by, *_),) = console.rows("SLA breaches")

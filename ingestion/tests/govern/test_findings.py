@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from grifo.core import clock
-from support.feeds import deliver, orders, usual
+from support.feeds import deliver, findings_by_feed, orders, told, usual
 from support.http import Reply, http_server
+from support.workspace import Workspace
 
 GOOD = "id,stage\n1,open\n2,open\n"
 STAGES = [{"name": "stage", "allowed_values": ["open"]}]
@@ -27,6 +28,39 @@ def close(project, *ids, outcome="fixed", expect=0):
 
 def scaled(factor):
     return lambda row, rng: f"{float(row['amount']) * factor:.2f}"
+
+
+def muting(*mute):
+    return {"post_ingestion_tasks": {"distribution_check": {"mute": list(mute)}}}
+
+
+@pytest.mark.slow
+def test_no_outcome_and_no_narrow_mute_blinds_the_check(tmp_path):
+    """Day 10 is threefold, and is closed. Day 11 is what the outcome says will come, and day 12 a hundredfold."""
+    project = Workspace(tmp_path)
+    level_after = {"expected": 3, "fixed": 1, "false-alarm": 3}
+    names = {outcome: outcome.title().replace("-", "") for outcome in level_after}
+    for name in (*names.values(), "Unclosed"):
+        deliver(project, name, [*usual(10), orders(10, amount=scaled(3))])
+    cents = [*usual(10), orders(10, amount=scaled(100))]
+    deliver(project, "Muted", cents, **muting({"column": "Amount", "check": "magnitude", "until": "2024-01-11"}))
+    deliver(project, "Ended", cents, **muting({"column": "amount", "check": "magnitude", "until": "2024-01-10"}))
+    deliver(project, "Other", cents, **muting("status", {"column": "amount", "check": "null_rate"}))
+    project.ingest()
+    for outcome, name in names.items():
+        (finding,) = findings_by_feed(project)[name]
+        close(project, finding["finding_id"], outcome=outcome)
+    for name, level in {**{names[outcome]: level for outcome, level in level_after.items()}, "Unclosed": 3}.items():
+        days = [orders(11, amount=scaled(level)), orders(12, amount=scaled(100 * level))]
+        deliver(project, name, days, first=11)
+    project.ingest()
+
+    found = {name: told(rows) for name, rows in findings_by_feed(project).items()}
+    for name in names.values():
+        assert found[name] == [(10, "amount", "magnitude"), (12, "amount", "magnitude")], name
+    assert (11, "amount", "magnitude") in found["Unclosed"]
+    assert (10, "amount", "magnitude") not in found.get("Muted", [])
+    assert found["Ended"] == found["Other"] == [(10, "amount", "magnitude")]
 
 
 def test_propose_mutes_one_check_for_thirty_days(project):

@@ -106,6 +106,9 @@ def story(tmp_path_factory):
     with on_day(LAST_DAY):
         project.ingest()
     write_late_rows(project)
+    with warehouse(project) as connection:
+        # As the last release built it. Its old rows must get the column too.
+        connection.execute("alter table gold.fct_loads drop column data_date_key")
 
     builds = []
     for arguments in ([], ["--full-refresh"]):

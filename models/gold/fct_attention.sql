@@ -98,19 +98,19 @@ incidents as (
 ),
 
 -- Each has its type, key, entity, subject, finding, number of findings, runbook and start.
-items as ( -- noqa: disable=LT09,AL03,AL08
+items as ( -- noqa: disable=LT09,AL03
     select
         'failing' as attention_type, record_id as item_key, entity_key, error_code as subject, finding_id,
         null as finding_count, runbook_ref, since_at
     from failures
     where recency = 1
     union all
-    select 'held', batch_id, entity_key, batch_id, finding_id, null, runbook_ref, held_at from holds
+    select 'held', batch_id as item_key, entity_key, batch_id, finding_id, null, runbook_ref, held_at from holds
     union all
     select 'task', record_id, null, task_name, null, null, 'OPS-TASK-01', ended_at from {{ ref('int_failing_tasks') }}
     union all
     -- An entity whose batch is held did get new data.
-    select 'late', entity_key, entity_key, null, finding_id, null, 'OPS-FRESH-01', due_at
+    select 'late', entity_key as item_key, entity_key, null, finding_id, null, 'OPS-FRESH-01', due_at
     from {{ ref('fct_freshness_breaches') }} as breaches
     where breaches.ended_at is null and breaches.entity_key not in (select holds.entity_key from holds)
     union all
@@ -122,7 +122,7 @@ items as ( -- noqa: disable=LT09,AL03,AL08
     union all
     select 'pii', column_key, entity_key, column_name, finding_id, null, 'GOV-PII-01', first_seen_at from suspects
     union all
-    select 'finding', finding_id, entity_key, finding_type, finding_id, finding_count, runbook_ref, found_at
+    select 'finding', finding_id as item_key, entity_key, finding_type, finding_id, finding_count, runbook_ref, found_at
     from incidents
     where place = 1
     union all
@@ -130,12 +130,12 @@ items as ( -- noqa: disable=LT09,AL03,AL08
     from {{ ref('fct_lock_events') }}
     where is_active = 1
     union all
-    select 'undeployed', config_file, null, config_file, null, null, 'CFG-SYNC-01', last_committed_at
+    select 'undeployed', config_file as item_key, null, config_file, null, null, 'CFG-SYNC-01', last_committed_at
     from {{ ref('dim_config_files') }}
     where is_undeployed = 1
 ),
 
-attention as ( -- noqa: enable=LT09,AL03,AL08
+attention as ( -- noqa: enable=LT09,AL03
     select
         items.*,
         concat(items.attention_type, ':', items.item_key) as attention_id,

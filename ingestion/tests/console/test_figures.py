@@ -150,7 +150,7 @@ def test_a_lock_counts_on_each_day_that_it_outlasts(demo, tmp_path):
     with duckdb.connect(shutil.copy(demo.root / "warehouse.duckdb", tmp_path)) as connection:
         connection.execute("""
             delete from gold.fct_lock_events
-            where entity_key = 'sales_crm.deals' and (lease_number, event) in ((5, 'release'), (28, 'release'))
+            where entity_key = 'sales_crm.deals' and (lease_number, event) in ((5, 'release'), (29, 'release'))
                 or entity_key = 'sales_crm.deals' and lease_number = 6
         """)
         days = f"select active_lock_count from ({model}) where entity_key = 'sales_crm.deals' order by date_key"

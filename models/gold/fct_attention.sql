@@ -115,10 +115,11 @@ items as ( -- noqa: disable=LT09,AL03
     where breaches.ended_at is null and breaches.entity_key not in (select holds.entity_key from holds)
     union all
     select 'not_loaded', 'all', null, null, null, null, null, null from {{ ref('dim_build') }}
-    where not exists (
-        select 1 from {{ ref('fct_loads') }} as loads
-        where loads.batch_id is not null
-    )
+    where
+        not exists (
+            select 1 from {{ ref('fct_loads') }} as loads
+            where loads.batch_id is not null
+        )
     union all
     select 'pii', column_key, entity_key, column_name, finding_id, null, 'GOV-PII-01', first_seen_at from suspects
     union all

@@ -103,14 +103,14 @@ def test_no_doubted_name_is_printed_sent_or_written_outside_bronze(clinic):
     clinic.grifo("generate")
     dbt(clinic, "build")
     clinic.grifo("console", "--output", "console.html")
-    (packed,) = re.findall(r"H4sI[\w+/=]{100,}", (clinic.root / "console.html").read_text())
+    parts = re.findall(r"H4sI[\w+/=]{100,}", (clinic.root / "console.html").read_text())
     finding = next(finding for name, _, _, finding in clinic.doubts if name == "Later")
     places = {
         "summary": clinic.printed.out + clinic.printed.err,
         "alerts": json.dumps(clinic.alerts),
         "metadata": metadata(clinic),
         "gold": str(snapshot(clinic, "gold")),
-        "console": gzip.decompress(base64.b64decode(packed)).decode(),
+        "console": b"".join(gzip.decompress(base64.b64decode(part)) for part in parts).decode(),
     }
     assert [place for place, text in places.items() if "_masked_" not in text] == []
     places |= {"list": clinic.grifo("quarantine", "list").out, "explain": clinic.grifo("explain", finding).out}

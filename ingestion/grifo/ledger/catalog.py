@@ -39,7 +39,11 @@ def _without_access(entity: Entity) -> Entity:
     """How a source is reached has no part in judging its rows, and is the one part that could hold a secret."""
     source = structs.replace(entity.source, connection=SourceConnection())
     parent = entity.parent_entity and _without_access(entity.parent_entity)
-    return structs.replace(entity, source=source, params={}, body=None, parent_entity=parent)
+    # Whether a child has an endpoint of its own decides how its rows are read.
+    endpoint = entity.endpoint and "/"
+    return structs.replace(
+        entity, source=source, query=None, endpoint=endpoint, params={}, body=None, parent_entity=parent
+    )
 
 
 def public_name(state: State, name: str | None) -> str | None:

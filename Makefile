@@ -29,7 +29,7 @@ test-scale: .venv/.installed-scale $(if $(shell command -v micromamba),.venv-s3/
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m scale ingestion/tests/scale
 
 .venv/.installed-scale: .venv/.installed
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[kafka]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[kafka,spark]'
 	touch $@
 
 .venv-s3/.installed: ingestion/tests/scale/programs.txt
@@ -63,7 +63,7 @@ demo: install
 	$(BIN)/grifo demo demo
 
 # dlt and Soda get an environment of their own. CASES picks some: make bench CASES="csv many"
-bench: install .venv-peers/.installed
+bench: .venv/.installed-scale .venv-peers/.installed
 	PYTHONPATH=benchmarks:ingestion/tests $(BIN)/python -m speed --peers .venv-peers/bin/python $(CASES)
 
 .venv-peers/.installed: benchmarks/speed/peers.txt
@@ -82,5 +82,5 @@ references: install
 lock:
 	rm -rf .venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev,kafka]'
+	$(BIN)/pip install --quiet --editable '.[dev,kafka,spark]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

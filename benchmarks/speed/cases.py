@@ -12,6 +12,7 @@ import duckdb
 from grifo.config.project import load_project
 from grifo.load.ingest import ingest
 from grifo.load.run import Run
+from speed.cluster import spark
 from speed.history import History
 from speed.orders import orders, write_csv, write_project
 from speed.scheduled_runs import run_all, run_among, run_history, run_one
@@ -154,5 +155,5 @@ def startup(bench):
 
 CASES = {
     case.__name__: case
-    for case in (csv, postgres, many, scale, age, gold, startup, run_one, run_among, run_history, run_all)
+    for case in (csv, postgres, many, scale, age, gold, startup, run_one, run_among, run_history, run_all, spark)
 }

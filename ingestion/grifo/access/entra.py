@@ -32,6 +32,8 @@ _NOTEBOOK_AUDIENCES = {
 }
 
 _tokens: dict[tuple[Credential, str], tuple[str, float]] = {}
+# From the driver, on an executor that cannot sign in itself.
+lent_tokens: dict[tuple[Credential, str], tuple[str, float]] = {}
 _signing_in = threading.RLock()
 
 
@@ -45,6 +47,11 @@ def expiring_token(credential: Credential | None, scope: str) -> tuple[str, floa
     if not credential or credential.type not in ENTRA_TYPES:
         message = f"This needs a Microsoft Entra sign-in. Give the environment a 'credential' of type {_CHOICES}."
         raise UsageError(message, code="no_credential", place="grifo.yml")
+    if lent := lent_tokens.get((credential, scope)):
+        if lent[1] < time.time():
+            message = "The load outlasted the token that it was sent with. Run again; it goes on where it stopped."
+            raise GrifoError(message, code="sign_in_failed")
+        return lent
     with _signing_in:
         key = credential, scope
         if key not in _tokens or _tokens[key][1] - time.time() < RENEW_BEFORE_SECONDS:

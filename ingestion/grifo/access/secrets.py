@@ -1,5 +1,6 @@
 """Resolves ${NAME} and ${keyvault:VAULT/SECRET}."""
 
+import os
 import re
 import time
 from collections.abc import Callable
@@ -30,7 +31,8 @@ def resolve_credential(credential: Credential, vault_credential: Credential | No
 
 
 def _look_up(name: str, credential: Credential | None) -> str:
-    if name.startswith("keyvault:"):
+    # An executor has in its variables what the driver read from Key Vault.
+    if name.startswith("keyvault:") and name not in os.environ:
         if name not in _from_vault or time.monotonic() - _from_vault[name][0] > VAULT_CACHE_SECONDS:
             _from_vault[name] = time.monotonic(), _read_vault(name.removeprefix("keyvault:"), credential)
         return _from_vault[name][1]

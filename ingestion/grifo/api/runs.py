@@ -100,7 +100,7 @@ def full_refresh(config: Project, observer: Observer, selectors: Sequence[str], 
     check_refreshable(entities)
     with started(config, "ingest --full-refresh", observer) as run:
         _catch_up(run, is_whole_project=False)
-        loading.ingest(run, [entity for entity in entities if begin_refresh(run, entity, reason)])
+        loading.ingest(run, entities, prepare=lambda entity: begin_refresh(run, entity, reason))
     return _alerted(run, ())
 
 

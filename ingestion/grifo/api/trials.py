@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
+
+from msgspec import structs
 
 from grifo.api.runs import RunResult, selected_to_load
+from grifo.config.environment import ExecutorSettings
 from grifo.config.project import Project
 from grifo.core.observer import Observer
 from grifo.lake.overlay import overlaid
@@ -27,6 +31,8 @@ def dry_run(
     entities = selected_to_load(config, selectors, backfill)
     if full_refresh:
         check_refreshable(entities)
+    # The overlay is on this machine.
+    config = replace(config, environment=structs.replace(config.environment, executor=ExecutorSettings()))
     with overlaid(config.root, config.environment) as lake:
         run = Run(config, "ingest --dry-run", _StepsOnly(observer), lake)
         with closing(run.custody.locks):

@@ -64,6 +64,7 @@ class SourceConnection(Struct, frozen=True, omit_defaults=True):
     headers: dict[str, str] = {}
     timeout: timedelta = timedelta(seconds=60)
     credential: Credential | None = None
+    max_loads: Positive | None = None
     bootstrap_servers: Address | None = None
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from grifo.config.credential import AZURE_URL, S3_URL, Credential, Faults, credential_faults
 from grifo.config.document import Document, raise_faults
 from grifo.config.fabric import FabricSettings, fabric_faults
-from grifo.config.schema import NOT_A_KEY, Address, Secret
+from grifo.config.schema import NOT_A_KEY, REQUIRED, Address, Positive, Secret, choice
 from grifo.core.errors import UsageError, did_you_mean
 
 PROJECT_FILE = "grifo.yml"
@@ -36,6 +36,16 @@ class Lineage(Struct, frozen=True):
     namespace: str = "grifo"
 
 
+class ExecutorSettings(Struct, frozen=True):
+    """Where loads run. Without `master`, Spark's session is the one that is there."""
+
+    block_name: ClassVar = "executor"
+
+    type: Annotated[str, choice(("local", "spark")), REQUIRED] = "local"
+    master: str | None = None
+    max_loads: Positive | None = None
+
+
 class Environment(Struct, frozen=True):
     """`target` is the dbt target; with none, the profile's own default applies."""
 
@@ -49,6 +59,7 @@ class Environment(Struct, frozen=True):
     fabric: FabricSettings | None = None
     alerts: tuple[AlertRoute, ...] = ()
     lineage: Lineage | None = None
+    executor: ExecutorSettings = ExecutorSettings()
     raw_retention: timedelta | None = None
     column_names: Literal["trusted", "declared"] = "trusted"
     read_only: bool = False
@@ -125,6 +136,10 @@ def _storage_faults(environment: Environment) -> Faults:
     yield from credential_faults(environment.credential)
     yield from fabric_faults(environment.fabric)
     yield from _lineage_faults(environment.lineage) if environment.lineage else ()
+    if (master := environment.executor.master) and environment.executor.type != "spark":
+        yield ("executor", "master"), "'master' goes with 'type: spark'. Remove it."
+    elif master and not master.startswith(("local", "spark://", "yarn", "k8s://")):
+        yield ("executor", "master"), "'master' is spark://HOST:7077, yarn, k8s://… or local[N]. Not Spark Connect."
     for key in ("bronze", "metadata"):
         if S3_URL.fullmatch(location := getattr(environment, key)):
             if not environment.credential or environment.credential.type != "access_key":

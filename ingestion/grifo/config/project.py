@@ -34,6 +34,8 @@ class Project:
     schedule: Schedule = field(default_factory=Schedule)
     tasks: tuple[Task, ...] = ()
     commits: Mapping[str, str] = field(default_factory=dict)
+    # Where an executor has its copy of the project's Python.
+    code_root: Path | None = None
 
     def select(self, selectors: Sequence[str]) -> list[Entity]:
         """Entities by id, name, file or domain, in any case and with * as a wildcard. No selector means all."""

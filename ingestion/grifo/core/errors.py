@@ -27,6 +27,14 @@ class GrifoError(Exception):
         self.detail = detail
         self.transient = transient
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It travels from an executor. Pickle would call the class, whose arguments differ in each subclass."""
+        return _blank, (type(self), self.args), vars(self)
+
+
+def _blank(kind: type[GrifoError], arguments: tuple[object, ...]) -> GrifoError:
+    return kind.__new__(kind, *arguments)
+
 
 class UsageError(GrifoError):
     """Bad usage or configuration."""

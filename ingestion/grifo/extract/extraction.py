@@ -44,6 +44,7 @@ class Extraction:
     retry: RetryPolicy
     backfill: tuple[str | None, str | None] | None = None
     is_scan: bool = False
+    code_root: Path | None = None
 
     @cached_property
     def window(self) -> Window | None:

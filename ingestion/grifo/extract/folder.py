@@ -51,6 +51,10 @@ class FolderFile:
     stamp: str
 
     @property
+    def size(self) -> int:
+        return int(self.stamp.partition(":")[0])
+
+    @property
     def location(self) -> str:
         return self.path.as_posix()
 

@@ -72,7 +72,7 @@ def _call(extraction: Extraction) -> Generator[object, None, None]:
     # Grifo contacts only what its user configured, and dlt would report to its makers.
     os.environ.setdefault("RUNTIME__DLTHUB_TELEMETRY", "false")
     try:
-        function = import_from_project(extraction.root, entity.function or "")
+        function = import_from_project(extraction.code_root or extraction.root, entity.function or "")
     except (Exception, SystemExit) as error:
         remedy = "Check 'function', which starts at the project's root, and install what its module imports."
         raise _failed(extraction, error, f"could not be imported ({type(error).__name__}). {remedy}") from None
@@ -133,9 +133,10 @@ def _misused(message: str, place: str = "") -> GrifoError:
 def _failed(extraction: Extraction, error: BaseException, told: str, *, transient: bool = False) -> GrifoError:
     """The place is the last line of the function's own module that the error passed."""
     function = extraction.entity.function or ""
-    module = extraction.root.joinpath(*function.partition(":")[0].split("."))
+    root = extraction.code_root or extraction.root
+    module = root.joinpath(*function.partition(":")[0].split("."))
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(str(module))]
-    place = f"{_origin(extraction.root, Path(frames[-1].filename))}, line {frames[-1].lineno}" if frames else ""
+    place = f"{_origin(root, Path(frames[-1].filename))}, line {frames[-1].lineno}" if frames else ""
     detail = redact("".join(traceback.format_exception(error)))
     message = f"The function {function} {told}"
     return GrifoError(message, code="function_failed", place=place, detail=detail, transient=transient)

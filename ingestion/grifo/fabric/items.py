@@ -11,7 +11,7 @@ from grifo.config.environment import Environment
 from grifo.core.errors import UsageError
 from grifo.fabric.api import Json
 from grifo.fabric.bundle import bundle_key
-from grifo.fabric.notebook import BUNDLE_PLACEHOLDER, NAME, notebook_source
+from grifo.fabric.notebook import BUNDLE_PLACEHOLDER, NAME, SPARK_NAME, notebook_source, spark_notebook_source
 from grifo.fabric.report import SCHEMAS, report_files
 from grifo.fabric.semantic_model import WAREHOUSE_PLACEHOLDER, WORKSPACE_PLACEHOLDER, semantic_model_files
 from grifo.fabric.star import read_star
@@ -25,16 +25,17 @@ _PARAMETER_FILE = f"{FOLDER}/parameter.yml"
 _SCHEMA_PLACEHOLDER = "grifo_gold"
 _HEADER = "# Written by `grifo fabric` from grifo.yml. Change that file, not this one.\n"
 _DESCRIPTIONS = {
-    "SemanticModel": "Grifo's Gold star, in Direct Lake mode.",
-    "Report": "Operations, quality and governance of the data that Grifo loads.",
-    "Notebook": "Runs Grifo on the deployed project.",
+    f"{NAME}.SemanticModel": "Grifo's Gold star, in Direct Lake mode.",
+    f"{NAME}.Report": "Operations, quality and governance of the data that Grifo loads.",
+    f"{NAME}.Notebook": "Runs Grifo on the deployed project.",
+    f"{SPARK_NAME}.Notebook": "Runs Grifo on the deployed project, with its loads on Spark.",
 }
 
 
 def changes(root: Path, environments: Mapping[str, Environment]) -> dict[str, str | None]:
     """The files that differ from what they should hold. None is for one that should not exist."""
     wanted = _files(root, environments)
-    paths = [root / _PARAMETER_FILE, *(p for kind in _DESCRIPTIONS for p in (root / _folder(kind)).rglob("*"))]
+    paths = [root / _PARAMETER_FILE, *(p for item in _DESCRIPTIONS for p in (root / FOLDER / item).rglob("*"))]
     # Power BI Desktop keeps its own settings under .pbi.
     found = {
         path.relative_to(root).as_posix(): path.read_text("utf-8", "replace")
@@ -62,26 +63,30 @@ def _files(root: Path, environments: Mapping[str, Environment]) -> dict[str, str
     properties = {"$schema": f"{SCHEMAS}/item/semanticModel/definitionProperties/1.0.0/schema.json", "version": "4.2"}
     schema = _SCHEMA_PLACEHOLDER if is_adopted(root) else "gold"
     items: dict[str, Mapping[str, str | Json]] = {
-        "SemanticModel": {"definition.pbism": properties, **semantic_model_files(read_star(root), schema)},
-        "Report": report_files(f"{NAME}.SemanticModel"),
-        "Notebook": {"notebook-content.py": notebook_source()},
+        f"{NAME}.SemanticModel": {"definition.pbism": properties, **semantic_model_files(read_star(root), schema)},
+        f"{NAME}.Report": report_files(f"{NAME}.SemanticModel"),
+        f"{NAME}.Notebook": {"notebook-content.py": notebook_source()},
     }
+    if _uses_spark(environments):
+        items[f"{SPARK_NAME}.Notebook"] = {"notebook-content.py": spark_notebook_source()}
     return {_PARAMETER_FILE: _parameters(root, environments)} | {
-        f"{_folder(kind)}/{name}": content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
-        for kind, files in items.items()
-        for name, content in {".platform": _platform(kind), **files}.items()
+        f"{FOLDER}/{item}/{name}": content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
+        for item, files in items.items()
+        for name, content in {".platform": _platform(item), **files}.items()
     }
 
 
-def _folder(kind: str) -> str:
-    return f"{FOLDER}/{NAME}.{kind}"
+def _uses_spark(environments: Mapping[str, Environment]) -> bool:
+    return any(environment.fabric and environment.executor.type == "spark" for environment in environments.values())
 
 
-def _platform(kind: str) -> Json:
+def _platform(item: str) -> Json:
+    name, kind = item.split(".")
+    identity = f"grifo:{kind if name == NAME else item}"
     return {
         "$schema": f"{SCHEMAS}/gitIntegration/platformProperties/2.0.0/schema.json",
-        "metadata": {"type": kind, "displayName": NAME, "description": _DESCRIPTIONS[kind]},
-        "config": {"version": "2.0", "logicalId": str(uuid.uuid5(uuid.NAMESPACE_URL, f"grifo:{kind}"))},
+        "metadata": {"type": kind, "displayName": name, "description": _DESCRIPTIONS[item]},
+        "config": {"version": "2.0", "logicalId": str(uuid.uuid5(uuid.NAMESPACE_URL, identity))},
     }
 
 
@@ -105,4 +110,6 @@ def _parameters(root: Path, environments: Mapping[str, Environment]) -> str:
         )
         if values
     ]
+    if _uses_spark(environments):
+        replacements.append(replacements[-1] | {"replace_value": dict(bundles), "item_name": SPARK_NAME})
     return _HEADER + yaml.safe_dump({"find_replace": replacements}, sort_keys=False)

@@ -1,7 +1,7 @@
 """Runs in a Fabric notebook's kernel, straight from the bundle, so it imports only the standard library.
 
 The kernel has its own DuckDB, Arrow and delta-rs, some already imported. So Grifo gets a virtual environment and a
-process, and asks the kernel for each token.
+process, and asks the kernel for each token. On Spark it must be the driver, so there it runs in the kernel.
 """
 
 import fcntl
@@ -17,7 +17,7 @@ import threading
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
 from typing import Any
@@ -44,10 +44,38 @@ def main(notebookutils: Any, archive: str, parameters: Mapping[str, Any]) -> str
     return _RESULTS[_checked(notebookutils, home, arguments, parameters)[0]]
 
 
+def main_on_spark(notebookutils: Any, archive: str, parameters: Mapping[str, Any], grifo: Callable[..., None]) -> str:
+    """`grifo` is the session's own command, which the executors have too. Only the project comes from the bundle."""
+    arguments, before = shlex.split(parameters["command"]), dict(os.environ)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        zipfile.ZipFile(archive) as bundle,
+        # For dbt, which is a process of its own.
+        _token_socket(notebookutils.credentials.getToken) as socket,
+    ):
+        _extract(bundle, home := Path(folder))
+        os.environ.update(GRIFO_NOTEBOOK_SOCKET=socket, GRIFO_ENV="")
+        try:
+            with chdir(home / "project"):
+                grifo(arguments, prog_name="grifo")
+        except SystemExit as ended:
+            status = int(ended.code or 0)
+        finally:
+            del os.environ["GRIFO_NOTEBOOK_SOCKET"], os.environ["GRIFO_ENV"]
+            os.environ.update(before)
+        _check(notebookutils, home, arguments, parameters, status)
+    return _RESULTS[status]
+
+
 def _checked(notebookutils: Any, home: Path, arguments: list[str], parameters: Mapping[str, Any]) -> tuple[int, str]:
     status, output = _grifo(notebookutils, home, arguments)
+    _check(notebookutils, home, arguments, parameters, status)
+    return status, output
+
+
+def _check(notebookutils: Any, home: Path, arguments: list[str], parameters: Mapping[str, Any], status: int) -> None:
     if status in _RESULTS:
-        return status, output
+        return
     kept = ""
     if (logs := home / "project" / "logs").is_dir():
         # The session's disk ends with it. A log can quote a row, so it goes beside the bundle, in Bronze.
@@ -66,12 +94,16 @@ def _unpack(archive: Path) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (home / "ready").exists():
             with zipfile.ZipFile(archive) as bundle:
-                for member in bundle.infolist():
-                    Path(bundle.extract(member, home)).chmod(member.external_attr >> 16 & 0o777)
+                _extract(bundle, home)
             _install([sys.executable, "-m", "venv", "--clear", "venv"], home)
             _install([str(home / "venv/bin/python"), "-m", "pip", "install", "-q", "-r", "requirements.txt"], home)
             (home / "ready").touch()
     return home
+
+
+def _extract(bundle: zipfile.ZipFile, home: Path) -> None:
+    for member in bundle.infolist():
+        Path(bundle.extract(member, home)).chmod(member.external_attr >> 16 & 0o777)
 
 
 def _install(command: list[str], home: Path) -> None:

@@ -8,6 +8,7 @@ from grifo.config.tasks import SILVER
 from grifo.fabric.api import Json
 
 NAME = "Grifo"
+SPARK_NAME = "GrifoSpark"
 BUNDLE_PLACEHOLDER = "abfss://set-by-parameter.yml"
 
 # runMultiple's own limit is 90 seconds for a cell, and here one cell is a whole load.
@@ -43,12 +44,33 @@ notebookutils.notebook.exit(result)
 """
 
 
+_SPARK_PARAMETERS = f'''\
+# What follows `grifo` on a command line, such as "tick", "doctor" or "run Sales".
+command = "tick"
+
+# Written by `grifo deploy`. Grifo itself comes from the workspace's default Spark environment.
+bundle = "{BUNDLE_PLACEHOLDER}"
+'''
+
+
 def notebook_source() -> str:
     """In the format that Fabric keeps in git. The kernel is plain Python, since nothing here needs Spark."""
-    kernel = {"kernel_info": {"name": "jupyter", "jupyter_kernel_name": "python3.11"}, "dependencies": {}}
-    language = _metadata({"language": "python", "language_group": "jupyter_python"})
-    blocks = [_metadata(kernel), _block("PARAMETERS CELL", _PARAMETERS), language, _block("CELL", _CODE), language]
-    return "\n".join(["# Fabric notebook source\n", *blocks])
+    kernel = {"name": "jupyter", "jupyter_kernel_name": "python3.11"}
+    return _source(kernel, language_group="jupyter_python", parameters=_PARAMETERS, code=_CODE)
+
+
+def spark_notebook_source() -> str:
+    code = _CODE.replace("import notebookutils\n", "import notebookutils\n\nimport grifo.cli\n")
+    code = code.replace("kernel.main(", "kernel.main_on_spark(").replace("globals())", "globals(), grifo.cli.main)")
+    return _source(
+        {"name": "synapse_pyspark"}, language_group="synapse_pyspark", parameters=_SPARK_PARAMETERS, code=code
+    )
+
+
+def _source(kernel: Json, *, language_group: str, parameters: str, code: str) -> str:
+    language = _metadata({"language": "python", "language_group": language_group})
+    cells = [_block("PARAMETERS CELL", parameters), language, _block("CELL", code), language]
+    return "\n".join(["# Fabric notebook source\n", _metadata({"kernel_info": kernel, "dependencies": {}}), *cells])
 
 
 def run_multiple_graph(project: Project) -> Json:

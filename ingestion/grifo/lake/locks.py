@@ -139,6 +139,7 @@ class Locks:
         self._control = control
         self._run_id = run_id
         self._held: dict[str, Lease] = {}
+        self._borrowed: dict[str, Lease] = {}
         self._guard = threading.Lock()
         self._closed = threading.Event()
         _open_runs.append(run_id)
@@ -164,9 +165,16 @@ class Locks:
                 return standing
         return None
 
+    def borrow(self, lease: Lease) -> None:
+        """Lets `check` watch a lease that another process of this run keeps alive and releases."""
+        self._borrowed[lease.key] = lease
+
+    def lease(self, key: str) -> Lease:
+        return self._borrowed.get(key) or self._held[key]
+
     def check(self, key: str) -> None:
         """Raises SupersededError once a rival has the lock. A lease that was only lost is written again."""
-        lease = self._held[key]
+        lease = self.lease(key)
         keys = _lease_keys(self._bronze, key)
         if keys and keys[-1] > _object_key(lease):
             raise SupersededError

@@ -4,7 +4,7 @@ One whose journal grew stays locked until its control rows are written, so that 
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from grifo.journal.log import Journal
@@ -26,13 +26,25 @@ class Custody:
     @contextmanager
     def journal(self, entity_id: str, schema: str, table: str) -> Iterator[Journal]:
         """For writing. Raises LockedError while another run has the entity."""
+        with self.locked(entity_id, schema, table) as read_journal:
+            yield read_journal()
+
+    @contextmanager
+    def locked(self, entity_id: str, schema: str, table: str) -> Iterator[Callable[[], Journal]]:
+        """For a load that another process does. The control rows come from the journal as the block last read it."""
         with self._guard:
             self._in_use.add(entity_id)
         journal = None
+
+        def read_journal() -> Journal:
+            nonlocal journal
+            journal = Journal(self._bronze, schema, table)
+            return journal
+
         try:
             if dead := self.locks.acquire(entity_id):
                 self._log.interrupted(dead.run_id, entity_id, dead.acquired_at, rows=0)
-            yield (journal := Journal(self._bronze, schema, table))
+            yield read_journal
         finally:
             self._hand_back(entity_id, journal)
 

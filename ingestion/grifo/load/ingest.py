@@ -1,7 +1,6 @@
 """Loads entities: finishes what an earlier run left, then lands what the source has that is new."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -22,6 +21,8 @@ from grifo.journal.state import Batch
 from grifo.lake.locks import LockedError
 from grifo.ledger.rows import row_counts
 from grifo.ledger.runbooks import error_runbook
+from grifo.load.dispatch import Backfill as Backfill
+from grifo.load.dispatch import open_loads
 from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.freshness import freshness_breach
 from grifo.load.outcome import Outcome
@@ -30,18 +31,20 @@ from grifo.load.rename import check_is_new
 from grifo.load.run import Run
 from grifo.load.session import Session, open_session
 
-Backfill = tuple[str | None, str | None]
 
-# They share one memory limit, so more would only make each other spill.
-PARALLEL_LOADS = min(4, max(2, os.cpu_count() or 1))
-
-
-def ingest(run: Run, entities: Sequence[Entity], backfill: Backfill | None = None) -> None:
-    """The results are in `run.outcomes`."""
-    run.log.expect(entities)
-    with run.workers(PARALLEL_LOADS) as pool:
+def ingest(
+    run: Run,
+    entities: Sequence[Entity],
+    backfill: Backfill | None = None,
+    *,
+    prepare: Callable[[Entity], bool] = lambda _: True,
+) -> None:
+    """The results are in `run.outcomes`. `prepare` runs once the executor is ready, and may leave an entity out."""
+    with open_loads(run, entities) as loads:
+        entities = list(filter(prepare, entities))
+        run.log.expect(entities)
         for wave in load_waves(entities):
-            list(pool.map(lambda entity: ingest_entity(run, entity, backfill), wave))
+            loads.run_all(wave, backfill)
 
 
 def ingest_entity(run: Run, entity: Entity, backfill: Backfill | None = None) -> list[Outcome]:
@@ -144,6 +147,15 @@ def _unloaded(entity: Entity, error: GrifoError) -> Outcome:
     return Outcome(entity.id, "skipped" if error.code == "not_ready" else "failed", error=error)
 
 
+def not_loaded(run: Run, entity: Entity, started_at: datetime, error: GrifoError) -> Outcome:
+    """Logs a load that ended outside any session."""
+    ending = Outcome(
+        entity.id, "skipped" if isinstance(error, LockedError | SupersededError) else "failed", error=error
+    )
+    _log_ending(run, entity, attempt=1, started_at=started_at, ending=ending)
+    return ending
+
+
 def _notices(session: Session, endings: list[Outcome]) -> dict[str, Finding]:
     failure = next((ending.error for ending in endings if ending.status == "failed"), None)
     findings = session.notice("load_failed", failure_finding(failure) if failure else None)
@@ -176,6 +188,7 @@ def _deliveries(run: Run, session: Session, backfill: Backfill | None) -> Iterat
     session.observer.step(f"{session.entity.id}: looking for new data")
     extraction = Extraction(
         root=session.project.root,
+        code_root=session.project.code_root,
         environment=session.project.environment,
         entity=session.entity,
         bronze=session.bronze,

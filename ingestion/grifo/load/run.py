@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Self
 
 from grifo.config.project import Project
@@ -11,6 +11,7 @@ from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.core.observer import Observer
+from grifo.journal.log import Journal
 from grifo.lake.control import ControlLog
 from grifo.lake.lakehouse import Lake
 from grifo.lake.witness import witnessing
@@ -23,9 +24,14 @@ from grifo.load.run_log import RunLog
 
 class Run:
     def __init__(
-        self, project: Project, command: str, observer: Observer | None = None, lake: Lake | None = None
+        self,
+        project: Project,
+        command: str,
+        observer: Observer | None = None,
+        lake: Lake | None = None,
+        run_id: str | None = None,
     ) -> None:
-        self.id = stable_id(uuid.uuid4())
+        self.id = self.scratch_name = run_id or stable_id(uuid.uuid4())
         self.project = project
         self.observer = observer or Observer()
         self.started_at = clock.now()
@@ -64,6 +70,10 @@ class Run:
             self.custody.locks.close()
         if self.control_check.failure and not any(exception):
             raise self._about_control("could not be compared with the journal", self.control_check.failure)
+
+    def journal(self, entity_id: str, schema: str, table: str) -> AbstractContextManager[Journal]:
+        """For a session to write to."""
+        return self.custody.journal(entity_id, schema, table)
 
     @contextmanager
     def workers(self, count: int) -> Iterator[ThreadPoolExecutor]:

@@ -103,14 +103,14 @@ def needs_replay(entity: Entity, cause: str, code: str = "needs_replay") -> Grif
 def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session]:
     """Raises LockedError while another run has the entity."""
     take_over(run, entity)
-    with run.custody.journal(entity.id, entity.bronze_schema, entity.bronze_table) as journal:
+    with run.journal(entity.id, entity.bronze_schema, entity.bronze_table) as journal:
         check_name_is_own(run.project, entity, journal.state)
         if journal.state.ending:
             purge(run.lake.bronze, journal, run.id)
-        scratch = run.lake.bronze.scratch(f"{entity.bronze_schema}.{entity.bronze_table}.{run.id}")
+        scratch = run.lake.bronze.scratch(f"{entity.bronze_schema}.{entity.bronze_table}.{run.scratch_name}")
         for other in scratch.parent.glob("*"):
-            # With the lock held, another folder of this entity was left by a killed run.
-            if other.stem == scratch.stem:
+            # With the lock held, another folder of this entity was left by a killed run, or is a twin task's.
+            if other.stem == scratch.stem and not other.suffix.startswith(f".{run.id}-"):
                 shutil.rmtree(other, ignore_errors=True)
         scratch.mkdir(parents=True, exist_ok=True)
         try:

@@ -87,6 +87,8 @@ def _checks(project: Project) -> Iterator[_Check]:
     yield _Check(storage[1], partial(_storage, lake.metadata))
     if settings or environment.config == "deployed":
         yield _Check("deployment", partial(_deployment, project, lake), storage)
+    if environment.executor.type == "spark":
+        yield _Check("spark", partial(_spark, project, lake), storage)
     warehouse = warehouse_of(project.root, environment)
     yield from (_Check(*check) for check in warehouse.checks(project))
     if any(map(is_hashed, project.entities)):
@@ -155,6 +157,15 @@ def _storage(lakehouse: Lakehouse) -> str:
             place=lakehouse.location,
         )
     return f"Of {RIVAL_WRITERS} writers of one object, exactly one won. A delete removed it."
+
+
+def _spark(project: Project, lake: Lake) -> str:
+    lake.bronze.check_writable()
+    from grifo.load.spark_session import check_executors, spark_context
+
+    with spark_context(project.environment.executor.master) as context:
+        check_executors(context, project, lake.bronze, project.entities, run_id=uuid.uuid4().hex)
+    return "Its executors have this release of Grifo, and reach the lake and the local sources."
 
 
 def _deployment(project: Project, lake: Lake) -> str:

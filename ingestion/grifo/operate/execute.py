@@ -1,6 +1,6 @@
 """Runs a plan: each step as soon as those before it have ended."""
 
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,8 +12,8 @@ from grifo.core.errors import GrifoError
 from grifo.core.retry import retry
 from grifo.fabric.jobs import run_job
 from grifo.ledger.runbooks import TASK_RUNBOOK
+from grifo.load.dispatch import Executor, Loads, open_loads, some_ended
 from grifo.load.failure import as_grifo_error
-from grifo.load.ingest import PARALLEL_LOADS, ingest_entity
 from grifo.load.outcome import worst_status
 from grifo.load.run import Run
 from grifo.operate.backlog import Backlog
@@ -39,18 +39,25 @@ class StepResult:
 
 
 def execute(run: Run, plan: Plan) -> list[StepResult]:
+    with open_loads(run, [step.entity for step in plan.values() if step.entity]) as loads:
+        return _execute(run, plan, loads)
+
+
+def _execute(run: Run, plan: Plan, loads: Loads) -> list[StepResult]:
     backlog = Backlog(run.project)
     _forget_removed_tasks(run, backlog)
     backlog.add(run.id, plan)
     run.log.expect(step.entity for step in plan.values() if step.entity)
     graph, running = sorter(plan), set[Future[StepResult]]()
     graph.prepare()
-    with closing(DbtSteps(run)) as dbt, run.workers(PARALLEL_LOADS) as loads, run.workers(PARALLEL_TASKS) as tasks:
-        execution = _Execution(run, dbt)
+    with closing(DbtSteps(run)) as dbt, run.workers(PARALLEL_TASKS) as tasks:
+        execution = _Execution(run, dbt, loads.executor)
         while graph.is_active():
-            for step in map(plan.__getitem__, graph.get_ready()):
-                running.add(loads.submit(execution.load, step) if step.entity else tasks.submit(execution.task, step))
-            ended, running = wait(running, return_when=FIRST_COMPLETED)
+            ready = [plan[name] for name in graph.get_ready()]
+            loads.add(step.entity for step in ready if step.entity)
+            running |= loads.start(lambda entity: execution.load(plan[entity.id]))
+            running |= {tasks.submit(execution.task, step) for step in ready if not step.entity}
+            ended, running = some_ended(running)
             for result in (future.result() for future in ended):
                 execution.results[result.step.name] = result
                 graph.done(result.step.name)
@@ -77,15 +84,16 @@ def _failed_status(step: Step) -> str:
 
 
 class _Execution:
-    def __init__(self, run: Run, dbt: DbtSteps) -> None:
+    def __init__(self, run: Run, dbt: DbtSteps, executor: Executor) -> None:
         self._run = run
         self._dbt = dbt
+        self._executor = executor
         self.results: dict[str, StepResult] = {}
 
     def load(self, step: Step) -> StepResult:
         assert step.entity
         started_at = clock.now()
-        outcomes = ingest_entity(self._run, step.entity)
+        outcomes = self._executor.load(step.entity, backfill=None)
         status = worst_status(outcomes)
         if status == "failed":
             self._dbt.leave_out(step.entity)

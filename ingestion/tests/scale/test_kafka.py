@@ -147,6 +147,18 @@ def test_an_erased_person_leaves_raw_with_the_messages_key_and_does_not_come_bac
     assert not [file for file in project.root.glob("lake/**/*.*") if file.is_file() and b"ana@" in file.read_bytes()]
 
 
+def test_a_dropped_column_lands_nowhere_and_a_retracted_batch_is_not_read_again(topic, project):
+    topic.declare(columns=[{"name": "id"}, {"name": "card", "type": "string", "land": "drop"}], max_messages=1)
+    topic.send('{"id": 1, "card": "4111-secret"}', '{"id": 2, "card": "4222-secret"}')
+    project.write("grifo.yml", "environments: {dev: {}, view: {read_only: true}}")
+    assert len(project.ingest("--dry-run", "--env", "view")) == 2
+    project.grifo("ingest", "--env", "view", expect=2)
+    first, _ = project.ingest()
+    project.grifo("retract", first["batch_id"], "--reason", "It was a test order.")
+    assert (project.ingest()[0]["status"], ids(project)) == ("no_change", [2])
+    assert not [file for file in project.root.glob("lake/**/*.*") if file.is_file() and b"-secret" in file.read_bytes()]
+
+
 def test_a_new_partition_is_read_from_its_start(topic, project, monkeypatch):
     # The cluster cannot add a partition, so the first load is not told of the last one.
     with monkeypatch.context() as patch:

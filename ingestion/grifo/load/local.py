@@ -1,0 +1,36 @@
+"""Loads on threads of this process."""
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+from grifo.config.entity import Entity
+from grifo.load.dispatch import Backfill, Executor
+from grifo.load.ingest import ingest_entity
+from grifo.load.outcome import Outcome
+from grifo.load.run import Run
+
+# They share one memory limit, so more would only make each other spill.
+PARALLEL_LOADS = min(4, max(2, os.cpu_count() or 1))
+
+
+def open_executor(run: Run, entities: Sequence[Entity]) -> AbstractContextManager[Executor]:
+    return nullcontext(_Threads(run))
+
+
+@dataclass(frozen=True)
+class _Threads:
+    run: Run
+
+    def slots(self) -> int:
+        return self.run.project.environment.executor.max_loads or PARALLEL_LOADS
+
+    def size(self, entity: Entity) -> tuple[int, ...]:
+        return ()
+
+    def load(self, entity: Entity, backfill: Backfill | None) -> list[Outcome]:
+        return ingest_entity(self.run, entity, backfill)
+
+    def stop(self) -> None:
+        """Each load looks at `run.is_stopping` after each batch."""

@@ -25,22 +25,28 @@ def as_entity(description: Description) -> Entity:
 
 
 def removed_entities(project: Project, bronze: Lakehouse) -> Iterator[tuple[Entity, State]]:
+    return ((entity, journal.state) for entity, journal in _removed_journals(project, bronze))
+
+
+def _removed_journals(project: Project, bronze: Lakehouse) -> Iterator[tuple[Entity, Journal]]:
     declared = {(entity.bronze_schema, entity.bronze_table) for entity in project.entities}
     for table in sorted(set(journaled_tables(bronze)) - declared):
-        state = Journal(bronze, *table).state
+        journal = Journal(bronze, *table)
         # A journal that is half copied for a rename still has the old name.
-        if state.description and _table(entity := as_entity(state.description)) == table:
-            yield entity, state
+        if (description := journal.state.description) and _table(entity := as_entity(description)) == table:
+            yield entity, journal
 
 
 def retire_removed_entities(run: Run) -> None:
     """Tells the catalog of each. Its data stays, unless a drop was killed on the way."""
-    for entity, state in removed_entities(run.project, run.lake.bronze):
+    for entity, found in _removed_journals(run.project, run.lake.bronze):
+        state = found.state
         with suppress(LockedError, SupersededError):
             if state.ending and not state.ending.renamed_to:
                 with ending(run, entity, reason=state.ending.reason) as journal:
                     purge(run.lake.bronze, journal, run.id)
-            elif state.description and state.description.is_active:
+            # No load opens this journal again, so the control rows that a killed run still owes are written here.
+            elif found.since_checkpoint() or (state.description and state.description.is_active):
                 _retire(run, entity)
 
 

@@ -62,7 +62,7 @@ def kill_mirror(_, chance):
 
 def kill_register(_, chance):
     """In a project of its own, since it changes the YAML and takes rows out of their batches."""
-    command, most = chance.choice([(kill_erase, 34), (kill_erase, 34), (kill_rename, 60), (kill_drop, 26)])
+    command, most = chance.choice([(kill_erase, 34), (kill_erase, 34), (kill_rename, 90), (kill_drop, 44)])
     with tempfile.TemporaryDirectory() as folder:
         step = command(Register(Workspace(folder)), chance.randint(1, most))
     return step and command.__name__.replace("kill_", "kill of ")

@@ -96,6 +96,8 @@ def kill_drop(register, at):
     if "ended" not in steps:
         project.grifo(*drop)
     assert not places_holding(project.root / "lake", "lead-to-")
+    newest = f"select arg_max(is_active, version_number) from catalog.entities where entity_id = 'Sales_Old.{name}'"
+    assert project.values(newest) == [False]
     register.corrections["drop"] += 1
     register.check()
     return step

@@ -93,9 +93,9 @@ def test_a_killed_erasure_rename_or_drop_is_finished(project):
     register = Register(project)
     for step in ("erasing", "values", "raw", "replaced", "removing", "delta commit", "deleted", "erased"):
         assert kill_erase(register, step) == step
-    for step in ("ended", "copy", "deleted"):
+    for step in ("ended", "copy", "deleted", "purged"):
         assert kill_rename(register, step) == step
-    for step in ("ended", "deleted", "blank"):
+    for step in ("ended", "deleted", "blank", "purged"):
         assert kill_drop(register, step) == step
 
 

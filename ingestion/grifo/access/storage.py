@@ -12,6 +12,7 @@ from http.client import responses
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from msgspec import structs
 from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import AzureStore, S3Store
 
@@ -67,7 +68,7 @@ def delta_options(url: str, credential: Credential | None) -> dict[str, str]:
     """The same for delta-rs, which keeps the token that a table was opened with."""
     credential = checked_credential(url, credential)
     if url.startswith("s3://"):
-        return _s3_delta_options(credential)
+        return _s3_delta_options(_with_endpoint(credential))
     _, _, place = _azure_place(url, credential)
     secret = _azure_secret(credential)
     options = {_DELTA_NAMES[name]: value for name, value in (place | secret).items() if name in _DELTA_NAMES}
@@ -155,7 +156,7 @@ def lake_credential(url: str, credential: Credential | None) -> Credential:
     if url.startswith("s3://") and (name := next(filter(os.environ.get, overruling), None)):
         message = f"The variable {name} would overrule the lake's 'credential'. Unset it."
         raise UsageError(message, code="no_credential", place=url)
-    return credential
+    return _with_endpoint(credential) if url.startswith("s3://") else credential
 
 
 def _azure_place(url: str, credential: Credential) -> tuple[str, str, Any]:
@@ -200,11 +201,19 @@ def _s3_keys(credential: Credential) -> dict[str, str]:
 
 
 def _s3_place(credential: Credential) -> dict[str, str]:
-    """Always with an endpoint: without one, delta-rs turns to the AWS SDK, which may ask a metadata address."""
-    region = resolve(credential.region or "us-east-1")
-    endpoint = resolve(credential.endpoint or f"https://s3.{region}.amazonaws.com").rstrip("/")
+    """What a source's credential leaves out, the client takes from AWS_REGION and AWS_ENDPOINT_URL."""
+    place = {
+        name: resolve(value).rstrip("/") for name in ("region", "endpoint") if (value := getattr(credential, name))
+    }
     # `etag` is the clients' name for If-None-Match.
-    return {"region": region, "endpoint": endpoint, "conditional_put": "etag"}
+    return place | {"conditional_put": "etag"}
+
+
+def _with_endpoint(credential: Credential) -> Credential:
+    """For a lake: without an endpoint, delta-rs turns to the AWS SDK, which may ask a metadata address."""
+    region = credential.region or "us-east-1"
+    endpoint = credential.endpoint or f"https://s3.{region}.amazonaws.com"
+    return structs.replace(credential, region=region, endpoint=endpoint)
 
 
 def _client_options(credential: Credential) -> Any:

@@ -176,6 +176,17 @@ def test_without_an_endpoint_delta_is_given_that_of_the_region():
     assert (options["aws_endpoint"], options["aws_allow_http"]) == ("https://s3.eu-west-1.amazonaws.com", "false")
 
 
+def test_a_source_with_no_region_takes_that_of_the_environment_and_a_lake_does_not(monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "eu-north-1")
+    keys = {"access_key_id": "id", "secret_access_key": "key"}
+    with http_server(lambda _: Reply(status=404)) as server:
+        credential = Credential("access_key", endpoint=server.url, **keys)
+        for given in (credential, storage.lake_credential("s3://files", credential)):
+            with pytest.raises(FileNotFoundError):
+                storage.open_store("s3://files", given).head("a.csv")
+        assert [one.headers["Authorization"].split("/")[2] for one in server.requests] == ["eu-north-1", "us-east-1"]
+
+
 @pytest.mark.parametrize(
     "name", ["AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_S3", "AWS_FORCE_CREDENTIAL_LOAD", "AWS_S3_LOCKING_PROVIDER"]
 )

@@ -8,8 +8,15 @@ from functools import cache
 from pathlib import Path
 
 
-@cache
 def process_folder() -> Path:
+    """A notebook or an orchestrator's worker can outlive a clean-up of the temporary folder."""
+    if not _made_once().is_dir():
+        _made_once.cache_clear()
+    return _made_once()
+
+
+@cache
+def _made_once() -> Path:
     folder = tempfile.mkdtemp(prefix="grifo-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import grifo
+from grifo.core.scratch import process_folder
 from support import REPOSITORY
 from support.dbt import fake_dbt
 from support.examples import examples
@@ -107,3 +109,10 @@ def test_the_page_names_every_public_name():
     page = (REPOSITORY / "docs/python.md").read_text()
     methods = [name for name, value in vars(grifo.Project).items() if callable(value) and not name.startswith("_")]
     assert [name for name in methods if f"`{name}(" not in page] == []
+
+
+def test_a_process_loads_on_after_its_temporary_folder_was_cleared(project):
+    project.declare()
+    project.write("data/a.csv", "id\n1\n")
+    shutil.rmtree(process_folder())
+    assert [outcome.rows_landed for outcome in grifo.open_project(project.root).ingest().outcomes] == [1]

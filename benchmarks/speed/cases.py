@@ -16,6 +16,7 @@ from speed.cluster import spark
 from speed.history import History
 from speed.orders import orders, write_csv, write_project
 from speed.scheduled_runs import run_all, run_among, run_history, run_one
+from speed.shapes import long_rows, small_files, wide
 from speed.timing import DBT, GRIFO, PROGRAMS, Contender, call, emptied, judge, race
 
 LARGE = 2_000_000
@@ -155,5 +156,8 @@ def startup(bench):
 
 CASES = {
     case.__name__: case
-    for case in (csv, postgres, many, scale, age, gold, startup, run_one, run_among, run_history, run_all, spark)
+    for case in (
+        *(csv, postgres, wide, long_rows, small_files, many, scale, age, startup),
+        *(gold, run_one, run_among, run_history, run_all, spark),
+    )
 }

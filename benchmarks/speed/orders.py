@@ -33,9 +33,13 @@ def orders(rows=0, first=0, numbers=None):
 def write_csv(path, rows=0, first=0, numbers=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     duckdb.sql(orders(rows, first, numbers)).write_csv(str(path))
-    # Grifo gives a file that has only just been written a second to settle.
-    os.utime(path, (time.time() - 60,) * 2)
+    settle(path)
     return path
+
+
+def settle(path):
+    """Grifo would wait a second for a file that has only just been written."""
+    os.utime(path, (time.time() - 60,) * 2)
 
 
 def write_project(folder, entities, config=None, contract=CONTRACT):

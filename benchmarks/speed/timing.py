@@ -24,7 +24,8 @@ NO_TELEMETRY = {
 _MEASURE = (
     "import resource, subprocess, sys, time; start = time.perf_counter(); "
     "status = subprocess.call(sys.argv[1:], stdout=sys.stderr); "
-    "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+    "print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss); sys.exit(status)"
 )
 
 
@@ -41,18 +42,24 @@ class Contender:
     prepare: Callable[[], int | None] = lambda: None
     check: Callable[[], None] = lambda: None
     times: list[float] = field(default_factory=list)
+    cpu_times: list[float] = field(default_factory=list)
     megabytes: float = 0
 
     @property
     def seconds(self):
         return median(self.times)
 
+    @property
+    def cpu_seconds(self):
+        return median(self.cpu_times)
+
     def run(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         rows = self.prepare()
         os.sync()
-        seconds, peak = call(self.folder, sys.executable, "-c", _MEASURE, *self.command).split()
+        seconds, cpu_seconds, peak = call(self.folder, sys.executable, "-c", _MEASURE, *self.command).split()
         self.times.append(float(seconds))
+        self.cpu_times.append(float(cpu_seconds))
         self.megabytes = max(self.megabytes, int(peak) / (1e6 if sys.platform == "darwin" else 1e3))
         if rows is not None and (landed := count_rows(self.folder)) != rows:
             sys.exit(f"{self.name} landed {landed:,} rows of {rows:,}.")
@@ -88,7 +95,7 @@ def race(title, rounds, *contenders):
     print(f"\n{title} ({rounds} rounds in {time.monotonic() - started:.0f} s)")
     for one in contenders:
         spread = f"{min(one.times):.2f} to {max(one.times):.2f}"
-        print(f"  {one.name:<22}{one.seconds:7.2f} s  ({spread}){one.megabytes:8.0f} MB")
+        print(f"  {one.name:<22}{one.seconds:7.2f} s  ({spread}){one.cpu_seconds:8.2f} s of CPU{one.megabytes:8.0f} MB")
 
 
 def judge(what, value, *, at_most=None, at_least=None):

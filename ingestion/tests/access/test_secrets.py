@@ -151,7 +151,8 @@ def test_a_literal_secret_fails_validation_unseen(project, connection, entity):
     [
         ({"credential": {"type": "service_principal", "client_id": "app"}}, "needs 'client_secret'"),
         ({"credential": {"type": "notebook", "client_id": "app"}}, "'client_id' means nothing"),
-        ({"bronze": "s3://lake/bronze"}, "'bronze' is a folder, or abfss://"),
+        ({"bronze": "gs://lake/bronze"}, "'bronze' is a folder, abfss://"),
+        ({"bronze": "s3://lake/bronze"}, "needs a 'credential' of type access_key"),
     ],
 )
 def test_an_environment_s_storage_is_checked(project, environment, words):

@@ -32,7 +32,7 @@ _NOTEBOOK_AUDIENCES = {
 }
 
 _tokens: dict[tuple[Credential, str], tuple[str, float]] = {}
-# From the driver, on an executor that cannot sign in itself.
+# Tokens that the Spark driver got for an executor, which cannot sign in itself.
 lent_tokens: dict[tuple[Credential, str], tuple[str, float]] = {}
 _signing_in = threading.RLock()
 

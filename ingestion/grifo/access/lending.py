@@ -34,7 +34,7 @@ def lend(settings: object, credential: Credential | None, others: Iterable[Crede
     """The references in `settings` and in the environment's `credential`, and tokens for storage."""
     secrets = {}
     for found in REFERENCE.finditer(msgspec.json.encode([settings, credential]).decode()):
-        # The borrower looks for a missing one itself, and reports it as any load does.
+        # A missing secret is no error here: the executor looks for it too, and fails only the load that needs it.
         with suppress(GrifoError):
             secrets[found[1].strip()] = resolve(found[0], credential)
     signing_in = [credential, *(resolve_credential(one, credential) for one in others if _is_bound(one) and one)]
@@ -50,7 +50,7 @@ def _is_bound(credential: Credential | None) -> bool:
 
 @contextmanager
 def borrowed(loan: Loan, variables: dict[str, str]) -> Iterator[None]:
-    """For a process that does one thing at a time. What it prints meanwhile has the secrets hidden."""
+    """Sets the loan's secrets for the whole process, so only one task may run in it. Its output has them hidden."""
     before = {name: os.environ.get(name) for name in loan.secrets | variables}
     for secret in (*loan.secrets.values(), *(token for token, _ in loan.tokens.values())):
         remember(secret)

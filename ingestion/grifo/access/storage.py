@@ -119,7 +119,7 @@ def _signed_delete(account: str, key: str, address: str, headers: dict[str, str]
 
 @contextmanager
 def storage_errors(place: str) -> Iterator[None]:
-    """Lets through only what a caller expects: an object that is absent, or exists already."""
+    """Turns storage errors into GrifoErrors, except "not found" and "already exists", which callers handle."""
     try:
         yield
     except AlreadyExistsError:

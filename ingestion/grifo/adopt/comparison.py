@@ -20,14 +20,14 @@ def harms(before: Manifest, after: Manifest, project_name: str) -> Iterator[str]
         _is_stored_as_declared(node) for name, node in after["nodes"].items() if name.startswith("model.grifo.")
     ):
         yield _reaches_packages("+materialized", project_name)
-    # Silver's models belong to the project, so a source of the project's would come before Grifo's.
+    # dbt looks for a source in the model's own project first, and the Silver models are in the user's project.
     for name, source in before["sources"].items():
         if f"source.grifo.{source['source_name']}.{source['name']}" in after["sources"]:
             yield f"Silver would read {name} in place of Grifo's table of that name. Rename that source."
 
 
 def _is_stored_as_declared(model: dict[str, Any]) -> bool:
-    """A view would read the lake, which only dbt sees."""
+    """The model must be a table. A view would read the lake, which is attached only while dbt runs."""
     config = model["config"]
     return config["materialized"] in (("incremental",) if config.get("unique_key") else ("table", "incremental"))
 

@@ -50,7 +50,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def with_lines(text: str | None, *lines: str) -> str:
-    """With those of the lines that it lacks at its end."""
+    """Appends each of the lines that `text` does not have yet."""
     text = text or ""
     newline = "\r\n" if "\r\n" in text else "\n"
     added = "".join(line + newline for line in lines if line not in text.splitlines())

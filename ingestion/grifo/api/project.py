@@ -337,7 +337,7 @@ def _not_blank(reason: str) -> str:
 
 
 def _checked(reason: str) -> str:
-    """For a correction, which needs more than a ticket's number."""
+    """A correction's reason must have words in it, and not only a ticket's number."""
     if not any(map(str.isalpha, reason)):
         raise UsageError("The reason is recorded for whoever looks later, so say it in words.")
     return reason

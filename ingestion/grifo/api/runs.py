@@ -192,7 +192,7 @@ def drop(config: Project, observer: Observer, selector: str, reason: str) -> Dro
 
     with started(config, "drop", observer) as run:
         entity = find_removed(config, run.lake.bronze, selector)
-        # First, since only the journal knows the entity's earlier names.
+        # Silver is dropped before the journal, since only the journal knows the entity's earlier names.
         tables = drop_silver(run, entity)
         rows = drop(run, entity, reason)
         run.log.pipeline(entity.source.name, "succeeded", run.started_at, clock.now(), 0)

@@ -63,7 +63,7 @@ def is_rescued(name: str) -> str:
 
 
 def _is_blank(name: str) -> str:
-    # A rescued value was there: it breaks the type, and one cause gives one verdict.
+    # A value that did not fit its type is null in Bronze. It breaks the type check, and is not also counted as blank.
     return f"(case when {identifier(name)} is null then not {is_rescued(name)} else false end)"
 
 
@@ -105,7 +105,8 @@ def _constant(column: Column, text: str, zone: ZoneInfo) -> str:
     if column.type == "float":
         return f"{literal(text)}::double"
     if is_number(column.type or ""):
-        # Validation has shown it to be a number. As text it would be rounded to the column's type.
+        # The bound is safe to write unquoted, since it was validated. In quotes, DuckDB would round it to the column's
+        # type.
         return f"({text})"
     if column.type == "timestamp":
         moment = datetime.fromisoformat(text)

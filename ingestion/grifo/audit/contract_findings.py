@@ -42,7 +42,7 @@ def judge_contract(subject: Subject) -> Iterator[CheckResult | Finding]:
 
 
 def _is_explained(violation: Finding, drift: Sequence[Finding]) -> bool:
-    """A missing or retyped column breaks its checks too. That is one cause, unless the contract is the stricter."""
+    """Whether a missing or retyped column caused the violation, and its finding is at least as strict."""
     return any(
         violation.column is not None
         and violation.column == (change.previous_column or change.column)

@@ -9,7 +9,7 @@ from grifo.journal.state import Batch
 
 DELETED_SHARE = "deleted_share"
 USUAL_SHARE = 0.1
-# So few keys say little about a small table, unless they are most of it.
+# Deleting this few keys is not unusual, unless they are most of the table.
 FEW_KEYS = 5
 SCANS_TO_LEARN_FROM = 3
 

@@ -67,7 +67,7 @@ def duplicate_findings(subject: Subject) -> Iterator[Finding]:
         if other.seq < batch.seq and other.status in ("published", "approved", "held"):
             for file, fingerprint in zip(other.manifest.files, other.landing.fingerprints, strict=False):
                 earlier[other.known_as(file)] = (other, file.origin, {file.sha256, fingerprint})
-    # What this batch replaces does not stay beside it.
+    # A file is no duplicate of its own earlier version, which it replaces.
     for file in batch.manifest.files:
         earlier.pop(batch.known_as(file), None)
     seen = {
@@ -77,7 +77,7 @@ def duplicate_findings(subject: Subject) -> Iterator[Finding]:
         for mark in marks
     }
     for file, rows, fingerprint in zip(batch.manifest.files, landing.file_rows, landing.fingerprints, strict=True):
-        # The same bytes are other rows where the folders hold a column.
+        # Where a column comes from the folder's name, identical files in two folders give different rows.
         same_bytes = None if declared_folder_values(entity, file.origin) else seen.get(file.sha256)
         if rows and (found := same_bytes or seen.get(fingerprint)):
             yield Finding(

@@ -34,7 +34,7 @@ def _named_columns(staged: Staged) -> dict[str, LandedColumn]:
 
 
 def doubt_header(entity: Entity, staged: Staged, known: Mapping[str, LandedColumn], hidden: Set[str]) -> Finding | None:
-    """`known` are the table's columns so far. Those of them that are `hidden` vouch for no header."""
+    """`known` are the table's columns so far. The `hidden` ones are in doubt themselves, so they prove nothing."""
     columns = _named_columns(staged)
     declared = {*entity.primary_key, *(column.name for column in entity.columns)}
     trusted = declared | (known.keys() - hidden)
@@ -49,7 +49,7 @@ def doubt_header(entity: Entity, staged: Staged, known: Mapping[str, LandedColum
                 check, action, message = found
                 detail = "The names are " + ", ".join(repr(column.source_name) for column in strange[:20])
                 return Finding("format_changed", check, message, action, drift_class="breaking", detail=detail)
-        # The files of a batch are held to the first, since a table that was split often has its header only there.
+        # Later files are compared with the first, since a table that was split often has its header only there.
         trusted.update(header)
         expected = expected or set(header)
     return None

@@ -78,7 +78,7 @@ class _Lookup:
         name = target.bronze_name(spelling)
         key, is_own = target.column(name) or Column(name), target.id == entity.id
         if is_own:
-            # A snapshot is the whole table, so it has to bring its own keys.
+            # A snapshot replaces the whole table, so a reference to its own entity must be met within the batch.
             is_whole = entity.load.mode == "snapshot"
             own = parquet(*self.keys.own_files) if self.keys.own_files and not is_whole else rows
             self._strike(f"select {cleaned(key, identifier(name))} as _key from {own} where _violations is null")

@@ -59,7 +59,8 @@ class Document:
             return
         if errors := self._schemas[block].validate(text.data, file, True).errors:
             paths = {".".join(map(str, path)): path for path in self._lines}
-            # A block that may also be a name, and has a fault inside, is reported as no name too.
+            # For a key that takes a name or a block, Yamale reports a fault in the block twice. The vaguer report is
+            # dropped.
             with_faults_inside = {fault.partition(": ")[0].rpartition(".")[0] for fault in errors}
             for fault in errors:
                 if fault.partition(": ")[0] not in with_faults_inside or "must be one value" not in fault:

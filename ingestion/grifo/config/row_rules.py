@@ -70,7 +70,7 @@ def check_rule(expression: str, columns: tuple[tuple[str, str | None], ...], sco
     )
     row = f"from (select {', '.join(cells) or 1})"
     is_boolean = _query(f"describe select {rule.sql} {row}")[0][1] == "BOOLEAN"
-    # Only an aggregate gives a row where there is none.
+    # A batch rule must be an aggregate, and only an aggregate returns a row from an empty table.
     if scope == "batch" and not (
         is_boolean and _query(f"select count(*) from (select {rule.sql} {row} where false)")[0][0]
     ):
@@ -78,7 +78,7 @@ def check_rule(expression: str, columns: tuple[tuple[str, str | None], ...], sco
     if not is_boolean:
         raise RuleError("A rule must be true or false for each row, such as amount > 0.")
     if re.search("(?i)now|today|tomorrow|yesterday", expression):
-        # Only the plan shows that `day < 'now'` casts its text.
+        # DuckDB reads the text in `day < 'now'` as a time, and that cast shows only in the query plan.
         plan = f"explain (format json) {_judging(rule.sql.replace('TRY_CAST(', 'CAST('), row, scope)}"
         if word := _CLOCK_AS_TEXT.search(_query(plan)[0][1]):
             raise RuleError(f"The text '{word[1]}' is no time. Use now() or current_date, the moment of extraction.")
@@ -128,7 +128,7 @@ def _confine(node: Any, moment: datetime, scope: Scope, columns: set[str]) -> An
         elif name == "age" and not node["arguments"]:
             raise RuleError("Write age(column), which counts from the day of extraction.")
         elif name == "age" and len(node["arguments"]) == 1 and node["schema"] in ("", "main"):
-            # With one argument, it would count from the real day.
+            # age(x) counts from today's date. It gets the date of extraction, so that a replay gives the same answer.
             node["arguments"].insert(0, {"name": "", "expression": _clock(moment, "date")})
     return {key: _confine(child, moment, scope, columns) for key, child in node.items()}
 

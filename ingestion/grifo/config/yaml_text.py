@@ -56,7 +56,7 @@ class YamlText:
             self.lines.update({(*path, index): _line(item) for index, item in enumerate(node.value)})
             return [self._convert(item, (*path, index), depth + 1) for index, item in enumerate(node.value)]
         (self._unquoted.discard if getattr(node, "style", None) else self._unquoted.add)(path)
-        # In a list, `NULL` is a spelling that someone means, as in null_values.
+        # In a list, `NULL` stays text, since null_values must be able to name that spelling.
         is_item = bool(path) and isinstance(path[-1], int)
         return None if node.tag.endswith(":null") and not is_item else node.value
 

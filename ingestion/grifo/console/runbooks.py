@@ -7,7 +7,7 @@ from grifo.transform.package import shipped
 
 def runbook_templates() -> str:
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    # Their links lead to other files, which the console does not have.
+    # Links become plain text, since they lead to files that the console does not have.
     for rule in ("link_open", "link_close"):
         markdown.add_render_rule(rule, lambda *_: "")
     return "\n".join(

@@ -17,7 +17,7 @@ INTEGER_DIGITS = 18
 MAX_DECIMAL_PLACES = 8
 FLOAT_DIGITS = 17
 
-# Digits that name something: the next batch may start one with a zero or a letter.
+# Columns with these names are codes, and stay text: a later value may start with a zero or a letter.
 _CODE_NAME = re.compile(r"(^|_)(code|zip|postcode|phone|fips|isbn|ean|upc|sku)($|_)")
 _DAY_NAME = re.compile(r"date|day|fecha|datum|(^|_)(dt|data)($|_)")
 _JSON_TYPES = {"boolean": "boolean", "object": "json", "array": "json"}
@@ -110,7 +110,7 @@ def _number(values: _Values, name: str, stated_mark: str | None) -> Guess | None
 
 
 def _time(values: _Values) -> Guess | None:
-    # Most columns are no dates, which their first values show for much less.
+    # The first 100 values are tried first, which cheaply rules out most columns.
     for some in (_Values(values.connection, f"{values.sql} limit 100"), values):
         if not some.all_match(r".*\d.*\d.*\d.*\d.*"):
             return None

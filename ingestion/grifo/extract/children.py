@@ -48,7 +48,7 @@ def _unread_batches(extraction: Extraction, parent: Entity, state: State) -> lis
     published = [batch for batch in state.with_status("published") if not batch.manifest.deletes_keys]
     read = extraction.journal.state.latest_by_source()
     if extraction.entity.endpoint and parent.load.mode == "snapshot":
-        # The API knows only the present, so asking again for each older snapshot would bring nothing.
+        # The endpoint returns only its current rows, so it is asked only for the newest snapshot of the parent.
         published = sorted(published, key=lambda batch: (batch.manifest.snapshot_date, batch.seq))[-1:]
     return [batch for batch in published if child_source_key(batch) not in read]
 

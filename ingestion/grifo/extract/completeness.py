@@ -36,7 +36,7 @@ class Completeness:
             raise _reported_error(page, f"The API sent a '{field}' and no records. Try again later. {_ignore(field)}")
         if self._is_no_page(records):
             raise _reported_error(page, "The API sent an object where it had sent a list of records. Try again later.")
-        # The `total` or the `next` of a record is not about pages, unless the record holds a list of others.
+        # When the answer is a single record, a field called `total` or `next` is data and not paging.
         if is_one_record and not any(re.match(r"\[\s*\{", text) for text in envelope.fields.values()):
             envelope = Envelope({path: text for path, text in envelope.fields.items() if path == "Link.next"})
         if not is_one_record and (records.items or not self._pages) and (total := envelope.total_rows()):
@@ -57,7 +57,8 @@ class Completeness:
         if (pages := self._last.total_pages()) and pages[1] > max(self._pages, 1):
             raise self._cut_short(pages[0])
         if totals := self._totals:
-            # A row added during the walk may be in it or not. One that was deleted may have pushed another out of it.
+            # If the total only grew during the walk, the new rows may be absent. If it fell, a row may have been
+            # skipped.
             least = totals[0] if totals == sorted(totals) else max(totals)
             if self._rows < least and not paging:
                 raise self._cut_short(self._total_field)
@@ -80,7 +81,7 @@ class Completeness:
         return True
 
     def _add_total(self, field: str, total: int, records: Records) -> None:
-        # On a page of several, a total that only counts the page's own records is no total.
+        # After the first page, a total equal to the page's own length counts that page and not the whole result.
         if self._pages and total == len(records.items):
             self._totals = self._totals if max(self._totals, default=0) > self._rows else []
             return

@@ -172,7 +172,7 @@ class _Topic:
                 if offset >= end:
                     return
                 if error:
-                    # The partition now ends before its end of a moment ago, as after a change of leader.
+                    # The partition got shorter during the read, as it can after a change of leader.
                     raise self._failure(error)
                 if offset >= start.first:
                     yield message

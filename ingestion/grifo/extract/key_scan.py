@@ -117,7 +117,7 @@ class _Scan:
         return (places, rows - kept) if kept else None
 
     def store_if_new(self, files: Files) -> tuple[RawFile, ...]:
-        """What waits for a decision is not offered again, nor what was refused, until a scan finds something else."""
+        """Stores nothing if an identical batch is still held, or if the last scan's was discarded or retracted."""
         extraction, hashes = self._extraction, [file_sha256(file.path) for file in files]
         self.results.append(result := stable_id(*hashes))
         refused = ("discarded", "retracted") if result in extraction.journal.cache.scan_results else ()

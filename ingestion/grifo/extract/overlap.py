@@ -83,7 +83,7 @@ class _Comparison:
             to_cache = self._find_taken(earlier, lowest)
             conditions.append("content not in (select content from taken)")
         run(f"create temp view kept as from fetched where {' and '.join(conditions) or 'true'}")
-        # One row dated in the future would otherwise hide all that change before then.
+        # The cursor ignores future dates. One such row would otherwise make later loads skip every change before it.
         is_past = f"position between {_EARLIEST} and {_position_of(self._extraction.started_at)}"
         [(kept, high, spelling)] = run(f"""
             select count(*), max(position) filter ({is_past if self._is_time else "true"}), arg_max(spelling, position)
@@ -154,7 +154,7 @@ class _Comparison:
         return f"select {items} from ({rows.sql})"
 
     def _asked_for(self) -> list[str]:
-        """An API may answer with rows outside the bounds that the user set. It may also know better than the cursor."""
+        """Conditions that drop the rows which an API returns outside the bounds that the user set."""
         window = self._window
         if window.is_backfill:
             return [f"position {operator} {_position_of(bound)}" for operator, bound in window.bounds]
@@ -190,7 +190,7 @@ class _Comparison:
             try:
                 self._add_versions(batch, lowest)
             except FileNotFoundError:
-                # Past its retention. Its rows land again, and Silver keeps one of each.
+                # The raw file has expired. Its rows land again, and Silver deduplicates them.
                 continue
         run(
             "create temp view taken as select content from versions qualify seq = max(seq) over (partition by identity)"

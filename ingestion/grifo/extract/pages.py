@@ -83,7 +83,7 @@ def _pointer(page: Page, paging: Pagination, records: Records, *, is_first: bool
     wrong_path = api_failed(f"The next page is not named at '{path}'. Correct the 'path' of 'pagination'.")
     try:
         text = json_at(page.content, path) if page.content.strip() else b"null"
-        # A last page may omit the key, but then it names no next page in some other place.
+        # The key is absent on a last page. If this page names a next one under another key, the YAML's path is wrong.
         if text is None and is_first and _NAMES_A_NEXT_PAGE.search(page.content.replace(records.text, b"")):
             raise wrong_path
         pointer: str | int | None = _POINTER.decode(text or b"null")

@@ -33,7 +33,7 @@ def find_renames(journal: Journal, by_date: Mapping[date, list[SourceFile]], *, 
     unchanged = {name for name, file in listed.items() if name in known and known[name].stamp == file.stamp}
     vacated: dict[str, list[_Known]] = defaultdict(list)
     for old in known.values():
-        # Files with no rows are all alike.
+        # Empty files have the same content, so a match between two of them is no evidence of a rename.
         if old.has_rows and old.name not in unchanged:
             vacated[old.sha256].append(old)
     sizes = {_size(old.stamp) for alike in vacated.values() for old in alike}

@@ -100,7 +100,7 @@ class Api:
         raise GrifoError(f"{what} did not end in {OPERATION_SECONDS // 60} minutes. Run again later.", code="timeout")
 
     def poll(self, path: str, started: requests.Response, deadline: float) -> Iterator[Json]:
-        """Each state until the deadline, as often as Fabric allows. The work outlasts an outage, so this does."""
+        """Yields the operation's state until the deadline. The operation outlasts an outage, so polling goes on."""
         reply = started
         while (left := deadline - time.monotonic()) > 0:
             time.sleep(min(pause_after(reply), left))

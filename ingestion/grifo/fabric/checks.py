@@ -109,7 +109,7 @@ def check_three_part_read(project: Project) -> str:
 
 
 def _write_probe(lakehouse: Lakehouse, rows: pa.Table) -> None:
-    """Twice, to see that a reader of the Delta log finds a later commit."""
+    """Commits twice, to test that a reader of the Delta log finds a later commit."""
     lakehouse.check_writable()
     versions = []
     for _ in range(2):

@@ -89,7 +89,7 @@ def _detail_may_hold_pii(evidence: Evidence) -> bool:
         return evidence.is_pii(finding.column)
     if finding.type == "duplicate_delivery":
         return False
-    # It can quote a whole record, so it is safe only where rows were read and none of their columns is PII.
+    # A detail can quote a whole record, so it is shown only if the PII check saw the rows and found none.
     was_examined = isinstance(entry, Verdict) and entry.landing.counts.rows and evidence.entity.checks.pii_check.enabled
     return not (isinstance(entry, Verdict) and was_examined) or any(map(evidence.is_pii, entry.profiles))
 

@@ -37,7 +37,7 @@ def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
     """Returns what the user must be told when the history cannot be whole."""
     if not (head := resolve_commit(project.root)):
         if project.commits:
-            # It runs a deployed commit, as in a notebook, and `grifo deploy` recorded the history.
+            # This is a deployed commit, as in a notebook, and `grifo deploy` has already recorded its history.
             return []
         return ["This project has no git repository with a commit, so catalog.yaml_changes is not kept."]
     is_shallow = git_text(project.root, "rev-parse", "--is-shallow-repository") == "true"
@@ -80,7 +80,7 @@ class _History:
                 old = last_good.get((old_path or path, old_blob)) or self._values.get(old_blob) or {}
                 new = self._values.get(new_blob, {})
                 if new is None:
-                    # What a broken version changed shows in the commit that mends it.
+                    # This version is not valid YAML. Its changes are credited to the later commit that fixes it.
                     new = last_good[path, new_blob] = old
                 previous = _stem(old_path) if old_path and _stem(old_path) != _stem(path) else None
                 events = _file_events(old_blob, new_blob, previous, _stem(path), old, new)

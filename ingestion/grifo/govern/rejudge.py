@@ -21,7 +21,7 @@ from grifo.ledger.catalog import public_name
 from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.raw_rows import expired_raw, raw_rows
 
-# They say nothing about the contract, so no plan can be made until they are mended.
+# Faults of the machine or the lake. A plan stops at one, since it cannot tell what the contract would do.
 _STOPS_THE_PLAN = ("disk_full", "permission_denied", "out_of_memory", "journal_damaged", "table_damaged")
 _RAW_IS_LOST = ("raw_missing", "raw_changed")
 

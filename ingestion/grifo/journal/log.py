@@ -188,7 +188,7 @@ class Journal:
         return f"{self.folder}/{position:08d}.json"
 
     def _values_key(self, position: int, entry: Entry) -> str:
-        """With the run's id, since it is written before it is known who gets the position."""
+        """The run's id is in the key, since the file is written before the entry, and runs race for a position."""
         return f"{self.folder}/values/{position:08d}-{entry.run_id}.json"
 
     def _read(self, position: int) -> Entry | None:

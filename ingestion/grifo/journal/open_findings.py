@@ -24,7 +24,7 @@ from grifo.journal.entries import (
 )
 from grifo.journal.records import Closing, ClosingOutcome, Finding, RawFile
 
-# A warning that returns within this factor of the size at which it began is no news.
+# A repeated warning joins the open incident if its size is within this factor of the first.
 SAME_SIZE = 2
 
 # A batch's findings of one family are taken to have one cause. Any other type is a family by itself.

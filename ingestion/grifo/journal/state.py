@@ -122,7 +122,7 @@ class State(Struct):
     notices: dict[str, int] = {}
     former_ids: tuple[str, ...] = ()
     renamed_to: str | None = None
-    # Until the purge is done.
+    # Set from a drop or a rename until the entity's data has been deleted.
     ending: Ended | None = None
     refreshes: list[Refresh] = []
     open_findings: dict[str, OpenFinding] = {}
@@ -221,7 +221,8 @@ class State(Struct):
         self.batches[manifest.batch_id] = Batch(manifest)
         if (refresh := self.open_refresh) and not (manifest.cursor and manifest.cursor.is_backfill):
             refresh.batch_ids.append(manifest.batch_id)
-            # One answer to a query is the whole source. Files and messages come in many batches.
+            # A query's one batch completes the refresh. Files and messages come in many batches, so there it stays
+            # open.
             refresh.is_open = manifest.files[0].is_known_by_name or bool(manifest.offsets)
 
     def _replace(self, parsed: dict[str, Parsed]) -> None:
@@ -232,11 +233,11 @@ class State(Struct):
     def _set_refetch(self, batch: Batch, refetch: bool) -> None:
         batch.refetch = refetch
         if refetch and self.refreshes and batch.id in self.refreshes[-1].batch_ids:
-            # To ask again for what a full refresh read is to make another.
+            # Refetching a batch of a full refresh starts a new full refresh.
             self.refreshes.append(Refresh(after=len(self.batches)))
 
     def _rename(self, names: dict[str, str]) -> None:
-        # A file that another took the place of is gone, as the oldest of a rotation is. No name may find it again.
+        # A file that a rename overwrote, such as the oldest of a log rotation, gets a name that no real file can have.
         names = {new: f"{new}\0{self.position}" for new in names.values()} | names
         for batch in self.batches.values():
             for file in batch.manifest.files:
@@ -271,7 +272,7 @@ class State(Struct):
             self.cleared_names.update(new)
 
     def _mask(self, names: Iterable[str]) -> None:
-        # A number, because a hash of an address can be guessed.
+        # The stand-in is a counter, since a hash of a name such as an e-mail address could be guessed.
         for name in names:
             self.masked_names.setdefault(name, f"_masked_{len(self.masked_names) + 1}")
             self.cleared_names.discard(name)

@@ -238,7 +238,7 @@ class Lakehouse:
 
     @contextmanager
     def reading(self, schema: str, name: str) -> Iterator[None]:
-        """Tells a Delta log that is damaged from storage that fails. delta-rs does so only in its words."""
+        """Separates a damaged Delta log from failing storage. delta-rs tells them apart only in its error text."""
         try:
             yield
         except GrifoError:

@@ -26,7 +26,7 @@ from grifo.lake.control import ControlLog, Row
 from grifo.lake.lakehouse import Lake, Lakehouse
 
 LOCKS = "Files/locks"
-# No entity id begins like this.
+# The prefix of locks on chores, such as compaction. No entity id starts with it.
 HOUSEKEEPING = "_"
 LEASE_TIME = timedelta(minutes=2)
 HEARTBEAT_SECONDS = 20

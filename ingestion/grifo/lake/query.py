@@ -82,7 +82,7 @@ def _add_lake_views(connection: Connection, project: Project, sql: str) -> None:
         tables.setdefault(key, (lake.bronze, declared | LINEAGE_COLUMNS))
     words = set(re.findall(r"\w+", sql.lower()))
     for (schema, name), (lakehouse, columns) in tables.items():
-        # A schema that is named gets all its tables only when none of them is, so that DuckDB can suggest one.
+        # If the query names a schema and none of its tables, all are opened, so that DuckDB can suggest the right name.
         is_lost = schema in words and not any(other[0] == schema and other[1] in words for other in tables)
         if {schema, name} <= words or is_lost or _LISTS_TABLES.search(sql):
             select = table_select(connection, lakehouse, schema, name, columns)

@@ -236,7 +236,7 @@ class _Ledger:
         return "control.corrections", self._record(entry, batch, action, batch and batch.id) | event
 
     def _erasures(self, entry: Erased, erasure: OpenErasure) -> TableRows:
-        """A command that was killed and run again has one row. Of several that end at once, the first has the count."""
+        """One row for each request, however often it was retried. Of several that end at once, one gets the count."""
         asked = (begun for begun in map(self._journal.entry, erasure.entries) if isinstance(begun, Erasing))
         for number, (reason, actor) in enumerate(dict.fromkeys((begun.reason, begun.actor) for begun in asked)):
             table, row = self._correction(

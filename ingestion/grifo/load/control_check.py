@@ -75,7 +75,7 @@ def _conclude(
     expected = known.get(_PUBLICATIONS, Count()).rows
     ahead = _ahead_of_journals(project, lake) if counts[_PUBLICATIONS].rows != expected else {}
     if ahead:
-        # The count stays wrong, so that each run looks again until a person has decided.
+        # A count that cannot match is stored on purpose, so that each run checks again until a person has decided.
         counts[_PUBLICATIONS] = Count(min(expected, counts[_PUBLICATIONS].rows - 1))
     if counts != known:
         write_witness(lake.bronze, counts)
@@ -132,7 +132,7 @@ def _mend(lake: Lake, lacking: list[str], *, damaged: set[str]) -> list[str]:
 
 
 def _ended_runs(lake: Lake) -> Iterator[Row]:
-    """No journal has a run's own row, so it is made from those of its batches. A run that is going writes its own."""
+    """Rebuilds pipeline_log rows from the activity log, since no journal has them. Running runs write their own."""
     going = {lease.run_id for lease in open_leases(lake.bronze)}
     for run in query_metadata(lake.metadata, "control.activity_log", _RUNS):
         if run["run_id"] not in going:

@@ -51,7 +51,7 @@ def carry_out(session: Session, marks: Marks, found: Found) -> int:
     with connect() as connection:
         table, is_marked = bronze_rows(connection, session.bronze, session.journal, marks)
         landings = _landings_without(session, connection, f"from ({table}) where {is_marked}")
-        # First, since afterwards nothing tells which batches had the person.
+        # Statistics are cleaned before rows are deleted, since afterwards nothing tells which batches had the person.
         _forget_values(session, connection, found, set(landings), f"from ({table}) where not {is_marked}")
         _give_up(session, found.unreadable)
         if replacements := {stored.raw.stored_key: _replacement(session, marks, stored) for stored, _ in found.files}:
@@ -88,7 +88,7 @@ def _without(batch: Batch, leaving: list[Row]) -> Landing:
     return Landing(
         counts=structs.replace(landing.counts, **left),
         file_rows=tuple(rows - gone for rows, gone in zip(landing.file_rows, lost, strict=True)),
-        # A blank one is made again from Bronze when a new file may repeat it.
+        # A changed file's fingerprint is blanked. It is made again from Bronze when a duplicate check needs it.
         fingerprints=tuple("" if gone else mark for mark, gone in zip(landing.fingerprints, lost, strict=False)),
     )
 
@@ -128,7 +128,7 @@ def _measured(
 
 
 def _give_up(session: Session, unreadable: list[StoredFile]) -> None:
-    """As if their retention had ended. A batch that still needed one is discarded."""
+    """Marks raw files that cannot be parsed as expired, and discards any unpublished batch that needs one."""
     journal = session.journal
     for batch in {batch.id: batch for stored in unreadable for batch, _ in stored.owners}.values():
         if batch.status in ("extracted", "approved", "held", "failed"):

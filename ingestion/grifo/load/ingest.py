@@ -54,7 +54,7 @@ def ingest_entity(run: Run, entity: Entity, backfill: Backfill | None = None) ->
 
     def attempt(number: int) -> None:
         nonlocal outcomes
-        # What failed without a decision is met again by the next attempt.
+        # Failed outcomes are dropped, since the next attempt tries those batches again.
         decided = [outcome for outcome in outcomes if outcome.status in ("published", "quarantined")]
         outcomes, stop = _attempt(run, entity, number, backfill, decided)
         if stop:
@@ -109,7 +109,7 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
 
         finish_erasure(session)
     if session.entity.parent and parent_retractions(session.bronze, session.entity):
-        # Imported here, as `land` is.
+        # Imported here, so that a run with nothing new loads neither the readers nor the audits.
         from grifo.load.retract import follow_parent
 
         yield from follow_parent(session)

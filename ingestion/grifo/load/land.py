@@ -21,7 +21,7 @@ from grifo.load.publish import publish
 from grifo.load.raw_rows import raw_rows
 from grifo.load.session import Activity, Session
 
-# These say nothing about the batch, so it waits as it is, and so do the batches after it.
+# These errors are not the batch's fault. It keeps its status, and the entity's later batches wait too.
 _STOPS_THE_ENTITY = ("disk_full", "permission_denied", "needs_replay", "table_damaged", "journal_damaged")
 
 

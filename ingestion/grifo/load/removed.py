@@ -52,7 +52,7 @@ def retire_removed_entities(run: Run) -> None:
 
 def find_removed(project: Project, bronze: Lakehouse, selector: str) -> Entity:
     removed = [entity for entity, _ in removed_entities(project, bronze)]
-    # No wildcard, file or domain: what is deleted for good is named.
+    # A drop cannot be undone, so it takes an entity's own name, and no wildcard, file or domain.
     found = [entity for entity in removed if selector.lower() in map(str.lower, entity.selector_names[:3])]
     if len(found) == 1:
         return found[0]

@@ -93,7 +93,7 @@ def check_free(entity: Entity, own: State, former: Entity, history: State) -> No
 
 
 def _has_taken_over(new: Journal, old: Journal) -> bool:
-    """The entry that does it has the position of the one that ends the old journal."""
+    """The new journal's takeover entry stands at the same position as the old journal's last entry."""
     entry = new.entry(old.state.position) if new.state.position >= old.state.position else None
     return isinstance(entry, Described) and entry.renamed_by is not None
 

@@ -60,7 +60,7 @@ class StoredRows:
         had = {self._name_now(column) for column in landed if column.is_present}
         columns = [self._column(name, sources[name], known, name in had) for name in self._names(sources)]
         with connect() as connection, tempfile.TemporaryDirectory(dir=session.scratch) as folder:
-            # What Grifo typed is spelled its own way, and what stayed text as the source spelled it.
+            # Two casts: typed values are in DuckDB's spelling, while values that stayed text are in the source's.
             typed = self._cast(connection, stored, {c: _typed(c, sources[c.name]) for c in columns})
             texts = self._cast(connection, stored, {c: _text(c, sources[c.name]) for c in columns})
             cells = [

@@ -37,7 +37,7 @@ class _Told(msgspec.Struct):
 
     since: datetime
     findings: dict[str, datetime] = {}
-    # When each last had a finding.
+    # The time of each incident's latest finding.
     incidents: dict[str, datetime] = {}
     failing_tasks: set[str] = set()
 

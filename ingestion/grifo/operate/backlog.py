@@ -19,7 +19,7 @@ class Backlog:
 
     def __init__(self, project: Project) -> None:
         root, environment = project.root, project.environment
-        # A developer's unfinished steps are nobody else's.
+        # A read-only environment keeps its unfinished steps in the project's folder, and not in the shared lake.
         own = Lakehouse(root, f"target/grifo/{stable_id(environment.name)}")
         self._metadata = own if environment.read_only else Lake.of(root, environment).metadata
         self._keys = self._metadata.keys(_BACKLOG)
@@ -49,7 +49,7 @@ def planned_steps(project: Project, selectors: Sequence[str], *, resume: bool) -
     """Empty when there is nothing to resume."""
     steps = plan(project, select_steps(project, selectors))
     if project.environment.read_only:
-        # A command or a Fabric job could write anywhere.
+        # Only dbt steps run, since a command or a Fabric job could write to the lake.
         steps = plan(project, [name for name, step in steps.items() if step.type == "dbt"], with_neighbours=False)
     if not resume:
         return steps

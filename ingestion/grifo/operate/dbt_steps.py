@@ -22,7 +22,7 @@ from grifo.transform.runner import ADOPTED_GOLD_SELECTOR, GOLD_SELECTOR, Dbt
 from grifo.transform.silver import silver_folder, write_silver
 from grifo.transform.silver_files import ADOPTED_SILVER, WHOLE_TABLE_TAG, silver_entities
 
-# Their outcome depends on no data, or their cost on all of it. Plain `dbt build` runs them.
+# Scheduled runs skip unit tests, which data cannot change, and whole-table tests, which are slow.
 _UNSCHEDULED_TESTS = f"resource_type:unit_test tag:{WHOLE_TABLE_TAG}"
 
 

@@ -10,7 +10,7 @@ from grifo.transform.silver_files import model_names
 
 
 def renew_silver(run: Run, entities: Sequence[Entity]) -> list[tuple[str, str]]:
-    """Returns each table that was dropped, with its entity's id. A build that fails leaves none, and so no person."""
+    """Drops and rebuilds, so a failed build leaves no erased row. Returns each dropped table with its entity's id."""
     dropped = [(entity.id, table) for entity in entities for table in drop_silver(run, entity)]
     built = {table.rpartition(".")[2] for _, table in dropped}
     if models := [name for entity in entities for name in model_names(entity) if name in built]:

@@ -163,7 +163,7 @@ class _Execution:
 
 
 def _log_tasks(run: Run, results: list[StepResult]) -> None:
-    """A row of the pipeline log for what belongs to no YAML file, unless the files' rows say it all."""
+    """Logs a pipeline row with no YAML file if a step failed, a task ran, or the run would have no row at all."""
     failed = [result.step.name for result in results if result.status == "failed"]
     if failed or any(result.step.task for result in results) or not run.outcomes:
         started_at = min(result.started_at for result in results)

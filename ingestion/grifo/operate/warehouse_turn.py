@@ -16,7 +16,7 @@ from grifo.core.errors import GrifoError
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import LockedError, housekeeping_lock
 
-# Another run will end. A person's SQL editor may stay open for days.
+# Wait long for another Grifo run, which will finish. Give up soon on a SQL editor, which may stay open for days.
 WAIT_FOR_A_RUN_SECONDS = 3600
 WAIT_FOR_A_STRANGER_SECONDS = 60
 

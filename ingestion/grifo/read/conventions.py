@@ -79,7 +79,7 @@ def find_conventions(
     by_hand = [subject for subject in subjects if subject.follows_locale]
     numbers = [subject for subject in by_hand if is_number(subject.type)]
     are_plain = all(subject.name in plain and subject.convention != "," for subject in numbers)
-    # Among semicolons, a late 1.234 is in doubt however plain the first rows were.
+    # Files with semicolons often have a decimal comma, so a later 1.234 is ambiguous however plain the first rows are.
     if are_plain and (is_whole or not suggests_decimal_comma):
         for subject in numbers:
             conventions.prove(subject, "." if subject.name in with_points else None)

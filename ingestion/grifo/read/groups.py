@@ -45,7 +45,7 @@ def whole_header(rows: Sequence[Row], start: int) -> Header:
             f"{group.strip()} {name.strip()}".strip() if name in repeated else name
             for group, name in zip(groups, names, strict=True)
         ]
-    # A title tells no two columns apart.
+    # The upper rows are used only if they tell repeated names apart. Otherwise they are just a title.
     return Header(last, names if len(set(names)) > len(set(own_names)) else own_names, own_names)
 
 
@@ -76,14 +76,14 @@ def _goes_on(rows: Sequence[Row], start: int, end: int) -> bool:
     grouped = sorted({*spanned, *(at - 1 for at in spanned)})
     if not spanned or not all(bottom[at] for at in grouped):
         return False
-    # Beside the groups, a row of data would have a value of its own.
+    # Under a column that is in no group, a second header row is empty or repeats the name. A row of data is not.
     if any(bottom[at] not in ("", top[at]) for at in range(len(top)) if at not in grouped and top[at]):
         return False
     below = [row for row in rows[end + 1 :] if len(row) == len(top)]
     has_values_below = all(any(is_value(row[at]) for row in below) for at in spanned)
     values = [cell for row in rows[start + 1 : end + 1] for cell in row if is_value(cell)]
     is_beside_a_merged_cell = any(top[at] and not bottom[at] for at in range(len(top)))
-    # Years, or names over text, could be data. Beside a cell that is merged downwards, those that repeat are not.
+    # Repeated years or names could be data, but a cell merged downwards beside them shows that they are a header.
     if is_beside_a_merged_cell and _repeated(bottom) and len(set(bottom) - {""}) > 1:
         return all(map(is_year_or_day, values))
     return has_values_below and not values

@@ -96,7 +96,7 @@ def _is_under_title(rows: Sequence[Row], index: int) -> bool:
             return False
     if is_set_apart or width > 2:
         return True
-    # What is left could also be the header of one column, over values that hold the delimiter.
+    # The line above may be a title, or the header of a single column whose values hold the delimiter.
     is_phrase = " " in above[0][0].strip() and not header[1].startswith(" ")
     return bool(above[0][0].strip()) and (has_values_below or is_phrase)
 

@@ -12,7 +12,7 @@ NOT_A_MESSAGE = (
     "A message is not one JSON object in UTF-8, has the same key twice, or is past a limit of size or depth."
 )
 
-# JSON, and no object. It stands in for a message that would otherwise make no line or several, or fail the whole file.
+# Replaces a message that is no usable JSON object. The reader then rejects that one record, and not the whole file.
 _REJECTED = "false"
 _SPACE = "chr(65279) || ' ' || chr(9) || chr(10) || chr(13)"
 

@@ -6,7 +6,7 @@ from grifo.core.sql import literal
 from grifo.core.types import decimal_size, duckdb_type
 
 BLANK = r"[\s\x{a0}\x{202f}]"
-# These are a thousand or so in one convention, and one or so in the other.
+# Ambiguous numbers: 1,234 is over a thousand with a decimal point, and just over one with a decimal comma.
 THREE_AFTER_COMMA = r"\D*[1-9]\d{0,2},\d{3}\D*"
 THREE_AFTER_POINT = r"\D*[1-9]\d{0,2}\.\d{3}\D*"
 
@@ -55,7 +55,7 @@ def read_number(text: str, data_type: str, style: NumberStyle | None) -> str:
     if mark == ".":
         # Nearly every value ends at the plain branch, so it goes first unless it would take a doubtful one.
         value = f"try_cast({text} as {duckdb_type(data_type)})"
-        # An integer prints in one way only, and printing it is quicker than a pattern.
+        # An integer is plain if it prints back as the same text, which is quicker to test than a pattern.
         is_plain = f"{value}::varchar = {text}" if data_type == "integer" else matches(text, plain_number(data_type))
         branches.insert(len(branches) if THREE_AFTER_POINT in doubts else 0, f"when {is_plain} then {value}")
 

@@ -168,7 +168,7 @@ def pattern_of(block: Block) -> str | None:
 
 
 def _is_balanced(pattern: str) -> bool:
-    """Not so the inside of ^(?:a)-(?:b)$."""
+    """Whether the parentheses pair up. They do not in `a)-(?:b`, the inside of ^(?:a)-(?:b)$."""
     depth = 0
     for sign in re.sub(r"\\.|\[\^?\]?(\\.|[^]\\])*\]", "", pattern):
         if (depth := depth + (sign == "(") - (sign == ")")) < 0:

@@ -15,7 +15,7 @@ from grifo.core.errors import UsageError
 # The `engine` of a custom check, and the custom property, that hold keys of Grifo's own YAML.
 ENGINE = "grifo"
 
-# They state what holds anyway, so nothing is lost with them.
+# These values only repeat a default, so leaving their keys out is not reported.
 _SAYS_NOTHING: tuple[object, ...] = (None, [], {}, "false", "-1")
 
 

@@ -181,7 +181,7 @@ def duration_text(duration: timedelta) -> str:
 def _take_out_faults(file: str, document: dict[str, Any], config: dict[str, Any]) -> Iterator[str]:
     """Removes what validation refuses, until the draft is valid, and yields a sentence for each."""
     while faults := _faults(document):
-        # A name also stands for a key that is missing, which may no longer be needed once the others have gone.
+        # A missing key is reported at `name`. Those faults go last, since removing the others may resolve them.
         faults = {path: message for path, message in faults.items() if path[-1:] != ("name",)} or faults
         parts = {_removable_part(path): message for path, message in faults.items()}
         # From the end, so that each index still holds.

@@ -22,7 +22,7 @@ from grifo.ledger.rows import checkpointed_rows
 _BRONZE_TABLE = re.compile(r'"lake_bronze"\."(\w+)"\."(\w+)"')
 _NAMES_DELIVERIES = '"lake_metadata"."control"."deliveries"'
 _UNREADABLE_FILE = re.compile(r"(?i)\.parquet|TProtocolException|snappy|decompress")
-# Every Silver model asks these, and each has a small file for every run.
+# Every Silver model queries these tables, and each of them has a small file for every run.
 _ASKED_BY_SILVER = (DELIVERIES, "control.findings", "catalog.columns", "catalog.entities")
 
 
@@ -35,9 +35,9 @@ class LakeViews:
         self._lacking_control_rows: set[tuple[str, str]] = set()
         self._guard = threading.Lock()
         connection.execute("attach ':memory:' as lake_metadata; attach ':memory:' as lake_bronze")
-        # Read before the tables, which only grow.
+        # The expected counts are read first, so that a run which appends meanwhile cannot make a table look short.
         self._witness = read_witness(lake.bronze)
-        # Against the order of writing, so that no row is seen without those that were written before it.
+        # Opened in the reverse of the order of writing, so that no row is seen without those written before it.
         for table in reversed(METADATA_TABLES):
             self._open_metadata(table)
         self._is_control_short = any(

@@ -18,7 +18,7 @@ _STATUSES: dict[str, Status] = {
     "no-op": "skipped",
 }
 _KIND_OF_ERROR = re.compile(r"\b(Binder|Catalog|Compilation|Constraint|Conversion|Database|IO|Parser|Parsing) Error\b")
-# The Silver materialization and the lake plugin write these two.
+# The next two match text that the Silver materialization and the lake plugin write.
 _CHANGES = re.compile(r"(?:REBUILT|MERGED) (\d+) inserted, (\d+) updated")
 _REFUSAL = re.compile(
     r"(?:Compilation|Runtime) Error in (?:model|test) .*\n\s+(?:Runtime Error\s+)?(?:\S.*Tables/\w+/\w+: )?"

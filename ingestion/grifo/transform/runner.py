@@ -54,7 +54,7 @@ class Dbt:
         variables = {"GRIFO_NOW": started_at.isoformat(), **(variables or {})}
         request = Request(tuple(args), variables, frozenset(up_to_date), parses_again)
         self._was_asked = True
-        # If the process has died, its last words follow.
+        # If the process has died, the loop below reads its last output.
         with suppress(BrokenPipeError):
             print(msgspec.json.encode(request).decode(), file=self._process.stdin, flush=True)
         answer, lines = Answer(succeeded=False), []

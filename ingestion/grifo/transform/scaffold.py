@@ -13,7 +13,7 @@ from grifo.transform.package import install_package, shipped
 TEMPLATE = Path(__file__).parent / "template"
 EXAMPLE = "entities/Sales_Shop.yml.example"
 
-# With their dots, these would apply to Grifo's own repository.
+# These are shipped without their leading dots, or they would apply to Grifo's own repository.
 _HIDDEN = ("gitignore", "github", "sqlfluff")
 _LINTERS = ("sqlfluff>=4.4,<4.5", "sqlfluff-templater-dbt>=4.4,<4.5")
 

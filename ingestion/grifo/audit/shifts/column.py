@@ -43,7 +43,7 @@ class Shift(NamedTuple):
         return Shift(observed, expected, low, high, self.confidence)
 
     def as_factor(self) -> "Shift":
-        """From logarithms to multiples of what was expected, which give no value away."""
+        """Converts logarithms to multiples of the expected value, so that no row value is revealed."""
         return self.converted(lambda value: math.exp(min(max(value - self.expected, -100), 100)))
 
     @property

@@ -106,7 +106,7 @@ def case(column: Column) -> Finding | None:
         if shift is None or shift.observed < shift.expected:
             continue
         if column.usual_type == "text" and relabelled(column) and not spelling(column):
-            # The labels are new, and not only their case.
+            # The labels themselves changed, which the check for relabelled categories reports.
             return None
         if not _is_only_the_mix(column, shift, {one for one in column.known_values if _case_of(one) == name}):
             message = _of(shift, f"values with letters are in {name} case")

@@ -137,7 +137,7 @@ class SqlServer(Odbc):
         return UTC_TIME if (column[1], column[4]) == (str, 26) else self._type(column, ())
 
     def _type(self, column: Any, sample: Sequence[object]) -> pa.DataType:
-        """A datetimeoffset(n) is described as text of 27 + n characters, and n digits. At n = 0 only a value tells."""
+        """The driver describes datetimeoffset(n) as text of length 27 + n and scale n. For n = 0, the values decide."""
         _, kind, _, _, precision, scale, _ = column
         if kind is str and ((scale and precision == 27 + scale) or datetime in set(map(type, sample))):
             return UTC_TIME

@@ -27,7 +27,7 @@ class Sqlite(Database):
     def __init__(self, path: Path, timeout: int) -> None:
         with self._explained():
             self.connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
-            # The look at the values and the read itself then see the same rows.
+            # One transaction, so that finding the columns' types and reading the rows see the same data.
             self.connection.execute("begin")
 
     def _tables(self) -> list[Table]:
@@ -64,7 +64,8 @@ class Sqlite(Database):
         cursor = self.quote(name)
         if isinstance(window.bounds[0][1], int):
             bounds = bounds_as(window, pa.int64())
-            # The sum compares digits in text as a number, but can use no index.
+            # `+ 0` makes digits stored as text compare as a number. It prevents the use of an index, so integers go
+            # without.
             number = cursor if "INT" in declared[name] else f"{cursor} + 0"
             return where(window, number, [f"{operator} ?" for operator, _ in bounds]), [value for _, value in bounds]
         # Times are text, in any of several spellings, and only those that name their zone compare as UTC.

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import duckdb
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from grifo.core.engine import Connection, fetch_rows
-from grifo.core.sql import identifier
+from grifo.core.sql import identifier, parquet
 
-# Up to this size Arrow counts in less time than DuckDB needs to set up. Past it only DuckDB can spill to disk.
-_ARROW_CELLS = 500_000
-_MOST_COUNTS = 8
-# How many values the counts of one query may hold in memory between them.
-_VALUES_PER_QUERY = 500_000
+# Arrow counts a column of up to this many rows and bytes. Past that only DuckDB can spill to disk.
+_ARROW_ROWS = 500_000
+_ARROW_BYTES = 16 * 10**6
 
 
 @dataclass(frozen=True)
@@ -29,18 +29,20 @@ class Tally:
     duplicate_keys: int
 
 
-def count_distinct(connection: Connection, rows: str, names: Sequence[str], row_count: int) -> dict[str, int]:
-    if row_count * len(names) <= _ARROW_CELLS:
-        table = connection.sql(f"from {rows}").to_arrow_table()
-        return {name: pc.count_distinct(table[name]).as_py() for name in names}
-    # Each count holds a hash table, and each query reads the metadata of every column: they go in small groups.
-    step = min(_MOST_COUNTS, max(1, _VALUES_PER_QUERY // row_count))
-    found: dict[str, int] = {}
-    for start in range(0, len(names), step):
-        group = names[start : start + step]
-        counts = ", ".join(f"count(distinct {identifier(name)})" for name in group)
-        found.update(zip(group, connection.execute(f"select {counts} from {rows}").fetchall()[0], strict=True))
-    return found
+def count_distinct(connection: Connection, file: Path, names: Sequence[str]) -> dict[str, int]:
+    """Arrow reads the file's metadata once. DuckDB reads it for every query, which is slow for a wide file."""
+    with pq.ParquetFile(file) as stored:
+        groups = [stored.metadata.row_group(at) for at in range(stored.num_row_groups)]
+        places = {name: at for at, name in enumerate(stored.schema.names)}
+
+        def count(name: str) -> int:
+            size = sum(group.column(places[name]).total_uncompressed_size for group in groups)
+            if stored.metadata.num_rows <= _ARROW_ROWS and size <= _ARROW_BYTES:
+                return int(pc.count_distinct(stored.read([name], use_threads=False)[0]).as_py())
+            sql = f"select count(distinct {identifier(name)}) from {parquet(file)}"
+            return int(connection.execute(sql).fetchall()[0][0])
+
+        return {name: count(name) for name in names}
 
 
 def count_duplicate_keys(connection: Connection, rows: str, key: Sequence[str]) -> int:

@@ -79,7 +79,7 @@ def stage(
     count = filled["_row_number"]
     rejects = rows.rejects(count)
     relation = _sample(connection, file, count)
-    distinct = count_distinct(connection, relation, names, count)
+    distinct = count_distinct(connection, file, names)
     is_live = f"not {IS_DELETED}" if entity.load.deletes else "true"
     live = f"(from {parquet(file)} where {is_live})"
     marks = {check.name: _is_repeated(check, live) for check in checks if _repeats(check, filled, distinct)}

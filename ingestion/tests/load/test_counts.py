@@ -1,0 +1,36 @@
+import pytest
+
+from grifo.audit.counts import count_distinct
+from grifo.core.engine import connect
+
+# Each column's SQL, and how many different values it has in a large table.
+COLUMNS = {
+    "id": ("n", None),
+    "id_of_group": ("n % 7", 7),
+    "price": ("(n % 100 / 4)::decimal(10, 2)", 100),
+    "weight": ("n % 9 / 3", 9),
+    "day": ("date '2026-01-01' + (n % 30)::int", 30),
+    "moment": ("to_timestamp(n % 11)", 11),
+    "is_paid": ("n % 2 = 0", 2),
+    "código": ("nullif(n % 5, 0)::varchar", 4),
+    "picture": ("encode((n % 3)::varchar)", 3),
+    "nothing": ("null::varchar", 0),
+}
+
+
+def counted(tmp_path, columns, rows):
+    cells, file = ", ".join(f'{sql} as "{name}"' for name, sql in columns.items()), tmp_path / "rows.parquet"
+    with connect() as connection:
+        connection.sql(f"select {cells} from range({rows}) as numbers (n)").write_parquet(str(file))
+        return count_distinct(connection, file, list(columns))
+
+
+@pytest.mark.parametrize("rows", [0, 200_000, 600_000])
+def test_distinct_counts_are_exact_for_every_type_and_size(tmp_path, rows):
+    found = counted(tmp_path, {name: sql for name, (sql, _) in COLUMNS.items()}, rows)
+
+    assert found == {name: rows if values is None else min(values, rows) for name, (_, values) in COLUMNS.items()}
+
+
+def test_long_texts_that_differ_only_at_their_ends_are_told_apart(tmp_path):
+    assert counted(tmp_path, {"id": "n", "note": "repeat('x', 8000) || n % 2900"}, 3000) == {"id": 3000, "note": 2900}

@@ -81,11 +81,11 @@ def test_it_finds_the_relationships_that_dbt_tests(model, contracts):
         for link in model["relationships"]
     }
     assert found == {
-        (name, key, dimension, key)
+        (name, key, *(target.split(".") if "." in target else (target, key)))
         for name, declared in contracts.items()
         for test in declared.get("data_tests", [])
         if "grifo.relationships_hold" in test
-        for key, dimension in test["grifo.relationships_hold"]["arguments"]["dimensions"].items()
+        for key, target in test["grifo.relationships_hold"]["arguments"]["dimensions"].items()
     }
 
 

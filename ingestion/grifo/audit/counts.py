@@ -31,14 +31,17 @@ class Tally:
 
 def count_distinct(connection: Connection, file: Path, names: Sequence[str]) -> dict[str, int]:
     """Arrow reads the file's metadata once. DuckDB reads it for every query, which is slow for a wide file."""
-    with pq.ParquetFile(file) as stored:
+    # Repeated text stays in its dictionary, or it could take far more memory than its size in the file suggests.
+    with pq.ParquetFile(file, read_dictionary=names) as stored:
         groups = [stored.metadata.row_group(at) for at in range(stored.num_row_groups)]
         places = {name: at for at, name in enumerate(stored.schema.names)}
 
         def count(name: str) -> int:
             size = sum(group.column(places[name]).total_uncompressed_size for group in groups)
             if stored.metadata.num_rows <= _ARROW_ROWS and size <= _ARROW_BYTES:
-                return int(pc.count_distinct(stored.read([name], use_threads=False)[0]).as_py())
+                values = stored.read([name], use_threads=False)[0]
+                # Arrow tells -0.0 from 0.0, and SQL does not. Adding zero takes the sign away.
+                return len(pc.unique(pc.add(values, 0.0) if values.type == "double" else values).drop_null())
             sql = f"select count(distinct {identifier(name)}) from {parquet(file)}"
             return int(connection.execute(sql).fetchall()[0][0])
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from grifo.audit.counts import count_distinct
@@ -9,6 +12,7 @@ COLUMNS = {
     "id_of_group": ("n % 7", 7),
     "price": ("(n % 100 / 4)::decimal(10, 2)", 100),
     "weight": ("n % 9 / 3", 9),
+    "zero": ("(case when n % 2 = 0 then '-0.0' else '0.0' end)::double", 1),
     "day": ("date '2026-01-01' + (n % 30)::int", 30),
     "moment": ("to_timestamp(n % 11)", 11),
     "is_paid": ("n % 2 = 0", 2),
@@ -34,3 +38,19 @@ def test_distinct_counts_are_exact_for_every_type_and_size(tmp_path, rows):
 
 def test_long_texts_that_differ_only_at_their_ends_are_told_apart(tmp_path):
     assert counted(tmp_path, {"id": "n", "note": "repeat('x', 8000) || n % 2900"}, 3000) == {"id": 3000, "note": 2900}
+
+
+def test_a_long_text_that_repeats_is_not_unpacked_for_each_row(tmp_path):
+    file = tmp_path / "rows.parquet"
+    with connect() as connection:
+        notes = "select repeat('x', 4000) || n % 5 as note from range(30000) as numbers (n)"
+        connection.sql(notes).write_parquet(str(file), row_group_size=10_000)
+    program = (
+        "import sys, pyarrow; from grifo.audit.counts import count_distinct; "
+        "print(count_distinct(None, sys.argv[1], ['note'])['note'], pyarrow.default_memory_pool().max_memory())"
+    )
+
+    distinct, peak = map(int, subprocess.check_output([sys.executable, "-c", program, file]).split())
+
+    assert distinct == 5
+    assert peak < 12 * 10**6, "unpacked, the notes take 120 MB"

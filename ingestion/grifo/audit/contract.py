@@ -105,8 +105,7 @@ def _constant(column: Column, text: str, zone: ZoneInfo) -> str:
     if column.type == "float":
         return f"{literal(text)}::double"
     if is_number(column.type or ""):
-        # The bound is safe to write unquoted, since it was validated. In quotes, DuckDB would round it to the column's
-        # type.
+        # Validation has shown the bound to be a number. In quotes, DuckDB would round it to the column's type.
         return f"({text})"
     if column.type == "timestamp":
         moment = datetime.fromisoformat(text)

@@ -36,7 +36,7 @@ class Completeness:
             raise _reported_error(page, f"The API sent a '{field}' and no records. Try again later. {_ignore(field)}")
         if self._is_no_page(records):
             raise _reported_error(page, "The API sent an object where it had sent a list of records. Try again later.")
-        # When the answer is a single record, a field called `total` or `next` is data and not paging.
+        # In a single record, `total` or `next` is data and not paging, unless the record holds a list of others.
         if is_one_record and not any(re.match(r"\[\s*\{", text) for text in envelope.fields.values()):
             envelope = Envelope({path: text for path, text in envelope.fields.items() if path == "Link.next"})
         if not is_one_record and (records.items or not self._pages) and (total := envelope.total_rows()):

@@ -154,7 +154,7 @@ class _Comparison:
         return f"select {items} from ({rows.sql})"
 
     def _asked_for(self) -> list[str]:
-        """Conditions that drop the rows which an API returns outside the bounds that the user set."""
+        """Drops rows outside the bounds that the user set. The cursor drops none, since the API may know better."""
         window = self._window
         if window.is_backfill:
             return [f"position {operator} {_position_of(bound)}" for operator, bound in window.bounds]

@@ -32,7 +32,7 @@ File = tuple[str, bytes, bool]
 
 
 def bundle_key(environment_name: str) -> str:
-    """It is kept in the Bronze lakehouse, since its code can read every row and its seeds may hold row values."""
+    """Kept in Bronze, since whoever can replace the bundle can read every row, and its seeds may hold row values."""
     return f"Files/notebook/{environment_name}.zip"
 
 

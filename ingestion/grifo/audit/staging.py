@@ -53,7 +53,7 @@ def stage(
     lineage: Lineage,
     scratch: Path,
     *,
-    keys: Keys | None,
+    keys: Keys | None = None,
 ) -> Staged:
     """With no `keys`, references are left unchecked."""
     rows, parent_row = _without_parent_row(rows) if entity.parent else (rows, "")

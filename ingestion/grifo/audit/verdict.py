@@ -27,7 +27,7 @@ def audit(
     staged: Staged,
     work: Work,
     *,
-    holidays: Collection[date],
+    holidays: Collection[date] = (),
 ) -> Verdict:
     """Writes nothing, so a batch can be judged without being landed."""
     state, landing = journal.state, staged.landing

@@ -1,6 +1,7 @@
 """A program written against the release finds every name that it uses."""
 
 import ast
+import inspect
 import re
 from importlib import import_module
 from pathlib import Path
@@ -106,13 +107,20 @@ def test_the_loss_of_any_kind_of_name_would_be_seen(promised, name):
     assert name in promised
 
 
-def test_what_the_benchmarks_of_the_release_import_is_still_there(released):
-    nodes = (node for file in released.glob("benchmarks/**/*.py") for node in ast.walk(ast.parse(file.read_text())))
+def test_what_the_benchmarks_of_the_release_import_is_still_there_and_takes_their_arguments(released):
+    nodes = [node for file in released.glob("benchmarks/**/*.py") for node in ast.walk(ast.parse(file.read_text()))]
     imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("grifo.")]
     wanted = {(node.module, name.name) for node in imports for name in node.names}
     wanted |= {("grifo.transform.lake_plugin", "Plugin"), ("grifo.fabric.dbt_credential", "EnvironmentCredential")}
     assert ("grifo.load.run", "Run") in wanted
     assert [(module, name) for module, name in wanted if not hasattr(import_module(module), name)] == []
+
+    imported = {name: getattr(import_module(module), name) for module, name in wanted}
+    calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", None) in imported]
+    assert "stage" in {call.func.id for call in calls}
+    for call in (call for call in calls if not any(isinstance(argument, ast.Starred) for argument in call.args)):
+        # It raises TypeError if an argument is missing or unknown.
+        inspect.signature(imported[call.func.id]).bind(*call.args, **{word.arg: None for word in call.keywords})
 
 
 def test_the_same_yaml_has_the_config_hash_that_the_release_gave_it(project):

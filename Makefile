@@ -11,7 +11,9 @@ export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
 .PHONY: install test test-slow test-scale conformance lint demo bench faults references lock
 
+# Where Python may write no bytecode, each process that a test starts would compile the package again.
 install: .venv/.installed
+	$(BIN)/python -m compileall -q ingestion/grifo
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -58,6 +58,8 @@ class LazyGroup(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> object:
+        # At Python's default of 700, a tenth of a short command goes to searching its libraries for garbage.
+        gc.set_threshold(20_000)
         try:
             return super().invoke(ctx)
         except GrifoError as error:

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 from grifo.core.errors import did_you_mean
@@ -52,7 +52,7 @@ def compile_rule(expression: str, moment: datetime, scope: Scope = "row") -> Row
         node["select_list"] = _confine(node["select_list"], moment, scope, columns)
     except RecursionError:
         raise RuleError("The rule nests too deeply. Split it.") from None
-    sql = _query("select json_deserialize_sql(?)", json.dumps(tree))[0][0]
+    sql = _answer("select json_deserialize_sql(?)", json.dumps(tree))
     return RowRule(f"({sql.removeprefix('SELECT ')})", frozenset(columns))
 
 
@@ -158,9 +158,15 @@ def _bare_select() -> Any:
 
 def _syntax_tree(sql: str) -> Any:
     try:
-        return json.loads(_query("select json_serialize_sql(?)", sql)[0][0])
+        return json.loads(_answer("select json_serialize_sql(?)", sql))
     except RecursionError:
         raise RuleError("The rule nests too deeply. Split it.") from None
+
+
+@lru_cache(256)
+def _answer(sql: str, parameter: str) -> str:
+    """Every batch compiles its entity's rules again, and all but those that read the clock come out the same."""
+    return str(_query(sql, parameter)[0][0])
 
 
 def _query(sql: str, *parameters: str) -> list[Any]:

@@ -3,25 +3,31 @@
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import takewhile
 
 # Fabric allows 128 characters; the rest is room for a suffix.
 MAX_NAME_LENGTH = 120
+# Every batch asks about the same column names many times over.
+_REMEMBERED_NAMES = 4096
 
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LATIN_ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")
 
 
+@lru_cache(_REMEMBERED_NAMES)
 def snake_case(name: str) -> str:
     """`CloseDate`, `Close Date` and `close-date` all give `close_date`; a name with no letter or digit gives ''."""
     return re.sub(r"[\W_]+", "_", _words(name))[:MAX_NAME_LENGTH].strip("_")
 
 
+@lru_cache(_REMEMBERED_NAMES)
 def snake_case_with_marks(name: str) -> str:
     """The same, but a letter keeps its marks, which are the vowels and tones of Thai, Hindi and many other scripts."""
     return _with_marks(name)[:MAX_NAME_LENGTH].strip("_")
 
 
+@lru_cache(_REMEMBERED_NAMES)
 def meaning_of(name: str) -> tuple[str, str]:
     """Equal for two spellings of one name. A symbol counts: `Margin %` is neither `Margin $` nor `Margin`."""
     symbols = (sign for sign in _words(name) if sign in "%#\u2030" or unicodedata.category(sign) in ("Sc", "Sm", "So"))

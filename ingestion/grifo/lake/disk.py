@@ -8,6 +8,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 
@@ -72,11 +73,12 @@ def stats(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        with suppress(FileExistsError):
-            folder.mkdir()
-        _flush(folder.parent)
+    """All levels are made before any is flushed, so that the disk takes them in one write."""
+    missing = list(takewhile(lambda level: not level.is_dir(), (folder, *folder.parents)))
+    if missing:
+        folder.mkdir(parents=True, exist_ok=True)
+    for level in missing:
+        _flush(level.parent)
 
 
 def _flush(path: Path) -> None:

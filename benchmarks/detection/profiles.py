@@ -10,6 +10,7 @@ from feeds import Feed
 from msgspec import Struct
 
 import faults
+from grifo.audit.sample import read_sample
 from grifo.audit.shapes import measure_shapes
 from grifo.core.engine import Connection, connect
 from grifo.core.names import snake_case
@@ -82,7 +83,7 @@ def _damaged(connection: Connection, fault: faults.Fault, history: list[zscore.M
 def _measure(connection: Connection, table: str) -> tuple[int, dict[str, Profile]]:
     relation = connection.table(table)
     rows = len(relation)
-    shapes = measure_shapes(connection, table, [LandedColumn(name, "string") for name in relation.columns])
+    shapes = measure_shapes(read_sample(connection, table, [LandedColumn(name, "string") for name in relation.columns]))
     return rows, {
         snake_case(name): Profile(rows - shape.sampled, shape.distinct, shape=shape) for name, shape in shapes.items()
     }

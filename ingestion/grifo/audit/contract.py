@@ -1,6 +1,6 @@
 """An entity's contract as SQL: one condition for each way in which a row can break it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -14,7 +14,7 @@ from grifo.core.wording import span
 
 @dataclass(frozen=True)
 class Check:
-    """`broken` is true for a row that fails, and empty for a check that needs other rows.
+    """`broken` is true for a row that fails. It is empty for a check that needs other rows, or that no row can fail.
 
     `complaint` finishes the sentence "So many rows …".
     """
@@ -28,16 +28,19 @@ class Check:
     reads: frozenset[str] = frozenset()
 
 
-def row_checks(entity: Entity, moment: datetime) -> list[Check]:
-    """`moment` is when the batch was extracted, so that a release or a replay judges age as the first load did."""
+def row_checks(entity: Entity, moment: datetime, rescuable: Set[str]) -> list[Check]:
+    """`moment` is when the batch was extracted, so that a release or a replay judges age as the first load did.
+
+    Only the `rescuable` columns can have a value in `_rescued`.
+    """
     checks = [
         Check(f"{column.name}.{kind}", kind, broken, complaint, column.name, column.tolerance, frozenset([column.name]))
         for column in entity.columns
-        for kind, broken, complaint in _column_conditions(column, moment, ZoneInfo(entity.timezone))
+        for kind, broken, complaint in _column_conditions(column, moment, ZoneInfo(entity.timezone), rescuable)
     ]
     key = [entity.column(name) or Column(name) for name in entity.primary_key]
     if key and not any(column.required for column in key):
-        broken = " and ".join(_is_blank(column.name) for column in key)
+        broken = " and ".join(_is_blank(column.name, rescuable) for column in key)
         tolerance = max(column.tolerance for column in key)
         checks.append(Check("_key.required", "required", broken, "have no key", None, tolerance))
     for rule in entity.rules:
@@ -58,22 +61,30 @@ def violations_sql(checks: Sequence[Check]) -> str:
     return f"nullif(concat_ws(',', {names}), '')"
 
 
-def is_rescued(name: str) -> str:
+def _is_rescued(name: str) -> str:
     return f"(case when _rescued is null then false else json_exists(_rescued, {literal('/' + name)}) end)"
 
 
-def _is_blank(name: str) -> str:
+def _is_blank(name: str, rescuable: Set[str]) -> str:
+    if name not in rescuable:
+        return f"({identifier(name)} is null)"
     # A value that did not fit its type is null in Bronze. It breaks the type check, and is not also counted as blank.
-    return f"(case when {identifier(name)} is null then not {is_rescued(name)} else false end)"
+    return f"(case when {identifier(name)} is null then not {_is_rescued(name)} else false end)"
 
 
-def _column_conditions(column: Column, moment: datetime, zone: ZoneInfo) -> Iterator[tuple[str, str, str]]:
+def _column_conditions(
+    column: Column, moment: datetime, zone: ZoneInfo, rescuable: Set[str]
+) -> Iterator[tuple[str, str, str]]:
     name = identifier(column.name)
     text = name if column.type == "string" else f"{name}::varchar"
     if column.type not in (None, "string"):
-        yield "type", is_rescued(column.name), f"have a value that is no {column.type}"
+        yield (
+            "type",
+            _is_rescued(column.name) if column.name in rescuable else "",
+            f"have a value that is no {column.type}",
+        )
     if column.required:
-        yield "required", _is_blank(column.name), "lack this required value"
+        yield "required", _is_blank(column.name, rescuable), "lack this required value"
     if column.unique:
         yield "unique", "", "share their value with another row"
     if column.references:

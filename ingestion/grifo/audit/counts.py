@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
@@ -14,6 +15,7 @@ from grifo.core.sql import identifier, parquet
 # Arrow counts a column of up to this many rows and bytes. Past that only DuckDB can spill to disk.
 _ARROW_ROWS = 500_000
 _ARROW_BYTES = 16 * 10**6
+_BITMAP_BITS = 2**27
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,20 @@ def count_distinct(connection: Connection, file: Path, names: Sequence[str]) -> 
                 values = stored.read([name], use_threads=False)[0]
                 # Arrow tells -0.0 from 0.0, and SQL does not. Adding zero takes the sign away.
                 return len(pc.unique(pc.add(values, 0.0) if values.type == "double" else values).drop_null())
-            sql = f"select count(distinct {identifier(name)}) from {parquet(file)}"
+            statistics = [group.column(places[name]).statistics for group in groups]
+            sql = f"select {_distinct_sql(name, stored.schema_arrow.field(name).type, statistics)} from {parquet(file)}"
             return int(connection.execute(sql).fetchall()[0][0])
 
         return {name: count(name) for name in names}
+
+
+def _distinct_sql(name: str, data_type: pa.DataType, statistics: Sequence[pq.Statistics | None]) -> str:
+    """Integers that lie close together, as ids do, are marked in a bitmap, which is far quicker than a hash table."""
+    if pa.types.is_integer(data_type) and all(one and one.has_min_max for one in statistics):
+        low, high = min(one.min for one in statistics if one), max(one.max for one in statistics if one)
+        if high - low < _BITMAP_BITS:
+            return f"bit_count(bitstring_agg({identifier(name)}, ({low})::bigint, ({high})::bigint))"
+    return f"count(distinct {identifier(name)})"
 
 
 def count_duplicate_keys(connection: Connection, rows: str, key: Sequence[str]) -> int:
@@ -81,11 +93,13 @@ def tally(
     return Tally(filled, distinct, rescued, rescued | invalid, broken, filled["_violations"], duplicate_keys)
 
 
-def fingerprints(connection: Connection, rows: str, names: Sequence[str]) -> dict[str, str]:
-    """By source key, a sum that is equal for the same rows in any order, however the file was saved."""
-    columns = ", ".join(map(identifier, [*sorted(names), "_rescued"]))
-    sql = f"select _source_key, '{_hash_name()}' || hex(sum(hash({columns}))) from {rows} group by _source_key"
-    return dict(connection.execute(sql).fetchall())
+def row_hash(names: Sequence[str]) -> str:
+    return f"hash({', '.join(map(identifier, [*sorted(names), '_rescued']))})"
+
+
+def fingerprint(hash_sum: int) -> str:
+    """From the sum of each `row_hash`. It is equal for the same rows in any order, however the file was saved."""
+    return f"{_hash_name()}{hash_sum:X}"
 
 
 def is_comparable(fingerprint: str) -> bool:

@@ -6,7 +6,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from grifo.audit.cells import spread_out
+from grifo.audit.sample import spread_out
 
 CHECKED_DATES = 500
 

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from grifo.audit.cells import read_cells, spread_out
 from grifo.audit.pii_names import kind_of_name
 from grifo.audit.pii_values import EMAIL, kind_of_value
-from grifo.core.engine import Connection
+from grifo.audit.sample import spread_out, values_of
 from grifo.core.types import decimal_size
 from grifo.journal.records import LandedColumn
 
@@ -21,16 +20,14 @@ MIN_EMAIL_SHARE = 0.01
 MIN_BARE_NUMBERS = 6
 
 
-def detect_pii(
-    connection: Connection, sample: str, columns: Sequence[LandedColumn], entity_name: str
-) -> dict[str, str]:
+def detect_pii(sample: pa.Table, columns: Sequence[LandedColumn], entity_name: str) -> dict[str, str]:
     """The kind of personal data, such as `email`, for each column that seems to hold some."""
     names = [column.name for column in columns]
     by_name = {column.name: kind_of_name(column, entity_name, names) for column in columns}
     found = {name: kind for name, kind in by_name.items() if kind}
     unnamed = [column for column in columns if column.name not in found and _can_hold_identifiers(column.type)]
-    for column, values in read_cells(connection, sample, unnamed):
-        if kind := _kind_of_values(pc.unique(values).cast(pa.string())):
+    for column in unnamed:
+        if kind := _kind_of_values(pc.unique(values_of(sample, column.name)).cast(pa.string())):
             found[column.name] = kind
     return {name: found[name] for name in names if name in found}
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from grifo.audit.pii import detect_pii
-from grifo.audit.staging import SAMPLE
 from grifo.audit.subject import Subject
 from grifo.config.entity import CLASSIFICATION_TAG, says_pii
 from grifo.journal.records import Finding
@@ -18,7 +17,7 @@ def pii_findings(subject: Subject) -> Iterator[Finding]:
     raised = {name for name in state.pii if check.action == "warn" or name in state.columns}
     settled = raised | {column.name for column in entity.columns if CLASSIFICATION_TAG in column.tags}
     untagged = [column for name, column in subject.seen.columns.items() if column.is_present and name not in settled]
-    detected = detect_pii(subject.connection, SAMPLE, untagged, entity.name) if untagged else {}
+    detected = detect_pii(subject.staged.sample, untagged, entity.name)
     # Some personal data, such as a salary, is known only by the tag of its former name.
     former_names = {one.column: one.previous_column for one in subject.findings if one.previous_column}
     renamed = {

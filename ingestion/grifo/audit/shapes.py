@@ -1,16 +1,13 @@
 """Measures what each column of a sample looks like: types, case, padding, length, numbers and commonest values."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from grifo.audit.cells import MAX_CHARACTERS, read_cells
 from grifo.audit.date_formats import DATE, date_formats
-from grifo.core.engine import Connection
-from grifo.journal.records import LandedColumn
+from grifo.audit.sample import MAX_CHARACTERS, values_of
 from grifo.journal.shape import QUANTILES, Numbers, Shape
 
 TOP_VALUES = 32
@@ -25,9 +22,9 @@ _ZERO, _ONE, _CUT = pa.scalar(0.0), pa.scalar(1), pa.scalar(MAX_CHARACTERS)
 Measures = dict[str, Any]
 
 
-def measure_shapes(connection: Connection, sample: str, columns: Sequence[LandedColumn]) -> dict[str, Shape]:
-    """`sample` names a table of typed rows. A column with only nulls gets an empty shape."""
-    return {column.name: _shape(values) for column, values in read_cells(connection, sample, columns)}
+def measure_shapes(sample: pa.Table) -> dict[str, Shape]:
+    """A column with only nulls gets an empty shape."""
+    return {name: _shape(values_of(sample, name)) for name in sample.column_names}
 
 
 def _shape(values: pa.Array) -> Shape:

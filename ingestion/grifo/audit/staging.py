@@ -1,28 +1,31 @@
 """Writes a batch's typed rows once, as the Parquet file that is audited and then added to Bronze."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pyarrow as pa
+
 from grifo.audit.contract import Check, row_checks, violations_sql
-from grifo.audit.counts import Tally, count_distinct, count_items, fingerprints, tally
+from grifo.audit.counts import Tally, count_distinct, count_items, fingerprint, tally
+from grifo.audit.first_pass import write_and_measure
 from grifo.audit.references import Keys, orphan_conditions
+from grifo.audit.row_file import write_rows
 from grifo.config.children import PARENT_ROW
 from grifo.config.entity import Entity
 from grifo.config.row_rules import compile_rule
 from grifo.core import clock
-from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection, fetch_rows
+from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.sql import identifier, literal, parquet
-from grifo.core.types import duckdb_type
+from grifo.core.streams import stream
 from grifo.journal.entries import Landing, Manifest
 from grifo.journal.records import Counts
 from grifo.lake.tables import IS_DELETED, LINEAGE_COLUMNS
 from grifo.read.rows import Rejects, Rows
 
-SAMPLE = "audit_sample"
-SAMPLE_ROWS = 20_000
-_ROW_GROUPS = f"row_group_size {ROW_GROUP_ROWS}, row_group_size_bytes {ROW_GROUP_BYTES}"
+_SMALL_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Lineage:
 
 @dataclass(frozen=True)
 class Staged:
-    """The temp table SAMPLE holds all the rows of a small batch, and a seeded sample of a large one."""
+    """`sample` has all the rows of a small batch, and a seeded sample of a large one. `long_texts` are by column."""
 
     file: Path
     lineage: Lineage
@@ -43,6 +46,8 @@ class Staged:
     checks: list[Check]
     tally: Tally
     rejects: Rejects
+    sample: pa.Table
+    long_texts: Mapping[str, int]
 
 
 def stage(
@@ -66,19 +71,26 @@ def stage(
             code="missing_key",
             place=manifest.files[0].origin,
         )
-    checks = row_checks(entity, manifest.at) if present else []
+    checks = row_checks(entity, manifest.at, rows.rescuable) if present else []
     checks = [check for check in checks if keys or check.type != "references"]
-    added = _lineage_sql(manifest, lineage) | {"_violations": violations_sql(checks), PARENT_ROW: parent_row}
-    if entity.load.deletes:
+    by_row = {
+        "_row_number": "_row_number::bigint",
+        "_rescued": "_rescued::varchar",
+        "_violations": violations_sql(checks),
+    }
+    if entity.parent:
+        by_row[PARENT_ROW] = parent_row
+    elif entity.load.deletes:
         # A source may blank a row that it flags, and the deletion must count all the same.
-        added[IS_DELETED] = is_deleted = _is_deleted_sql(entity, manifest, has_columns=bool(present))
-        added["_violations"] = f"case when not {is_deleted} then {added['_violations']} end"
-    select = [*map(identifier, names), *(f"{added.get(name, name)} as {name}" for name in lineage_columns(entity))]
+        by_row[IS_DELETED] = is_deleted = _is_deleted_sql(entity, manifest, has_columns=bool(present))
+        by_row["_violations"] = f"case when not {is_deleted} then {by_row['_violations']} end"
     file = scratch / "rows.parquet"
-    filled = _write(connection, f"select {', '.join(select)} from ({rows.sql})", file)
-    count = filled["_row_number"]
+    is_appended_file = entity.load.mode == "append" and manifest.files[0].is_known_by_name
+    is_small = sum(raw.size for raw in manifest.files) < _SMALL_BYTES
+    by_file = _by_file(manifest, lineage)
+    measured = write_and_measure(connection, rows, by_file, by_row, file, is_hashed=is_appended_file, is_small=is_small)
+    filled, count = measured.filled, measured.file_rows.total()
     rejects = rows.rejects(count)
-    relation = _sample(connection, file, count)
     distinct = count_distinct(connection, file, names)
     is_live = f"not {IS_DELETED}" if entity.load.deletes else "true"
     live = f"(from {parquet(file)} where {is_live})"
@@ -88,14 +100,13 @@ def stage(
     # Only a batch that does repeat a unique value, or has an orphan, pays for this second pass.
     if marks:
         unmarked, file = file, scratch / "marked.parquet"
-        filled = _write(connection, _marking(parquet(unmarked), marks, is_live), file)
+        filled = write_rows(file, *stream(connection, _marking(parquet(unmarked), marks, is_live)))
         unmarked.unlink()
-        relation = _sample(connection, file, count)
+    relation = parquet(file)
     counts = tally(connection, relation, filled, distinct, key)
     sources = [raw.source_key for raw in manifest.files]
-    by_key = {sources[0]: count} if len(set(sources)) == 1 else count_items(connection, relation, "1", "[_source_key]")
-    is_appended_file = entity.load.mode == "append" and manifest.files[0].is_known_by_name
-    prints = fingerprints(connection, relation, present) if is_appended_file else {}
+    by_key, hash_sums = (_by_source(sources, numbers) for numbers in (measured.file_rows, measured.hash_sums))
+    prints = tuple(fingerprint(hash_sums[key]) if by_key[key] else "" for key in sources) if is_appended_file else ()
     deleted = count_items(connection, relation, "1", f"[{IS_DELETED}::varchar]") if entity.load.deletes else {}
     landing = Landing(
         Counts(
@@ -104,9 +115,9 @@ def stage(
         rows.columns,
         # Files that share a key, as the pages of a walk do, are counted with the first.
         tuple(by_key.pop(key, 0) for key in sources),
-        tuple(prints.get(key, "") for key in sources) if is_appended_file else (),
+        prints,
     )
-    return Staged(file, lineage, rows, landing, checks, counts, rejects)
+    return Staged(file, lineage, rows, landing, checks, counts, rejects, measured.sample, measured.long_texts)
 
 
 def lineage_columns(entity: Entity) -> dict[str, str]:
@@ -128,45 +139,28 @@ def _without_parent_row(rows: Rows) -> tuple[Rows, str]:
     return replace(rows, columns=columns), f"{cell}::varchar"
 
 
-def _lineage_sql(manifest: Manifest, lineage: Lineage) -> dict[str, str]:
+def _by_file(manifest: Manifest, lineage: Lineage) -> dict[str, pa.Array]:
+    """The lineage that all rows of a raw file share, for each file."""
     constants = {
-        "_run_id": lineage.run_id,
-        "_batch_id": manifest.batch_id,
-        "_batch_seq": manifest.batch_seq,
-        "_publish_seq": lineage.publish_seq,
-        "_generation": lineage.generation,
-        "_snapshot_date": manifest.snapshot_date,
-        "_load_date_utc": clock.now(),
+        "_run_id": pa.scalar(lineage.run_id, pa.string()),
+        "_batch_id": pa.scalar(manifest.batch_id, pa.string()),
+        "_batch_seq": pa.scalar(manifest.batch_seq, pa.int64()),
+        "_publish_seq": pa.scalar(lineage.publish_seq, pa.int64()),
+        "_generation": pa.scalar(lineage.generation, pa.int64()),
+        "_snapshot_date": pa.scalar(manifest.snapshot_date, pa.date32()),
+        "_load_date_utc": pa.scalar(clock.now(), pa.timestamp("us", "UTC")),
     }
-    return {name: f"{literal(value)}::{duckdb_type(LINEAGE_COLUMNS[name])}" for name, value in constants.items()} | {
-        "_raw_file": _by_file([file.key for file in manifest.files]),
-        "_source_key": _by_file([file.source_key for file in manifest.files]),
-        "_row_number": "_row_number::bigint",
-        "_rescued": "_rescued::varchar",
+    return {name: pa.repeat(value, len(manifest.files)) for name, value in constants.items()} | {
+        "_raw_file": pa.array([file.key for file in manifest.files], pa.string()),
+        "_source_key": pa.array([file.source_key for file in manifest.files], pa.string()),
     }
 
 
-def _by_file(values: Sequence[str]) -> str:
-    return literal(values[0]) if len(set(values)) == 1 else f"[{', '.join(map(literal, values))}][_file_index + 1]"
-
-
-def _write(connection: Connection, select: str, file: Path) -> dict[str, int]:
-    """Returns how many values each column has, which the writer counts anyway."""
-    # Bronze is read batch by batch, so a Bloom filter would cost every load and serve no reader.
-    options = f"format parquet, return_stats, write_bloom_filter false, {_ROW_GROUPS}"
-    (written,) = fetch_rows(connection, f"copy ({select}) to {literal(file)} ({options})")
-    if not written["count"]:
-        return {column[0]: 0 for column in connection.execute(f"from {parquet(file)}").description}
-    statistics: Mapping[str, Mapping[str, str]] = written["column_statistics"]
-    return {name.strip('"'): written["count"] - int(found["null_count"]) for name, found in statistics.items()}
-
-
-def _sample(connection: Connection, file: Path, count: int) -> str:
-    """Makes the sample, and returns the quickest relation that has every row."""
-    # Hashing the row number picks the same rows on every run, whatever the number of threads.
-    chosen = f"where hash(_row_number, _source_key) % {count} < {SAMPLE_ROWS}" if count > SAMPLE_ROWS else ""
-    connection.execute(f"create or replace temp table {SAMPLE} as from {parquet(file)} {chosen}")
-    return parquet(file) if chosen else SAMPLE
+def _by_source(sources: Sequence[str], by_file: Mapping[int, int]) -> Counter[str]:
+    sums: Counter[str] = Counter()
+    for index, number in by_file.items():
+        sums[sources[index]] += number
+    return sums
 
 
 def _repeats(check: Check, filled: Mapping[str, int], distinct: Mapping[str, int]) -> bool:

@@ -17,7 +17,7 @@ STRICTNESS = {"warn": 0, "quarantine": 1, "fail": 2}
 class Subject:
     """`seen` is the batch's columns and profiles, and `history` those of the published batches before it, oldest first.
 
-    `connection` has the table SAMPLE, and `staged.file` every row. `findings` are those of the checks so far.
+    `staged.sample` has some rows, and `staged.file` all of them. `findings` are those of the checks so far.
     `holidays` are the snapshot dates whose batches may hold the data of a holiday.
     """
 

@@ -9,7 +9,7 @@ from grifo.audit.masking import value_like_names
 from grifo.audit.personal_values import impersonal_finding, impersonal_profiles, personal_columns
 from grifo.audit.shapes import measure_shapes
 from grifo.audit.shifts import HISTORY_LENGTH, expected_rows
-from grifo.audit.staging import SAMPLE, Staged
+from grifo.audit.staging import Staged
 from grifo.audit.subject import STRICTNESS, Subject
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
@@ -34,7 +34,7 @@ def audit(
     history, is_deletion = accepted_history(journal, batch), batch.manifest.deletes_keys
     columns = {column.name: column for column in landing.columns}
     # The history has no values of these columns, so there is nothing to compare theirs with.
-    profiles = impersonal_profiles(_profiles(connection, staged), personal_columns(entity, columns, state.pii))
+    profiles = impersonal_profiles(_profiles(staged), personal_columns(entity, columns, state.pii))
     seen = Observation(batch.manifest.snapshot_date, landing.counts.rows, columns, profiles)
     holidays = _holiday_dates(entity, batch, holidays)
     results: list[Finding | CheckResult] = []
@@ -112,15 +112,13 @@ def _holiday_dates(entity: Entity, batch: Batch, holidays: Collection[date]) -> 
     return {*holidays, *following}
 
 
-def _profiles(connection: Connection, staged: Staged) -> dict[str, Profile]:
-    present = [column for column in staged.landing.columns if column.is_present]
-    shapes = measure_shapes(connection, SAMPLE, present) if present else {}
+def _profiles(staged: Staged) -> dict[str, Profile]:
     tally, rows = staged.tally, staged.landing.counts.rows
     return {
         name: Profile(
             rows - tally.filled[name] - rescued, tally.distinct[name], rescued, tally.invalid.get(name, 0), shape
         )
-        for name, shape in shapes.items()
+        for name, shape in measure_shapes(staged.sample).items()
         for rescued in [tally.rescued.get(name, 0)]
     }
 

@@ -46,4 +46,6 @@ def fetch_rows(connection: Connection, sql: str, *parameters: object) -> list[di
 def _database() -> Connection:
     database = open_database()
     database.execute("set global memory_limit = ?", [os.environ.get("GRIFO_MEMORY_LIMIT", DEFAULT_MEMORY_LIMIT)])
+    # Arrow's plain strings hold 2 GB in all, which a vector of very long values can pass.
+    database.execute("set global arrow_large_buffer_size = true")
     return database

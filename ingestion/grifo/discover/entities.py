@@ -9,7 +9,7 @@ import msgspec
 from msgspec import structs
 
 from grifo.audit.pii import detect_pii
-from grifo.audit.staging import SAMPLE_ROWS
+from grifo.audit.sample import read_sample, sample_rows
 from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity
 from grifo.core.engine import Connection, connect
 from grifo.core.names import meaning_of, snake_case
@@ -104,9 +104,9 @@ def draft_entity(
 
 
 def _suspected_pii(connection: Connection, entity: Entity, survey: Survey) -> dict[str, str]:
-    sample = f"from {survey.relation} using sample reservoir({SAMPLE_ROWS} rows) repeatable (1)"
-    connection.execute(f"create temp table discovered as {sample}")
-    return detect_pii(connection, "discovered", list(survey.columns.values()), entity.name)
+    columns = list(survey.columns.values())
+    rows = f"(from {survey.relation} using sample reservoir({sample_rows(len(columns))} rows) repeatable (1))"
+    return detect_pii(read_sample(connection, rows, columns), columns, entity.name) if columns else {}
 
 
 def _guesses(connection: Connection, entity: Entity, survey: Survey, pii: Collection[str]) -> dict[str, Guess]:

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import structs
 
 from grifo.audit.personal_values import impersonal_shape, personal_columns
+from grifo.audit.sample import read_sample, sample_rows
 from grifo.audit.shapes import measure_shapes
-from grifo.audit.staging import SAMPLE, SAMPLE_ROWS
 from grifo.core.engine import Connection, connect, fetch_rows
 from grifo.core.scratch import scratch_file
 from grifo.core.sql import literal
@@ -120,11 +120,9 @@ def _measured(
     session: Session, connection: Connection, batch: Batch, names: Iterable[str], rows: str
 ) -> dict[str, Shape]:
     columns = [session.state.columns[name] for name in names if name in session.state.columns]
-    connection.execute(f"""
-        create or replace temp table {SAMPLE} as from ({rows}) where _batch_seq = {batch.seq}
-            and hash(_row_number, _source_key) % {max(batch.landing.counts.rows, 1)} < {SAMPLE_ROWS}
-    """)
-    return measure_shapes(connection, SAMPLE, columns) if columns else {}
+    lowest = f"order by hash(_row_number, _raw_file) limit {sample_rows(len(columns))}"
+    sample = f"(from ({rows}) where _batch_seq = {batch.seq} {lowest})"
+    return measure_shapes(read_sample(connection, sample, columns)) if columns else {}
 
 
 def _give_up(session: Session, unreadable: list[StoredFile]) -> None:

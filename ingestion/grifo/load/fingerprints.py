@@ -1,6 +1,6 @@
 """Keeps the fingerprints of earlier files comparable with a new one's after an upgrade of DuckDB."""
 
-from grifo.audit.counts import fingerprints, is_comparable
+from grifo.audit.counts import fingerprint, is_comparable, row_hash
 from grifo.audit.staging import Staged
 from grifo.core.engine import connect
 from grifo.journal.entries import Fingerprinted
@@ -29,6 +29,7 @@ def renewed_fingerprints(session: Session, staged: Staged) -> Fingerprinted | No
         for batch in stale:
             landed = session.journal.verdict(batch).landing.columns
             names = [column.name for column in landed if column.is_present and column.name in state.columns]
-            marks = fingerprints(connection, f"(from ({bronze}) where _batch_seq = {batch.seq})", names)
+            sums = f"select _source_key, sum({row_hash(names)}) from ({bronze}) where _batch_seq = ? group by all"
+            marks = {key: fingerprint(total) for key, total in connection.execute(sums, [batch.seq]).fetchall()}
             renewed[batch.id] = tuple(marks.get(file.source_key, "") for file in batch.manifest.files)
     return Fingerprinted(run_id=session.run_id, fingerprints=renewed)

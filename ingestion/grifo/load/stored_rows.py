@@ -76,7 +76,8 @@ class StoredRows:
                 join ({typed}) as typed using ({_PLACE}) join ({texts}) as texts using ({_PLACE})
             """
             rejects = Rejects(batch.landing.counts.rejected)
-            yield connection, Rows(select, tuple(columns), True, lambda *_: rejects), Path(folder)
+            names = frozenset(column.name for column in columns)
+            yield connection, Rows(select, tuple(columns), True, lambda *_: rejects, rescuable=names), Path(folder)
 
     def _stored(self, batch: Batch) -> str:
         session, rows = self._session, batch.landing.counts.rows

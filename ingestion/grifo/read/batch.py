@@ -11,12 +11,13 @@ import pyarrow as pa
 from msgspec import structs
 
 from grifo.config.entity import Entity
-from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection
+from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.scratch import scratch_file
+from grifo.core.streams import stream
 from grifo.journal.records import LandedColumn
 from grifo.read.bad_lines import BROKEN_QUOTE
-from grifo.read.columns import BatchColumn, batch_columns, subject_of, typed_select, unstorable_notes
+from grifo.read.columns import BatchColumn, batch_columns, rescuable, subject_of, typed_select, unstorable_notes
 from grifo.read.conventions import find_conventions
 from grifo.read.decoding import not_utf8
 from grifo.read.formats import format_of, read_parts
@@ -28,9 +29,8 @@ from grifo.read.rows import LocalFile, Rejects, Rows
 
 # Past this many selects, one union would plan slowly and keep every file's buffers at once.
 MAX_UNITED = 8
-# From this size on, using every core saves more than the detour through Arrow costs.
+# From this size on, casting and checking declared columns on every core saves more than a detour through Arrow costs.
 LARGE_BYTES = 16 * 2**20
-VECTOR_ROWS = 2048
 
 
 def read_batch(
@@ -44,7 +44,7 @@ def read_batch(
 ) -> Rows:
     """`known` are the Bronze table's columns so far. `scratch` must last until the rejects have been asked for."""
     text_bytes = sum(file.path.stat().st_size for file in files if format_of(entity, file) != "parquet")
-    is_large = is_read_once and text_bytes >= LARGE_BYTES
+    is_large = is_read_once and text_bytes >= LARGE_BYTES and bool(entity.columns)
     reader = connection.cursor() if is_large else connection
     try:
         parts = read_parts(reader, entity, files, known, scratch)
@@ -70,6 +70,7 @@ def read_batch(
         notes=(*notes, *(note for part in parts for note in part.notes)),
         headers=tuple(tuple(c.landed.name for c in in_headers if at in c.fields) for at in range(len(parts))),
         derived=derived,
+        rescuable=rescuable(columns, entity, conventions),
     )
 
 
@@ -94,21 +95,9 @@ def explain_failure(error: duckdb.Error, entity: Entity, files: Sequence[LocalFi
 
 def _relayed(source: Connection, sql: str, target: Connection) -> str:
     """Rows are parsed and numbered in order, on one core. After a pass through Arrow, all cores cast and check."""
-    vectors = source.sql(sql).to_arrow_reader(VECTOR_ROWS)
-
-    def next_group() -> pa.RecordBatch | None:
-        group, rows, size = [], 0, 0
-        # A group cannot spill to disk, and must leave room for the lineage that is added to it.
-        while rows < ROW_GROUP_ROWS and size < ROW_GROUP_BYTES // 2 and (vector := next(vectors, None)) is not None:
-            group.append(vector)
-            rows, size = rows + len(vector), size + vector.get_total_buffer_size()
-        return pa.concat_batches(group) if group else None
-
     name = f"stream_{uuid.uuid4().hex}"
     # Given the reader itself, DuckDB would put a scanner in between that reads ahead without a bound.
-    target.register(
-        name, pa.RecordBatchReader.from_batches(vectors.schema, iter(next_group, None)).__arrow_c_stream__()
-    )
+    target.register(name, pa.RecordBatchReader.from_batches(*stream(source, sql)).__arrow_c_stream__())
     return f"from {name}"
 
 

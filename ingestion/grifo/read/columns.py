@@ -92,11 +92,25 @@ def unstorable_notes(columns: list[BatchColumn]) -> Iterator[Finding]:
             yield Finding("contract_violation", UNSTORABLE, message, column=column.landed.name, affected_rows=count)
 
 
+def rescuable(columns: list[BatchColumn], entity: Entity, conventions: Conventions) -> frozenset[str]:
+    """The columns that may hold a text which does not fit their type. A bare cast reads any other exactly."""
+    return frozenset(
+        column.landed.name
+        for column in columns
+        if column.needs_cast
+        and (
+            column.landed.name not in conventions.plain
+            or (column.landed.type == "timestamp" and entity.timezone != "UTC")
+        )
+    )
+
+
 def typed_select(sql: str, columns: list[BatchColumn], entity: Entity, conventions: Conventions) -> str:
     values, kept, misfits = [], [], {}
+    doubtful = rescuable(columns, entity, conventions)
     for column in columns:
         name, value = column.landed.name, column.cell
-        if name in conventions.plain and (column.landed.type != "timestamp" or entity.timezone == "UTC"):
+        if column.needs_cast and name not in doubtful:
             value = f"{column.cell}::{duckdb_type(column.landed.type)}"
         elif column.needs_cast:
             declared = entity.column(name)

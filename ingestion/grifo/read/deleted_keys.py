@@ -21,4 +21,4 @@ def read_deleted_keys(connection: Connection, entity: Entity, file: Path, known:
         select {", ".join(cells)}, 0 as _file_index, file_row_number + 1 as _row_number, null::varchar as _rescued
         from read_parquet({literal(file)}, file_row_number = true, hive_partitioning = false)
     """
-    return Rows(sql, columns, has_fixed_columns=True, rejects=lambda *_: Rejects())
+    return Rows(sql, columns, has_fixed_columns=True, rejects=lambda *_: Rejects(), rescuable=frozenset())

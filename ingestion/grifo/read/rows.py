@@ -50,13 +50,14 @@ class Rows:
     `has_fixed_columns` is false for JSON, where a record may omit a key and the order means nothing. `notes` are
     findings that only the reader can make. `rejects` is quicker when told how many rows the select gave. `headers`
     has the Bronze names of each file that names its own columns; JSON files share one. `derived` are the columns
-    that are in no header, being read by a `path` or from a folder.
+    that are in no header, being read by a `path` or from a folder. `rescuable` are those that `_rescued` may name.
     """
 
     sql: str
     columns: tuple[LandedColumn, ...]
     has_fixed_columns: bool
     rejects: Callable[..., Rejects]
+    rescuable: frozenset[str]
     notes: tuple[Finding, ...] = ()
     headers: tuple[tuple[str, ...], ...] = ()
     derived: frozenset[str] = frozenset()

@@ -8,6 +8,7 @@ import pytest
 from msgspec import structs
 
 from grifo.audit.renames import match_renames
+from grifo.audit.sample import read_sample
 from grifo.audit.shapes import measure_shapes
 from grifo.audit.shifts import find_shifts
 from grifo.config.entity import DistributionCheck
@@ -30,7 +31,7 @@ def observe(day, rows):
     with connect() as connection:
         connection.register("given", pa.table({name: pa.array(cells, pa.string()) for name, cells in texts.items()}))
         connection.execute("create temp table sample as from given")
-        shapes = measure_shapes(connection, "sample", list(columns.values()))
+        shapes = measure_shapes(read_sample(connection, "sample", list(columns.values())))
     profiles = {name: Profile(len(rows) - one.sampled, one.distinct, shape=one) for name, one in shapes.items()}
     return Observation(day_of(day), len(rows), columns, profiles)
 
@@ -213,7 +214,7 @@ def test_typed_columns_of_every_kind_are_measured():
     with connect() as connection:
         select = ", ".join(f'{value} as "{kind}"' for kind, value in values.items())
         connection.execute(f"create temp table sample as select {select}")
-        shapes = measure_shapes(connection, "sample", [LandedColumn(kind, kind) for kind in values])
+        shapes = measure_shapes(read_sample(connection, "sample", [LandedColumn(kind, kind) for kind in values]))
     types = ["number", "number", "number", "boolean", "date", "date", "text"]
     assert [shape.apparent_type for shape in shapes.values()][:-1] == types
     assert all(shape.sampled == 3 for shape in shapes.values())

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from grifo.audit.pii import detect_pii
+from grifo.audit.sample import read_sample
 from grifo.core.engine import connect
 from grifo.journal.records import LandedColumn
 from support import shared
@@ -16,7 +17,8 @@ def detected(columns, entity="Data"):
     with connect() as connection:
         select = ", ".join(f'unnest(?::varchar[]) as "{name}"' for name in columns)
         connection.execute(f"create temp table sample as select {select}", list(columns.values()))
-        return detect_pii(connection, "sample", [LandedColumn(name, "string") for name in columns], entity)
+        landed = [LandedColumn(name, "string") for name in columns]
+        return detect_pii(read_sample(connection, "sample", landed), landed, entity)
 
 
 def test_chinook_s_people_are_found_and_its_music_is_left_alone(project):

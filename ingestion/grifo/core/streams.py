@@ -1,0 +1,42 @@
+"""A query's rows as a stream of Arrow tables, each of a size that fits in memory."""
+
+from collections.abc import Iterator
+
+import duckdb
+import pyarrow as pa
+
+from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection
+
+VECTOR_ROWS = 2048
+
+_ERRORS: dict[str, type[duckdb.Error]] = {
+    "Out of Memory Error": duckdb.OutOfMemoryException,
+    "IO Error": duckdb.IOException,
+}
+
+
+def stream(connection: Connection, sql: str, *, is_small: bool = False) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    """The connection can run nothing else until the last group is read."""
+    if is_small:
+        # DuckDB plans a query twice to stream it. For a few rows that costs more than keeping them in a table.
+        connection.execute(f"create or replace temp table streamed as {sql}")
+        sql = "from streamed"
+    vectors = connection.sql(sql).to_arrow_reader(VECTOR_ROWS)
+
+    def next_group() -> pa.RecordBatch | None:
+        group, rows, size = [], 0, 0
+        # A group cannot spill to disk, and one is still in use while the next is made.
+        while rows < ROW_GROUP_ROWS and size < ROW_GROUP_BYTES // 2 and (vector := _next(vectors)) is not None:
+            group.append(vector)
+            rows, size = rows + len(vector), size + vector.get_total_buffer_size()
+        return pa.concat_batches(group) if len(group) > 1 else group[0] if group else None
+
+    return vectors.schema, iter(next_group, None)
+
+
+def _next(vectors: pa.RecordBatchReader) -> pa.RecordBatch | None:
+    """Arrow passes on only the text of an error, so DuckDB's kind of it is put back."""
+    try:
+        return next(vectors, None)
+    except OSError as error:
+        raise _ERRORS.get(str(error).partition(":")[0], duckdb.InvalidInputException)(str(error)) from None

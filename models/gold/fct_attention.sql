@@ -4,7 +4,10 @@ with kinds as (
         values
         (1, 'failing', 'Its last load failed', 'a load succeeds, or the failed batch is discarded', 'status'),
         (2, 'held', 'A batch is held', 'the batch is released, discarded, or passes a recheck', 'quarantine list'),
-        (3, 'task', 'A task or model failed', 'grifo run completes that step, or no longer has it', 'run --resume'),
+        (
+            3, 'task', 'A task or model failed',
+            'grifo run completes that step, or no longer has it; dbt build alone does not count', 'run --resume'
+        ),
         (4, 'late', 'No new data', 'a batch is published', 'ingest'),
         (5, 'not_loaded', 'Nothing has been loaded yet', 'a first batch comes', 'run'),
         (6, 'pii', 'Personal data is untagged', 'a load runs after the YAML classifies the column', 'findings list'),

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import msgspec
 
 from grifo.config.project import Project
-from grifo.config.tasks import GOLD, SILVER
+from grifo.config.tasks import BUILT_IN_STEPS, GOLD, SILVER
 from grifo.core.errors import UsageError
 from grifo.core.names import stable_id
 from grifo.lake.lakehouse import Lake, Lakehouse
@@ -23,9 +23,14 @@ class Backlog:
         own = Lakehouse(root, f"target/grifo/{stable_id(environment.name)}")
         self._metadata = own if environment.read_only else Lake.of(root, environment).metadata
         self._keys = self._metadata.keys(_BACKLOG)
+        self._tasks = {*BUILT_IN_STEPS, *(task.name for task in project.tasks)}
 
     def steps(self) -> set[str]:
         return {name for key in self._keys for name in self._read(key)}
+
+    def removed_tasks(self) -> list[str]:
+        """Those that the YAML no longer has. An entity's id has a dot, and a task's name cannot."""
+        return [name for name in sorted(self.steps() - self._tasks) if "." not in name]
 
     def add(self, run_id: str, steps: Collection[str]) -> None:
         self._keys.append(f"{_BACKLOG}/{run_id}.json")
@@ -55,5 +60,7 @@ def planned_steps(project: Project, selectors: Sequence[str], *, resume: bool) -
         return steps
     if selectors:
         raise UsageError("--resume chooses the steps itself. Leave out the selectors.")
-    unfinished = Backlog(project).steps() & steps.keys()
-    return plan(project, unfinished, with_neighbours=False) if unfinished else {}
+    backlog = Backlog(project)
+    unfinished = backlog.steps() & steps.keys()
+    # Gold lists a task that failed and was then removed, until a run has logged the removal.
+    return plan(project, unfinished, with_neighbours=False) if unfinished or backlog.removed_tasks() else {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from grifo.config.tasks import BUILT_IN_STEPS, GOLD
+from grifo.config.tasks import GOLD
 from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.retry import retry
@@ -70,9 +70,7 @@ def _execute(run: Run, plan: Plan, loads: Loads) -> list[StepResult]:
 
 def _forget_removed_tasks(run: Run, backlog: Backlog) -> None:
     """Gold would otherwise show for good a task that failed, and then left the YAML."""
-    known = {*BUILT_IN_STEPS, *(task.name for task in run.project.tasks)}
-    # An entity's id has a dot, and a task's name cannot.
-    if removed := [name for name in sorted(backlog.steps() - known) if "." not in name]:
+    if removed := backlog.removed_tasks():
         for name in removed:
             about = {"task_name": name, "activity": "task", "layer": "other", "error_code": "removed"}
             run.log.activity(clock.now(), None, **about, status="skipped", message="The YAML no longer has it.")

@@ -143,7 +143,7 @@ def test_a_failed_task_that_leaves_the_yaml_is_logged_as_removed_once(project, d
     tasks = project.yaml("_tasks.yml", "tasks: [{name: export, type: command, command: 'false'}]")
     project.grifo("run", expect=1)
     tasks.unlink()
-    for _ in range(2):
-        project.grifo("run")
+    assert [run(project, "--resume") for _ in range(2)] == [{"gold": "succeeded"}, {}]
+    project.grifo("run")
     logged = "select status, error_code = 'removed' from control.activity_log where task_name = 'export'"
     assert project.tuples(f"{logged} order by ended_at") == [("failed", False), ("skipped", True)]

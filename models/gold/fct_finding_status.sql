@@ -29,21 +29,8 @@ findings as (
     where found.event_type = 'finding'
 ),
 
--- A commit also answers the earlier repeats of the finding that it names. `grifo findings list` has the same rule.
 answers as (
-    select
-        repeats.finding_id,
-        min(commits.committed_at) as committed_at
-    from {{ ref('int_config_changes') }} as commits
-    inner join findings as cited on commits.finding_id = cited.finding_id
-    inner join findings as repeats
-        on
-            cited.incident_id = repeats.incident_id
-            and cited.entity_key = repeats.entity_key
-            and cited.check_name = repeats.check_name
-            and coalesce(cited.column_name, '') = coalesce(repeats.column_name, '')
-    where repeats.finding_id = cited.finding_id or repeats.found_at <= commits.committed_at
-    group by repeats.finding_id
+    {{ grifo.answered_findings('findings', ref('int_config_changes')) }}
 ),
 
 closings as (

@@ -17,8 +17,8 @@ from grifo.journal.records import Closing, ClosingOutcome
 from grifo.lake.query import query_table
 from grifo.load.quarantine import MIN_PREFIX, acting_on
 from grifo.load.run import Run
+from grifo.transform.package import shipped
 
-# A commit also answers the earlier repeats of the finding that it names. gold.fct_finding_status has the same rule.
 _FINDINGS = """
     with states as (
         select distinct on (finding_id) finding_id, outcome, closed_by, event_at, actor, reason,
@@ -27,19 +27,14 @@ _FINDINGS = """
     ),
     keyed as (
         select distinct on (finding_id) * replace (coalesce(incident_id, finding_id) as incident_id),
-            concat_ws(' ', coalesce(incident_id, finding_id), entity_id, check_name, column_name) as series
+            lower(entity_id) as entity_key
         from control.findings left join states using (finding_id)
     ),
     commits as (
         select finding_id, committed_at from catalog.yaml_changes where finding_id is not null
         union select answer[1], answer[2]::timestamptz from (select unnest({in_git}::varchar[][]) as answer)
     ),
-    answered as (
-        select keyed.finding_id, min(commits.committed_at) as committed_at
-        from commits join keyed as named using (finding_id) join keyed using (series)
-        where keyed.finding_id = named.finding_id or keyed.found_at <= commits.committed_at
-        group by all
-    )
+    answered as ({answered})
     select keyed.finding_id, incident_id, entity_id, batch_id, finding_type, check_name, column_name, severity,
         message, runbook_ref, found_at,
         if(outcome is null and committed_at is null, 'open', 'closed') as status,
@@ -78,8 +73,16 @@ class ListedFinding:
 def list_findings(project: Project, *, with_closed: bool) -> list[ListedFinding]:
     """The oldest incident first. Git is asked too, so a commit counts before a run has recorded it."""
     answers = (f"[{literal(finding)}, {literal(at.isoformat())}]" for finding, at in answered_findings(project.root))
-    sql = _FINDINGS.format(in_git=f"[{', '.join(answers)}]", with_closed=with_closed)
+    sql = _FINDINGS.format(in_git=f"[{', '.join(answers)}]", answered=_answered_sql(), with_closed=with_closed)
     return [ListedFinding(**row) for row in query_table(project, sql).to_pylist()]
+
+
+def _answered_sql() -> str:
+    """Gold's own rule, which must also serve where no warehouse is built."""
+    from jinja2 import Template
+
+    macro = shipped("macros/gold/answered_findings.sql").read_text(encoding="utf-8")
+    return Template(macro + "{{ answered_findings('keyed', 'commits') }}").render()
 
 
 def find_findings(project: Project, wanted: Sequence[str]) -> list[Evidence]:

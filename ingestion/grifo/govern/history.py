@@ -44,8 +44,10 @@ def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
     synced = f"{head} {git_text(project.root, 'rev-list', '--count', head) if is_shallow else 'whole'}".encode()
     if lake.metadata.read(HISTORY_HEAD) != synced:
         with suppress(LockedError), housekeeping_lock(lake.bronze, "_history", run_id):
+            # The oldest commit of a shallow clone only seems to create every file.
+            commits = [commit for commit in _log(project.root, head) if commit.parents or not is_shallow]
             control = ControlLog(lake.metadata)
-            control.add("catalog.yaml_changes", _History(project.root, head, is_shallow).rows(), maybe_written=True)
+            control.add("catalog.yaml_changes", _History(project.root, head, commits).rows(), maybe_written=True)
             control.flush()
             lake.metadata.write(HISTORY_HEAD, synced)
     if is_shallow:
@@ -54,16 +56,16 @@ def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
 
 
 def answered_findings(root: Path) -> list[tuple[str, datetime]]:
-    """The finding that each commit names, with the commit's time."""
-    commits = _log(root, head) if (head := resolve_commit(root)) else ()
-    return [(commit.finding_id, commit.at) for commit in commits if commit.finding_id and commit.files]
+    """The finding that each commit names, with the commit's time. As in Gold, it must change more than a comment."""
+    if not (head := resolve_commit(root)) or not (commits := [one for one in _log(root, head) if one.finding_id]):
+        return []
+    return sorted({(row["finding_id"], row["committed_at"]) for row in _History(root, head, commits).rows()})
 
 
 class _History:
-    def __init__(self, root: Path, head: str, is_shallow: bool) -> None:
+    def __init__(self, root: Path, head: str, commits: list[_Commit]) -> None:
         self._root = root
-        # The oldest commit of a shallow clone only seems to create every file.
-        self._commits = [commit for commit in _log(root, head) if commit.parents or not is_shallow]
+        self._commits = commits
         blobs = read_blobs(root, (blob for commit in self._commits for file in commit.files for blob in file[:2]))
         self._values = {blob: flatten(content) for blob, content in blobs.items()}
         self._depth: dict[str, int] = {}

@@ -77,6 +77,18 @@ def test_propose_mutes_one_check_for_thirty_days(project):
     assert endings(project) == [("distribution_shift", "commit", "fixed")]
 
 
+def test_a_commit_that_changes_only_a_comment_answers_nothing(project):
+    """It leaves no row in catalog.yaml_changes, so Gold would keep the finding open."""
+    file = project.declare(columns=STAGES, post_ingestion_tasks=WARNING)
+    project.commit()
+    project.write("data/1.csv", "stage\nlost\n")
+    project.ingest()
+    (finding,) = listed(project)
+    file.write_text(f"# We know.\n{file.read_text()}")
+    project.commit(f"Note it\n\nGrifo-Finding: {finding['finding_id']}")
+    assert listed(project) == [finding]
+
+
 def test_a_person_closes_an_incident_and_may_change_the_outcome(project):
     project.declare(columns=[*STAGES, {"name": "id", "type": "integer", "max": 2}], post_ingestion_tasks=WARNING)
     project.write("data/1.csv", GOOD + "3,lost\n")

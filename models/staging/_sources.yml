@@ -281,7 +281,7 @@ sources:
     - {name: source_name, description: As in the newest published batch}
     - {name: data_type, description: In Bronze}
     - {name: source_type, description: As the source states it}
-    - {name: pii_classification, description: '`PII` (tagged or detected), another value of the tag, `none` (declared, with only a sensitivity) or `unclassified`'}
+    - {name: pii_classification, description: '`PII` (tagged or detected), another value of the tag, `none` (declared, with only a sensitivity) or `unclassified`; null for a masked name whose column now shows under its real one'}
     - {name: pii_kind, description: What was detected}
     - {name: sensitivity, description: From the YAML}
     - {name: data_owner, description: From the YAML}

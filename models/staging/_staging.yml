@@ -20,6 +20,8 @@ models:
     description: One row per batch that has a profile, for its latest audit.
   - {name: int_dependents, description: One row per Bronze table and dbt node that is built on it.}
   - {name: int_published_batches, description: One row per batch that is in Bronze now.}
+  - name: int_unpublished_columns
+    description: One row per entity and column of a batch that is not in Bronze, or of an audit that was done again.
   - {name: int_standing_failures, description: One row per failed load that nothing has mended since.}
   - {name: int_failing_tasks, description: One row per task or dbt node that is failing now.}
   - name: int_config_changes

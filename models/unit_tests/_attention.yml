@@ -187,12 +187,69 @@ unit_tests:
         strict,2026-01-04,1,0,2,2
         fix,,2,1,0,0
 
+  - name: unpublished_columns_follow_their_entity_through_renames
+    model: int_unpublished_columns
+    config: *on_duckdb
+    given:
+      - input: ref('int_audited_batches')
+        format: csv
+        rows: |
+          batch_id,audit_number,is_published
+          rechecked,2,1
+          held,1,0
+          discarded,1,0
+      - input: ref('stg_control__column_profiles')
+        format: csv
+        rows: |
+          entity_id,batch_id,audit_number,column_name,audited_at
+          Other,rechecked,1,pay,2026-01-01
+          Other,rechecked,2,salary,2026-01-01
+          A,held,1,waits,2026-01-01
+          A,discarded,1,given_up,2026-01-01
+      - input: ref('stg_control__corrections')
+        format: csv
+        rows: |
+          action,previous_entity_id,entity_id,batch_id,event_at
+          rename,A,B,,2026-01-02
+          rename,B,C,held,2026-01-03
+    expect:
+      format: csv
+      rows: |
+        entity_key,column_name,is_in_latest_audit
+        other,pay,0
+        a,waits,1
+        a,given_up,1
+        b,waits,1
+        b,given_up,1
+        c,waits,1
+
   - name: pii_is_listed_for_as_long_as_the_lake_holds_it
     model: dim_columns
     config: *on_duckdb
     given:
       - input: ref('stg_control__corrections')
         rows: [{entity_id: Dropped, action: drop, event_at: 2026-01-02}]
+      - input: ref('stg_catalog__entities')
+        format: csv
+        rows: |
+          entity_id,is_pii,valid_to
+          E,0,
+          Whole,1,
+          Dropped,1,
+          Once,1,2026-01-02
+          Once,0,
+      - input: ref('int_unpublished_columns')
+        format: csv
+        rows: |
+          entity_key,column_name,is_in_latest_audit,first_seen_at,kept_at
+          e,harmless,1,2026-01-01,2026-01-01
+          e,rechecked,0,2026-01-01,2026-01-01
+          whole,held,1,2026-01-01,2026-01-01
+          whole,exempt,1,2026-01-01,2026-01-01
+          whole,retracted,1,2026-01-01,2026-01-01
+          dropped,held_and_purged,1,2026-01-01,2026-01-01
+          once,held_under_the_tag,1,2026-01-01,2026-01-01
+          once,held_after_the_tag,1,2026-01-03,2026-01-03
       - input: ref('stg_catalog__columns')
         format: csv
         rows: |
@@ -204,6 +261,9 @@ unit_tests:
           E,cleared,1,PII,email,false,false,2026-01-01
           E,cleared,2,none,,true,true,2026-01-02
           Dropped,purged,1,PII,,false,false,2026-01-02
+          E,rechecked,1,PII,email,false,false,2026-01-01
+          Whole,exempt,1,none,,true,true,2026-01-01
+          Whole,retracted,1,unclassified,,false,false,2026-01-01
     expect:
       format: csv
       rows: |
@@ -213,3 +273,8 @@ unit_tests:
         undeclared,suspected
         cleared,
         purged,
+        rechecked,
+        held,tagged
+        exempt,
+        retracted,tagged
+        held_under_the_tag,suspected

@@ -127,8 +127,7 @@ def closed_by(state: _State, entry: Entry) -> dict[str, Answer]:
         case Publishing(batch_id=batch_id), _:
             return those(Answer("redelivery"), lambda one: _is_replaced(state, one, by=state.batches[batch_id]))
         case _, Verdict(batch_id=batch_id) as verdict:
-            # Personal data is raised only once, so a second audit is silent about it.
-            gone = those(Answer("recheck"), lambda one: one.batch_id == batch_id and one.type != "pii_detected")
+            gone = those(Answer("recheck"), lambda one: one.batch_id == batch_id and not _is_still_pii(one, verdict))
             again = {finding_id(verdict, finding) for finding in verdict.findings}
             return {its_id: answer for its_id, answer in gone.items() if its_id not in again}
         case _, Notice(topic=topic):
@@ -183,6 +182,12 @@ def _is_replaced(state: _State, finding: OpenFinding, *, by: _Batch) -> bool:
     if state.description and state.description.load_mode == "snapshot":
         return failed.manifest.snapshot_date <= by.manifest.snapshot_date
     return set(map(failed.known_as, failed.manifest.files)) <= set(map(by.known_as, by.manifest.files))
+
+
+def _is_still_pii(finding: OpenFinding, verdict: Verdict) -> bool:
+    """Personal data is raised only once, so a second audit is silent about it. It may land in another column now."""
+    names = {column.name for column in verdict.landing.columns}
+    return finding.type == "pii_detected" and (finding.column in names or not names)
 
 
 def _is_declared(finding: OpenFinding, description: Description) -> bool:

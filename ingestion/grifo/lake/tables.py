@@ -324,7 +324,7 @@ class Columns(Table, name="catalog.columns"):
     pii_classification: Annotated[
         str,
         "`PII` (tagged or detected), another value of the tag, `none` (declared, with only a sensitivity) or "
-        "`unclassified`",
+        "`unclassified`; null for a masked name whose column now shows under its real one",
     ]
     pii_kind: Annotated[str, "What was detected"]
     sensitivity: FromYaml

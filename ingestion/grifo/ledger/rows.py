@@ -294,6 +294,10 @@ class _Ledger:
         before, self._columns = self._columns, column_rows(self._state)
         gone = {"is_present": False, "is_declared": False, "is_classified": False, "ordinal_position": None}
         changed = {key: row | gone for key, row in before.items() if key not in self._columns}
+        for name, stand_in in self._state.masked_names.items():
+            # The column goes on under its real name, and would otherwise be listed as PII twice.
+            if (self._entity_id, name) in self._columns and (key := (self._entity_id, stand_in)) in changed:
+                changed[key] |= {"pii_classification": None, "pii_kind": None}
         changed |= {key: row for key, row in self._columns.items() if row != before.get(key)}
         version = {"snapshot_date": entry.at.date(), "valid_from": entry.at, "version_number": self._state.position}
         for key, row in changed.items():

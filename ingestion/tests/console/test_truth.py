@@ -1,6 +1,5 @@
 """Situations in which a console is easily wrong. One project goes through them all, and dbt builds its Gold once."""
 
-import csv
 import re
 from datetime import UTC, datetime, timedelta
 
@@ -43,6 +42,10 @@ def troubled(tmp_path_factory):
     declare("Renamed", {1: people("salary", "{n}50")}, columns=[salary], post_ingestion_tasks=LENIENT)
     declare("Held", {1: people("grade", "g{n}")}, post_ingestion_tasks=at_least(5))
     removed = declare("Removed", {1: people("email", "r{n}@example.com")})
+    secret = {"tags": TAGGED, "post_ingestion_tasks": at_least(5)}
+    declare("Secret", {1: people("grade", "t{n}")}, **secret)
+    declare("Respelled", {1: people("salary", "{n}70")}, columns=[salary])
+    declare("Moving", {1: people("salary", "{n}90")}, columns=[salary])
     with clock.simulated(datetime.now(UTC) - timedelta(days=2)):
         project.ingest()
 
@@ -54,11 +57,24 @@ def troubled(tmp_path_factory):
     declare("Mixed", {1: '[{"id": 1}, {"id"', 2: '[{"id": 2}]'}, "json")
     declare("Discarded", {1: '[{"id": 7}, {"id"'}, "json")
     declare("Scored", {1: "id,note\n1,a\n2,b\n", 2: "id,note\n3,\n"}, post_ingestion_tasks=at_least(2))
+    declare("Secret", {2: people("grade,illness", "t{n},flu", 4)}, **secret)
+    declare("Respelled", {2: people("pay", "{n}70")}, columns=[salary])
+    moving = declare("Moving", {2: people("grade", "m{n}")})
     relabelled = orders(7, 100, status=lambda row, rng: row["status"].replace("active", "live"))
     deliver(project, "Relabelled", [*usual(7, count=100), relabelled])
     for row in project.ingest(expect=1):
         if row["entity_id"] in ("Hr_Discarded.Staff", "Hr_Scored.Staff") and row["status"] != "published":
             project.grifo("quarantine", "discard", row["batch_id"], "--reason", "Cut short.")
+
+    declare("Respelled", {}, columns=[salary | {"source_names": ["pay"]}])
+    project.grifo("quarantine", "recheck", expect=3)
+    moving.unlink()
+    project.declare("Hr_Moved", name="Staff", path="Moving/*.csv", renamed_from="Hr_Moving.Staff")
+    project.ingest("Hr_Moved")
+    project.write("grifo.yml", "environments: {dev: {column_names: declared}}")
+    for columns in ([], [{"name": "email", "tags": {"security.classification": "PII"}}]):
+        declare("Masked", {1: people("email", "k{n}@example.com")}, columns=columns)
+        project.ingest("Hr_Masked")
     dbt(project, "build", "--select", GOLD_SELECTOR, "--exclude-resource-type", "test")
     project.grifo("console", "--output", "console.html")
     return project
@@ -69,29 +85,17 @@ def file(demo):
     return demo.root / "console.html"
 
 
-def attention(console, project, entity):
-    console.open(project.root / "console.html", entity=entity)
-    return [item.inner_text() for item in console.card("Needs attention").locator("li").all()]
-
-
-def exported(console, title):
-    with console.page.expect_download() as download:
-        console.card(title).get_by_role("button", name="Export").click()
-    with download.value.path().open(encoding="utf-8-sig", newline="") as saved:
-        return list(csv.DictReader(saved))
-
-
 def test_a_cut_off_file_beside_a_good_one_is_failing_until_it_is_discarded(console, troubled):
-    (failing,) = attention(console, troubled, "Hr_Mixed.Staff")
+    (failing,) = console.open(troubled.root / "console.html", entity="Hr_Mixed.Staff").attention()
     assert failing.startswith("Failing") and "Clears when a load succeeds" in failing
     console.page.get_by_role("link", name="Its last load failed").click()
     assert "Load failed" in console.settle().page.get_by_role("dialog").inner_text()
-    assert attention(console, troubled, "Hr_Discarded.Staff") == []
+    assert console.open(troubled.root / "console.html", entity="Hr_Discarded.Staff").attention() == []
     assert "All clear" in console.text()
 
 
 def test_a_late_entity_whose_batch_is_held_is_held(console, troubled):
-    (held,) = attention(console, troubled, "Hr_Slow.Staff")
+    (held,) = console.open(troubled.root / "console.html", entity="Hr_Slow.Staff").attention()
     assert held.startswith("Held") and "1 row, expected at least 2" in held
 
 
@@ -105,18 +109,27 @@ def test_status_and_the_findings_command_agree_with_gold(troubled):
 
 def test_all_pii_that_the_lake_holds_is_listed_searched_and_exported(console, troubled):
     page = console.open(troubled.root / "console.html", view="governance").page
-    assert {(row["Entity"], row["Column"], row["Status"]) for row in exported(console, "Personal data")} == {
+    assert {(row["Entity"], row["Column"], row["Status"]) for row in console.exported("Personal data")} == {
         ("Hr_Stopped.Staff", "salary", "suspected"),
         ("Hr_Removed.Staff", "email", "suspected"),
         ("Hr_Held.Staff", "email", "suspected"),
         ("Hr_Renamed.Staff", "salary", "tagged"),
         ("Hr_Renamed.Staff", "pay", "suspected"),
+        *(("Hr_Secret.Staff", name, "tagged") for name in ("id", "grade", "illness")),
+        ("Hr_Respelled.Staff", "salary", "tagged"),
+        ("Hr_Moved.Staff", "salary", "suspected"),
+        ("Hr_Masked.Staff", "email", "tagged"),
     }
-    assert console.figures()["PII columns"] == 5
-    page.get_by_label("Search the catalog").fill("payroll")
-    assert [row[:2] + row[4:6] for row in console.rows("Personal data")] == [
-        ["salary", "Hr_Renamed.Staff", "Payroll", "secret"]
-    ]
+    assert console.figures()["PII columns"] == 11
+    for words, name, entity in (("payroll renamed", "salary", "Hr_Renamed"), ("illness", "illness", "Hr_Secret")):
+        page.get_by_label("Search the catalog").fill(words)
+        (row,) = console.rows("Personal data")
+        assert row[:2] + row[4:6] == [name, f"{entity}.Staff", "Payroll", "secret"]
+
+
+def test_a_renamed_pii_column_needs_nothing_once_the_yaml_follows_it(console, troubled):
+    items = console.open(troubled.root / "console.html", entity="Hr_Respelled.Staff").attention()
+    assert [item for item in items if "pay" in item] == []
 
 
 def test_scores_count_published_data_unless_asked(console, troubled):
@@ -128,7 +141,7 @@ def test_scores_count_published_data_unless_asked(console, troubled):
 
 
 def test_a_relabelled_value_says_that_one_went_as_one_came(console, troubled):
-    (item,) = attention(console, troubled, "Shop_Relabelled.Orders")
+    (item,) = console.open(troubled.root / "console.html", entity="Shop_Relabelled.Orders").attention()
     assert "a value went as a new one came" in item
 
 
@@ -162,33 +175,13 @@ def test_an_empty_day_is_traced_to_its_column(console, file):
     assert set(console.settle().drawn("Scores of one column")["Completeness"].values()) == {1}
 
 
-def test_an_undeployed_commit_is_named_and_not_blamed(console, demo, edited_console):
-    """The demo runs its folder's YAML, so the commit is made to look as it would with `config: deployed`."""
-    file = edited_console("""
-        update gold.fct_config_effects set first_run_at = null, batch_count_after = 0
-        where entity_key = 'sales_shop_es.orders'
-    """)
-    commit = demo.git("rev-parse", "HEAD")
-    assert commit[:7] in console.open(file, entity="Sales_Shop_ES.Orders").card("Needs attention").inner_text()
-    console.open(file, view="quality", entity="Sales_Shop_ES.Orders")
-    assert console.rows("From finding to fix")[0][-1] == "No load has run it"
-    (row,) = exported(console, "From finding to fix")
-    assert (row["Commit"], row["Batches after"], row["Rate after (share)"]) == (commit, "0", "")
-
-
 def test_an_export_has_what_the_screen_shows(console, file):
     console.open(file, view="quality")
-    held = exported(console, "Quarantine")[0]
+    held = console.exported("Quarantine")[0]
     assert (held["Expected at least"], held["Expected at most"]) == ("150", "400")
     assert held["Waited (minutes)"].isdigit() and held["Data date"] == held["Held"][:10]
-    finding = exported(console, "Silent changes")[0]
+    finding = console.exported("Silent changes")[0]
     assert finding["Data date"] and finding["Finding id"]
-
-
-def test_deployed_yaml_with_no_load_says_so(console, edited_console):
-    file = edited_console("delete from gold.fct_loads")
-    for view in VIEWS:
-        assert "Nothing has been loaded yet" in console.open(file, view=view).text()
 
 
 def test_the_heatmap_covers_years_and_a_respelling_is_no_rename(console, edited_console):

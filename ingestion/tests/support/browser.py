@@ -1,5 +1,6 @@
 """The console in Chromium."""
 
+import csv
 import shutil
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -48,6 +49,18 @@ class Console:
     def rows(self, title):
         cells = "rows => rows.map((row) => [...row.cells].map((cell) => cell.innerText.trim()))"
         return self.card(title).locator("tbody tr").evaluate_all(cells)
+
+    def attention(self):
+        card = self.card("Needs attention")
+        for more in card.get_by_role("button", name="Show more").all():
+            more.click()
+        return card.locator("li").all_inner_texts()
+
+    def exported(self, title):
+        with self.page.expect_download() as download:
+            self.card(title).get_by_role("button", name="Export").click()
+        with download.value.path().open(encoding="utf-8-sig", newline="") as saved:
+            return list(csv.DictReader(saved))
 
     def drawn(self, title):
         """What the chart library was given: for each series, its values by day."""

@@ -21,5 +21,9 @@ select
     freshness_seconds,
     has_contract,
     is_active,
-    load_date_utc
+    case when lower(tags) like '%"security.classification": "pii"%' then 1 else 0 end as is_pii,
+    load_date_utc,
+    lead(valid_from) over (
+        partition by {{ grifo.entity_key('entity_id') }} order by version_number, is_active
+    ) as valid_to
 from {{ grifo.first_copies(source('catalog', 'entities')) }}

@@ -68,6 +68,21 @@ def test_relationships_make_a_star_on_keys_of_one_type(model):
     assert facts <= {link[0] for link in links}
 
 
+def test_one_calendar_means_the_run_s_day_and_the_other_the_data_s(model):
+    text = (FOLDER / DEFINITION / "relationships.tmdl").read_text()
+    links = set(re.findall(r"fromColumn: (\w+)\.(\w+)\n\ttoColumn: (\w*Dates)\.", text))
+    for fact in ("Findings", "QualityMetrics"):
+        assert {(fact, "date_key", "DataDates"), (fact, "run_date_key", "Dates")} <= links
+    for fact in ("Loads", "Quarantine", "FindingStatus"):
+        assert {(fact, "date_key", "Dates"), (fact, "data_date_key", "DataDates")} <= links
+    assert "run_day" in model["Dates"]["Column"] and "data_day" in model["DataDates"]["Column"]
+
+
+def test_the_report_shows_what_needs_attention_and_what_clears_it():
+    shown = {file.read_text() for file in FOLDER.glob("Grifo.Report/**/visual.json")}
+    assert any("Attention.clears_when" in text and "Attention.next_command" in text for text in shown)
+
+
 def test_measures_name_only_what_exists(model):
     measures = {name: dax for table in model.values() for name, dax in table["Measure"].items()}
     assert len(measures) == sum(len(table["Measure"]) for table in model.values())

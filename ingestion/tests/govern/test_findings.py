@@ -197,3 +197,34 @@ def test_an_incident_is_one_alert_until_it_grows_or_is_closed(project, monkeypat
         assert [alerts(1, bad=1), alerts(2, bad=1), alerts(3, bad=9)] == [[2], [], [2]]
         close(project, listed(project)[-1]["incident_id"])
         assert alerts(4, bad=9) == [2]
+
+
+@pytest.mark.slow
+def test_a_day_that_empties_five_columns_is_one_incident_and_one_alert(project, monkeypatch):
+    def flights(day, *, cancelled):
+        def minutes(row, rng):
+            return None if row["order_id"] % 10 < cancelled else rng.randrange(20, 90)
+
+        return orders(day, **dict.fromkeys(("departure", "arrival", "air_time", "taxi_in", "taxi_out"), minutes))
+
+    deliver(project, "Flights", [flights(day, cancelled=0) for day in range(10)])
+    project.ingest()
+    deliver(project, "Flights", [flights(10, cancelled=6)], first=10)
+    with http_server(lambda request: Reply(status=202)) as server:
+        monkeypatch.setenv("HOOK", server.url)
+        project.write("grifo.yml", 'environments: {dev: {alerts: [{type: webhook, url: "${HOOK}"}]}}')
+        project.ingest()
+        ((alert,),) = (request.json["items"] for request in server.requests)
+    found = listed(project)
+    assert [row["check_name"] for row in found] == ["null_rate"] * 5
+    assert (len({row["incident_id"] for row in found}), len(alert["related"])) == (1, 4)
+
+
+@pytest.mark.slow
+def test_entities_of_one_file_that_fail_together_are_one_incident(project):
+    away = "config: {source_type: file}\nentities: [{name: A, path: away/a.csv}, {name: B, path: away/b.csv}]"
+    project.yaml("Sales_Shop.yml", away)
+    project.declare("Stock_Depot", path="away/c.csv")
+    project.ingest(expect=1)
+    incidents = {row["entity_id"]: row["incident_id"] for row in listed(project)}
+    assert incidents["Sales_Shop.A"] == incidents["Sales_Shop.B"] != incidents["Stock_Depot.Orders"]

@@ -13,9 +13,11 @@ import pytest
 from support.fabric import fabric_tenant
 
 
-def data_in(file, part="data"):
-    packed = re.search(rf'<script id="{part}"[^>]*>(.*?)</script>', file.read_text(encoding="utf-8"))[1]
-    return json.loads(gzip.decompress(base64.b64decode(packed)))
+def data_in(file):
+    """The JSON, with the bytes of each table of counts beside it."""
+    packed = re.findall(r'<script id="(\w+)"[^>]*>(.*?)</script>', file.read_text(encoding="utf-8"))
+    parts = {name: gzip.decompress(base64.b64decode(text)) for name, text in packed}
+    return json.loads(parts.pop("data")) | parts
 
 
 @pytest.fixture
@@ -34,14 +36,14 @@ def test_it_needs_only_gold_and_opens_the_file_unless_told_where_to_write(demo, 
     monkeypatch.setattr(webbrowser, "open", opened.append)
     gold_only.grifo("console", "--output", "site/index.html")
     assert opened == []
-    assert data_in(gold_only.root / "site/index.html")["tables"] == data_in(demo.root / "console.html")["tables"]
+    assert data_in(gold_only.root / "site/index.html") == data_in(demo.root / "console.html")
 
     assert "No browser" in gold_only.grifo("console").err
     assert opened == [(gold_only.root / "console.html").as_uri()]
 
 
 def test_the_file_holds_no_row_value_file_name_reason_or_author(demo):
-    text = json.dumps([data_in(demo.root / "console.html", part) for part in ("data", "column-days")])
+    text = str(data_in(demo.root / "console.html"))
     assert "buyer_email" in text
     for secret in ("@example.com", "closed_won", "espresso", ".csv", "public holiday", "Data Platform"):
         assert secret not in text
@@ -51,9 +53,8 @@ def test_fabric_gives_the_same_page(demo, project):
     with fabric_tenant(project, warehouse="warehouse_db", gold_warehouse="gold_db") as tenant:
         shutil.copy(demo.root / "warehouse.duckdb", tenant.folder / "gold_db.duckdb")
         project.grifo("console", "--env", "prod", "--output", "console.html")
-    data = data_in(project.root / "console.html")
-    assert data["tables"] == data_in(demo.root / "console.html")["tables"]
-    assert (data["environment"], data["is_default_environment"]) == ("prod", False)
+    in_prod = {"environment": "prod", "is_default_environment": False}
+    assert data_in(project.root / "console.html") == data_in(demo.root / "console.html") | in_prod
 
 
 def test_it_says_when_gold_is_missing(project):

@@ -1,8 +1,8 @@
 """Gold that is empty, old, troubled or full of hostile names."""
 
-import csv
+import pytest
 
-from support.browser import VIEWS
+from support.browser import VIEWS, Console
 from support.http import http_server
 
 HOSTILE = (
@@ -37,11 +37,7 @@ def test_names_stay_text_on_the_page_and_in_a_spreadsheet(console, edited_consol
         assert main.locator("script, img").count() == 0
         assert HOSTILE in main.text_content() or address["view"] == "operations"
 
-    console.open(file, view="governance")
-    with console.page.expect_download() as download:
-        console.card("Catalog").get_by_role("button", name="Export").click()
-    with download.value.path().open(encoding="utf-8-sig", newline="") as saved:
-        rows = list(csv.DictReader(saved))
+    rows = console.open(file, view="governance").exported("Catalog")
     assert len(rows) == 8
     assert {(row["Owner"], row["Sensitivity"]) for row in rows} == {(f"'{HOSTILE}", "'@SUM(A1)")}
 
@@ -70,6 +66,20 @@ def test_entities_that_never_got_a_batch_show_no_made_up_figure(console, edited_
     for address in [*({"view": view} for view in VIEWS), {"view": "entity", "id": "Sales_Crm.Deals"}]:
         assert not {"undefined", "NaN", "null", "100%"} & set(console.open(file, **address).text().split())
         assert console.page.locator(".empty").count() > 0
+
+
+@pytest.mark.slow
+def test_huge_and_missing_counts_add_up_also_in_an_older_browser(console, edited_console):
+    file = edited_console("""
+        update gold.fct_entity_days set rows_landed = null;
+        update gold.fct_entity_days set rows_landed = 7000000000123 + length(entity_key)
+        where entity_key in ('sales_crm.deals', 'finance_bank.rates')
+            and date_key = (select max(date_key) from gold.fct_entity_days)
+    """)
+    with console.page.context.browser.new_page() as page:
+        page.add_init_script("delete Uint8Array.fromBase64")
+        for browser in (console, Console(page)):
+            assert browser.open(file, view="operations").figures()["Rows landed"] == 14_000_000_000_246 + 15 + 18
 
 
 def test_a_project_of_old_files_opens_on_all_dates(console, edited_console):

@@ -14,9 +14,10 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 let drawn = {};
 
 async function render() {
+  // Only an entity's page needs this table, so the others do not wait for it to be unpacked.
   if (address().view === "entity" && !gold.columnDays) {
     byId("view").ariaBusy = "true";
-    gold.columnDays = await unpack("column-days");
+    gold.columnDays = new DailyCounts(gold.columnDaysLayout, await unpackBytes("column_days"));
   }
   const { finding, runbook, ...state } = address();
   const name = Object.hasOwn(VIEWS, state.view) ? state.view : "overview";
@@ -42,19 +43,19 @@ function drawView(name, state) {
   const scope = new Scope(filters, window);
   updateFilters(state, window, name === "entity");
   dropCharts();
-  setChildren(byId("view"), scope.entities.length && gold.loads.length ? VIEWS[name].draw(scope) : nothingToShow());
+  setChildren(byId("view"), scope.entities.length && gold.hasLoads ? VIEWS[name].draw(scope) : nothingToShow());
   document.title = `${(name === "entity" && state.id) || VIEWS[name].title} · Grifo`;
 }
 
 // Scores and findings are dated by the data's own day, so a project that loaded only old files would open on nothing.
 function defaultWindow(name, filters) {
   const usual = VIEWS[name].window ?? USUAL_WINDOW;
-  const hasBatches = (window) => gold.quality.byEntity(new Scope({ ...filters, batches: "all" }, window)).length > 0;
+  const hasBatches = (window) => gold.quality.rowsIn(new Scope({ ...filters, batches: "all" }, window)).length > 0;
   return hasBatches(usual) || !hasBatches("all") ? usual : "all";
 }
 
 function nothingToShow() {
-  if (gold.loads.length) {
+  if (gold.hasLoads) {
     const everything = h("a", { href: viewHref("overview", NO_FILTERS) }, "Show everything");
     return heading("No entity matches", "It may have been renamed since the link was made. ", everything);
   }
@@ -116,7 +117,7 @@ function focusView() {
 async function start() {
   await loadGold();
   makeFilters();
-  byId("filters").hidden = gold.loads.length === 0;
+  byId("filters").hidden = !gold.hasLoads;
   drawBuildTime();
   setInterval(drawBuildTime, 600_000);
   byId("skip").addEventListener("click", focusView);

@@ -134,6 +134,6 @@ function findingOutcome(finding) {
 
 // The id of the finding behind a failed attempt. A failure that goes on is raised only when it begins.
 function failureFinding({ entity_key, error_code, ended_at }) {
-  const isCause = (one) => one.entity_key === entity_key && one.check_name === error_code && one.found_at <= ended_at;
-  return error_code && gold.findings.find(isCause)?.finding_id;
+  const isCause = (one) => one.check_name === error_code && one.found_at <= ended_at;
+  return error_code && gold.findingsOf.get(entity_key)?.find(isCause)?.finding_id;
 }

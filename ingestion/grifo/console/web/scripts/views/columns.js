@@ -19,15 +19,14 @@ const chartedNameColumn = column(
 
 // By column: a row for each day. `drop` is how far its completeness or validity is below the column's median.
 function columnDays(scope) {
-  const [key, keys] = [scope.entities[0].entity_key, valuesOf(gold.columnDays.entity_key)];
-  const rows = rowsOf(gold.columnDays, keys.indexOf(key), keys.lastIndexOf(key) + 1).filter(
-    (row) => scope.counts(row.is_published) && scope.hasDay(dayOfKey(row.date_key)),
-  );
-  const columns = [...groupBy(rows, (row) => row.column_name)].map(([column_name, ofColumn]) => {
-    const days = [...groupBy(ofColumn, (row) => dayOfKey(row.date_key))].map(([day, batches]) => ({
+  const { numbers, days: allDays } = gold.columnDays;
+  const names = gold.columnDaysLayout.columns.column_name.distinct;
+  const byColumn = groupBy(gold.columnDays.rowsIn(scope), (at) => names[numbers.column_name[at]]);
+  const columns = [...byColumn].map(([column_name, ofColumn]) => {
+    const days = [...groupBy(ofColumn, (at) => allDays[numbers.date_key[at]])].map(([day, rows]) => ({
       day,
       column_name,
-      ...Object.fromEntries(COLUMN_COUNTS.map((name) => [name, sumOf(batches, name)])),
+      ...Object.fromEntries(COLUMN_COUNTS.map((name) => [name, rows.reduce((sum, at) => sum + numbers[name][at], 0)])),
     }));
     const usual = COLUMN_SCORES.slice(0, 2).map(({ value }) => [value, median(days.map(value))]);
     for (const row of days) row.drop = Math.max(...usual.map(([value, middle]) => middle - (value(row) ?? middle)));

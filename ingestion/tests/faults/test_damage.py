@@ -208,7 +208,7 @@ def test_a_repeated_file_is_still_held_after_duckdb_changes_its_hash(project, mo
     project.write("data/a.csv", "id,name\n1,x\n2,y\n")
     with monkeypatch.context() as older:
         older.setattr(counts.duckdb, "__version__", "1.0.0")
-        older.setattr("grifo.audit.staging.fingerprints", lambda *_: {})
+        older.setattr("grifo.audit.first_pass.row_hash", lambda _: "hash(_row_number)")
         project.ingest()
     project.write("data/b.csv", "id,name\r\n2,y\r\n1,x\r\n")
     project.write("data/c.csv", "id,name\n3,x\n4,y\n")

@@ -10,6 +10,11 @@ from grifo.core.engine import connect
 COLUMNS = {
     "id": ("n", None),
     "id_of_group": ("n % 7", 7),
+    "below_zero": ("nullif(-(n % 13), 0)", 12),
+    "lowest": ("-9223372036854775807 - 1 + n % 3", 3),
+    "highest": ("9223372036854775807 - n % 3", 3),
+    "far_apart": ("(n % 3 - 1) * 9223372036854775807", 3),
+    "comes_late": ("case when n >= 150000 then n % 4 end", 4),
     "price": ("(n % 100 / 4)::decimal(10, 2)", 100),
     "weight": ("n % 9 / 3", 9),
     "zero": ("(case when n % 2 = 0 then '-0.0' else '0.0' end)::double", 1),

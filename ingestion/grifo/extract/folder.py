@@ -81,18 +81,18 @@ def list_folder(root: Path, pattern: str) -> list[SourceFile] | None:
     """None when the path, or the folder in which its wildcards start, does not exist."""
     path = Path(pattern.replace("\\", "/")).expanduser()
     if (root / path).is_file():
-        found = [path]
+        found = [str(path)]
     elif (root / path).is_dir():
-        found = [path / child.name for child in (root / path).iterdir()]
+        found = [str(path / child.name) for child in (root / path).iterdir()]
     elif (root / re.split(r"[^/]*[*?[]", path.as_posix())[0]).is_dir():
-        found = [Path(name) for name in glob.iglob(str(path), root_dir=root, recursive=True)]  # noqa: PTH207
+        found = glob.glob(str(path), root_dir=root, recursive=True)  # noqa: PTH207
     else:
         return None
     files: list[SourceFile] = []
     for relative in found:
         full = root / relative
         if full.is_file():
-            origin = os.fsencode(relative.as_posix()).decode(errors="backslashreplace")
+            origin = os.fsencode(relative.replace(os.sep, "/")).decode(errors="backslashreplace")
             files.append(FolderFile(full, origin, _stamp(full)))
     return files
 

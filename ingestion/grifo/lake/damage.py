@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ import msgspec
 
 from grifo.core.engine import connect
 from grifo.core.sql import parquet
-from grifo.lake.lakehouse import DamagedTableError, Lakehouse, table_key
+from grifo.lake.lakehouse import DamagedTableError, Lakehouse, Stored, table_key
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -38,28 +38,35 @@ class WholeTable:
     rows: int
 
 
-def seal(lakehouse: Lakehouse, schema: str, name: str) -> str:
-    """Stays the same for as long as the table's files do. It takes one listing, and opens nothing."""
-    listing = lakehouse.listing(table_key(schema, name))
+def seal(listing: Mapping[str, Stored]) -> str:
+    """Stays the same for as long as a table's files do, so that the table need not be opened."""
     return hashlib.sha256(msgspec.msgpack.encode(listing, order="deterministic")).hexdigest()[:16]
 
 
-def whole_table(lakehouse: Lakehouse, schema: str, name: str) -> WholeTable | None:
-    """None where there is no table. Raises DamagedTableError."""
-    table = lakehouse.table(schema, name)
-    # Listed after the log is read, or a commit in between would seem to lack its files.
-    stored = lakehouse.listing(table_key(schema, name))
-    if any(_LOG_FILE.fullmatch(path) and not found.size for path, found in stored.items()):
-        raise DamagedTableError(lakehouse, schema, name, "A file of its Delta log is empty")
-    if not table:
-        return None
-    with lakehouse.reading(schema, name):
-        actions = table.get_add_actions()
-    paths, sizes, rows = (actions.column(column).to_pylist() for column in ("path", "size_bytes", "num_records"))
-    files = dict(zip(map(unquote, paths), sizes, strict=True))
+def whole_table(
+    lakehouse: Lakehouse, schema: str, name: str, listed: Mapping[str, Stored] | None = None
+) -> WholeTable | None:
+    """None where there is no table. Raises DamagedTableError. `listed` is a listing of its folder, just made."""
+    files, rows = {}, []
+    if table := lakehouse.table(schema, name):
+        with lakehouse.reading(schema, name):
+            actions = table.get_add_actions()
+        paths, sizes, rows = (actions.column(column).to_pylist() for column in ("path", "size_bytes", "num_records"))
+        files = dict(zip(map(unquote, paths), sizes, strict=True))
+    # Only a listing made after the log was read proves damage, since an earlier one lacks a commit in between.
+    if (listed is None or _damage(files, listed)) and (
+        cause := _damage(files, lakehouse.listing(table_key(schema, name)))
+    ):
+        raise DamagedTableError(lakehouse, schema, name, cause)
+    return WholeTable(table, files, sum(filter(None, rows))) if table else None
+
+
+def _damage(files: Mapping[str, int], stored: Mapping[str, Stored]) -> str | None:
+    if any(not found.size and _LOG_FILE.fullmatch(path) for path, found in stored.items()):
+        return "A file of its Delta log is empty"
     if any(path not in stored or stored[path].size != size for path, size in files.items()):
-        raise DamagedTableError(lakehouse, schema, name, "One of its data files is missing or cut short")
-    return WholeTable(table, files, sum(filter(None, rows)))
+        return "One of its data files is missing or cut short"
+    return None
 
 
 def readable_files(lakehouse: Lakehouse, schema: str, name: str, scratch: Path) -> Iterator[Path]:

@@ -44,10 +44,10 @@ def link(file: Path, path: Path) -> None:
 
 @contextmanager
 def flushing(root: Path, folder: Path) -> Iterator[None]:
-    """Flushes the files that appear under `folder` within the block, and the folders from `root` down to them."""
-    before = {name for name, _ in files(folder)}
+    """Flushes the files that appear in `folder` within the block, and the folders from `root` down to them."""
+    before = _names(folder)
     yield
-    written = [folder / name for name, _ in files(folder) if name not in before]
+    written = [folder / name for name in _names(folder) - before]
     folders = {parent for path in written for parent in path.parents if parent.is_relative_to(root)}
     for path in (*written, *folders):
         with suppress(FileNotFoundError):
@@ -60,7 +60,7 @@ def files(folder: Path, within: str = "") -> Iterator[tuple[str, os.DirEntry[str
         for entry in entries:
             if entry.is_dir():
                 yield from files(folder / entry.name, f"{within}{entry.name}/")
-            elif not entry.name.partition("#")[2].isdigit():
+            elif "#" not in entry.name or not entry.name.partition("#")[2].isdigit():
                 yield within + entry.name, entry
 
 
@@ -70,6 +70,10 @@ def stats(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
             yield name, entry.stat()
         except FileNotFoundError:
             continue
+
+
+def _names(folder: Path) -> set[str]:
+    return set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
 
 
 def _make_folder(folder: Path) -> None:

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from obstore.exceptions import AlreadyExistsError
@@ -41,7 +41,7 @@ T = TypeVar("T")
 _STORAGE_FAILURE = re.compile(r"Error performing|HTTP error|os error (?!2\))|\[Errno (?!2\])")
 
 
-class Stored(NamedTuple):
+class Stored(msgspec.Struct, frozen=True, array_like=True, gc=False):
     size: int
     modified: float
 

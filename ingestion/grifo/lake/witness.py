@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import msgspec
 
 from grifo.lake.damage import seal, whole_table
-from grifo.lake.lakehouse import DamagedTableError, Lake, Lakehouse
+from grifo.lake.lakehouse import DamagedTableError, Lake, Lakehouse, table_key
 
 _KEY = "Files/control-rows.json"
 
@@ -36,11 +36,11 @@ def write_witness(bronze: Lakehouse, witness: Witness) -> None:
 def recount(lake: Lake, table: str, known: Count | None) -> Count | None:
     """None when the table is damaged. A table whose files have not changed is not opened."""
     schema, name = table.split(".")
-    files = seal(lake.metadata, schema, name)
+    files = seal(listed := lake.metadata.listing(table_key(schema, name)))
     if known and known.seal == files:
         return known
     try:
-        found = whole_table(lake.metadata, schema, name)
+        found = whole_table(lake.metadata, schema, name, listed)
     except DamagedTableError:
         return None
     return Count(found.rows if found else 0, files)

@@ -1,10 +1,10 @@
 """The rows of control.deliveries."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from grifo.core.names import stable_id
-from grifo.journal.deliveries import cursor_kind, published_files, retracted_files
+from grifo.journal.deliveries import PublishedFile, cursor_kind, published_files, retracted_files
 from grifo.journal.log import JOURNALS, Journal
 from grifo.journal.state import State
 from grifo.ledger.catalog import Row
@@ -14,19 +14,28 @@ DELIVERIES = "control.deliveries"
 
 def delivery_rows(journal: Journal, before: State, after: State) -> Iterator[Row]:
     """A new version of each file whose standing differs between the two states."""
-    known = {row["fingerprint"]: row for row in _standings(before)}
+    earlier, later = _files(before), _files(after)
+    if (before.description, before.generation) == (after.description, after.generation):
+        # A load changes few of an old entity's files, and the others need no row to show that.
+        for key in [key for key, file in later.items() if earlier.get(key) == file]:
+            del earlier[key], later[key]
+    known = {row["fingerprint"]: row for row in _standings(before, earlier.values())}
     version = {
         "bronze_table": journal.folder.removeprefix(f"{JOURNALS}/").replace("/", "."),
         "version_number": after.position,
     }
-    for row in _standings(after):
+    for row in _standings(after, later.values()):
         if known.get(row["fingerprint"]) != row:
             record_id = stable_id(journal.folder, after.position, row["batch_id"], row["file_number"])
             yield {"record_id": record_id} | version | row
 
 
-def _standings(state: State) -> Iterator[Row]:
-    for published in (*published_files(state), *retracted_files(state)):
+def _files(state: State) -> dict[tuple[str, int], PublishedFile]:
+    return {(file.batch.id, file.file_number): file for file in (*published_files(state), *retracted_files(state))}
+
+
+def _standings(state: State, files: Iterable[PublishedFile]) -> Iterator[Row]:
+    for published in files:
         assert state.description
         batch, mode = published.batch, state.description.load_mode
         # Each snapshot changes the status of the one before it, and Silver expects that.

@@ -20,7 +20,7 @@ from grifo.journal.open_findings import finding_id
 from grifo.journal.records import Finding
 from grifo.journal.state import State
 from grifo.lake.damage import seal
-from grifo.lake.lakehouse import DamagedTableError, Lakehouse
+from grifo.lake.lakehouse import DamagedTableError, Lakehouse, table_key
 from grifo.lake.locks import Locks
 from grifo.ledger.catalog import describe
 from grifo.load.bronze_check import disagreement, journal_behind, measure_after_a_crash
@@ -137,7 +137,7 @@ def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session
 def _settle_and_compare(session: Session, control: ControlCheck) -> str | None:
     """Records the commit of a run that was killed before it could, and returns what is wrong with the table."""
     journal, state = session.journal, session.state
-    files = seal(session.bronze, *session.table)
+    files = seal(session.bronze.listing(table_key(*session.table)))
     if state.intents or journal.cache.bronze_seal != f"{state.fence} {files}":
         try:
             fence, rows = measure_after_a_crash(session.bronze, session.entity, state, session.scratch)

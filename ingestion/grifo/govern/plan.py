@@ -147,7 +147,7 @@ class _Planner:
             batches = (batch for _, state in self._removed for batch in state.batches.values())
             files = (file for batch in batches for file in batch.manifest.files if file.is_known_by_name)
             read_again = [file for file in files if fnmatchcase(file.origin, entity.path or "")]
-            check_is_new(self._project, self._bronze, entity, read_again)
+            check_is_new(entity, self._removed, read_again)
 
     def _judge(self, plan: EntityPlan, journal: Journal, entity: Entity, today: Entity | None) -> None:
         keys = Keys(self._bronze, [other for other in self._project.entities if other.id in self._loaded])

@@ -27,6 +27,7 @@ from grifo.load.failure import as_grifo_error, failure_finding
 from grifo.load.freshness import freshness_breach
 from grifo.load.outcome import Outcome
 from grifo.load.refresh import end_refresh
+from grifo.load.removed import removed_states
 from grifo.load.rename import check_is_new
 from grifo.load.run import Run
 from grifo.load.session import Session, open_session
@@ -130,7 +131,7 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
         elif isinstance(delivery, Listing):
             pending = [b for b in pending if any(file.origin in delivery.origins for file in b.manifest.files)]
         else:
-            yield _land(session, _journal_delivery(session, delivery), started_at)
+            yield _land(session, _journal_delivery(run, session, delivery), started_at)
     if is_whole and not run.is_stopping:
         end_refresh(session)
     yield from (_land(session, batch, clock.now()) for batch in pending if not _is_superseded(session, batch))
@@ -205,10 +206,10 @@ def _deliveries(run: Run, session: Session, backfill: Backfill | None) -> Iterat
         started_at = clock.now()
 
 
-def _journal_delivery(session: Session, delivery: Delivery) -> Batch:
+def _journal_delivery(run: Run, session: Session, delivery: Delivery) -> Batch:
     seq = len(session.state.batches) + 1
     if seq == 1:
-        check_is_new(session.project, session.bronze, session.entity, delivery.files)
+        check_is_new(session.entity, removed_states(session.bronze, run.undeclared_tables), delivery.files)
     manifest = Manifest(
         run_id=session.run_id,
         batch_id=stable_id(session.journal.folder, seq, session.run_id),

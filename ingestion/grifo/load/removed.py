@@ -1,6 +1,6 @@
 """Entities that the YAML no longer has: retiring them, and purging what they stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -15,7 +15,7 @@ from grifo.journal.log import Journal, journaled_tables
 from grifo.journal.state import State
 from grifo.lake.lakehouse import Lakehouse, table_key
 from grifo.lake.locks import LockedError, rewrite_lock
-from grifo.load.run import Run
+from grifo.load.run import Run, undeclared_tables
 
 
 def as_entity(description: Description) -> Entity:
@@ -25,12 +25,15 @@ def as_entity(description: Description) -> Entity:
 
 
 def removed_entities(project: Project, bronze: Lakehouse) -> Iterator[tuple[Entity, State]]:
-    return ((entity, journal.state) for entity, journal in _removed_journals(project, bronze))
+    return removed_states(bronze, undeclared_tables(project, bronze))
 
 
-def _removed_journals(project: Project, bronze: Lakehouse) -> Iterator[tuple[Entity, Journal]]:
-    declared = {(entity.bronze_schema, entity.bronze_table) for entity in project.entities}
-    for table in sorted(set(journaled_tables(bronze)) - declared):
+def removed_states(bronze: Lakehouse, undeclared: Iterable[tuple[str, str]]) -> Iterator[tuple[Entity, State]]:
+    return ((entity, journal.state) for entity, journal in _removed_journals(bronze, undeclared))
+
+
+def _removed_journals(bronze: Lakehouse, undeclared: Iterable[tuple[str, str]]) -> Iterator[tuple[Entity, Journal]]:
+    for table in undeclared:
         journal = Journal(bronze, *table)
         # A journal that is half copied for a rename still has the old name.
         if (description := journal.state.description) and _table(entity := as_entity(description)) == table:
@@ -39,7 +42,7 @@ def _removed_journals(project: Project, bronze: Lakehouse) -> Iterator[tuple[Ent
 
 def retire_removed_entities(run: Run) -> None:
     """Tells the catalog of each. Its data stays, unless a drop was killed on the way."""
-    for entity, found in _removed_journals(run.project, run.lake.bronze):
+    for entity, found in _removed_journals(run.lake.bronze, run.undeclared_tables):
         state = found.state
         with suppress(LockedError, SupersededError):
             if state.ending and not state.ending.renamed_to:

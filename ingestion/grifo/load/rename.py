@@ -4,7 +4,7 @@ The old journal is closed, its entries and table are copied, and one entry in th
 then is the old one purged. Raw files stay where they are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
@@ -19,7 +19,7 @@ from grifo.journal.state import State
 from grifo.lake.lakehouse import Lakehouse, table_key
 from grifo.ledger.catalog import describe
 from grifo.ledger.rows import RENAME_REASON
-from grifo.load.removed import as_entity, ending, purge, removed_entities, unfinished_rename
+from grifo.load.removed import as_entity, ending, purge, unfinished_rename
 from grifo.load.run import Run
 
 
@@ -63,9 +63,9 @@ def check_name_is_own(project: Project, entity: Entity, state: State) -> None:
         )
 
 
-def check_is_new(project: Project, bronze: Lakehouse, entity: Entity, first_files: Sequence[RawFile]) -> None:
+def check_is_new(entity: Entity, removed: Iterable[tuple[Entity, State]], first_files: Sequence[RawFile]) -> None:
     """Before an entity's first batch: raises if one that the YAML has lost had the same YAML, or the same files."""
-    for old, state in removed_entities(project, bronze):
+    for old, state in removed:
         assert state.description
         as_before = structs.replace(entity, name=old.name, source=structs.replace(entity.source, name=old.source.name))
         had = {_identity(file) for batch in state.batches.values() for file in batch.manifest.files}

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from typing import Self
 
 from grifo.config.project import Project
@@ -11,15 +12,21 @@ from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.core.observer import Observer
-from grifo.journal.log import Journal
+from grifo.journal.log import Journal, journaled_tables
 from grifo.lake.control import ControlLog
-from grifo.lake.lakehouse import Lake
+from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.witness import witnessing
 from grifo.load.control_check import ControlCheck, check_control
 from grifo.load.custody import Custody
 from grifo.load.failure import as_grifo_error
 from grifo.load.outcome import Outcome
 from grifo.load.run_log import RunLog
+
+
+def undeclared_tables(project: Project, bronze: Lakehouse) -> list[tuple[str, str]]:
+    """The schema and table of each journal whose entity the YAML does not have."""
+    declared = {(entity.bronze_schema, entity.bronze_table) for entity in project.entities}
+    return sorted(set(journaled_tables(bronze)) - declared)
 
 
 class Run:
@@ -47,6 +54,11 @@ class Run:
     @property
     def outcomes(self) -> list[Outcome]:
         return self.log.outcomes
+
+    @cached_property
+    def undeclared_tables(self) -> list[tuple[str, str]]:
+        """Listed once, since every new entity asks."""
+        return undeclared_tables(self.project, self.lake.bronze)
 
     def __enter__(self) -> Self:
         if self.lake.metadata.read_only:

@@ -37,8 +37,9 @@ def text_layout(head: str, entity: Entity, expected: Set[str]) -> Layout:
     skipped = entity.format.skip_rows if entity.format.skip_rows is not None else int(bool(hint))
     stated = entity.format.delimiter or (hint and hint[1])
     scored = []
-    # All that the text lacks would give the same single column, so the first stands for them.
-    possible = [delimiter for delimiter in DELIMITERS if delimiter in head or delimiter == DELIMITERS[0]]
+    # All that the text lacks would give the same single column, so the first of those stands for them.
+    absent = [delimiter for delimiter in DELIMITERS if delimiter not in head]
+    possible = [delimiter for delimiter in DELIMITERS if delimiter not in absent[1:]]
     for delimiter in [stated] if stated else possible:
         reader = csv.reader(lines[skipped:], delimiter=delimiter)
         numbered = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]

@@ -3,11 +3,12 @@
 import math
 import random
 from datetime import date, timedelta
+from unittest.mock import Mock
 
 import pytest
 from msgspec import structs
 
-from grifo.audit.shifts import find_shifts
+from grifo.audit.shifts import baseline, find_shifts
 from grifo.config.entity import DistributionCheck, Mute
 from grifo.journal.records import LandedColumn, Observation, Profile
 from grifo.journal.shape import Numbers, Shape
@@ -135,3 +136,11 @@ def test_a_muted_check_does_not_hide_the_next():
 def test_a_fault_that_raised_nothing_does_not_hide_its_repeat():
     feed = [batch(day, amount=100 if day in (day_of(8), day_of(19)) else 1) for day in days(13)]
     assert alarms(feed) == {day_of(19): ["magnitude"]}
+
+
+def test_a_steady_column_needs_no_forecast_even_when_every_batch_is_dated_on_a_month_s_end(monkeypatch):
+    *history, last = [structs.replace(batch(day), snapshot_date=date(2024, 1, 31)) for day in days(12)]
+    forecasts = Mock(wraps=baseline.expect)
+    monkeypatch.setattr("grifo.audit.shifts.column.expect", forecasts)
+    assert find_shifts(last, history, DistributionCheck()) == []
+    assert forecasts.call_count == 0

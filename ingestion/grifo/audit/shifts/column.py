@@ -111,6 +111,8 @@ class Column:
         if any(last is not None and abs(observed - last) < unchanged for last in map(measure, self._latest)):
             return None
         past = [Reading(one.day, value, one.standing) for one in self.past if (value := measure(one)) is not None]
+        if all(abs(observed - one.value) < unchanged for one in past):
+            return None
         # A batch smaller than usual varies more.
         room *= holiday_room * max(math.sqrt(median(one.rows for one in self.past) / self.now.rows), 1.0)
         expected = expect(past, self.now.day, deviations=deviations, floor=floor, room=room, is_share=is_share)
@@ -127,7 +129,11 @@ class Column:
             count, total = measure(sample)
             return _as_log_odds(count / total) if total else None
 
-        total = measure(self.now)[1]
+        count, total = measure(self.now)
+        unchanged = limits.UNCHANGED_PART * least * self.sensitivity.effect
+        counts = map(measure, self.past)
+        if not total or all(abs(part / whole - count / total) < unchanged for part, whole in counts if whole):
+            return None
         # Log-odds move at least four times as far as the share does.
         shift = self.level_shift(odds, least=4 * least, room=room, is_share=True)
         if shift is None:

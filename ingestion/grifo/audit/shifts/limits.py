@@ -33,7 +33,8 @@ SAME_WEEKDAYS = 4
 PRECEDENT_ROOM = 1.4
 # One error that is this many times the next largest, and the range without it, is ignored.
 OUTLIER_FACTOR = 3
-# A measure within this part of the least change from its last value needs no forecast, which saves most of the time.
+# A measure within this part of the least change from its last ordinary value, or from every past value, needs no
+# forecast, which saves most of the time.
 UNCHANGED_PART = 0.6
 # Measures that follow the season or the weather stray further than a normal distribution does.
 HEAVY_TAIL_ROOM = 1.3

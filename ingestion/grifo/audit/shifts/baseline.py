@@ -60,7 +60,7 @@ def expect(
     if len(points) < limits.MIN_BATCHES:
         return None
     points = _without_month_turns(points, day, deviations, floor)
-    centre, below, above = forecast(points, day, deviations)
+    centre, below, above, is_by_weekday = forecast(points, day, deviations)
     below, above = below * room, above * room
     most = math.inf if is_share else math.log(limits.MOST_LEARNED_FACTOR)
     offsets = [-recent_move] if recent_move else []
@@ -72,6 +72,9 @@ def expect(
             offset = _offset(one.day, one.value, points)
             offsets += [offset] if one.standing is not Standing.SUSPECT or abs(offset) <= most else []
     also_normal = [centre + offset for offset in offsets]
+    if not is_by_weekday:
+        # A drifting forecast follows a spike and a steady one lags a slow move, so the recent level is normal too.
+        also_normal.append(median(point.value for point in points[-limits.RECENT_BATCHES :]))
     weekdays = {point.day.weekday for point in points}
     if len(weekdays) >= limits.MIN_BATCHES:
         alike = [one for one in readings if one.day.weekday == day.weekday]

@@ -6,11 +6,13 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from grifo.audit.likeness import shared_values
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.column import Column, Sample, Shift, surprise
 from grifo.audit.shifts.standing import Standing
 from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
+from grifo.journal.shape import Shape
 
 
 def relabelled(column: Column) -> Finding | None:
@@ -48,7 +50,7 @@ def new_categories(column: Column) -> Finding | None:
         return None
     unseen = _unseen_rows(column)
     shift = column.share_shift(lambda sample: unseen.get(sample.day.step, (0, 0)), least=least)
-    if shift is None or shift.observed < shift.expected:
+    if shift is None or shift.observed < shift.expected or shift.expected > limits.MOST_USUAL_NEW_SHARE:
         return None
     message = f"{percent(shift.observed)} of rows have a new category; expected about {percent(shift.expected)}."
     detail = f"New: {listed(column.new_values)}. Before: {listed(column.recent[-1].top)}."
@@ -83,29 +85,29 @@ def mix(column: Column) -> Finding | None:
 def variety(column: Column) -> Finding | None:
     """The number of distinct values, allowing for how it grows with the number of rows."""
     now, recent = column.now.shape, column.recent
-    # A few rare values come and go by chance.
-    by_chance = limits.VARIETY_CHANCE * math.sqrt(now.distinct) * column.sensitivity.effect
-    if len(recent) < limits.RECENT_BATCHES or abs(now.distinct - recent[-1].distinct) <= by_chance:
+    if len(recent) < limits.RECENT_BATCHES:
         return None
-    sizes = [math.log(sample.shape.sampled) for sample in column.normal]
     # From 0 for a fixed set of values, to 1 for an id, whose distinct values grow as fast as the rows.
     growth = median(shape.singles / shape.distinct for shape in recent)
 
-    def measure(sample: Sample) -> float | None:
-        shape = sample.shape
-        return math.log(shape.distinct) - growth * math.log(shape.sampled / now.sampled) if shape.sampled else None
+    def at_this_size(shape: Shape) -> float:
+        return shape.distinct * math.pow(now.sampled / shape.sampled, growth)
 
-    # That estimate is less sure for a batch that is larger or smaller than any before.
+    def is_chance(distinct: float) -> bool:
+        """A few rare values come and go, and a batch has no more values than rows."""
+        fewer, more = sorted((now.distinct, min(distinct, now.sampled)))
+        return more - fewer <= limits.VARIETY_CHANCE * math.sqrt(more) * column.sensitivity.effect
+
+    if is_chance(at_this_size(recent[-1])):
+        return None
+    # The growth is less sure for a batch that is larger or smaller than any before.
+    sizes = [math.log(sample.shape.sampled) for sample in column.normal]
     extrapolation = max(math.log(now.sampled) - max(sizes), min(sizes) - math.log(now.sampled), 0.0)
     least = math.log(limits.LEAST_VARIETY_FACTOR) + extrapolation / 2
-    shift = column.level_shift(measure, least=least)
-    if shift is None:
-        return None
-    expected = math.exp(shift.expected)
-    if (
-        abs(now.distinct - expected)
-        <= limits.VARIETY_CHANCE * math.sqrt(max(expected, now.distinct)) * column.sensitivity.effect
-    ):
+    shift = column.level_shift(
+        lambda one: math.log(at_this_size(one.shape)) if one.shape.sampled else None, least=least
+    )
+    if shift is None or is_chance(expected := math.exp(shift.expected)):
         return None
     shift = shift.as_factor()
     message = f"There are {times(shift.observed)} the usual number of distinct values; {shift.expected_factors}."
@@ -118,8 +120,8 @@ def _has_categories(column: Column) -> bool:
     if column.usual_type == "number":
         # No values are kept of a column while it counts as PII.
         return column.has_few_values and not column.is_counter and all(shape.top for shape in column.recent)
-    # In a batch of a few rows every value is listed, whatever the column.
-    return any(
+    # In a batch of a few rows every value is listed, whatever the column. Categories repeat in it, or in the next one.
+    return shared_values(*column.recent[-2:]) >= limits.MIN_RECURRING_SHARE or any(
         sum(rows for rows in shape.top.values() if rows >= limits.MIN_CATEGORY_ROWS)
         >= shape.sampled * limits.MIN_CATEGORY_SHARE
         for shape in column.recent[-2:]

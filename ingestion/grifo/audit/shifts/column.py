@@ -121,9 +121,12 @@ class Column:
         return Shift(observed, expected.usual.centre, expected.low, expected.high, expected.confidence(observed))
 
     def share_shift(
-        self, measure: Callable[[Sample], tuple[float, int]], *, least: float, room: float = 1.0
+        self, measure: Callable[[Sample], tuple[float, int]], *, least: float, room: float = 1.0, is_flaw: bool = False
     ) -> Shift | None:
-        """`measure` gives a count and its total. The change must also be more than chance for a total of that size."""
+        """`measure` gives a count and its total. The change must also be more than chance for a total of that size.
+
+        A flaw, such as padding, seldom comes by chance, so it takes less evidence.
+        """
 
         def odds(sample: Sample) -> float | None:
             count, total = measure(sample)
@@ -141,7 +144,8 @@ class Column:
         shift = shift.converted(_as_share)
         evidence = surprise(shift.observed, total, shift.expected, sum(measure(past)[1] for past in self.past))
         least *= self.sensitivity.effect
-        if abs(shift.observed - shift.expected) < least or evidence < self.sensitivity.deviations:
+        needed = self.sensitivity.deviations * (limits.FLAW_DEVIATIONS_PART if is_flaw else 1)
+        if abs(shift.observed - shift.expected) < least or evidence < needed:
             return None
         return shift._replace(
             low=max(min(shift.low, shift.expected - least), 0.0),

@@ -30,6 +30,7 @@ WRITING_CHECKS: dict[str | None, tuple[Check, ...]] = {
 POPULATION_CHECKS: dict[str | None, tuple[Check, ...]] = {
     "number": (
         numbers.magnitude,
+        numbers.record_size,
         numbers.cut_range,
         categories.new_categories,
         categories.mix,

@@ -19,6 +19,7 @@ class Range(NamedTuple):
     centre: float
     below: float
     above: float
+    is_by_weekday: bool = False
 
     def excess(self, value: float, floor: float) -> float:
         """The distance from the centre, in units of what is allowed: above 1 is outside."""
@@ -28,6 +29,7 @@ class Range(NamedTuple):
 class _Fit(NamedTuple):
     centre: float
     errors: list[float]
+    is_by_weekday: bool = False
 
 
 def forecast(points: Sequence[Point], day: Day, deviations: float) -> Range:
@@ -48,9 +50,7 @@ def _drifting(points: Sequence[Point], day: Day) -> _Fit | None:
         return None
     drift, gap = median([move / steps for move, steps in moves]), day.step - points[-1].day.step
     errors = [(move - drift * steps) * math.sqrt(gap / steps) for move, steps in moves]
-    # The last points may have been a spike, so going back to the recent level is within the range.
-    back = median(point.value for point in points[-limits.RECENT_BATCHES :]) - points[-1].value
-    return _Fit(points[-1].value + drift * gap, [*errors, back])
+    return _Fit(points[-1].value + drift * gap, errors)
 
 
 def _by_weekday(points: Sequence[Point], day: Day) -> _Fit | None:
@@ -62,7 +62,7 @@ def _by_weekday(points: Sequence[Point], day: Day) -> _Fit | None:
         alike.append(point.value)
     if len(earlier) == 1 or day.weekday not in earlier or len(errors) < limits.MIN_TESTED_FORECASTS:
         return None
-    return _Fit(median(earlier[day.weekday][-limits.SAME_WEEKDAYS :]), errors)
+    return _Fit(median(earlier[day.weekday][-limits.SAME_WEEKDAYS :]), errors, is_by_weekday=True)
 
 
 def _range(fit: _Fit, deviations: float) -> Range:
@@ -72,7 +72,7 @@ def _range(fit: _Fit, deviations: float) -> Range:
         errors.append(worst)
     width = _width(errors, deviations)
     below, above = (max(width, limits.PRECEDENT_ROOM * error) for error in (-min(errors), max(errors)))
-    return Range(fit.centre, below, above)
+    return Range(fit.centre, below, above, fit.is_by_weekday)
 
 
 def _width(errors: list[float], deviations: float) -> float:

@@ -30,14 +30,14 @@ MIN_TESTED_FORECASTS = 4
 # A weekday's level is the median of its last few batches.
 SAME_WEEKDAYS = 4
 # The range reaches this many times as far as the largest past error on that side.
-PRECEDENT_ROOM = 1.4
+PRECEDENT_ROOM = 1.2
 # One error that is this many times the next largest, and the range without it, is ignored.
 OUTLIER_FACTOR = 3
 # A measure within this part of the least change from its last ordinary value, or from every past value, needs no
 # forecast, which saves most of the time.
 UNCHANGED_PART = 0.6
 # Measures that follow the season or the weather stray further than a normal distribution does.
-HEAVY_TAIL_ROOM = 1.3
+HEAVY_TAIL_ROOM = 1.7
 # A false alarm, or a finding at a month's end that nobody closed, makes at most this factor normal.
 MOST_LEARNED_FACTOR = 10
 # The range reaches this many times as far as a false alarm did.
@@ -60,12 +60,16 @@ BESIDE_HOLIDAY_ROOM = 1.3
 LEAST_VOLUME_FACTOR = 1.35
 # Below about this many rows chance moves the volume most, and above it the business does.
 CHANCE_ROWS = 30
+# A change of volume must pass this part of the deviations of a count that moves by chance alone.
+VOLUME_CHANCE_PART = 0.25
 # A batch has one volume and dozens of other measures, so this one can afford fewer deviations.
 VOLUME_DEVIATIONS_PART = 0.8
 # Rows are repeated when the share of values that occur once is this many times below that of the last few batches.
 REPEATED_ROWS_FACTOR = 6
 REPEATED_ROWS_BATCHES = 5
+# That many such values must be usual, or fewer when none is left.
 MIN_LONE_VALUES = 20
+MIN_LONE_VALUES_ALL_GONE = 8
 # When the volume changed and more columns than this moved with it, they are one finding.
 MOST_SEPARATE_CAUSES = 1
 
@@ -76,6 +80,8 @@ SHARE_MARGIN = 0.02
 # For nulls, padding, case, spelling, leading zeros, and text among numbers or dates.
 LEAST_SHARE = 0.04
 LEAST_SHARE_OF_USUAL_NULLS = 0.07
+# The test against chance takes this part of the deviations for padding, case, and nulls in a column that had none.
+FLAW_DEVIATIONS_PART = 0.6
 # An emptied column is reported if every earlier batch had values in this share of its rows.
 MIN_FILLED_SHARE = 0.2
 LEAST_SHARE_IN_FREE_TEXT = 0.3
@@ -95,10 +101,14 @@ LEAST_LENGTH_FACTOR = 1.5
 # Text is categories when values with this many rows each make up this share of a batch.
 MIN_CATEGORY_ROWS = 3
 MIN_CATEGORY_SHARE = 0.05
+# Or when two batches in a row have this share of their values in common, as with one row for each shop.
+MIN_RECURRING_SHARE = 0.5
 # Numbers are categories, such as codes and ratings, when the whole history has at most this many.
 MOST_NUMBER_CODES = 12
-LEAST_MIX_SHARE = 0.15
+LEAST_MIX_SHARE = 0.2
 LEAST_NEW_SHARE = 0.2
+# Values that are new in more rows than this as a rule are ids, not categories.
+MOST_USUAL_NEW_SHARE = 0.5
 LEAST_NEW_SHARE_OF_CLOSED_SET = 0.01
 LEAST_RELABELLED_SHARE = 0.05
 # A category is gone when it has less than this part of its lowest recent share.
@@ -120,6 +130,8 @@ MIN_NUMBERS = 10
 UNIT_FACTOR = 6.0
 UNIT_SPREAD_FACTOR = 1.5
 UNIT_SPREAD_MARGIN = 0.01
+# Numbers set a record when a quarter of them are this many times the largest in the history.
+RECORD_FACTOR = 2.0
 # How far a factor's decimal logarithm may be from a whole number for it to count as a power of ten.
 POWER_OF_TEN_MARGIN = 0.15
 # A counter's median passes the previous batch's upper quartile in this share of batches.
@@ -127,7 +139,7 @@ COUNTER_RISES = 0.65
 # Days, hours, weeks and months count up to at most this, and then start again.
 LONGEST_CYCLE = 366
 # For negatives, zeros and fractions.
-LEAST_NUMBER_SHARE = 0.2
+LEAST_NUMBER_SHARE = 0.25
 # With fewer numbers, a quarter of the usual range can be missing by chance.
 MIN_NUMBERS_IN_RANGE = 40
 # A range is cut when it falls this many times further short than any earlier batch did.

@@ -10,7 +10,7 @@ from grifo.journal.records import Finding
 from grifo.journal.shape import Numbers
 
 # Places in Numbers.quantiles.
-_FIFTH_PERCENTILE, _MEDIAN, _NINETY_FIFTH_PERCENTILE = 1, 3, 5
+_FIFTH_PERCENTILE, _MEDIAN, _UPPER_QUARTILE, _NINETY_FIFTH_PERCENTILE = 1, 3, 4, 5
 _KINDS = {"negatives": "are negative", "zeros": "are zero", "fractions": "have decimals"}
 
 
@@ -27,6 +27,18 @@ def units(column: Column) -> Finding | None:
         is_new_unit = wider <= limits.UNIT_SPREAD_FACTOR * narrower + limits.UNIT_SPREAD_MARGIN
     # The ordinary check, where it applies, says more exactly what was expected.
     return (magnitude(column) or _magnitude_finding(column, shift)) if is_new_unit else None
+
+
+def record_size(column: Column) -> Finding | None:
+    """A quarter of the numbers are far above any before, which is news however widely their level swings or cycles."""
+    now = column.now.shape.numbers
+    largest = [max(-ends[0], ends[-1]) for one in column.normal if (ends := one.shape.numbers.quantiles)]
+    factor = limits.RECORD_FACTOR**column.sensitivity.effect
+    if not now.count or len(largest) < limits.RECENT_BATCHES or now.quantiles[_UPPER_QUARTILE] <= factor * max(largest):
+        return None
+    # Past swings are given no room, but what the calendar and closed findings made normal still is.
+    shift = _magnitude_shift(column, math.log(limits.RECORD_FACTOR), room=0.0)
+    return shift and _magnitude_finding(column, shift)
 
 
 def magnitude(column: Column) -> Finding | None:
@@ -78,7 +90,8 @@ def spread(column: Column) -> Finding | None:
     widths = [_width(shape.numbers) for shape in column.recent if shape.numbers.count]
     if (
         _moves_on(column)
-        or column.has_few_values
+        # Among a few values, the width jumps from one of them to the next.
+        or min(shape.distinct for shape in column.recent) <= limits.MOST_NUMBER_CODES
         or count < limits.MIN_NUMBERS
         or len(widths) < limits.RECENT_BATCHES
         or not min(widths)

@@ -74,7 +74,8 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
         standing in (Standing.ACCEPTED, Standing.FALSE_ALARM) and one.rows and _lone_share(one) <= limit
         for one, standing in standings[-limits.REPEATED_ROWS_BATCHES :]
     )
-    if share > limit or usual * min(batch.rows, past[-1].rows) < limits.MIN_LONE_VALUES or is_accepted:
+    needed = limits.MIN_LONE_VALUES if share else limits.MIN_LONE_VALUES_ALL_GONE
+    if share > limit or usual * min(batch.rows, past[-1].rows) < needed or is_accepted:
         return None
     varied = max(past[-1].profiles, key=lambda name: past[-1].profiles[name].shape.singles, default="")
     if varied not in batch.profiles or batch.rows - batch.profiles[varied].nulls < batch.rows * usual / 2:
@@ -108,7 +109,7 @@ def _expectation(days: Sequence[Day], history: Sequence[Observation], check: Dis
     deviations, effect = limits.SENSITIVITIES[check.sensitivity]
     usual = median(one.rows for one in history)
     # A few rows more or fewer are chance, however steady the feed has been.
-    by_chance = deviations / 2 / math.sqrt(limits.CHANCE_ROWS)
+    by_chance = limits.VOLUME_CHANCE_PART * deviations / math.sqrt(limits.CHANCE_ROWS)
     least = max(effect * (_scaled(usual) - _scaled(usual / limits.LEAST_VOLUME_FACTOR)), by_chance)
     room = limits.HOLIDAY_ROOM if day.is_holiday else limits.BESIDE_HOLIDAY_ROOM if day.is_beside_holiday else 1
     expected = expect(

@@ -22,7 +22,7 @@ def nulls(column: Column) -> Finding | None:
 
     has_had_some = missing(column.now)[0] and any(missing(sample)[0] for sample in column.past)
     least = limits.LEAST_SHARE_OF_USUAL_NULLS if has_had_some else limits.LEAST_SHARE
-    shift = column.share_shift(missing, least=least) or _emptied(column)
+    shift = column.share_shift(missing, least=least, is_flaw=not has_had_some) or _emptied(column)
     return shift and column.finding("null_rate", _of(shift, "rows are null or blank"), shift)
 
 
@@ -90,7 +90,7 @@ def padding(column: Column) -> Finding | None:
         def measure(sample: Sample, field: str = field) -> tuple[float, int]:
             return getattr(sample.shape, field), sample.shape.sampled
 
-        shift = column.share_shift(measure, least=limits.LEAST_SHARE)
+        shift = column.share_shift(measure, least=limits.LEAST_SHARE, is_flaw=True)
         if shift and not _is_only_the_mix(column, shift, {one for one in column.known_values if one != trim(one)}):
             return column.finding("padding", _of(shift, f"values {side} with a space"), shift, _commonest(column))
     return None
@@ -102,7 +102,7 @@ def case(column: Column) -> Finding | None:
         def measure(sample: Sample, name: str = name) -> tuple[float, int]:
             return getattr(sample.shape, name), sample.shape.upper + sample.shape.lower + sample.shape.mixed
 
-        shift = column.share_shift(measure, least=limits.LEAST_SHARE)
+        shift = column.share_shift(measure, least=limits.LEAST_SHARE, is_flaw=True)
         if shift is None or shift.observed < shift.expected:
             continue
         if column.usual_type == "text" and relabelled(column) and not spelling(column):
@@ -123,11 +123,10 @@ def spelling(column: Column) -> Finding | None:
     known = {value.strip().lower() for value in column.known_values}
     respelled = [value for value in column.new_values if value.strip().lower() in known]
     share = sum(map(now.share, respelled))
-    rows = share * now.sampled
-    if len(known) < len(column.known_values) or share < least or rows < column.sensitivity.deviations:
+    if len(known) < len(column.known_values) or share < least:
         return None
     message = f"{percent(share)} of values are a known category in another case or padding; expected none."
-    shift = Shift(share, 0.0, 0.0, least, column.confidence(rows))
+    shift = Shift(share, 0.0, 0.0, least, column.confidence(share * now.sampled))
     return column.finding("spelling", message, shift, f"New: {listed(respelled)}.")
 
 

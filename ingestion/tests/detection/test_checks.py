@@ -259,3 +259,40 @@ def test_shorter_ids_are_no_second_finding_in_a_batch_that_was_cut():
 
     found = find_shifts(day(8, 31), [day(number, 240) for number in range(8)], DistributionCheck())
     assert [one.check for one in found] == ["volume"]
+
+
+def checks_after(days, last):
+    """The checks that fire on the last batch. Each batch is a list of one column's values."""
+    *past, now = [observe(day, [{"value": one} for one in values]) for day, values in enumerate([*days, last])]
+    return [one.check for one in find_shifts(now, past, DistributionCheck())]
+
+
+@pytest.mark.parametrize(("flawed", "check"), [(None, "null_rate"), ("shop ", "padding"), ("SHOP", "case")])
+def test_two_flawed_values_in_a_small_batch_are_found_where_there_were_none(flawed, check):
+    shops = [f"shop {number}" for number in range(36)]
+    assert checks_after([shops] * 12, [flawed, flawed, *shops[2:]]) == [check]
+
+
+def test_labels_with_one_row_in_each_batch_are_categories():
+    assert checks_after([list("abcdefghijklmnopqrst")] * 8, [*"abcdefghij", *"uvwxyzåäöü"]) == ["new_categories"]
+
+
+def test_a_number_that_cycles_is_found_far_above_its_cycle():
+    months = [[1 + number % 12] * 30 for number in range(26)]
+    assert checks_after(months, [3] * 30) == []
+    assert checks_after(months, [30] * 30) == ["magnitude"]
+
+
+def test_ids_that_repeat_are_found_after_a_small_batch():
+    days = [[f"id-{day}-{row}" for row in range(count)] for day, count in enumerate([160, 150, 170, 70] * 2)]
+    assert checks_after(days, [f"id-8-{min(row, 69)}" for row in range(160)]) == ["variety"]
+
+
+def test_a_small_feed_of_steady_size_is_found_to_have_lost_two_fifths():
+    assert checks_after([["a"] * 30] * 12, ["a"] * 18) == ["volume"]
+
+
+def test_a_busy_weekday_at_the_level_of_the_others_is_found():
+    days = [["a"] * (900 if day % 7 == 0 else 300) for day in range(28)]
+    assert checks_after(days, ["a"] * 900) == []
+    assert checks_after(days, ["a"] * 300) == ["volume"]

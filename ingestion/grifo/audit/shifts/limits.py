@@ -141,7 +141,7 @@ LONGEST_CYCLE = 366
 # For negatives, zeros and fractions.
 LEAST_NUMBER_SHARE = 0.25
 # With fewer numbers, a quarter of the usual range can be missing by chance.
-MIN_NUMBERS_IN_RANGE = 40
+MIN_NUMBERS_IN_RANGE = 25
 # A range is cut when it falls this many times further short than any earlier batch did.
 CUT_ROOM = 2.0
 LEAST_SPREAD_FACTOR = 2.0

@@ -12,7 +12,8 @@ The held-out feeds were chosen by this rule, before any of them was run. They ar
 3. at most 100 columns;
 4. no copy or relative in `tuning`. Of sets that share a source, only one is taken.
 
-Looks at `held-out` so far: none. Count each one here.
+Looks at `held-out` so far: two, at the tables by feed and by kind of fault only. One was with the detector that
+docs/detection.md reports, and one with the detector before its last tuning. Count each one here.
 """
 
 import csv

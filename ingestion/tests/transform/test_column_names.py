@@ -110,7 +110,7 @@ def test_no_doubted_name_is_printed_sent_or_written_outside_bronze(clinic):
         "alerts": json.dumps(clinic.alerts),
         "metadata": metadata(clinic),
         "gold": str(snapshot(clinic, "gold")),
-        "console": b"".join(gzip.decompress(base64.b64decode(part)) for part in parts).decode(),
+        "console": b"".join(gzip.decompress(base64.b64decode(part)) for part in parts).decode(errors="replace"),
     }
     assert [place for place, text in places.items() if "_masked_" not in text] == []
     places |= {"list": clinic.grifo("quarantine", "list").out, "explain": clinic.grifo("explain", finding).out}

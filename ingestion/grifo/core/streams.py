@@ -25,8 +25,8 @@ def stream(connection: Connection, sql: str, *, is_small: bool = False) -> tuple
 
     def next_group() -> pa.RecordBatch | None:
         group, rows, size = [], 0, 0
-        # A group cannot spill to disk, and one is still in use while the next is made.
-        while rows < ROW_GROUP_ROWS and size < ROW_GROUP_BYTES // 2 and (vector := _next(vectors)) is not None:
+        # A group cannot spill to disk, and several are in memory at once: being made, measured and written.
+        while rows < ROW_GROUP_ROWS and size < ROW_GROUP_BYTES // 4 and (vector := _next(vectors)) is not None:
             group.append(vector)
             rows, size = rows + len(vector), size + vector.get_total_buffer_size()
         return pa.concat_batches(group) if len(group) > 1 else group[0] if group else None

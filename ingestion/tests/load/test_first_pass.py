@@ -64,7 +64,7 @@ def test_a_stream_gives_every_row_in_groups_that_fit_in_memory(width):
 
     assert [n for numbers, _ in found for n in numbers] == list(range(rows))
     assert max(len(numbers) for numbers, _ in found) <= ROW_GROUP_ROWS
-    assert max(size for _, size in found) < ROW_GROUP_BYTES // 2 + VECTOR_ROWS * (width + 30)
+    assert max(size for _, size in found) < ROW_GROUP_BYTES // 4 + VECTOR_ROWS * (width + 30)
 
 
 def test_an_error_late_in_a_stream_is_still_duckdb_s():

@@ -69,7 +69,7 @@ def write_and_measure(
         for group in groups:
             sampler.add(group.select(list(sampled.values())).rename_columns(list(sampled)), group["_lot"])
             long_texts.update(_long_texts(group, names))
-            for index, count, hash_sum in _by_file(group):
+            for index, count, hash_sum in _runs_of_files(group):
                 file_rows[index] += count
                 hash_sums[index] += hash_sum
             added = [values.take(group["_file_index"]) for values in lineage.values()]
@@ -86,7 +86,7 @@ def _long_texts(group: pa.RecordBatch, names: Sequence[str]) -> dict[str, int]:
     return {name: pc.greater(pc.binary_length(group[name]), FABRIC_TEXT_BYTES).true_count for name in long}
 
 
-def _by_file(group: pa.RecordBatch) -> Iterator[tuple[int, int, int]]:
+def _runs_of_files(group: pa.RecordBatch) -> Iterator[tuple[int, int, int]]:
     """For each run of rows from one file: the file's index, their number, and the sum of their hashes."""
     runs, hashes, start = pc.run_end_encode(group["_file_index"]), group["_hash"].cast(_WHOLE_SUM), 0
     for index, end in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):

@@ -29,7 +29,9 @@ def stream(connection: Connection, sql: str, *, is_small: bool = False) -> tuple
         while rows < ROW_GROUP_ROWS and size < ROW_GROUP_BYTES // 4 and (vector := _next(vectors)) is not None:
             group.append(vector)
             rows, size = rows + len(vector), size + vector.get_total_buffer_size()
-        return pa.concat_batches(group) if len(group) > 1 else group[0] if group else None
+        if not group:
+            return None
+        return group[0] if len(group) == 1 else pa.concat_batches(group)
 
     return vectors.schema, iter(next_group, None)
 

@@ -60,7 +60,7 @@ def files(folder: Path, within: str = "") -> Iterator[tuple[str, os.DirEntry[str
         for entry in entries:
             if entry.is_dir():
                 yield from files(folder / entry.name, f"{within}{entry.name}/")
-            elif "#" not in entry.name or not entry.name.partition("#")[2].isdigit():
+            elif not entry.name.partition("#")[2].isdigit():
                 yield within + entry.name, entry
 
 

@@ -4,13 +4,17 @@ import os
 import tempfile
 import threading
 from functools import cache
-from typing import Any
-
-import duckdb
+from typing import TYPE_CHECKING, Any
 
 from grifo.core.scratch import process_folder
 
-Connection = duckdb.DuckDBPyConnection
+# DuckDB is imported when it is first opened, since a run with nothing new never opens it.
+if TYPE_CHECKING:
+    import duckdb
+
+    Connection = duckdb.DuckDBPyConnection
+else:
+    Connection = Any
 
 OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 DEFAULT_MEMORY_LIMIT = "512MB"
@@ -30,6 +34,8 @@ def connect() -> Connection:
 
 def open_database() -> Connection:
     """A new in-memory database, for work that attaches files or creates schemas."""
+    import duckdb
+
     database = duckdb.connect(config={**OFFLINE, "temp_directory": tempfile.mkdtemp(dir=process_folder())})
     database.execute("set global TimeZone = 'UTC'")
     return database

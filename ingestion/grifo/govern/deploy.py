@@ -11,11 +11,12 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from grifo.config.environment import Environment
-from grifo.config.project import Project, config_version, file_hash, parse_project, read_config_files
+from grifo.config.project import Project, config_version, file_hash, read_config_files
 from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError, UsageError
 from grifo.core.names import stable_id
+from grifo.govern.checked import checked_project
 from grifo.govern.git import config_files_at, resolve_commit
 from grifo.lake.control import ControlLog
 from grifo.lake.lakehouse import Lake, Lakehouse
@@ -38,7 +39,7 @@ def running_config(root: Path, environment: Environment) -> Project:
     """The configuration that the environment runs on, with the commit that holds each file."""
     if environment.config == "local":
         files = read_config_files(root)
-        project = parse_project(root, environment, files)
+        project = checked_project(root, environment, files)
         head = resolve_commit(root)
         edited = {file for file, _ in differences(files, config_files_at(root, head) if head else {})}
         commits = {PurePosixPath(file).stem: head for file in files if head and file not in edited}
@@ -47,7 +48,7 @@ def running_config(root: Path, environment: Environment) -> Project:
         raise UsageError(f"Nothing is deployed to '{environment.name}'. Run `grifo deploy --env {environment.name}`.")
     commit = deployment.commit_hash
     commits = {PurePosixPath(file).stem: commit for file in deployment.files if commit}
-    return replace(parse_project(root, environment, deployment.files), commits=commits)
+    return replace(checked_project(root, environment, deployment.files), commits=commits)
 
 
 def committed_config(root: Path, revision: str | None) -> tuple[str | None, Files]:

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-import duckdb
 import msgspec
 
 from grifo.core.engine import connect
@@ -108,6 +107,8 @@ def _is_json_lines(content: bytes) -> bool:
 
 
 def _is_parquet(file: Path) -> bool:
+    import duckdb
+
     try:
         with connect() as connection:
             connection.execute(f"select count(*) from {parquet(file)}")

@@ -8,6 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from grifo.lake.disk import write_behind
+
 # A column with more different values than fit in this is stored plainly, which is quicker and hardly larger.
 _DICTIONARY_BYTES = 2**17
 
@@ -23,10 +25,16 @@ def write_rows(file: Path, schema: pa.Schema, groups: Iterable[pa.RecordBatch]) 
         pq.ParquetWriter(sink, schema, **options) as writer,
         ThreadPoolExecutor(1) as thread,
     ):
+
+        def write(group: pa.RecordBatch) -> None:
+            start = sink.tell()
+            writer.write_batch(group)
+            write_behind(sink.fileno(), start, sink.tell())
+
         for group in groups:
             if writing:
                 writing.result()
-            writing = thread.submit(writer.write_batch, group)
+            writing = thread.submit(write, group)
             filled.update(
                 {name: len(group) - one.null_count for name, one in zip(schema.names, group.columns, strict=True)}
             )

@@ -18,6 +18,7 @@ from grifo.extract.folder import SourceFile, StillWrittenError, is_unfinished, l
 from grifo.extract.renames import find_renames
 from grifo.journal.log import JOURNALS
 from grifo.journal.records import RawFile
+from grifo.lake.disk import write_behind
 from grifo.lake.locks import LOCKS
 
 _OWN_FOLDERS = (RAW, JOURNALS, LOCKS, "Tables", ".scratch")
@@ -149,8 +150,9 @@ class _Taker:
         try:
             with copy.open("wb") as target, ThreadPoolExecutor(1) as hasher:
                 for chunk in file.chunks():
-                    hashed = hasher.submit(digest.update, chunk)
+                    hashed, start = hasher.submit(digest.update, chunk), target.tell()
                     target.write(chunk)
+                    write_behind(target.fileno(), start, target.tell())
                     hashed.result()
         except StillWrittenError:
             raise still_written(file.origin) from None

@@ -6,10 +6,13 @@ A file is flushed before it gets its name, and its folder after. So whatever is 
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
+
+_WORTH_WRITING_BEHIND = 2**20
 
 
 def write(path: Path, content: bytes, *, durable: bool, if_absent: bool = False) -> None:
@@ -42,14 +45,20 @@ def link(file: Path, path: Path) -> None:
     _flush(path.parent)
 
 
+def write_behind(handle: int, start: int, end: int) -> None:
+    """Starts those bytes on their way to the disk, so that the flush of a large file has little left to wait for."""
+    # Linux keeps pages that it has yet to write, so they can still be read from memory.
+    if sys.platform == "linux" and end - start >= _WORTH_WRITING_BEHIND:
+        os.posix_fadvise(handle, start, end - start, os.POSIX_FADV_DONTNEED)
+
+
 @contextmanager
-def flushing(root: Path, folder: Path) -> Iterator[None]:
-    """Flushes the files that appear in `folder` within the block, and the folders from `root` down to them."""
+def flushing(folder: Path) -> Iterator[None]:
+    """Flushes the files that another library writes to `folder` within the block."""
+    _make_folder(folder)
     before = _names(folder)
     yield
-    written = [folder / name for name in _names(folder) - before]
-    folders = {parent for path in written for parent in path.parents if parent.is_relative_to(root)}
-    for path in (*written, *folders):
+    for path in (*(folder / name for name in _names(folder) - before), folder):
         with suppress(FileNotFoundError):
             _flush(path)
 

@@ -101,6 +101,8 @@ class Lakehouse:
 
     def read(self, key: str) -> bytes | None:
         try:
+            if self.folder:
+                return (self.folder / key).read_bytes()
             with self._errors():
                 return bytes(self.store.get(key).bytes())
         except FileNotFoundError:
@@ -166,7 +168,7 @@ class Lakehouse:
         if not self.folder:
             yield
             return
-        with disk.flushing(self.folder, self.folder / table_key(schema, name) / "_delta_log"):
+        with disk.flushing(self.folder / table_key(schema, name) / "_delta_log"):
             yield
 
     def scratch(self, owner: str) -> Path:

@@ -11,8 +11,9 @@ from grifo.load.ingest import ingest_entity
 from grifo.load.outcome import Outcome
 from grifo.load.run import Run
 
-# They share one memory limit, so more would only make each other spill.
-PARALLEL_LOADS = min(4, max(2, os.cpu_count() or 1))
+# One more than the cores, since a load waits for its disk. They share one memory limit, so more than four would only
+# make each other spill.
+PARALLEL_LOADS = min(4, (os.cpu_count() or 1) + 1)
 
 
 def open_executor(run: Run, entities: Sequence[Entity]) -> AbstractContextManager[Executor]:

@@ -16,6 +16,7 @@ from grifo.core.sql import identifier, parquet
 _ARROW_ROWS = 500_000
 _ARROW_BYTES = 16 * 10**6
 _BITMAP_BITS = 2**27
+_ZERO = pa.scalar(0.0)
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,17 @@ class Tally:
 def count_distinct(connection: Connection, file: Path, names: Sequence[str]) -> dict[str, int]:
     """Arrow reads the file's metadata once. DuckDB reads it for every query, which is slow for a wide file."""
     # Repeated text stays in its dictionary, or it could take far more memory than its size in the file suggests.
-    with pq.ParquetFile(file, read_dictionary=names) as stored:
+    with pq.ParquetFile(file, read_dictionary=names, pre_buffer=False) as stored:
         groups = [stored.metadata.row_group(at) for at in range(stored.num_row_groups)]
         places = {name: at for at, name in enumerate(stored.schema.names)}
 
         def count(name: str) -> int:
             size = sum(group.column(places[name]).total_uncompressed_size for group in groups)
             if stored.metadata.num_rows <= _ARROW_ROWS and size <= _ARROW_BYTES:
-                values = stored.read([name], use_threads=False)[0]
+                values = stored.reader.read_column(places[name])
                 # Arrow tells -0.0 from 0.0, and SQL does not. Adding zero takes the sign away.
-                return len(pc.unique(pc.add(values, 0.0) if values.type == "double" else values).drop_null())
+                distinct = pc.unique(pc.add(values, _ZERO) if pa.types.is_float64(values.type) else values)
+                return int(len(distinct) - distinct.null_count)
             statistics = [group.column(places[name]).statistics for group in groups]
             sql = f"select {_distinct_sql(name, stored.schema_arrow.field(name).type, statistics)} from {parquet(file)}"
             return int(connection.execute(sql).fetchall()[0][0])

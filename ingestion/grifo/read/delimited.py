@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,7 +16,7 @@ from grifo.core.scratch import scratch_file
 from grifo.read.bad_lines import BROKEN_QUOTE, TextTable, find_bad_lines, quoted_values
 from grifo.read.cells import filled
 from grifo.read.decoding import as_utf8, not_utf8
-from grifo.read.grid import END_OF_FILE, grid_part, no_rows, total_row_notes
+from grifo.read.grid import END_OF_FILE, grid_part, no_rows, telling_name, total_row_notes
 from grifo.read.groups import Header
 from grifo.read.layout import HEAD_ROWS, Layout, text_layout
 from grifo.read.limits import MAX_RECORD_BYTES, check_columns, record_too_long
@@ -64,8 +65,9 @@ def read(reading: Reading, file: BatchFile) -> Part:
     )
     is_spaced = entity.format.header and all(name.startswith(" ") for name in layout.rows[0][1:width])
     scan = table.scan("ignore_errors = true")
+    may_repeat = _may_come_again(telling_name(header), path)
     return replace(
-        grid_part(reading, file, header, scan=scan, notes=notes, is_spaced=is_spaced),
+        grid_part(reading, file, header, scan=scan, notes=notes, is_spaced=is_spaced, may_repeat_header=may_repeat),
         lines=lines - layout.lines_above - entity.format.header,
         rejects=partial(find_bad_lines, reading.connection, table, scratch),
         suggests_decimal_comma=layout.delimiter == ";",
@@ -94,6 +96,14 @@ def _header(layout: Layout) -> Header:
     if len(widths) == 1 and (width := widths.pop()) < len(header.names) and not filled(header.names[width:]):
         return replace(header, names=header.names[:width], own_names=header.own_names[:width])
     return header
+
+
+def _may_come_again(name: str, path: Path) -> bool:
+    """Planning the search for a repeated header takes longer than looking through a small file for one of its names."""
+    # A quote or a line end in a name can be written in several ways.
+    if path.stat().st_size > CHUNK_BYTES or re.search('["\r\n]', name):
+        return True
+    return name.encode() in re.split(rb"[\r\n]", path.read_bytes(), maxsplit=1)[-1]
 
 
 def _last_line(path: Path, delimiter: str) -> str:

@@ -28,6 +28,7 @@ def grid_part(
     notes: tuple[Finding, ...],
     printed: Set[int] = frozenset(),
     is_spaced: bool = False,
+    may_repeat_header: bool = True,
 ) -> Part:
     """Empty rows and repeats of the header are no records, and a column with neither a name nor a value is no column.
 
@@ -51,9 +52,10 @@ def grid_part(
     cells = [f"c{position}" for position in range(len(names))]
     # Any text that sorts after '!' starts with something visible, which settles nearly every row at its first cell.
     is_record = f"case when c0 >= '!' then true else trim(concat({', '.join(cells)}), {_BLANKS}) <> '' end"
-    if entity.format.header and filled(header.own_names) > 1:
+    seeks_header = entity.format.header and may_repeat_header
+    if seeks_header and filled(header.own_names) > 1:
         is_record = f"case when {_may_be(header, cells)} then {_is_no_header(header, cells)} else {is_record} end"
-    elif entity.format.header:
+    elif seeks_header:
         notes += _repeated_name_notes(connection, scan, _may_be(header, cells), origin)
     if header.has_units_below:
         message = "The first row looks like a row of units, and was kept as data. Export the file without it."
@@ -78,8 +80,13 @@ def grid_part(
 
 
 def _may_be(header: Header, cells: Sequence[str]) -> str:
-    """A quick test that nearly every row fails. It takes the last name: the first may follow a byte order mark."""
-    return f"{literal([name for name in header.own_names if name.strip()][-1])} in ({', '.join(cells)})"
+    """A quick test that nearly every row fails."""
+    return f"{literal(telling_name(header))} in ({', '.join(cells)})"
+
+
+def telling_name(header: Header) -> str:
+    """The name by which a repeat of the header is sought: the last, since the first may follow a byte order mark."""
+    return next((name for name in reversed(header.own_names) if name.strip()), "")
 
 
 def _is_no_header(header: Header, cells: Sequence[str]) -> str:

@@ -221,6 +221,13 @@ def test_a_header_that_comes_again_is_no_row(again):
     assert (reading.rows, reading.rejects.count) == ([("1", "a"), ("2", "t")], 0)
 
 
+@pytest.mark.parametrize("name", ["t", '"5"" t"', '"t\nu"'])
+@pytest.mark.parametrize("rows", [1, 40_000])
+def test_a_repeated_header_is_found_in_a_file_of_any_size(name, rows):
+    header = f"id,{name}\n"
+    assert len(read(header + "1000,aaa\n" * rows + header + "2,b\n").rows) == rows + 1
+
+
 def test_a_header_that_comes_again_in_doubt_is_told():
     assert "another order" in refusal("id,t\n1,a\nt,id\nb,2\n").message
     alone = read("id\n1\nid\n2\n")

@@ -22,10 +22,12 @@ from grifo.core.sql import identifier, literal, parquet
 from grifo.core.streams import stream
 from grifo.journal.entries import Landing, Manifest
 from grifo.journal.records import Counts
+from grifo.lake.delta import arrow_schema
 from grifo.lake.tables import IS_DELETED, LINEAGE_COLUMNS
 from grifo.read.rows import Rejects, Rows
 
 _SMALL_BYTES = 2**18
+_LINEAGE = arrow_schema(LINEAGE_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,9 @@ def stage(
         "_rescued": "_rescued::varchar",
         "_violations": violations_sql(checks),
     }
-    if entity.parent:
+    if PARENT_ROW in lineage_columns(entity):
         by_row[PARENT_ROW] = parent_row
-    elif entity.load.deletes:
+    if IS_DELETED in lineage_columns(entity):
         # A source may blank a row that it flags, and the deletion must count all the same.
         by_row[IS_DELETED] = is_deleted = _is_deleted_sql(entity, manifest, has_columns=bool(present))
         by_row["_violations"] = f"case when not {is_deleted} then {by_row['_violations']} end"
@@ -141,19 +143,17 @@ def _without_parent_row(rows: Rows) -> tuple[Rows, str]:
 
 def _by_file(manifest: Manifest, lineage: Lineage) -> dict[str, pa.Array]:
     """The lineage that all rows of a raw file share, for each file."""
-    constants = {
-        "_run_id": pa.scalar(lineage.run_id, pa.string()),
-        "_batch_id": pa.scalar(manifest.batch_id, pa.string()),
-        "_batch_seq": pa.scalar(manifest.batch_seq, pa.int64()),
-        "_publish_seq": pa.scalar(lineage.publish_seq, pa.int64()),
-        "_generation": pa.scalar(lineage.generation, pa.int64()),
-        "_snapshot_date": pa.scalar(manifest.snapshot_date, pa.date32()),
-        "_load_date_utc": pa.scalar(clock.now(), pa.timestamp("us", "UTC")),
+    shared = {
+        "_run_id": lineage.run_id,
+        "_batch_id": manifest.batch_id,
+        "_batch_seq": manifest.batch_seq,
+        "_publish_seq": lineage.publish_seq,
+        "_generation": lineage.generation,
+        "_snapshot_date": manifest.snapshot_date,
+        "_load_date_utc": clock.now(),
     }
-    return {name: pa.repeat(value, len(manifest.files)) for name, value in constants.items()} | {
-        "_raw_file": pa.array([file.key for file in manifest.files], pa.string()),
-        "_source_key": pa.array([file.source_key for file in manifest.files], pa.string()),
-    }
+    rows = [shared | {"_raw_file": file.key, "_source_key": file.source_key} for file in manifest.files]
+    return {name: pa.array([row[name] for row in rows], _LINEAGE.field(name).type) for name in rows[0]}
 
 
 def _by_source(sources: Sequence[str], by_file: Mapping[int, int]) -> Counter[str]:

@@ -16,7 +16,7 @@ from grifo.core.retry import retry
 from grifo.core.scratch import process_folder
 from grifo.core.sql import parquet
 from grifo.lake.damage import drop_log, readable_files
-from grifo.lake.delta import add_file, commit, delta_schema, empty_select, open_or_create, open_with, table_select
+from grifo.lake.delta import add_file, arrow_schema, commit, empty_select, open_or_create, open_with, table_select
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.tables import FORMAT_VERSION, METADATA_TABLES
 
@@ -70,7 +70,8 @@ class ControlLog:
 
     def _append(self, table: str, rows: list[Row]) -> None:
         stamp = {"format_version": FORMAT_VERSION, "load_date_utc": clock.now()}
-        _append(self._metadata, table, pa.Table.from_pylist([row | stamp for row in rows], _arrow_schema(table)))
+        schema = arrow_schema(METADATA_TABLES[table])
+        _append(self._metadata, table, pa.Table.from_pylist([row | stamp for row in rows], schema))
 
 
 def restore_from_files(metadata: Lakehouse, table: str, scratch: Path, *, is_damaged: bool) -> int:
@@ -88,12 +89,8 @@ def restore_from_files(metadata: Lakehouse, table: str, scratch: Path, *, is_dam
         lost = f"from ({stored}) anti join ({logged}) using ({record_id})"
         rows = connection.sql(f"select distinct on ({record_id}) {', '.join(columns)} {lost}").to_arrow_table()
     if len(rows):
-        _append(metadata, table, rows.cast(_arrow_schema(table)))
+        _append(metadata, table, rows.cast(arrow_schema(columns)))
     return len(rows)
-
-
-def _arrow_schema(table: str) -> pa.Schema:
-    return pa.schema(delta_schema(METADATA_TABLES[table]).to_arrow())
 
 
 def _append(metadata: Lakehouse, table: str, rows: pa.Table) -> None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Field, Schema, Transaction
 from deltalake.exceptions import CommitFailedError, DeltaError
 from deltalake.schema import PrimitiveType
@@ -40,6 +41,10 @@ def properties(columns: Columns) -> dict[str, str]:
 
 def delta_schema(columns: Columns) -> Schema:
     return Schema([Field(name, PrimitiveType(delta_type(data_type))) for name, data_type in columns.items()])
+
+
+def arrow_schema(columns: Columns) -> pa.Schema:
+    return pa.schema(delta_schema(columns).to_arrow())
 
 
 def columns_of(table: DeltaTable) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Compares an entity's Bronze table with its journal."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from grifo.config.entity import Entity
@@ -8,24 +9,26 @@ from grifo.core.wording import counted
 from grifo.journal.log import Journal
 from grifo.journal.state import State
 from grifo.lake.damage import drop_torn_commit, whole_table
-from grifo.lake.lakehouse import DamagedTableError, Lakehouse
+from grifo.lake.lakehouse import DamagedTableError, Lakehouse, Stored
 
 # The application transaction whose version is the journal position of the table's last commit.
 FENCE = "grifo-fence"
 
 
-def measure(bronze: Lakehouse, entity: Entity) -> tuple[int, int]:
+def measure(bronze: Lakehouse, entity: Entity, listed: Mapping[str, Stored] | None = None) -> tuple[int, int]:
     """The table's fence and its number of rows. Raises DamagedTableError."""
-    if not (found := whole_table(bronze, entity.bronze_schema, entity.bronze_table)):
+    if not (found := whole_table(bronze, entity.bronze_schema, entity.bronze_table, listed)):
         return 0, 0
     with bronze.reading(entity.bronze_schema, entity.bronze_table):
         return found.table.transaction_version(FENCE) or 0, found.rows
 
 
-def measure_after_a_crash(bronze: Lakehouse, entity: Entity, state: State, scratch: Path) -> tuple[int, int]:
+def measure_after_a_crash(
+    bronze: Lakehouse, entity: Entity, state: State, scratch: Path, listed: Mapping[str, Stored]
+) -> tuple[int, int]:
     """A commit that was under way when the power failed was never reported, so what is left of it may go."""
     try:
-        return measure(bronze, entity)
+        return measure(bronze, entity, listed)
     except DamagedTableError:
         if not state.intents and not state.with_status("approved"):
             raise

@@ -137,10 +137,10 @@ def open_session(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session
 def _settle_and_compare(session: Session, control: ControlCheck) -> str | None:
     """Records the commit of a run that was killed before it could, and returns what is wrong with the table."""
     journal, state = session.journal, session.state
-    files = seal(session.bronze.listing(table_key(*session.table)))
+    files = seal(listed := session.bronze.listing(table_key(*session.table)))
     if state.intents or journal.cache.bronze_seal != f"{state.fence} {files}":
         try:
-            fence, rows = measure_after_a_crash(session.bronze, session.entity, state, session.scratch)
+            fence, rows = measure_after_a_crash(session.bronze, session.entity, state, session.scratch, listed)
         except DamagedTableError as damage:
             return f"The Bronze table is damaged. {damage.cause}."
         if fence != state.fence:

@@ -102,14 +102,14 @@ class Project:
         if full_refresh:
             why = REFRESH_REASON if reason is None else _checked(reason)
             return runs.full_refresh(self.config(), self.observer, selectors, why)
-        return runs.ingest(self.config(), self.observer, selectors, backfill)
+        return runs.ingest(self._config_to_run(), self.observer, selectors, backfill)
 
     def run(self, *selectors: str, resume: bool = False) -> RunResult:
         """Runs the graph: loads, dbt and tasks. In a read-only environment, only dbt."""
         from grifo.api import runs, trials
 
         run = trials.build_only if self.environment.read_only else runs.run_graph
-        return run(self.config(), self.observer, selectors, resume=resume)
+        return run(self._config_to_run(), self.observer, selectors, resume=resume)
 
     def steps(self, *selectors: str, resume: bool = False) -> list[Step]:
         """What `run` would do."""
@@ -121,7 +121,7 @@ class Project:
         """Runs what the schedule says is due."""
         from grifo.api import runs
 
-        return runs.tick(self.config(), self.observer)
+        return runs.tick(self._config_to_run(), self.observer)
 
     def maintain(self, *selectors: str, verify: bool = False) -> MaintainResult:
         from grifo.api import runs
@@ -323,6 +323,12 @@ class Project:
         with suppress(UsageError):
             return self.config()
         return configuration.parse_project(self.root, self.environment, {})
+
+    def _config_to_run(self) -> configuration.Project:
+        """Only the commands that a scheduler repeats keep what they checked. A dry run leaves the folder as it was."""
+        from grifo.govern.deploy import running_config
+
+        return running_config(self.root, self.environment, keep=True)
 
     def _lake(self) -> Lake:
         from grifo.lake.lakehouse import Lake

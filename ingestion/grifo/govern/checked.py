@@ -23,7 +23,7 @@ class _Checked(msgspec.Struct):
     tasks: tuple[Task, ...]
 
 
-def checked_project(root: Path, environment: Environment, files: Mapping[str, bytes]) -> Project:
+def checked_project(root: Path, environment: Environment, files: Mapping[str, bytes], *, keep: bool) -> Project:
     """As `parse_project`. What is kept is used only whole, and only for the same YAML, Grifo and DuckDB."""
     kept = root / "target" / "grifo" / stable_id(environment.name) / "checked-config"
     version, checker = config_version(files), _checker()
@@ -33,6 +33,8 @@ def checked_project(root: Path, environment: Environment, files: Mapping[str, by
             found = msgspec.json.decode(content, type=_Checked)
             return Project(root, environment, found.entities, version, found.schedule, found.tasks)
     project = parse_project(root, environment, files)
+    if not keep:
+        return project
     content = msgspec.json.encode(checked := _Checked(project.entities, project.schedule, project.tasks))
     # A project's folder may be read-only. And a value that JSON would change must never be read back.
     with suppress(OSError, msgspec.DecodeError):

@@ -35,11 +35,11 @@ class Deployment(msgspec.Struct, frozen=True):
     format_version: int = FORMAT_VERSION
 
 
-def running_config(root: Path, environment: Environment) -> Project:
+def running_config(root: Path, environment: Environment, *, keep: bool = False) -> Project:
     """The configuration that the environment runs on, with the commit that holds each file."""
     if environment.config == "local":
         files = read_config_files(root)
-        project = checked_project(root, environment, files)
+        project = checked_project(root, environment, files, keep=keep)
         head = resolve_commit(root)
         edited = {file for file, _ in differences(files, config_files_at(root, head) if head else {})}
         commits = {PurePosixPath(file).stem: head for file in files if head and file not in edited}
@@ -48,7 +48,7 @@ def running_config(root: Path, environment: Environment) -> Project:
         raise UsageError(f"Nothing is deployed to '{environment.name}'. Run `grifo deploy --env {environment.name}`.")
     commit = deployment.commit_hash
     commits = {PurePosixPath(file).stem: commit for file in deployment.files if commit}
-    return replace(checked_project(root, environment, deployment.files), commits=commits)
+    return replace(checked_project(root, environment, deployment.files, keep=keep), commits=commits)
 
 
 def committed_config(root: Path, revision: str | None) -> tuple[str | None, Files]:

@@ -49,7 +49,8 @@ def parser(monkeypatch):
 
 
 def config(project):
-    return checked.checked_project(project.root, load_environment(project.root, None), read_config_files(project.root))
+    root = project.root
+    return checked.checked_project(root, load_environment(root, None), read_config_files(root), keep=True)
 
 
 def kept(project):

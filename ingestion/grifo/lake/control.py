@@ -4,11 +4,13 @@ import threading
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from deltalake import DeltaTable
 
 from grifo.core import clock
 from grifo.core.engine import connect, fetch_rows
@@ -55,23 +57,25 @@ class ControlLog:
     def flush(self) -> dict[str, int]:
         """Returns how many rows each table gained."""
         appended = {}
-        with self._guard:
-            for table in [name for name in METADATA_TABLES if name in self._rows]:
+        with self._guard, ThreadPoolExecutor(1) as thread:
+            # Each table is opened while the one before it is written.
+            filled = [table for table in METADATA_TABLES if self._rows.get(table)]
+            for table, opened in [(table, thread.submit(_open, self._metadata, table)) for table in filled]:
                 doubted = set(self._rows[table]) if self._doubts_all else self._maybe_written[table]
                 written = written_ids(self._metadata, table, doubted)
                 if rows := [row for record_id, row in self._rows[table].items() if record_id not in written]:
                     # A write that fails may have happened all the same.
                     self._maybe_written[table].update(self._rows[table])
-                    self._append(table, rows)
+                    self._append(table, rows, opened)
                     appended[table] = len(rows)
                 del self._rows[table]
                 self._maybe_written.pop(table, None)
         return appended
 
-    def _append(self, table: str, rows: list[Row]) -> None:
+    def _append(self, table: str, rows: list[Row], opened: Future[DeltaTable]) -> None:
         stamp = {"format_version": FORMAT_VERSION, "load_date_utc": clock.now()}
         schema = arrow_schema(METADATA_TABLES[table])
-        _append(self._metadata, table, pa.Table.from_pylist([row | stamp for row in rows], schema))
+        _append(self._metadata, table, pa.Table.from_pylist([row | stamp for row in rows], schema), opened)
 
 
 def restore_from_files(metadata: Lakehouse, table: str, scratch: Path, *, is_damaged: bool) -> int:
@@ -93,14 +97,19 @@ def restore_from_files(metadata: Lakehouse, table: str, scratch: Path, *, is_dam
     return len(rows)
 
 
-def _append(metadata: Lakehouse, table: str, rows: pa.Table) -> None:
+def _open(metadata: Lakehouse, table: str) -> DeltaTable:
+    schema, name = table.split(".")
+    return open_with(metadata, schema, name, METADATA_TABLES[table])
+
+
+def _append(metadata: Lakehouse, table: str, rows: pa.Table, opened: Future[DeltaTable] | None = None) -> None:
     schema, name = table.split(".")
     file = process_folder() / f"{uuid.uuid4().hex}.parquet"
     pq.write_table(rows, file)
     added = add_file(metadata, schema, name, file, file.name, rows=len(rows), ranges={})
 
-    def append(_: int) -> None:
-        commit(metadata, schema, name, open_with(metadata, schema, name, METADATA_TABLES[table]), [added])
+    def append(attempt: int) -> None:
+        commit(metadata, schema, name, opened.result() if opened and attempt == 1 else _open(metadata, table), [added])
 
     # It conflicts only with a run that adds a later release's column at that moment.
     retry(append, attempts=5, pause=lambda _, error: 0 if error.code == "commit_conflict" else None)

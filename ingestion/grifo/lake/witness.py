@@ -5,12 +5,14 @@ the next run one query, and hides nothing that an earlier count showed.
 """
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import msgspec
 
 from grifo.lake.damage import seal, whole_table
-from grifo.lake.lakehouse import DamagedTableError, Lake, Lakehouse, table_key
+from grifo.lake.lakehouse import DamagedTableError, Lake, Lakehouse, Stored, table_key
+from grifo.lake.tables import METADATA_TABLES
 
 _KEY = "Files/control-rows.json"
 
@@ -33,10 +35,22 @@ def write_witness(bronze: Lakehouse, witness: Witness) -> None:
     bronze.write(_KEY, msgspec.json.encode(witness))
 
 
-def recount(lake: Lake, table: str, known: Count | None) -> Count | None:
-    """None when the table is damaged. A table whose files have not changed is not opened."""
+def recount(lake: Lake, known: Mapping[str, Count | None]) -> dict[str, Count | None]:
+    """None for a table that is damaged. One table is opened while the next is listed."""
+    with ThreadPoolExecutor(1) as thread:
+        counts = {
+            table: thread.submit(
+                _count, lake, table, lake.metadata.listing(table_key(*table.split("."))), known.get(table)
+            )
+            for table in METADATA_TABLES
+        }
+    return {table: count.result() for table, count in counts.items()}
+
+
+def _count(lake: Lake, table: str, listed: Mapping[str, Stored], known: Count | None) -> Count | None:
+    """A table whose files have not changed is not opened."""
     schema, name = table.split(".")
-    files = seal(listed := lake.metadata.listing(table_key(schema, name)))
+    files = seal(listed)
     if known and known.seal == files:
         return known
     try:

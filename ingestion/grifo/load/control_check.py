@@ -13,7 +13,6 @@ from grifo.journal.log import Journal, journaled_tables
 from grifo.lake.control import HISTORY_HEAD, ControlLog, Row, query_metadata, restore_from_files
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import housekeeping_lock, open_leases
-from grifo.lake.tables import METADATA_TABLES
 from grifo.lake.witness import Count, Witness, read_witness, recount, write_witness
 from grifo.ledger.rows import checkpointed_rows, pipeline_row
 
@@ -53,14 +52,14 @@ def check_control(project: Project, lake: Lake, run_id: str) -> ControlCheck:
             known, found = _count(lake)
             if lacking := _lacking(known, found):
                 remarks = _mend(lake, lacking, damaged={table for table, count in found.items() if not count})
-                found = {table: recount(lake, table, found[table]) for table in METADATA_TABLES}
+                found = recount(lake, found)
             return _conclude(project, lake, known, found, remarks)
     return _conclude(project, lake, known, found, remarks)
 
 
 def _count(lake: Lake) -> tuple[Witness, dict[str, Count | None]]:
     known = read_witness(lake.bronze)
-    return known, {table: recount(lake, table, known.get(table)) for table in METADATA_TABLES}
+    return known, recount(lake, known)
 
 
 def _lacking(known: Witness, found: dict[str, Count | None]) -> list[str]:

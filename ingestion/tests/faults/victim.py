@@ -46,7 +46,7 @@ _STEPS = [
     (deltalake.DeltaTable, "create", lambda *_: "create table"),
     (TableAlterer, "add_columns", lambda *_: "add columns"),
     (deltalake.DeltaTable, "create_write_transaction", lambda *_: "delta commit"),
-    (grifo.lake.control.ControlLog, "_append", lambda _, table, __: table),
+    (grifo.lake.control.ControlLog, "_append", lambda _, table, *__: table),
 ]
 
 

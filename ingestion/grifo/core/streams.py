@@ -15,7 +15,9 @@ _ERRORS: dict[str, type[duckdb.Error]] = {
 }
 
 
-def stream(connection: Connection, sql: str, *, is_small: bool = False) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+def stream(
+    connection: Connection, sql: str, *, is_small: bool = False, group_rows: int = ROW_GROUP_ROWS
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """The connection can run nothing else until the last group is read."""
     if is_small:
         # DuckDB plans a query twice to stream it. For a few rows that costs more than keeping them in a table.
@@ -26,7 +28,7 @@ def stream(connection: Connection, sql: str, *, is_small: bool = False) -> tuple
     def next_group() -> pa.RecordBatch | None:
         group, rows, size = [], 0, 0
         # A group cannot spill to disk, and several are in memory at once: being made, measured and written.
-        while rows < ROW_GROUP_ROWS and size < ROW_GROUP_BYTES // 4 and (vector := _next(vectors)) is not None:
+        while rows < group_rows and size < ROW_GROUP_BYTES // 4 and (vector := _next(vectors)) is not None:
             group.append(vector)
             rows, size = rows + len(vector), size + vector.get_total_buffer_size()
         if not group:

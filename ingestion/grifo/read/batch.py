@@ -14,7 +14,7 @@ from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.scratch import scratch_file
-from grifo.core.streams import stream
+from grifo.core.streams import VECTOR_ROWS, stream
 from grifo.journal.records import LandedColumn
 from grifo.read.bad_lines import BROKEN_QUOTE
 from grifo.read.columns import BatchColumn, batch_columns, rescuable, subject_of, typed_select, unstorable_notes
@@ -96,8 +96,10 @@ def explain_failure(error: duckdb.Error, entity: Entity, files: Sequence[LocalFi
 def _relayed(source: Connection, sql: str, target: Connection) -> str:
     """Rows are parsed and numbered in order, on one core. After a pass through Arrow, all cores cast and check."""
     name = f"stream_{uuid.uuid4().hex}"
+    # Each core holds a group, and these are not written, so they can be small.
+    groups = stream(source, sql, group_rows=4 * VECTOR_ROWS)
     # Given the reader itself, DuckDB would put a scanner in between that reads ahead without a bound.
-    target.register(name, pa.RecordBatchReader.from_batches(*stream(source, sql)).__arrow_c_stream__())
+    target.register(name, pa.RecordBatchReader.from_batches(*groups).__arrow_c_stream__())
     return f"from {name}"
 
 

@@ -9,6 +9,7 @@ from deltalake import DeltaTable
 from faults import campaign, damage
 from faults.damage import HARMS, JOURNAL, TABLE
 from faults.shop import Shop
+from faults.victim import Victim
 from grifo.audit import counts
 from grifo.core import clock
 from grifo.lake.control import ControlLog
@@ -170,6 +171,27 @@ def test_without_flushing_a_power_cut_would_be_noticed(shop, monkeypatch):
     with pytest.raises(AssertionError):
         damage.cut_power(shop, random.Random(1), "control.publications")
         shop.check()
+
+
+def test_a_first_load_flushes_every_folder_on_the_way_to_what_it_stored(project):
+    project.declare()
+    project.write("data/a.csv", "id\n1\n")
+    victim = Victim(project, "ingest")
+    assert victim.end() == 0
+    lake, flushed = project.root / "lake", {int(line.split()[0]) for line in victim.flushed}
+    stored = [*lake.glob("*/Tables/**/*.*"), *lake.glob("bronze/Files/raw/**/*.csv"), *lake.glob(f"{JOURNAL}/0*.json")]
+    folders = {folder for file in stored for folder in file.parents if lake in folder.parents}
+    assert lake / TABLE / "_delta_log" in folders
+    assert [folder for folder in folders if folder.stat().st_ino not in flushed] == []
+
+
+def test_a_table_whose_creation_left_only_its_folders_is_created(project):
+    project.declare()
+    project.write("data/a.csv", "id\n1\n")
+    for table in (TABLE, "metadata/Tables/control/publications"):
+        (project.root / "lake" / table / "_delta_log").mkdir(parents=True)
+    assert project.grifo("ingest").err.count("damaged") == 0
+    assert project.tuples("select id, (select count(*) from control.publications) from sales_shop.orders") == [("1", 1)]
 
 
 def test_a_folder_with_brackets_works(tmp_path):

@@ -29,6 +29,7 @@ class Sample:
     nulls: int
     shape: Shape
     standing: Standing = Standing.USUAL
+    findings: Sequence[Finding] = ()
 
 
 class Shift(NamedTuple):
@@ -90,6 +91,14 @@ class Column:
         """The common values that no normal batch had among its own."""
         unseen = [value for value in self.now.shape.top if value not in self.recent[-1].top]
         return [value for value in unseen if value not in self.known_values]
+
+    def judged(self, check: Callable[["Column"], Finding | None]) -> Finding | None:
+        """Forecasts leave out the batches that raised a finding, so a check that has fired before needs more room."""
+        if not (finding := check(self)):
+            return None
+        earlier = [one.check for sample in self.past if sample.standing.is_surprise for one in sample.findings]
+        wider = self.sensitivity.after(earlier.count(finding.check))
+        return finding if wider == self.sensitivity else check(Column(self.name, self.type, self.now, self.past, wider))
 
     def level_shift(
         self,

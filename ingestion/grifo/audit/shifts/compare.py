@@ -56,7 +56,7 @@ def find_shifts(
     explained = _explained(batch, history)
 
     def first(column: Column, *checks: Check) -> Finding | None:
-        found = filter(None, (one(column) for one in checks))
+        found = filter(None, map(column.judged, checks))
         return next((one for one in found if not check.mutes(column.name, one.check, batch.snapshot_date)), None)
 
     faults: dict[str, Finding] = {}
@@ -113,8 +113,9 @@ def _columns(
         doubts, of_volume, later = _doubts(earlier), volume_findings(earlier), earlier
         for name, former in names.items() if earlier.rows else ():
             if (profile := earlier.profiles.get(former)) and _is_text(earlier, former) == _is_text(batch, name):
-                standing = standing_of(earlier, doubts.get(former, of_volume))
-                past[name].append(Sample(days[step], earlier.rows, profile.nulls, profile.shape, standing))
+                own = doubts.get(former, ())
+                standing = standing_of(earlier, own or of_volume)
+                past[name].append(Sample(days[step], earlier.rows, profile.nulls, profile.shape, standing, own))
     for name, samples in past.items():
         samples.reverse()
         standings = with_lasting_changes_accepted([sample.standing for sample in samples])

@@ -9,6 +9,10 @@ class Sensitivity(NamedTuple):
     deviations: float
     effect: float
 
+    def after(self, surprises: int) -> "Sensitivity":
+        room = min(1 + SURPRISE_ROOM * surprises, MOST_SURPRISE_ROOM)
+        return Sensitivity(self.deviations * room, self.effect * room)
+
 
 SENSITIVITIES = {"low": Sensitivity(5.5, 1.5), "normal": Sensitivity(4.0, 1.0), "high": Sensitivity(3.0, 0.6)}
 
@@ -38,6 +42,9 @@ OUTLIER_FACTOR = 3
 UNCHANGED_PART = 0.6
 # Measures that follow the season or the weather stray further than a normal distribution does.
 HEAVY_TAIL_ROOM = 1.7
+# Each earlier finding of a check in a column makes it this much less sensitive there, up to a factor.
+SURPRISE_ROOM = 0.3
+MOST_SURPRISE_ROOM = 2
 # A false alarm, or a finding at a month's end that nobody closed, makes at most this factor normal.
 MOST_LEARNED_FACTOR = 10
 # The range reaches this many times as far as a false alarm did.

@@ -106,7 +106,7 @@ def _expectation(days: Sequence[Day], history: Sequence[Observation], check: Dis
     *earlier, day = days
     standings = with_lasting_changes_accepted([standing_of(one, volume_findings(one)) for one in history])
     past = map(Reading, earlier, (_scaled(one.rows) for one in history), standings)
-    deviations, effect = limits.SENSITIVITIES[check.sensitivity]
+    deviations, effect = limits.SENSITIVITIES[check.sensitivity].after(sum(one.is_surprise for one in standings))
     usual = median(one.rows for one in history)
     # A few rows more or fewer are chance, however steady the feed has been.
     by_chance = limits.VOLUME_CHANCE_PART * deviations / math.sqrt(limits.CHANCE_ROWS)

@@ -149,8 +149,9 @@ LONGEST_CYCLE = 366
 LEAST_NUMBER_SHARE = 0.25
 # With fewer numbers, a quarter of the usual range can be missing by chance.
 MIN_NUMBERS_IN_RANGE = 25
-# A range is cut when it falls this many times further short than any earlier batch did.
-CUT_ROOM = 2.0
+# A range is cut when it loses this share of the numbers, plus this many times the most that an earlier batch lost.
+LEAST_CUT_SHARE = 0.25
+CUT_ROOM = 3
 LEAST_SPREAD_FACTOR = 2.0
 # The standard error of the logarithm of a spread is this over the square root of the count.
 SPREAD_NOISE = 2

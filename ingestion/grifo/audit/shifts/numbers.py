@@ -1,13 +1,15 @@
 """Changes in numbers: their magnitude, range, signs, decimals and spread."""
 
 import math
+from bisect import bisect_right
+from itertools import pairwise
 from statistics import median
 
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.column import Column, Sample, Shift
 from grifo.audit.shifts.wording import percent, times
 from grifo.journal.records import Finding
-from grifo.journal.shape import Numbers
+from grifo.journal.shape import QUANTILES, Numbers
 
 # Places in Numbers.quantiles.
 _FIFTH_PERCENTILE, _MEDIAN, _UPPER_QUARTILE, _NINETY_FIFTH_PERCENTILE = 1, 3, 4, 5
@@ -49,25 +51,29 @@ def magnitude(column: Column) -> Finding | None:
 
 
 def cut_range(column: Column) -> Finding | None:
-    """One end of the numbers is gone: they stop short of the usual quartile, and far short of every earlier batch."""
+    """One end of the last normal batch's numbers is gone, and far more of it than any batch before had lost."""
     now, effect = column.now.shape.numbers, column.sensitivity.effect
     past = [one.shape.numbers.quantiles for one in column.normal if one.shape.numbers.count]
     if now.count < limits.MIN_NUMBERS_IN_RANGE * effect or len(past) <= limits.RECENT_BATCHES or _moves_on(column):
         return None
     # With their signs turned, the lowest numbers are the highest.
     for end, turn in (("highest", list), ("lowest", lambda quantiles: [-value for value in reversed(quantiles)])):
-        *_, highest = turn(now.quantiles)
-        if highest >= turn(past[-1])[_NINETY_FIFTH_PERCENTILE]:
-            continue
-        _, _, _, medians, quartiles, tails, _ = zip(*map(turn, past), strict=True)
-        room = limits.CUT_ROOM * effect * (median(tails) - min(tails))
-        # Numbers whose level wanders, as temperatures do, have no usual range.
-        wanders = max(medians) > median(tails)
-        if highest < min(median(quartiles), median(tails) - room) and not wanders:
-            message = f"The {end} numbers are missing: 0% reach the usual {end} quarter; expected about 25%."
-            shift = Shift(0.0, 0.25, 0.01, 1.0, column.confidence(now.count))
-            return column.finding("range", message, shift, _ranges(column))
+        lost, most = _share_above(turn(past[-1]), turn(now.quantiles)[-1]), limits.LEAST_CUT_SHARE * effect
+        if lost > most:
+            most += limits.CUT_ROOM * max(_share_above(old, new[-1]) for old, new in pairwise(map(turn, past)))
+        if lost > most:
+            message = f"The {end} numbers are missing: about {percent(lost)} of the usual ones; expected at most "
+            shift = Shift(lost, 0.0, 0.0, most, column.confidence(now.count))
+            return column.finding("range", f"{message}{percent(most)}.", shift, _ranges(column))
     return None
+
+
+def _share_above(quantiles: list[float], value: float) -> float:
+    place = bisect_right(quantiles, value)
+    if place in (0, len(quantiles)):
+        return float(place == 0)
+    part = (value - quantiles[place - 1]) / (quantiles[place] - quantiles[place - 1])
+    return 1 - QUANTILES[place - 1] - part * (QUANTILES[place] - QUANTILES[place - 1])
 
 
 def share_of(kind: str, column: Column) -> Finding | None:

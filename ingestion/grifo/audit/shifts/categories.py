@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import pairwise
 from statistics import median
 
 from msgspec.structs import replace
@@ -26,6 +27,10 @@ def relabelled(column: Column) -> Finding | None:
     gone = {value: low for value, low in lows.items() if low >= least / 2 and now.share(value) < low * limits.GONE_PART}
     lost, left = (sum(map(shape.share, gone)) for shape in (recent[-1], now))
     if not gone or lost < least or max(new.values()) < max(gone.values()) / 2:
+        return None
+    shapes = [sample.shape for sample in column.normal]
+    turnover = max(sum(map(old.share, old.top.keys() - new.top.keys())) for old, new in pairwise(shapes))
+    if lost < min(limits.TURNOVER_ROOM * turnover, limits.MOST_USUAL_NEW_SHARE):
         return None
     evidence = surprise(left, now.sampled, sum(gone.values()), sum(shape.sampled for shape in recent))
     if evidence < column.sensitivity.deviations:

@@ -118,6 +118,8 @@ LEAST_NEW_SHARE = 0.2
 MOST_USUAL_NEW_SHARE = 0.5
 LEAST_NEW_SHARE_OF_CLOSED_SET = 0.01
 LEAST_RELABELLED_SHARE = 0.05
+# Where categories come and go, a relabelling must take this many times the most rows that ever left.
+TURNOVER_ROOM = 2
 # A category is gone when it has less than this part of its lowest recent share.
 GONE_PART = 0.2
 LEAST_VARIETY_FACTOR = 1.5

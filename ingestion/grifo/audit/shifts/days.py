@@ -34,7 +34,9 @@ def days_of(dates: Sequence[date], holidays: Collection[date]) -> list[Day]:
     """A weekly or monthly batch covers more than its date, so only feeds that are daily or faster have special days."""
     gaps = [abs((later - earlier).days) for earlier, later in pairwise(dates)]
     if gaps and median_low(gaps) > 1:
-        return [Day(step, one.weekday(), one.month) for step, one in enumerate(dates)]
+        # The weekday of a monthly or yearly batch says nothing of its rows.
+        has_weekdays = median_low(gaps) <= len(calendar.day_name)
+        return [Day(step, one.weekday() if has_weekdays else 0, one.month) for step, one in enumerate(dates)]
     closed = frozenset(holidays)
     beside = {one.toordinal() + side for one in closed for side in (-1, 1)}
     return [

@@ -77,6 +77,8 @@ REPEATED_ROWS_BATCHES = 5
 # That many such values must be usual, or fewer when none is left.
 MIN_LONE_VALUES = 20
 MIN_LONE_VALUES_ALL_GONE = 8
+# Rows are not repeated if a column still has this many, and half of its share of them.
+MIN_LONE_VALUES_KEPT = 3
 # When the volume changed and more columns than this moved with it, they are one finding.
 MOST_SEPARATE_CAUSES = 1
 

@@ -13,6 +13,7 @@ from grifo.audit.shifts.wording import percent, times
 from grifo.config.entity import DistributionCheck
 from grifo.core.wording import counted
 from grifo.journal.records import Finding, Observation
+from grifo.journal.shape import Shape
 
 # The bounds are stored as 64-bit integers.
 _LARGEST_SCALED = 35
@@ -77,9 +78,12 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
     needed = limits.MIN_LONE_VALUES if share else limits.MIN_LONE_VALUES_ALL_GONE
     if share > limit or usual * min(batch.rows, past[-1].rows) < needed or is_accepted:
         return None
-    varied = max(past[-1].profiles, key=lambda name: past[-1].profiles[name].shape.singles, default="")
+    before = past[-1].profiles
+    varied = max(before, key=lambda name: before[name].shape.singles, default="")
     if varied not in batch.profiles or batch.rows - batch.profiles[varied].nulls < batch.rows * usual / 2:
         # The column with the lone values is gone or has been emptied, which its own finding tells.
+        return None
+    if any(_keeps_lone_values(one.shape, before[name].shape) for name, one in batch.profiles.items() if name in before):
         return None
     return Finding(
         "distribution_shift",
@@ -92,6 +96,10 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
         expected_high=1.0,
         confidence=confidence(1 - share / usual, batches=len(history)),
     )
+
+
+def _keeps_lone_values(now: Shape, before: Shape) -> bool:
+    return now.singles >= limits.MIN_LONE_VALUES_KEPT and 2 * now.singles * before.sampled > before.singles * now.sampled
 
 
 def _lone_share(batch: Observation) -> float:

@@ -101,21 +101,15 @@ class Column:
         return finding if wider == self.sensitivity else check(Column(self.name, self.type, self.now, self.past, wider))
 
     def level_shift(
-        self,
-        measure: Callable[[Sample], float | None],
-        *,
-        least: float,
-        noise: float = 0.0,
-        room: float = 1.0,
-        is_share: bool = False,
+        self, measure: Callable[[Sample], float | None], *, least: float, room: float = 1.0, is_share: bool = False
     ) -> Shift | None:
-        """A measure outside its range by `least` or more. `noise` is its standard error in a batch of this size."""
+        """A measure outside its range by `least` or more."""
         observed = measure(self.now)
         if observed is None:
             return None
         deviations, effect = self.sensitivity
         holiday_room = limits.HOLIDAY_ROOM if self.now.day.is_holiday else 1
-        floor = max(least * effect, noise * deviations) * holiday_room
+        floor = least * effect * holiday_room
         unchanged = limits.UNCHANGED_PART * floor
         if any(last is not None and abs(observed - last) < unchanged for last in map(measure, self._latest)):
             return None

@@ -157,8 +157,6 @@ MIN_NUMBERS_IN_RANGE = 25
 LEAST_CUT_SHARE = 0.25
 CUT_ROOM = 3
 LEAST_SPREAD_FACTOR = 2.0
-# The standard error of the logarithm of a spread is this over the square root of the count.
-SPREAD_NOISE = 2
 # This part of the usual spread is added to each, so that a spread of zero has a logarithm.
 SPREAD_MARGIN = 0.05
 

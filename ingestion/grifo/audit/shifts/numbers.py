@@ -92,13 +92,12 @@ def share_of(kind: str, column: Column) -> Finding | None:
 
 def spread(column: Column) -> Finding | None:
     """The width of the middle nine tenths, which a stray value does not move."""
-    count = column.now.shape.numbers.count
     widths = [_width(shape.numbers) for shape in column.recent if shape.numbers.count]
     if (
         _moves_on(column)
         # Among a few values, the width jumps from one of them to the next.
         or min(shape.distinct for shape in column.recent) <= limits.MOST_NUMBER_CODES
-        or count < limits.MIN_NUMBERS
+        or column.now.shape.numbers.count < limits.MIN_NUMBERS
         or len(widths) < limits.RECENT_BATCHES
         or not min(widths)
     ):
@@ -108,8 +107,7 @@ def spread(column: Column) -> Finding | None:
     def measure(sample: Sample) -> float | None:
         return math.log(_width(sample.shape.numbers) + slight) if sample.shape.numbers.count else None
 
-    least, noise = math.log(limits.LEAST_SPREAD_FACTOR), limits.SPREAD_NOISE / math.sqrt(count)
-    shift = column.level_shift(measure, least=least, noise=noise, room=limits.HEAVY_TAIL_ROOM)
+    shift = column.level_shift(measure, least=math.log(limits.LEAST_SPREAD_FACTOR), room=limits.HEAVY_TAIL_ROOM)
     if shift is None:
         return None
     shift = shift.as_factor()
@@ -118,13 +116,10 @@ def spread(column: Column) -> Finding | None:
 
 
 def _magnitude_shift(column: Column, least: float, room: float = 1.0) -> Shift | None:
-    if not (count := _not_zero(column.now.shape.numbers)):
-        return None
-
     def measure(sample: Sample) -> float | None:
         return sample.shape.numbers.log_mean if _not_zero(sample.shape.numbers) else None
 
-    return column.level_shift(measure, least=least, noise=_usual_spread(column) / math.sqrt(count), room=room)
+    return column.level_shift(measure, least=least, room=room)
 
 
 def _magnitude_finding(column: Column, shift: Shift) -> Finding:

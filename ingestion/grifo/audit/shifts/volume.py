@@ -99,7 +99,9 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
 
 
 def _keeps_lone_values(now: Shape, before: Shape) -> bool:
-    return now.singles >= limits.MIN_LONE_VALUES_KEPT and 2 * now.singles * before.sampled > before.singles * now.sampled
+    return (
+        now.singles >= limits.MIN_LONE_VALUES_KEPT and 2 * now.singles * before.sampled > before.singles * now.sampled
+    )
 
 
 def _lone_share(batch: Observation) -> float:

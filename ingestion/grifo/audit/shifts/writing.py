@@ -133,12 +133,8 @@ def spelling(column: Column) -> Finding | None:
 def length(column: Column) -> Finding | None:
     if column.is_constant:
         return None
-    variation = median(shape.length_deviation / (shape.length or 1) for shape in column.recent)
     least = math.log(limits.LEAST_LENGTH_FACTOR)
-    noise = variation / math.sqrt(column.now.shape.sampled)
-    shift = column.level_shift(
-        lambda one: math.log(one.shape.length) if one.shape.length else None, least=least, noise=noise
-    )
+    shift = column.level_shift(lambda one: math.log(one.shape.length) if one.shape.length else None, least=least)
     if shift is None:
         return None
     detail = f"Mean length {math.exp(shift.observed):.1f}, usually {math.exp(shift.expected):.1f}."

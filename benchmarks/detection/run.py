@@ -17,7 +17,7 @@ DETECTORS = ("grifo", "zscore")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("feeds", nargs="+", help=f"{', '.join(GROUPS)}, or a folder of files named YYYY-MM-DD.csv")
-    parser.add_argument("--data", type=Path, default=Path(), help="holds online-retail-daily/ and bike-sharing/")
+    parser.add_argument("--data", type=Path, default=Path(), help="holds the public files and the data packages")
     parser.add_argument("--cache", type=Path, help="keeps each feed's files and profiles for the next run")
     parser.add_argument("--seed", type=int, default=0, help="draws the faults")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=NUMBER", help="of audit/shifts/limits.py")

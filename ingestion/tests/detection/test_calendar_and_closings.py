@@ -144,3 +144,22 @@ def test_a_steady_column_needs_no_forecast_even_when_every_batch_is_dated_on_a_m
     monkeypatch.setattr("grifo.audit.shifts.column.expect", forecasts)
     assert find_shifts(last, history, DistributionCheck()) == []
     assert forecasts.call_count == 0
+
+
+@pytest.mark.parametrize(("measure", "slight"), [("rows", 1.42), ("amount", 1.6)])
+@pytest.mark.parametrize(("closing", "expected"), [(None, [0, 4]), ("fixed", [0, 2, 4])])
+def test_a_finding_widens_its_check_a_little_unless_it_was_fixed(measure, slight, closing, expected):
+    factors = [*[1] * 9, slight, 1, slight, 1, 10]
+    feed = [batch(day, **{measure: factor}) for day, factor in zip(days(14), factors, strict=True)]
+    assert list(alarms(feed, closing=closing)) == [days(14)[9 + place] for place in expected]
+
+
+def test_many_findings_widen_no_other_check_and_hide_no_large_fault():
+    later = [*[{"nulls": 0.5}, {}] * 7, {"amount": 1.6}]
+    feed = [batch(day, **change) for day, change in zip(days(22), [{}] * 7 + later, strict=True)]
+    assert list(alarms(feed).values()) == [*[["null_rate"]] * 7, ["magnitude"]]
+
+
+def test_a_yearly_batch_has_no_weekday():
+    feed = [batch(date(year, 1, 1), rows=2 if year == 2006 else 1) for year in range(2001, 2007)]
+    assert list(alarms(feed)) == [date(2006, 1, 1)]

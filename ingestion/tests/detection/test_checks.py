@@ -296,3 +296,25 @@ def test_a_busy_weekday_at_the_level_of_the_others_is_found():
     days = [["a"] * (900 if day % 7 == 0 else 300) for day in range(28)]
     assert checks_after(days, ["a"] * 900) == []
     assert checks_after(days, ["a"] * 300) == ["volume"]
+
+
+def test_steady_growth_is_no_cut_range_and_hides_none():
+    days = [[1000 + 8 * day + row for row in range(100)] for day in range(21)]
+    assert checks_after(days[:20], days[20]) == []
+    days = [[1000 + 3 * day + row for row in range(100)] for day in range(31)]
+    assert checks_after(days[:30], [*days[30][35:], *days[30][65:]]) == ["range"]
+
+
+def test_labels_that_keep_turning_over_are_news_only_when_most_are_replaced():
+    teams = [f"team {letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    days = [teams[day : day + 10] * 10 for day in range(11)]
+    assert checks_after(days[:10], days[10]) == []
+    assert checks_after(days[:10], [team.replace("team", "club") for team in days[10]]) == ["new_categories"]
+
+
+def test_a_repeating_id_is_blamed_where_another_column_still_varies():
+    def day(number, ids):
+        return observe(number, [{"id": f"{number}-{row % ids}", "size": max(row, 180)} for row in range(200)])
+
+    found = find_shifts(day(8, 20), [day(number, 200) for number in range(8)], DistributionCheck())
+    assert [(one.column, one.check) for one in found] == [("id", "variety")]

@@ -12,7 +12,7 @@ from grifo.audit.shifts import limits
 from grifo.audit.shifts.baseline import Reading, confidence, expect
 from grifo.audit.shifts.days import Day
 from grifo.audit.shifts.limits import Sensitivity
-from grifo.audit.shifts.standing import Standing
+from grifo.audit.shifts.standing import SURPRISES, Standing
 from grifo.journal.records import Finding, FindingType
 from grifo.journal.shape import Shape
 
@@ -96,7 +96,7 @@ class Column:
         """Forecasts leave out the batches that raised a finding, so a check that has fired before needs more room."""
         if not (finding := check(self)):
             return None
-        earlier = [one.check for sample in self.past if sample.standing.is_surprise for one in sample.findings]
+        earlier = [one.check for sample in self.past if sample.standing in SURPRISES for one in sample.findings]
         wider = self.sensitivity.after(earlier.count(finding.check))
         return finding if wider == self.sensitivity else check(Column(self.name, self.type, self.now, self.past, wider))
 

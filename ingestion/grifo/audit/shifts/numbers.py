@@ -21,10 +21,11 @@ def units(column: Column) -> Finding | None:
     shift = _magnitude_shift(column, math.log(limits.UNIT_FACTOR))
     if shift is None:
         return None
-    numbers, usual = column.now.shape.numbers, _usual_spread(column)
+    numbers = column.now.shape.numbers
     if _moves_on(column):
         is_new_unit = not _starts_again(numbers, shift)
     else:
+        usual = median([shape.numbers.log_deviation for shape in column.recent if _not_zero(shape.numbers)] or [0.0])
         narrower, wider = sorted((usual, numbers.log_deviation))
         is_new_unit = wider <= limits.UNIT_SPREAD_FACTOR * narrower + limits.UNIT_SPREAD_MARGIN
     # The ordinary check, where it applies, says more exactly what was expected.
@@ -150,10 +151,6 @@ def _not_zero(numbers: Numbers) -> int:
 
 def _width(numbers: Numbers) -> float:
     return min(numbers.quantiles[_NINETY_FIFTH_PERCENTILE] - numbers.quantiles[_FIFTH_PERCENTILE], 1e300)
-
-
-def _usual_spread(column: Column) -> float:
-    return median([shape.numbers.log_deviation for shape in column.recent if _not_zero(shape.numbers)] or [0.0])
 
 
 def _ranges(column: Column) -> str:

@@ -18,11 +18,8 @@ class Standing(Enum):
     # It was a fault, and is left out of the history.
     FIXED = "fixed"
 
-    @property
-    def is_surprise(self) -> bool:
-        return self in (Standing.SUSPECT, Standing.ACCEPTED)
 
-
+SURPRISES = (Standing.SUSPECT, Standing.ACCEPTED)
 # Of several closings that speak of one column, the first in this order counts.
 _BY_CLOSING = {"fixed": Standing.FIXED, "expected": Standing.ACCEPTED, "false-alarm": Standing.FALSE_ALARM}
 

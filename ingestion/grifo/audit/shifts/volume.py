@@ -8,12 +8,11 @@ from statistics import median
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.baseline import Expectation, Reading, confidence, expect
 from grifo.audit.shifts.days import Day, days_of
-from grifo.audit.shifts.standing import Standing, standing_of, with_lasting_changes_accepted
+from grifo.audit.shifts.standing import SURPRISES, Standing, standing_of, with_lasting_changes_accepted
 from grifo.audit.shifts.wording import percent, times
 from grifo.config.entity import DistributionCheck
 from grifo.core.wording import counted
 from grifo.journal.records import Finding, Observation
-from grifo.journal.shape import Shape
 
 # The bounds are stored as 64-bit integers.
 _LARGEST_SCALED = 35
@@ -83,8 +82,9 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
     if varied not in batch.profiles or batch.rows - batch.profiles[varied].nulls < batch.rows * usual / 2:
         # The column with the lone values is gone or has been emptied, which its own finding tells.
         return None
-    if any(_keeps_lone_values(one.shape, before[name].shape) for name, one in batch.profiles.items() if name in before):
-        return None
+    for now, old in ((one.shape, before[name].shape) for name, one in batch.profiles.items() if name in before):
+        if now.singles >= limits.MIN_LONE_VALUES_KEPT and 2 * now.singles * old.sampled > old.singles * now.sampled:
+            return None
     return Finding(
         "distribution_shift",
         "repeated_rows",
@@ -95,12 +95,6 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
         expected_low=round(limit, 6),
         expected_high=1.0,
         confidence=confidence(1 - share / usual, batches=len(history)),
-    )
-
-
-def _keeps_lone_values(now: Shape, before: Shape) -> bool:
-    return (
-        now.singles >= limits.MIN_LONE_VALUES_KEPT and 2 * now.singles * before.sampled > before.singles * now.sampled
     )
 
 
@@ -116,7 +110,7 @@ def _expectation(days: Sequence[Day], history: Sequence[Observation], check: Dis
     *earlier, day = days
     standings = with_lasting_changes_accepted([standing_of(one, volume_findings(one)) for one in history])
     past = map(Reading, earlier, (_scaled(one.rows) for one in history), standings)
-    deviations, effect = limits.SENSITIVITIES[check.sensitivity].after(sum(one.is_surprise for one in standings))
+    deviations, effect = limits.SENSITIVITIES[check.sensitivity].after(sum(one in SURPRISES for one in standings))
     usual = median(one.rows for one in history)
     # A few rows more or fewer are chance, however steady the feed has been.
     by_chance = limits.VOLUME_CHANCE_PART * deviations / math.sqrt(limits.CHANCE_ROWS)

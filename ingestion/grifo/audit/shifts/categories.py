@@ -28,8 +28,8 @@ def relabelled(column: Column) -> Finding | None:
     lost, left = (sum(map(shape.share, gone)) for shape in (recent[-1], now))
     if not gone or lost < least or max(new.values()) < max(gone.values()) / 2:
         return None
-    shapes = [sample.shape for sample in column.normal]
-    turnover = max(sum(map(old.share, old.top.keys() - new.top.keys())) for old, new in pairwise(shapes))
+    pairs = [(old.shape, new.shape) for old, new in pairwise(column.normal) if new.shape.lists_every_value]
+    turnover = max((sum(map(old.share, old.top.keys() - new.top.keys())) for old, new in pairs), default=0.0)
     if lost < min(limits.TURNOVER_ROOM * turnover, limits.MOST_USUAL_NEW_SHARE):
         return None
     evidence = surprise(left, now.sampled, sum(gone.values()), sum(shape.sampled for shape in recent))

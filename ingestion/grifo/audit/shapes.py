@@ -63,7 +63,6 @@ def _text(values: pa.Array) -> Measures:
     bare = pc.utf8_trim_whitespace(values)
     lengths = pc.utf8_length(bare)
     measures: Measures = {"length": round(pc.mean(lengths).as_py(), 2)}
-    measures["length_deviation"] = round(pc.stddev(lengths).as_py(), 2)
     if not bare.equals(values):
         measures["left_padded"] = pc.not_equal(pc.utf8_ltrim_whitespace(values), values).true_count
         is_whole = pc.less(pc.utf8_length(values), _CUT)

@@ -43,7 +43,6 @@ class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
     left_padded: int = 0
     right_padded: int = 0
     length: float = 0.0
-    length_deviation: float = 0.0
     numbers: Numbers = Numbers()
     top: dict[str, int] = {}
 

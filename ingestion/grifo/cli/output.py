@@ -66,22 +66,13 @@ def _spreadsheet_cell(value: object) -> object:
 
 
 def _print_table(rows: Sequence[Mapping[str, object]], columns: Sequence[str]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from grifo.cli.table import print_table
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in columns:
-        is_number = any(type(row.get(name)) in (int, float, Decimal) for row in rows)
-        # An id cut in two cannot be pasted into the next command.
-        is_id = name.endswith("_id")
-        table.add_column(
-            Text(printable(name)), justify="right" if is_number else "left", overflow="fold", no_wrap=is_id
-        )
-    for row in rows:
-        table.add_row(*(Text(printable(_table_cell(row.get(name)))) for name in columns))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    print_table(
+        [printable(name) for name in columns],
+        [[printable(_table_cell(row.get(name))) for name in columns] for row in rows],
+        are_numbers=[any(type(row.get(name)) in (int, float, Decimal) for row in rows) for name in columns],
+    )
 
 
 def _table_cell(value: object) -> str:

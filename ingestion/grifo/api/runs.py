@@ -20,7 +20,6 @@ from grifo.load.outcome import Outcome, exit_status
 from grifo.load.refresh import begin_refresh, check_refreshable
 from grifo.load.removed import find_removed, retire_removed_entities
 from grifo.load.run import Run
-from grifo.operate.alerts import send_alerts
 
 # A load with nothing new needs neither the readers nor dbt, so they are imported where they are used.
 if TYPE_CHECKING:
@@ -246,4 +245,9 @@ def _catch_up(run: Run, *, is_whole_project: bool) -> None:
 def _alerted(run: Run, steps: Sequence[StepResult]) -> RunResult:
     tasks = {result.step.name: (result.status, result.message) for result in steps if not result.step.entity}
     status = 1 if any(result.status == "failed" for result in steps) else exit_status(run.outcomes)
-    return RunResult(run.id, status, run.remarks, run.outcomes, steps, list(send_alerts(run, tasks)))
+    unsent: list[str] = []
+    if run.project.environment.alerts:
+        from grifo.operate.alerts import send_alerts
+
+        unsent += send_alerts(run, tasks)
+    return RunResult(run.id, status, run.remarks, run.outcomes, steps, unsent)

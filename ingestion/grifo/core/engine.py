@@ -3,6 +3,7 @@
 import os
 import tempfile
 import threading
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,19 @@ def connect() -> Connection:
     """A connection with temporary tables of its own. All share one memory limit, and spill to disk past it."""
     with _starting:
         return _database().cursor()
+
+
+@cache
+def start_early() -> None:
+    """Opens the shared database on another core. An error there comes again from the first `connect`."""
+    # Imports would only take turns with those of the caller, so this one stays on its thread.
+    import duckdb
+
+    def start() -> None:
+        with suppress(duckdb.Error, OSError):
+            connect().close()
+
+    threading.Thread(target=start).start()
 
 
 def open_database() -> Connection:

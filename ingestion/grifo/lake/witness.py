@@ -15,6 +15,7 @@ from grifo.lake.lakehouse import DamagedTableError, Lake, Lakehouse, Stored, tab
 from grifo.lake.tables import METADATA_TABLES
 
 _KEY = "Files/control-rows.json"
+_OPENED_AT_ONCE = 4
 
 
 class Count(msgspec.Struct, frozen=True):
@@ -36,10 +37,10 @@ def write_witness(bronze: Lakehouse, witness: Witness) -> None:
 
 
 def recount(lake: Lake, known: Mapping[str, Count | None]) -> dict[str, Count | None]:
-    """None for a table that is damaged. One table is opened while the next is listed."""
-    with ThreadPoolExecutor(1) as thread:
+    """None for a table that is damaged. Tables are opened side by side, while the next is listed."""
+    with ThreadPoolExecutor(_OPENED_AT_ONCE) as threads:
         counts = {
-            table: thread.submit(
+            table: threads.submit(
                 _count, lake, table, lake.metadata.listing(table_key(*table.split("."))), known.get(table)
             )
             for table in METADATA_TABLES

@@ -7,6 +7,7 @@ from datetime import datetime
 from grifo.config.entity import Entity
 from grifo.config.references import load_waves
 from grifo.core import clock
+from grifo.core.engine import start_early
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import stable_id
 from grifo.core.retry import retry
@@ -138,6 +139,7 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
 
 
 def _land(session: Session, batch: Batch, started_at: datetime) -> Outcome:
+    start_early()
     # Imported here, so that a run with nothing new loads neither the readers nor the audits.
     from grifo.load.land import land
 

@@ -80,7 +80,7 @@ def count_rows(folder):
 
 def emptied(folder, rows):
     def prepare():
-        for name in ("lake", "pipelines"):
+        for name in ("lake", "pipelines", "target"):
             shutil.rmtree(folder / name, ignore_errors=True)
         return rows
 

@@ -14,6 +14,7 @@ from grifo.config.document import Document, raise_faults
 from grifo.config.fabric import FabricSettings, fabric_faults
 from grifo.config.schema import NOT_A_KEY, REQUIRED, Address, Positive, Secret, choice
 from grifo.core.errors import UsageError, did_you_mean
+from grifo.core.names import stable_id
 
 PROJECT_FILE = "grifo.yml"
 
@@ -68,6 +69,11 @@ class Environment(Struct, frozen=True):
     @property
     def builds_on_fabric(self) -> bool:
         return bool(self.fabric and self.fabric.warehouse)
+
+    @property
+    def work_folder(self) -> str:
+        """From the project's root: where this machine keeps what belongs in no lake."""
+        return f"target/grifo/{stable_id(self.name)}"
 
 
 class ProjectFile(Struct):

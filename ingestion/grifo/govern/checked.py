@@ -25,7 +25,7 @@ class _Checked(msgspec.Struct):
 
 def checked_project(root: Path, environment: Environment, files: Mapping[str, bytes], *, keep: bool) -> Project:
     """As `parse_project`. What is kept is used only whole, and only for the same YAML, Grifo and DuckDB."""
-    kept = root / "target" / "grifo" / stable_id(environment.name) / "checked-config"
+    kept = root / environment.work_folder / "checked-config"
     version, checker = config_version(files), _checker()
     with suppress(OSError, msgspec.DecodeError):
         mark, _, content = kept.read_bytes().partition(b"\n")
@@ -48,4 +48,5 @@ def _checker() -> str:
     package, duckdb = Path(grifo.__file__).parent, find_spec("duckdb")
     assert duckdb
     code = [*package.glob("config/*.py"), *package.glob("core/*.py"), Path(str(duckdb.origin))]
-    return stable_id(*sorted((str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in code))
+    statuses = ((str(file), file.stat()) for file in sorted(code))
+    return stable_id(*((name, status.st_size, status.st_ctime_ns) for name, status in statuses))

@@ -4,7 +4,7 @@ import threading
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -60,19 +60,19 @@ class ControlLog:
         with self._guard, ThreadPoolExecutor(1) as thread:
             # Each table is opened while the one before it is written.
             filled = [table for table in METADATA_TABLES if self._rows.get(table)]
-            for table, opened in [(table, thread.submit(_open, self._metadata, table)) for table in filled]:
+            for table, opening in [(table, thread.submit(_open, self._metadata, table)) for table in filled]:
                 doubted = set(self._rows[table]) if self._doubts_all else self._maybe_written[table]
                 written = written_ids(self._metadata, table, doubted)
                 if rows := [row for record_id, row in self._rows[table].items() if record_id not in written]:
                     # A write that fails may have happened all the same.
                     self._maybe_written[table].update(self._rows[table])
-                    self._append(table, rows, opened)
+                    self._append(table, rows, opening.result())
                     appended[table] = len(rows)
                 del self._rows[table]
                 self._maybe_written.pop(table, None)
         return appended
 
-    def _append(self, table: str, rows: list[Row], opened: Future[DeltaTable]) -> None:
+    def _append(self, table: str, rows: list[Row], opened: DeltaTable) -> None:
         stamp = {"format_version": FORMAT_VERSION, "load_date_utc": clock.now()}
         schema = arrow_schema(METADATA_TABLES[table])
         _append(self._metadata, table, pa.Table.from_pylist([row | stamp for row in rows], schema), opened)
@@ -93,7 +93,7 @@ def restore_from_files(metadata: Lakehouse, table: str, scratch: Path, *, is_dam
         lost = f"from ({stored}) anti join ({logged}) using ({record_id})"
         rows = connection.sql(f"select distinct on ({record_id}) {', '.join(columns)} {lost}").to_arrow_table()
     if len(rows):
-        _append(metadata, table, rows.cast(arrow_schema(columns)))
+        _append(metadata, table, rows.cast(arrow_schema(columns)), _open(metadata, table))
     return len(rows)
 
 
@@ -102,14 +102,14 @@ def _open(metadata: Lakehouse, table: str) -> DeltaTable:
     return open_with(metadata, schema, name, METADATA_TABLES[table])
 
 
-def _append(metadata: Lakehouse, table: str, rows: pa.Table, opened: Future[DeltaTable] | None = None) -> None:
+def _append(metadata: Lakehouse, table: str, rows: pa.Table, opened: DeltaTable) -> None:
     schema, name = table.split(".")
     file = process_folder() / f"{uuid.uuid4().hex}.parquet"
     pq.write_table(rows, file)
     added = add_file(metadata, schema, name, file, file.name, rows=len(rows), ranges={})
 
     def append(attempt: int) -> None:
-        commit(metadata, schema, name, opened.result() if opened and attempt == 1 else _open(metadata, table), [added])
+        commit(metadata, schema, name, opened if attempt == 1 else _open(metadata, table), [added])
 
     # It conflicts only with a run that adds a later release's column at that moment.
     retry(append, attempts=5, pause=lambda _, error: 0 if error.code == "commit_conflict" else None)

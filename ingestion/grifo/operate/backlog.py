@@ -7,7 +7,6 @@ import msgspec
 from grifo.config.project import Project
 from grifo.config.tasks import BUILT_IN_STEPS, GOLD, SILVER
 from grifo.core.errors import UsageError
-from grifo.core.names import stable_id
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.operate.graph import Plan, plan, select_steps
 
@@ -20,7 +19,7 @@ class Backlog:
     def __init__(self, project: Project) -> None:
         root, environment = project.root, project.environment
         # A read-only environment keeps its unfinished steps in the project's folder, and not in the shared lake.
-        own = Lakehouse(root, f"target/grifo/{stable_id(environment.name)}")
+        own = Lakehouse(root, environment.work_folder)
         self._metadata = own if environment.read_only else Lake.of(root, environment).metadata
         self._keys = self._metadata.keys(_BACKLOG)
         self._tasks = {*BUILT_IN_STEPS, *(task.name for task in project.tasks)}

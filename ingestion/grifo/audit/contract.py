@@ -1,9 +1,10 @@
 """An entity's contract as SQL: one condition for each way in which a row can break it."""
 
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct
 
 from grifo.config.entity import Column, Entity
 from grifo.config.row_rules import compile_rule
@@ -12,8 +13,7 @@ from grifo.core.types import is_number
 from grifo.core.wording import span
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """`broken` is true for a row that fails. It is empty for a check that needs other rows, or that no row can fail.
 
     `complaint` finishes the sentence "So many rows …".

@@ -1,13 +1,13 @@
 """Exact counts over a batch's typed rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from msgspec import Struct
 
 from grifo.core.engine import Connection, fetch_rows
 from grifo.core.sql import identifier, parquet
@@ -19,8 +19,7 @@ _BITMAP_BITS = 2**27
 _ZERO = pa.scalar(0.0)
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Struct, frozen=True):
     """`broken` counts rows by check name. The other mappings are by column name."""
 
     filled: dict[str, int]

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import Struct
 
 from grifo.audit.counts import row_hash
 from grifo.audit.row_file import write_rows
@@ -22,8 +22,7 @@ FABRIC_TEXT_BYTES = 8_000
 _WHOLE_SUM = pa.decimal128(20)
 
 
-@dataclass(frozen=True)
-class Measured:
+class Measured(Struct, frozen=True):
     """`filled` and `long_texts` count values by column name. The other two counters are by the index of a file."""
 
     filled: dict[str, int]

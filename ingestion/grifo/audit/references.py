@@ -1,11 +1,10 @@
 """Finds a batch's orphans: the rows whose value is not among the current keys of the entity that they reference."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from grifo.audit.current_rows import current_rows, published_rows
 from grifo.config.entity import Column, Entity
@@ -24,8 +23,7 @@ from grifo.lake.lakehouse import Lakehouse
 from grifo.read.cleaning import cleaned
 
 
-@dataclass(frozen=True)
-class Keys:
+class Keys(Struct, frozen=True):
     """Where referenced keys are looked up. Nothing is written there.
 
     A replay also accepts the keys that were current `also_at` a batch's publication, so that a key deleted since
@@ -66,8 +64,7 @@ def _has_rows(connection: Connection, table: str) -> bool:
     return bool(connection.execute(f"from {table} limit 1").fetchall())
 
 
-@dataclass(frozen=True)
-class _Lookup:
+class _Lookup(Struct, frozen=True):
     """Deletes from the temp table `orphans` each value that turns out to be a key."""
 
     connection: Connection

@@ -1,8 +1,9 @@
 """Compares a batch's columns with those that came before, and with the contract."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from grifo.audit.renames import match_renames
 from grifo.audit.subject import Subject
@@ -43,8 +44,7 @@ def unfit_findings(subject: Subject) -> Iterator[Finding]:
             )
 
 
-@dataclass(frozen=True)
-class SchemaDrift:
+class SchemaDrift(Struct, frozen=True):
     """`known` is every column that the source has had, and `before` the last accepted batch."""
 
     entity: Entity

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grifo.audit.contract import Check, row_checks, violations_sql
 from grifo.audit.counts import Tally, count_distinct, count_items, fingerprint, tally
@@ -30,15 +31,13 @@ _SMALL_BYTES = 2**18
 _LINEAGE = arrow_schema(LINEAGE_COLUMNS)
 
 
-@dataclass(frozen=True)
-class Lineage:
+class Lineage(Struct, frozen=True):
     run_id: str
     publish_seq: int
     generation: int
 
 
-@dataclass(frozen=True)
-class Staged:
+class Staged(Struct, frozen=True):
     """`sample` has all the rows of a small batch, and a seeded sample of a large one. `long_texts` are by column."""
 
     file: Path

@@ -1,16 +1,16 @@
 """What a column's `references` names, and the order of loads that follows from it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+
+from msgspec import Struct
 
 from grifo.config.entity import Column, Entity
 from grifo.config.yaml_text import KeyPath
 from grifo.core.errors import did_you_mean
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(Struct, frozen=True):
     """`column` must hold values of the column that the entity `entity_id` spells `key`."""
 
     column: Column

@@ -2,10 +2,11 @@
 
 import json
 import re
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from grifo.core.errors import did_you_mean
 from grifo.core.sql import identifier, literal
@@ -33,8 +34,7 @@ class RuleError(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class RowRule:
+class RowRule(Struct, frozen=True):
     """`sql` is rewritten from the syntax tree, so nothing in it can reach past its parentheses."""
 
     sql: str

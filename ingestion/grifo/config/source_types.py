@@ -1,11 +1,11 @@
 """The table of source types. A new one is a module with `extract(extraction)`, and a line here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class SourceType:
+class SourceType(Struct, frozen=True):
     """An entity has exactly one of the keys in `needs`, and a connection one of `connection_needs`.
 
     Each comes with an example for the message. A key that only other types name is refused. With `types_params`,
@@ -13,9 +13,9 @@ class SourceType:
     """
 
     module: str
-    needs: Mapping[str, str] = field(default_factory=dict)
+    needs: Mapping[str, str] = {}
     keys: tuple[str, ...] = ()
-    connection_needs: Mapping[str, str] = field(default_factory=dict)
+    connection_needs: Mapping[str, str] = {}
     connection_keys: tuple[str, ...] = ()
     has_cursor: bool = True
     types_params: bool = False

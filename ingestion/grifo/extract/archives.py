@@ -11,6 +11,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from msgspec import Struct
+
 from grifo.core.errors import GrifoError
 from grifo.core.scratch import scratch_file
 from grifo.extract.folder import CHUNK_BYTES, SourceFile, StillWrittenError, is_unfinished, still_written
@@ -68,8 +70,7 @@ class _Archive:
             raise unreadable(message, self.file.origin, error) from error
 
 
-@dataclass(frozen=True)
-class _Member:
+class _Member(Struct, frozen=True):
     archive: _Archive
     name: str
     origin: str
@@ -80,8 +81,7 @@ class _Member:
         return self.archive.chunks(self.name)
 
 
-@dataclass(frozen=True)
-class UnopenedArchive:
+class UnopenedArchive(Struct, frozen=True):
     """It stays among the files, so that a batch that needs it fails rather than land without it."""
 
     origin: str

@@ -6,9 +6,10 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from grifo.core.errors import GrifoError
 
@@ -44,8 +45,7 @@ def still_written(origin: str) -> GrifoError:
     return GrifoError(message, code="not_ready", place=origin)
 
 
-@dataclass(frozen=True)
-class FolderFile:
+class FolderFile(Struct, frozen=True):
     path: Path
     origin: str
     stamp: str

@@ -3,16 +3,16 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import date
+
+from msgspec import Struct
 
 from grifo.core.errors import GrifoError
 from grifo.extract.folder import SourceFile, StillWrittenError
 from grifo.journal.log import Journal
 
 
-@dataclass(frozen=True)
-class _Known:
+class _Known(Struct, frozen=True):
     """The last version of a file that was taken."""
 
     name: str

@@ -3,10 +3,11 @@
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+from msgspec.structs import replace
 
 from grifo.config.children import PARENT_ROW
 from grifo.config.entity import Column, Entity

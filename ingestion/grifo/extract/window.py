@@ -1,9 +1,10 @@
 """Where a source in delta mode is read from. It follows from the manifests, so it cannot run ahead of the data."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct
 
 from grifo.config.entity import Entity
 from grifo.core.cursors import CURSOR_VALUES, Cursor, parse_cursor
@@ -11,8 +12,7 @@ from grifo.core.errors import GrifoError, UsageError
 from grifo.journal.state import Batch, State
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(Struct, frozen=True):
     """Rows from `low` and below `until`. Rows with no cursor belong to every window but a backfill's."""
 
     entity: Entity

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
 
 from grifo.config.project import ENTITIES_FOLDER, Project, is_config_file
 from grifo.core.names import stable_id
@@ -21,8 +22,7 @@ _LOG_FORMAT = "--format=%x01%H%x02%P%x02%at%x02%aN%x02%B%x02"
 _FILE_CHANGE = re.compile(r":\d+ \d+ (\w+) (\w+) (?:R\d+\0([^\0]+)|\w)\0([^\0]+)")
 
 
-@dataclass(frozen=True)
-class _Commit:
+class _Commit(Struct, frozen=True):
     """Each of `files` is the old blob, the new blob, the old path if it moved, and the path."""
 
     hash: str

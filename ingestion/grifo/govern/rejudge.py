@@ -3,9 +3,11 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from grifo.audit.references import Keys
 from grifo.audit.staging import Lineage, stage

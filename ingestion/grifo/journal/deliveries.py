@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from grifo.journal.records import RawFile
 from grifo.journal.state import Batch, State
@@ -13,8 +14,7 @@ Status = Literal["current", "fallback", "superseded", "replaced", "retracted", "
 _BATCHES_IN_A_DAY = 10**9
 
 
-@dataclass(frozen=True)
-class PublishedFile:
+class PublishedFile(Struct, frozen=True):
     """Of two rows, the later by `batch_order`, `file_number` and row number is the newer, unless a cursor decides.
 
     A `fallback` is an earlier snapshot that may hold the last valid row of a key which the current one rejects.

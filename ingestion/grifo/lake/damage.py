@@ -9,12 +9,12 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import msgspec
+from msgspec import Struct
 
 from grifo.core.engine import connect
 from grifo.core.sql import parquet
@@ -28,8 +28,7 @@ LOG = "_delta_log/"
 _LOG_FILE = re.compile(rf"{LOG}\d{{20}}\.(json|checkpoint\.parquet)")
 
 
-@dataclass(frozen=True)
-class WholeTable:
+class WholeTable(Struct, frozen=True):
     """`files` has each size by path from the table's folder, and `rows` is what the log says that they hold."""
 
     table: DeltaTable

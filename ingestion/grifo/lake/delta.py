@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +11,7 @@ from deltalake import CommitProperties, DeltaTable, Field, Schema, Transaction
 from deltalake.exceptions import CommitFailedError, DeltaError
 from deltalake.schema import PrimitiveType
 from deltalake.transaction import AddAction, RemoveAction
+from msgspec import Struct
 
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
@@ -144,12 +144,11 @@ def empty_select(columns: Columns) -> str:
     return f"select {', '.join(nulls)} where false"
 
 
-@dataclass(frozen=True)
-class TableScan:
+class TableScan(Struct, frozen=True):
     """A table's rows at one version. `select` is valid on each connection that the scan was registered on."""
 
     select: str
-    remote: dict[str, object] = field(default_factory=dict)
+    remote: dict[str, object] = {}
 
     def register_on(self, connection: Connection) -> None:
         for name, dataset in self.remote.items():

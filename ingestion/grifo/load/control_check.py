@@ -2,8 +2,9 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError
@@ -31,15 +32,14 @@ _RUNS = """
 """
 
 
-@dataclass(frozen=True)
-class ControlCheck:
+class ControlCheck(Struct, frozen=True):
     """`ahead` has the entities of which the control tables know more than the journal, each with its generation there.
 
     That happens when the Bronze lakehouse is restored from an older backup, or deleted.
     """
 
-    remarks: list[str] = field(default_factory=list)
-    ahead: dict[str, int] = field(default_factory=dict)
+    remarks: list[str] = []
+    ahead: dict[str, int] = {}
     failure: GrifoError | None = None
 
 

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grifo.config.entity import Entity
 from grifo.load.dispatch import Backfill, Executor
@@ -20,8 +21,7 @@ def open_executor(run: Run, entities: Sequence[Entity]) -> AbstractContextManage
     return nullcontext(_Threads(run))
 
 
-@dataclass(frozen=True)
-class _Threads:
+class _Threads(Struct, frozen=True):
     run: Run
 
     def slots(self) -> int:

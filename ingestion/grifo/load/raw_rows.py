@@ -4,10 +4,10 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import duckdb
+from msgspec.structs import replace
 
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection, connect

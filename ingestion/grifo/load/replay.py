@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from grifo.audit.header import doubt_header, new_names
 from grifo.audit.masking import value_like_names
@@ -46,7 +45,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         published = session.journal.published_columns()
         known = _widened_columns(session, [batch for batch in batches if batch.id not in carried], published)
         for name, column in session.state.columns.items() if carried else ():
-            known[name] = structs.replace(known[name], type=common_type({known[name].type, column.type}))
+            known[name] = replace(known[name], type=common_type({known[name].type, column.type}))
         columns: dict[str, LandedColumn] = {}
         staged, masked = [], list[str]()
 
@@ -79,7 +78,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
             reason=reason,
             actor=current_actor(),
             columns=tuple(columns.values()),
-            landings={batch.id: structs.replace(again.landing, columns=()) for batch, again in staged},
+            landings={batch.id: replace(again.landing, columns=()) for batch, again in staged},
             value_like_names=tuple(masked),
         )
         replace_all(session, intent, staged)
@@ -95,7 +94,7 @@ def rewrite_lock(run: Run, entity: Entity) -> AbstractContextManager[None]:
 def as_they_were(known: dict[str, LandedColumn], published: tuple[LandedColumn, ...]) -> dict[str, LandedColumn]:
     """So that a batch's values go to the same columns again, and its dates and numbers are read the same way."""
     return known | {
-        then.name: structs.replace(now, source_name=then.source_name, convention=then.convention or now.convention)
+        then.name: replace(now, source_name=then.source_name, convention=then.convention or now.convention)
         for then in published
         if then.is_present and (now := known.get(then.name))
     }
@@ -116,7 +115,7 @@ def _widened_columns(
     known = dict(session.state.columns)
     for name, columns in seen.items():
         telling = [column for column in columns if column.source_type] or columns
-        known[name] = structs.replace(known.get(name, columns[-1]), type=common_type({c.type for c in telling}))
+        known[name] = replace(known.get(name, columns[-1]), type=common_type({c.type for c in telling}))
     return known
 
 

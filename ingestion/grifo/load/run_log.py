@@ -4,8 +4,9 @@ import threading
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct, field
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
@@ -17,14 +18,13 @@ from grifo.ledger.rows import pipeline_row, timing
 from grifo.load.outcome import Outcome, worst_status
 
 
-@dataclass
-class _FileRun:
+class _FileRun(Struct):
     """A run's work on one YAML file. `awaited` are the ids of its entities that have yet to end."""
 
     started_at: datetime = field(default_factory=clock.now)
     ended_at: datetime = field(default_factory=clock.now)
-    awaited: set[str] = field(default_factory=set)
-    outcomes: list[Outcome] = field(default_factory=list)
+    awaited: set[str] = set()
+    outcomes: list[Outcome] = []
 
     @property
     def rows_landed(self) -> int:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grifo.core.engine import Connection
 from grifo.core.scratch import scratch_file
@@ -26,8 +27,7 @@ RAGGED = (
 )
 
 
-@dataclass(frozen=True)
-class TextTable:
+class TextTable(Struct, frozen=True):
     """A file that holds only a table, with one kind of line end. `lines_above` were before it in the raw file."""
 
     path: Path

@@ -1,7 +1,8 @@
 """A batch's columns: the Bronze name and type of each, and the select that casts them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grifo.config.entity import Entity
 from grifo.core.sql import identifier, literal
@@ -16,8 +17,7 @@ from grifo.read.part import Field, Part
 from grifo.read.rows import UNSTORABLE
 
 
-@dataclass(frozen=True)
-class BatchColumn:
+class BatchColumn(Struct, frozen=True):
     """`fields` are by the index of their part. `cell` is the column's name in the united select."""
 
     landed: LandedColumn

@@ -2,7 +2,9 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grifo.core.engine import Connection
 from grifo.core.types import duckdb_type, is_number, is_time
@@ -26,8 +28,7 @@ MIXED = "mixed"
 _IN_WORDS = {".": "a decimal point", ",": "a decimal comma", "%d": "the day first", "%m": "the month first"}
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """A column to be read as a number, a time or a boolean. `text` is its name in the select.
 
     `convention` is what earlier batches proved.
@@ -40,15 +41,14 @@ class Subject:
     convention: str | None = None
 
 
-@dataclass
-class Conventions:
+class Conventions(Struct):
     """By Bronze name. `plain` columns were seen whole, and hold only what a bare cast reads exactly."""
 
-    plain: set[str] = field(default_factory=set)
-    styles: dict[str, NumberStyle] = field(default_factory=dict)
-    spellings: dict[str, list[str]] = field(default_factory=dict)
-    proven: dict[str, str] = field(default_factory=dict)
-    notes: list[Finding] = field(default_factory=list)
+    plain: set[str] = set()
+    styles: dict[str, NumberStyle] = {}
+    spellings: dict[str, list[str]] = {}
+    proven: dict[str, str] = {}
+    notes: list[Finding] = []
 
     def prove(self, subject: Subject, convention: str | None) -> None:
         """A source that has used two conventions gets no more help from its earlier batches."""

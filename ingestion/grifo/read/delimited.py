@@ -5,12 +5,11 @@ import csv
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from grifo.core.scratch import scratch_file
 from grifo.read.bad_lines import BROKEN_QUOTE, TextTable, find_bad_lines, quoted_values
@@ -32,7 +31,7 @@ def read(reading: Reading, file: BatchFile) -> Part:
     path = as_utf8(file, entity.format.encoding, scratch)
     if len(entity.format.delimiter or "") > 1:
         path = _with_unit_separators(path, entity.format.delimiter or "", file.origin, scratch)
-        entity = structs.replace(entity, format=structs.replace(entity.format, delimiter=_UNIT_SEPARATOR))
+        entity = replace(entity, format=replace(entity.format, delimiter=_UNIT_SEPARATOR))
     head = _head(path, file.origin, entity.format.skip_rows or 0)
     try:
         layout = text_layout(head.removeprefix("\ufeff"), entity, reading.expected)

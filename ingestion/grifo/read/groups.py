@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
+
+from msgspec import Struct
 
 from grifo.read.cells import Row, filled, is_value, is_year_or_day
 
 MAX_HEADER_ROWS = 3
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(Struct, frozen=True):
     """`row` is the index of its last row. `names` are `own_names`, after their group's wherever they repeat.
 
     `has_units_below` says that the next row has only words, each over a column of numbers or dates.

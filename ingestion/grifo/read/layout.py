@@ -5,8 +5,10 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
 from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grifo.config.entity import Entity
 from grifo.core.names import snake_case
@@ -21,8 +23,7 @@ MAX_TITLE_ROWS = 30
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """`rows` are the table's first, from the last row of its header on. `lines_above` are before them."""
 
     delimiter: str

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from grifo.core.scratch import scratch_file
 from grifo.core.sql import literal, parquet
 from grifo.read import json_records
@@ -35,5 +37,6 @@ def read(reading: Reading, file: BatchFile) -> Part:
     if (rejects := part.rejects()).count:
         first = f"""select partition || ':' || "offset" from ({judged}) where line = '{_REJECTED}' limit 10"""
         places = [place for (place,) in connection.execute(first).fetchall()]
-        rejects = replace(rejects, cause=NOT_A_MESSAGE, place=lines_of(file.origin, places, rejects.count, "message"))
-    return replace(part, rejects=lambda: rejects)
+        place = lines_of(file.origin, places, rejects.count, "message")
+        rejects = structs.replace(rejects, cause=NOT_A_MESSAGE, place=place)
+    return structs.replace(part, rejects=lambda: rejects)

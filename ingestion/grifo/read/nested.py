@@ -1,7 +1,8 @@
 """Columns that are read from inside another, by a `path` such as `customer.tier`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from grifo.core.names import meaning_of
 from grifo.core.sql import literal

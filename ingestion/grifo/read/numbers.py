@@ -1,6 +1,6 @@
 """SQL that reads a number from text exactly, or gives null."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from grifo.core.sql import literal
 from grifo.core.types import decimal_size, duckdb_type
@@ -11,8 +11,7 @@ THREE_AFTER_COMMA = r"\D*[1-9]\d{0,2},\d{3}\D*"
 THREE_AFTER_POINT = r"\D*[1-9]\d{0,2}\.\d{3}\D*"
 
 
-@dataclass(frozen=True)
-class NumberStyle:
+class NumberStyle(Struct, frozen=True):
     """`mark` is the decimal mark. Values that match one of `doubts` are left unread."""
 
     mark: str = "."

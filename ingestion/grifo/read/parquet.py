@@ -1,9 +1,9 @@
 """Parquet, whose columns keep their own types."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import duckdb
+from msgspec.structs import replace
 
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection

@@ -3,11 +3,10 @@
 Each cell is kept as its reader gave it, before any cast, so the rows can still be replayed under another contract.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-from msgspec import structs
+from msgspec.structs import replace
 
 from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection
 from grifo.core.sql import literal, parquet
@@ -42,7 +41,7 @@ def write_parsed(connection: Connection, part: Part, rejects: Rejects, target: P
         )
         for field in part.fields
     ]
-    notes = [structs.replace(note, detail="") for note in part.notes]
+    notes = [replace(note, detail="") for note in part.notes]
     layout = _Layout(fields, replace(rejects, detail=""), part.has_fixed_columns, part.suggests_decimal_comma, notes)
     select = "".join(f"{sql} as {name}, " for sql, name in cells.items())
     connection.execute(f"""

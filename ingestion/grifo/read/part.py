@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
@@ -12,8 +14,7 @@ from grifo.journal.records import Finding
 from grifo.read.rows import LocalFile, Rejects
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     """`expected` are the column names, in snake_case, that the contract or earlier loads lead one to expect."""
 
     connection: Connection
@@ -28,8 +29,7 @@ class BatchFile(LocalFile):
     format: str
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     """A source column. `text` is the SQL for its value as text; `value`, for its value as `own_type`.
 
     `is_typed_by_hand` is true for text that may follow a locale, and false for what a program printed from a number.
@@ -50,8 +50,7 @@ class Field:
     bronze_name: str | None = None
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Struct, frozen=True):
     """Files of one layout. `sql` selects `_file_index`, `_row_number` and what the fields refer to.
 
     `lines` is the most rows that it could have. If it has that many, `rejects` need not be asked.

@@ -1,8 +1,9 @@
 """Columns that a file's folders hold, as in `region=N/part-0.parquet`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from urllib.parse import unquote
+
+from msgspec.structs import replace
 
 from grifo.config.entity import Entity
 from grifo.core.sql import literal

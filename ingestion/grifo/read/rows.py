@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from grifo.journal.records import Finding, LandedColumn
 
 # The check of a note about values that no type of column could hold.
@@ -25,8 +27,7 @@ class LocalFile:
     rows_left_out: int = field(default=0, kw_only=True)
 
 
-@dataclass(frozen=True)
-class Rejects:
+class Rejects(Struct, frozen=True):
     """Records that could not be parsed. `place` names files and lines; `detail` may quote them.
 
     After a broken quote nobody can tell how many records were swallowed, so no tolerance applies.
@@ -39,8 +40,7 @@ class Rejects:
     detail: str = ""
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Struct, frozen=True):
     """A batch's rows as one select, for the connection that it was made on. It runs once, unless asked otherwise.
 
     It gives each of `columns` under its Bronze name and type, then `_file_index` (from 0), `_row_number` (from 1 in

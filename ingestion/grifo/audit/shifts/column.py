@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
 from statistics import median
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.baseline import Reading, confidence, expect
@@ -20,8 +21,7 @@ from grifo.journal.shape import Shape
 _MEDIAN, _UPPER_QUARTILE = 3, 4
 
 
-@dataclass(slots=True)
-class Sample:
+class Sample(Struct):
     """The column in one batch."""
 
     day: Day

@@ -89,8 +89,11 @@ class Loads:
 
 
 def some_ended(running: set[Future[T]]) -> tuple[set[Future[T]], set[Future[T]]]:
-    """Those that have ended, and the rest. It returns each second, since a cluster may have grown."""
-    return wait(running, timeout=1, return_when=FIRST_COMPLETED)
+    """Those that have ended, and the rest. It returns often, since a cluster may have grown.
+
+    Python also overlooks a Ctrl+C that comes just as a wait begins, until that wait is over.
+    """
+    return wait(running, timeout=0.1, return_when=FIRST_COMPLETED)
 
 
 def _source(entity: Entity) -> str:

@@ -17,7 +17,7 @@ def personal_columns(entity: Entity, names: Iterable[str], suspects: Collection[
 
 def impersonal_shape(shape: Shape) -> Shape:
     """Quantiles are values too, and so is the mean of a few numbers."""
-    return structs.replace(shape, top={}, numbers=Numbers())
+    return structs.replace(shape, top={}, labels_hash="", numbers=Numbers())
 
 
 def impersonal_profiles(profiles: Mapping[str, Profile], personal: Collection[str]) -> dict[str, Profile]:

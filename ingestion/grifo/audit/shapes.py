@@ -8,10 +8,13 @@ import pyarrow.compute as pc
 
 from grifo.audit.date_formats import DATE, date_formats
 from grifo.audit.sample import MAX_CHARACTERS, values_of
+from grifo.core.names import stable_id
 from grifo.journal.shape import QUANTILES, Numbers, Shape
 
 TOP_VALUES = 32
 TOP_VALUE_LENGTH = 60
+# A larger set of labels seldom comes whole in every batch.
+MOST_HASHED_LABELS = 1000
 
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?|[1-9]\d?\d?(,\d\d\d)+(\.\d+)?)$"
 _COMMA_NUMBER = r"^[-+]?(\d+|\d\d?\d?(\.\d\d\d)+),\d+$"
@@ -34,6 +37,8 @@ def _shape(values: pa.Array) -> Shape:
     distinct, copies = pc.value_counts(values).flatten()
     if pa.types.is_string(values.type):
         measures = _text(values)
+        if TOP_VALUES < len(distinct) <= MOST_HASHED_LABELS and "text" in measures["types"]:
+            measures["labels_hash"] = stable_id(distinct.sort().to_pylist())
     elif pa.types.is_boolean(values.type):
         measures = {"types": {"boolean": size}}
     elif pa.types.is_temporal(values.type):

@@ -125,6 +125,7 @@ ColumnCheck = Literal[
     "number_format",
     "padding",
     "range",
+    "repeated_values",
     "spelling",
     "spread",
     "variety",

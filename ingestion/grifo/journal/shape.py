@@ -26,7 +26,8 @@ class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
 
     `singles` occur only once. `types` counts the values that are not blank as `number`, `date`, `boolean` or `text`,
     and `date_formats` has the share of the dates in each format, such as `YYYY-MM-DD hh:mm`. `upper`, `lower` and
-    `mixed` count the values with letters. `top` has the commonest values.
+    `mixed` count the values with letters. `top` has the commonest values. For text with too many values to list,
+    `labels_hash` stands for the whole set of them.
     """
 
     sampled: int = 0
@@ -45,6 +46,7 @@ class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
     length: float = 0.0
     numbers: Numbers = Numbers()
     top: dict[str, int] = {}
+    labels_hash: str = ""
 
     @property
     def apparent_type(self) -> str | None:

@@ -318,3 +318,86 @@ def test_a_repeating_id_is_blamed_where_another_column_still_varies():
 
     found = find_shifts(day(8, 20), [day(number, 200) for number in range(8)], DistributionCheck())
     assert [(one.column, one.check) for one in found] == [("id", "variety")]
+
+
+def checks_of_each(days):
+    """The checks that fire on each batch in turn, when nobody closes a finding."""
+    past = []
+    for day, values in enumerate(days):
+        batch = observe(day, [{"value": one} for one in values])
+        past.append(structs.replace(batch, findings=tuple(find_shifts(batch, past, DistributionCheck()))))
+    return [[one.check for one in batch.findings] for batch in past]
+
+
+def test_a_new_category_is_told_once_and_the_next_one_too():
+    days = [["web", "shop"] * 50] * 10 + [["web", "shop", "app"] * 33] * 3 + [["web", "shop", "app", "fax"] * 25]
+    assert checks_of_each(days)[10:] == [["new_categories"], [], [], ["new_categories"]]
+
+
+def test_labels_that_were_renamed_alarm_until_the_change_has_lasted():
+    days = [["open", "paid"] * 50] * 10 + [["shut", "owed"] * 50] * 4
+    assert checks_of_each(days)[10:] == [["new_categories"]] * 3 + [[]]
+
+
+@pytest.mark.parametrize(("closing", "expected"), [(None, []), ("fixed", ["category_mix"])])
+def test_a_source_whose_rows_changed_needs_a_larger_change_of_mix_in_any_column(closing, expected):
+    def day(number, web):
+        return observe(number, [{"channel": "web" if row < web else "shop", "other": 1} for row in range(1000)])
+
+    past = [day(number, 500) for number in range(12)]
+    earlier = Finding("distribution_shift", "category_mix", "", column="other")
+    closed = {("other", "category_mix"): closing} if closing else {}
+    past[4] = structs.replace(past[4], findings=(earlier,), closed_as=closed)
+    assert [one.check for one in find_shifts(day(12, 730), past, DistributionCheck())] == expected
+    assert [one.check for one in find_shifts(day(12, 850), past, DistributionCheck())] == ["category_mix"]
+
+
+def test_a_flag_that_always_had_both_values_is_found_stuck():
+    days = [[1] * ones + [0] * (300 - ones) for ones in [20, 35, 14, 28, 40, 18, 25, 31]]
+    assert checks_after(days, [0] * 300) == ["variety"]
+
+
+def test_a_rare_value_may_stay_away():
+    assert checks_after([[1, 1] + [0] * 298] * 8, [0] * 300) == []
+
+
+def test_values_that_used_to_occur_once_are_found_repeating():
+    def day(once, twice):
+        return [f"v{number}" for number in [*range(twice + once), *range(twice)]]
+
+    assert checks_after([day(200, 40)] * 8, day(180, 50)) == []
+    assert checks_after([day(200, 40)] * 8, day(60, 110)) == ["repeated_values"]
+
+
+def test_many_labels_with_one_row_each_are_found_renamed():
+    shops = [f"shop {first}{second}" for first in "abcdefgh" for second in "abcdefgh"]
+    assert checks_after([shops] * 8, shops[::-1]) == []
+    assert checks_after([shops] * 8, [*shops, "shop zz"]) == []
+    assert checks_after([shops] * 8, [shop.replace("shop", "site") for shop in shops]) == ["new_categories"]
+
+
+@pytest.mark.parametrize(("old", "new", "expected"), [("EUR", "USD", ["new_categories"]), ("week 1", "week 2", [])])
+def test_a_constant_label_that_changes_is_news_unless_it_has_digits(old, new, expected):
+    assert checks_after([[old] * 40] * 10, [new] * 40) == expected
+
+
+SWINGING = [400, 1500, 300, 2500, 700, 350, 1800, 500, 1000, 2200]
+
+
+def test_gaps_in_ids_tell_lost_rows_from_a_quiet_day():
+    days = [range(day * 10_000, day * 10_000 + rows) for day, rows in enumerate(SWINGING)]
+    assert checks_after(days, range(100_000, 100_400)) == []
+    assert checks_after(days, [0, *range(100_000, 100_400)]) == []
+    assert checks_after(days, range(100_000, 100_800, 2)) == ["skipped_ids"]
+
+
+def test_far_fewer_rows_than_ever_are_found_however_the_volume_swings():
+    days = [["a"] * rows for rows in SWINGING]
+    assert checks_after(days, ["a"] * 150) == []
+    assert checks_after(days, ["a"] * 60) == ["volume"]
+
+
+def test_an_hourly_feed_s_night_is_no_record_low():
+    hours = [2000, 1500, 2500, 1800, 2200, 1600, 2400, 2100, 1900, 1700, 100, 120] * 3
+    *past, night = [Observation(day_of(hour // 12), rows, {}, {}) for hour, rows in enumerate(hours[:-1])]
+    assert find_shifts(night, past, DistributionCheck()) == []

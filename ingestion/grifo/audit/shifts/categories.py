@@ -1,9 +1,7 @@
-"""Changes in which values a column has: relabelled and new categories, their mix, and how many there are."""
+"""Changes in which values a column has: relabelled and new categories, and their mix."""
 
-import math
 from collections import Counter
 from itertools import pairwise
-from statistics import median
 
 from msgspec.structs import replace
 
@@ -11,9 +9,8 @@ from grifo.audit.likeness import shared_values
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.column import Column, Sample, Shift, surprise
 from grifo.audit.shifts.standing import Standing
-from grifo.audit.shifts.wording import listed, percent, times
+from grifo.audit.shifts.wording import listed, percent
 from grifo.journal.records import Finding
-from grifo.journal.shape import Shape
 
 
 def relabelled(column: Column) -> Finding | None:
@@ -30,7 +27,7 @@ def relabelled(column: Column) -> Finding | None:
         return None
     pairs = [(old.shape, new.shape) for old, new in pairwise(column.normal) if new.shape.lists_every_value]
     turnover = max((sum(map(old.share, old.top.keys() - new.top.keys())) for old, new in pairs), default=0.0)
-    if lost < min(limits.TURNOVER_ROOM * turnover, limits.MOST_USUAL_NEW_SHARE):
+    if lost < min(limits.TURNOVER_ROOM * turnover, limits.SURE_RELABELLED_SHARE):
         return None
     evidence = surprise(left, now.sampled, sum(gone.values()), sum(shape.sampled for shape in recent))
     if evidence < column.sensitivity.deviations:
@@ -87,41 +84,24 @@ def mix(column: Column) -> Finding | None:
     return column.finding("category_mix", message, shift, " ".join(moves))
 
 
-def variety(column: Column) -> Finding | None:
-    """The number of distinct values, allowing for how it grows with the number of rows."""
-    now, recent = column.now.shape, column.recent
-    if len(recent) < limits.RECENT_BATCHES:
+def other_labels(column: Column) -> Finding | None:
+    """A set of labels that is too large to list was the same in every recent batch, and is another of that size."""
+    now, last = column.now.shape, column.recent[-1]
+    usual = [shape.labels_hash for shape in column.recent if shape.labels_hash]
+    is_fixed = usual.count(last.labels_hash) == limits.RECENT_BATCHES
+    if not is_fixed or now.distinct != last.distinct or now.labels_hash in ("", last.labels_hash):
         return None
-    # From 0 for a fixed set of values, to 1 for an id, whose distinct values grow as fast as the rows.
-    growth = median(shape.singles / shape.distinct for shape in recent)
-
-    def at_this_size(shape: Shape) -> float:
-        return shape.distinct * math.pow(now.sampled / shape.sampled, growth)
-
-    def is_chance(distinct: float) -> bool:
-        """A few rare values come and go, and a batch has no more values than rows."""
-        fewer, more = sorted((now.distinct, min(distinct, now.sampled)))
-        return more - fewer <= limits.VARIETY_CHANCE * math.sqrt(more) * column.sensitivity.effect
-
-    if is_chance(at_this_size(recent[-1])):
-        return None
-    # The growth is less sure for a batch that is larger or smaller than any before.
-    sizes = [math.log(sample.shape.sampled) for sample in column.normal]
-    extrapolation = max(math.log(now.sampled) - max(sizes), min(sizes) - math.log(now.sampled), 0.0)
-    least = math.log(limits.LEAST_VARIETY_FACTOR) + extrapolation / 2
-    shift = column.level_shift(
-        lambda one: math.log(at_this_size(one.shape)) if one.shape.sampled else None, least=least
-    )
-    if shift is None or is_chance(expected := math.exp(shift.expected)):
-        return None
-    shift = shift.as_factor()
-    message = f"There are {times(shift.observed)} the usual number of distinct values; {shift.expected_factors}."
-    return column.finding("variety", message, shift, f"{now.distinct:,} in the sample, usually {expected:,.0f}.")
+    message = "There are as many labels as usual, but not the same ones. Some may have been renamed."
+    finding = column.finding("new_categories", message, Shift(1.0, 0.0, 0.0, 0.0, column.confidence(now.distinct)))
+    # A hash does not tell how many rows have a new label.
+    return replace(finding, observed=None, expected_low=None, expected_high=None)
 
 
 def _has_categories(column: Column) -> bool:
-    if column.usual_type == "date" or column.is_constant:
+    if column.usual_type == "date":
         return False
+    if column.is_constant:
+        return _has_lasting_label(column)
     if column.usual_type == "number":
         # No values are kept of a column while it counts as PII.
         return column.has_few_values and not column.is_counter and all(shape.top for shape in column.recent)
@@ -131,6 +111,14 @@ def _has_categories(column: Column) -> bool:
         >= shape.sampled * limits.MIN_CATEGORY_SHARE
         for shape in column.recent[-2:]
     )
+
+
+def _has_lasting_label(column: Column) -> bool:
+    """A currency or a country stays. A period or a version moves on, and has digits or changes with the month."""
+    if column.usual_type != "text" or len(column.recent) < limits.RECENT_BATCHES or column.now.day.month_places:
+        return False
+    early = {value for sample in column.normal[: len(column.normal) // 2] for value in sample.shape.top}
+    return early == column.known_values and not any(map(str.isdigit, "".join(early)))
 
 
 def _is_closed(column: Column) -> bool:

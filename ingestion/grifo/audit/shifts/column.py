@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.baseline import Reading, confidence, expect
-from grifo.audit.shifts.days import Day
+from grifo.audit.shifts.days import Day, latest
 from grifo.audit.shifts.limits import Sensitivity
 from grifo.audit.shifts.standing import SURPRISES, Standing
 from grifo.journal.records import Finding, FindingType
@@ -92,12 +92,20 @@ class Column:
         unseen = [value for value in self.now.shape.top if value not in self.recent[-1].top]
         return [value for value in unseen if value not in self.known_values]
 
-    def judged(self, check: Callable[["Column"], Finding | None]) -> Finding | None:
-        """Forecasts leave out the batches that raised a finding, so a check that has fired before needs more room."""
+    def latest(self, batches: int) -> list[Shape]:
+        """At least that many of the last normal batches, where there are so many."""
+        days = [sample.day for sample in self.normal]
+        return [sample.shape for sample in self.normal[latest(days, self.now.day, at_least=batches)]]
+
+    def judged(self, check: Callable[["Column"], Finding | None], *, unrest: int = 0) -> Finding | None:
+        """Forecasts leave out the batches that raised a finding, so a check that has fired before needs more room.
+
+        `unrest` counts surprises in any column. Few checks fire, so the room is worked out only for one that has.
+        """
         if not (finding := check(self)):
             return None
         earlier = [one.check for sample in self.past if sample.standing in SURPRISES for one in sample.findings]
-        wider = self.sensitivity.after(earlier.count(finding.check))
+        wider = self.sensitivity.after(max(unrest, earlier.count(finding.check)))
         return finding if wider == self.sensitivity else check(Column(self.name, self.type, self.now, self.past, wider))
 
     def level_shift(

@@ -11,8 +11,9 @@ from grifo.audit.shifts import categories, limits, numbers, writing
 from grifo.audit.shifts.column import Column, Sample
 from grifo.audit.shifts.copies import copies
 from grifo.audit.shifts.days import Day, days_of
-from grifo.audit.shifts.standing import Standing, standing_of, with_lasting_changes_accepted
-from grifo.audit.shifts.volume import repeated_rows, volume, volume_findings
+from grifo.audit.shifts.standing import Standing, is_change_of_rows, standing_of, with_lasting_changes_accepted
+from grifo.audit.shifts.variety import variety
+from grifo.audit.shifts.volume import repeated_rows, skipped_ids, volume, volume_findings
 from grifo.config.entity import DistributionCheck
 from grifo.journal.records import Finding, Observation
 
@@ -36,11 +37,18 @@ POPULATION_CHECKS: dict[str | None, tuple[Check, ...]] = {
         categories.mix,
         *(partial(numbers.share_of, kind) for kind in ("negatives", "zeros", "fractions")),
         numbers.spread,
-        categories.variety,
+        variety,
     ),
-    "date": (categories.variety,),
+    "date": (variety,),
     "boolean": (categories.mix,),
-    "text": (categories.relabelled, categories.new_categories, categories.mix, writing.length, categories.variety),
+    "text": (
+        categories.relabelled,
+        categories.new_categories,
+        categories.mix,
+        categories.other_labels,
+        writing.length,
+        variety,
+    ),
 }
 
 
@@ -53,10 +61,10 @@ def find_shifts(
     history = history[-limits.HISTORY_LENGTH :]
     days = days_of([one.snapshot_date for one in (*history, batch)], holidays)
     columns = list(_columns(batch, history, days, check))
-    explained = _explained(batch, history)
+    explained, unrest = _explained(batch, history), sum(map(_had_other_rows, history))
 
-    def first(column: Column, *checks: Check) -> Finding | None:
-        found = filter(None, map(column.judged, checks))
+    def first(column: Column, *checks: Check, unrest: int = 0) -> Finding | None:
+        found = filter(None, (column.judged(one, unrest=unrest) for one in checks))
         return next((one for one in found if not check.mutes(column.name, one.check, batch.snapshot_date)), None)
 
     faults: dict[str, Finding] = {}
@@ -68,13 +76,15 @@ def find_shifts(
         has_more_nulls = nulls and (nulls.observed or 0) > (nulls.expected_low or 0)
         if finding := nulls if has_more_nulls else first(column, writing.date_format, *_of(WRITING_CHECKS, column)):
             faults[column.name] = finding
-        elif finding := nulls or first(column, *_of(POPULATION_CHECKS, column)):
+        elif finding := nulls or first(column, *_of(POPULATION_CHECKS, column), unrest=unrest):
             symptoms[column.name] = finding
     for finding, twins in copies(columns):
         is_told = any(name in faults or name in symptoms or name in explained for name in twins)
         if not is_told and not check.mutes(finding.column, finding.check, batch.snapshot_date):
             faults[twins[0]] = finding
-    resized = None if volume_findings(batch) else volume(batch, history, days, check)
+    told = {*explained, *faults, *symptoms}
+    gaps = filter(None, (skipped_ids(column) for column in columns if column.name not in told))
+    resized = None if volume_findings(batch) else volume(batch, history, days, check) or next(gaps, None)
     if resized or volume_findings(batch) or days[-1].is_holiday:
         # Fewer rows have fewer distinct values and shorter ids, and repeated rows make every value common.
         moved = {name: finding for name, finding in symptoms.items() if finding.check not in ("variety", "length")}
@@ -138,6 +148,11 @@ def _doubts(batch: Observation) -> dict[str | None, list[Finding]]:
         if finding.type in types and finding.check != "date_format":
             doubts.setdefault(finding.column, []).append(finding)
     return doubts
+
+
+def _had_other_rows(batch: Observation) -> bool:
+    """A source whose rows have changed is likely to change again. A finding that was closed says no such thing."""
+    return any(is_change_of_rows(one) and (one.column, one.check) not in batch.closed_as for one in batch.findings)
 
 
 def _explained(batch: Observation, history: Sequence[Observation]) -> set[str | None]:

@@ -12,13 +12,14 @@ from grifo.audit.shifts import limits
 
 
 class Day(NamedTuple):
-    """`step` is the batch's place in the history.
+    """`step` is the batch's place in the history, and `ordinal` numbers its date.
 
     `month_places` is empty except at the turn of a month, where it has such as ("business", -1) for the last business
     day. Days of two months are alike when they share a place.
     """
 
     step: int
+    ordinal: int
     weekday: int
     month: int
     month_places: frozenset[tuple[str, int]] = frozenset()
@@ -30,17 +31,34 @@ class Day(NamedTuple):
         return not self.month_places and not self.is_holiday
 
 
+def latest(days: Sequence[Day], now: Day, *, at_least: int) -> slice:
+    """The last few of `days`, and all of the past week, so that an hourly feed's nights are among them."""
+    in_week = sum(abs(now.ordinal - day.ordinal) <= len(calendar.day_name) for day in days)
+    return slice(-max(at_least, in_week), None)
+
+
 def days_of(dates: Sequence[date], holidays: Collection[date]) -> list[Day]:
     """A weekly or monthly batch covers more than its date, so only feeds that are daily or faster have special days."""
     gaps = [abs((later - earlier).days) for earlier, later in pairwise(dates)]
     if gaps and median_low(gaps) > 1:
         # The weekday of a monthly or yearly batch says nothing of its rows.
         has_weekdays = median_low(gaps) <= len(calendar.day_name)
-        return [Day(step, one.weekday() if has_weekdays else 0, one.month) for step, one in enumerate(dates)]
+        return [
+            Day(step, one.toordinal(), one.weekday() if has_weekdays else 0, one.month)
+            for step, one in enumerate(dates)
+        ]
     closed = frozenset(holidays)
     beside = {one.toordinal() + side for one in closed for side in (-1, 1)}
     return [
-        Day(step, one.weekday(), one.month, _month_places(one, closed), one in closed, one.toordinal() in beside)
+        Day(
+            step,
+            one.toordinal(),
+            one.weekday(),
+            one.month,
+            _month_places(one, closed),
+            one in closed,
+            one.toordinal() in beside,
+        )
         for step, one in enumerate(dates)
     ]
 

@@ -26,6 +26,8 @@ RECENT_BATCHES = 7
 REPEATS_TO_ACCEPT = 3
 # For this long after a change was accepted, the old level is normal too.
 SETTLING_BATCHES = 7
+# What these checks find is accepted at once.
+CHANGES_OF_ROWS = ("new_categories", "category_mix", "range", "spread")
 
 # Forecasts
 
@@ -42,7 +44,8 @@ OUTLIER_FACTOR = 3
 UNCHANGED_PART = 0.6
 # Measures that follow the season or the weather stray further than a normal distribution does.
 HEAVY_TAIL_ROOM = 1.7
-# Each earlier finding of a check in a column makes it this much less sensitive there, up to a factor.
+# Each earlier finding of a check in a column makes it this much less sensitive there, up to a factor. A change of
+# rows does that to every check that follows the rows, in every column.
 SURPRISE_ROOM = 0.3
 MOST_SURPRISE_ROOM = 2
 # A false alarm, or a finding at a month's end that nobody closed, makes at most this factor normal.
@@ -71,6 +74,11 @@ CHANCE_ROWS = 30
 VOLUME_CHANCE_PART = 0.25
 # A batch has one volume and dozens of other measures, so this one can afford fewer deviations.
 VOLUME_DEVIATIONS_PART = 0.8
+# However widely the volume swings, a batch is reported when each recent one had this many times its rows.
+FEWEST_ROWS_FACTOR = 4
+# Ids have gaps when they fill less than one share of their span, and each recent batch's filled the other.
+SKIPPED_IDS_SHARE = 0.7
+UNBROKEN_IDS_SHARE = 0.85
 # Rows are repeated when the share of values that occur once is this many times below that of the last few batches.
 REPEATED_ROWS_FACTOR = 6
 REPEATED_ROWS_BATCHES = 5
@@ -122,11 +130,20 @@ LEAST_NEW_SHARE_OF_CLOSED_SET = 0.01
 LEAST_RELABELLED_SHARE = 0.05
 # Where categories come and go, a relabelling must take this many times the most rows that ever left.
 TURNOVER_ROOM = 2
+# This share of the rows is enough, whatever the turnover.
+SURE_RELABELLED_SHARE = 0.5
 # A category is gone when it has less than this part of its lowest recent share.
 GONE_PART = 0.2
 LEAST_VARIETY_FACTOR = 1.5
 # Counts of distinct values differ by chance by this many times their square root.
 VARIETY_CHANCE = 2
+# However widely their number swings, values are too few when each of the last batches had this many times more.
+FEWEST_VALUES_FACTOR = 1.45
+FEWEST_VALUES_BATCHES = 14
+# The values that are gone must have had this many rows.
+MIN_ROWS_OF_LOST_VALUES = 8
+# Values repeat when the share of them that occur once is this many times below that of each recent batch.
+LEAST_REPEAT_FACTOR = 1.25
 # With fewer distinct values, two columns can have the same profile by chance.
 MIN_DISTINCT_IN_COPY = 5
 # Two columns clearly differed when less than this part of their common values was shared.
@@ -152,11 +169,13 @@ LONGEST_CYCLE = 366
 # For negatives, zeros and fractions.
 LEAST_NUMBER_SHARE = 0.25
 # With fewer numbers, a quarter of the usual range can be missing by chance.
-MIN_NUMBERS_IN_RANGE = 25
+MIN_NUMBERS_IN_RANGE = 20
 # A range is cut when it loses this share of the numbers, plus this many times the most that an earlier batch lost.
 LEAST_CUT_SHARE = 0.25
 CUT_ROOM = 3
-LEAST_SPREAD_FACTOR = 2.0
+LEAST_SPREAD_FACTOR = 2.4
+# A spread rests on a few extreme values, so it strays further than the other measures.
+SPREAD_ROOM = 2.5
 # This part of the usual spread is added to each, so that a spread of zero has a logarithm.
 SPREAD_MARGIN = 0.05
 

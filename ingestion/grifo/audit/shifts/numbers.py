@@ -60,8 +60,9 @@ def cut_range(column: Column) -> Finding | None:
     # With their signs turned, the lowest numbers are the highest.
     for end, turn in (("highest", list), ("lowest", lambda quantiles: [-value for value in reversed(quantiles)])):
         lost, most = _share_above(turn(past[-1]), turn(now.quantiles)[-1]), limits.LEAST_CUT_SHARE * effect
-        if lost > most:
-            most += limits.CUT_ROOM * max(_share_above(old, new[-1]) for old, new in pairwise(map(turn, past)))
+        if lost <= most:
+            continue
+        most += limits.CUT_ROOM * max(_share_above(old, new[-1]) for old, new in pairwise(map(turn, past)))
         if lost > most:
             message = f"The {end} numbers are missing: about {percent(lost)} of the usual ones; expected at most "
             shift = Shift(lost, 0.0, 0.0, most, column.confidence(now.count))
@@ -108,7 +109,7 @@ def spread(column: Column) -> Finding | None:
     def measure(sample: Sample) -> float | None:
         return math.log(_width(sample.shape.numbers) + slight) if sample.shape.numbers.count else None
 
-    shift = column.level_shift(measure, least=math.log(limits.LEAST_SPREAD_FACTOR), room=limits.HEAVY_TAIL_ROOM)
+    shift = column.level_shift(measure, least=math.log(limits.LEAST_SPREAD_FACTOR), room=limits.SPREAD_ROOM)
     if shift is None:
         return None
     shift = shift.as_factor()

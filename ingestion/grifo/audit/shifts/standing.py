@@ -24,12 +24,20 @@ SURPRISES = (Standing.SUSPECT, Standing.ACCEPTED)
 _BY_CLOSING = {"fixed": Standing.FIXED, "expected": Standing.ACCEPTED, "false-alarm": Standing.FALSE_ALARM}
 
 
+def is_change_of_rows(finding: Finding) -> bool:
+    """Whether it only says that the source now holds other rows. That is news once, while a fault alarms again."""
+    if finding.check == "null_rate":
+        return (finding.observed or 0) < (finding.expected_low or 0)
+    # Only a relabelling counts its rows.
+    return finding.check in limits.CHANGES_OF_ROWS and finding.affected_rows is None
+
+
 def standing_of(batch: Observation, findings: Sequence[Finding]) -> Standing:
     """`findings` are those of the batch that cast doubt on the column, or on the volume."""
     if not findings:
         return Standing.USUAL
     closings = {batch.closed_as.get((one.column, one.check)) for one in findings}
-    unclosed = Standing.ACCEPTED if batch.was_released else Standing.SUSPECT
+    unclosed = Standing.ACCEPTED if batch.was_released or all(map(is_change_of_rows, findings)) else Standing.SUSPECT
     return next((standing for closing, standing in _BY_CLOSING.items() if closing in closings), unclosed)
 
 

@@ -7,12 +7,14 @@ from statistics import median
 
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.baseline import Expectation, Reading, confidence, expect
-from grifo.audit.shifts.days import Day, days_of
+from grifo.audit.shifts.column import Column, Sample
+from grifo.audit.shifts.days import Day, days_of, latest
 from grifo.audit.shifts.standing import SURPRISES, Standing, standing_of, with_lasting_changes_accepted
 from grifo.audit.shifts.wording import percent, times
 from grifo.config.entity import DistributionCheck
 from grifo.core.wording import counted
 from grifo.journal.records import Finding, Observation
+from grifo.journal.shape import QUANTILES
 
 # The bounds are stored as 64-bit integers.
 _LARGEST_SCALED = 35
@@ -98,6 +100,39 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
     )
 
 
+def skipped_ids(column: Column) -> Finding | None:
+    """Ids that ran without gaps now have them. That tells lost rows from a quiet day, which the volume cannot."""
+    filled = _span_filled(column.now)
+    recent = column.normal[-limits.RECENT_BATCHES :]
+    limit = limits.SKIPPED_IDS_SHARE**column.sensitivity.effect
+    if not 0 < filled < limit or len(recent) < limits.RECENT_BATCHES:
+        return None
+    if min(map(_span_filled, recent)) < limits.UNBROKEN_IDS_SHARE:
+        return None
+    return Finding(
+        "distribution_shift",
+        "skipped_ids",
+        f"Rows seem to be missing: ids skip about {percent(1 - filled)} of their numbers; expected hardly any gaps.",
+        drift_class="silent",
+        observed=round(filled, 6),
+        expected_low=round(limit, 6),
+        expected_high=1.0,
+        confidence=column.confidence(column.now.rows),
+        detail=f"The ids are those of {column.name}.",
+    )
+
+
+def _span_filled(sample: Sample) -> float:
+    """For unique whole numbers: the share of the numbers in their middle nine tenths that occur. Otherwise 0."""
+    numbers = sample.shape.numbers
+    is_id = (
+        not sample.nulls and not numbers.fractions and numbers.count == sample.shape.distinct == sample.shape.sampled
+    )
+    if not is_id or numbers.count < limits.MIN_NUMBERS:
+        return 0.0
+    return (QUANTILES[-2] - QUANTILES[1]) * sample.rows / max(numbers.quantiles[-2] - numbers.quantiles[1], 1)
+
+
 def _lone_share(batch: Observation) -> float:
     return max(
         (one.shape.singles / (one.shape.sampled + one.nulls or 1) for one in batch.profiles.values()), default=0.0
@@ -109,7 +144,7 @@ def _expectation(days: Sequence[Day], history: Sequence[Observation], check: Dis
         return None
     *earlier, day = days
     standings = with_lasting_changes_accepted([standing_of(one, volume_findings(one)) for one in history])
-    past = map(Reading, earlier, (_scaled(one.rows) for one in history), standings)
+    past = list(map(Reading, earlier, (_scaled(one.rows) for one in history), standings))
     deviations, effect = limits.SENSITIVITIES[check.sensitivity].after(sum(one in SURPRISES for one in standings))
     usual = median(one.rows for one in history)
     # A few rows more or fewer are chance, however steady the feed has been.
@@ -123,10 +158,18 @@ def _expectation(days: Sequence[Day], history: Sequence[Observation], check: Dis
         floor=least * room,
         room=room,
     )
-    if expected and day.is_holiday:
+    if expected is None:
+        return None
+    centre, below = expected.usual.centre, expected.usual.below
+    normal = [one for one in past if one.standing not in (Standing.SUSPECT, Standing.FIXED)]
+    recent = normal[latest([one.day for one in normal], day, at_least=limits.RECENT_BATCHES)]
+    fewest = _rows(min((one.value for one in recent), default=0.0))
+    if day.is_holiday:
         # The business may be shut, so the range goes down to no rows.
-        return expected._replace(usual=expected.usual._replace(below=expected.usual.centre))
-    return expected
+        below = centre
+    elif len(recent) >= limits.RECENT_BATCHES and fewest >= limits.CHANCE_ROWS:
+        below = min(below, centre - _scaled(fewest / limits.FEWEST_ROWS_FACTOR ** (effect * room)))
+    return expected._replace(usual=expected.usual._replace(below=below))
 
 
 def _scaled(rows: float) -> float:

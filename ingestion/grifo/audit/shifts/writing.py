@@ -134,7 +134,9 @@ def length(column: Column) -> Finding | None:
     if column.is_constant:
         return None
     least = math.log(limits.LEAST_LENGTH_FACTOR)
-    shift = column.level_shift(lambda one: math.log(one.shape.length) if one.shape.length else None, least=least)
+    shift = column.level_shift(
+        lambda one: math.log(one.shape.length) if one.shape.length else None, least=least, room=limits.HEAVY_TAIL_ROOM
+    )
     if shift is None:
         return None
     detail = f"Mean length {math.exp(shift.observed):.1f}, usually {math.exp(shift.expected):.1f}."

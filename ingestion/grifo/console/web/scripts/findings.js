@@ -23,6 +23,8 @@ const hours = (value) => duration(value * 3_600_000);
 const SILENT_CHECKS = {
   volume: ["Unusual volume", number, "rows"],
   repeated_rows: ["Rows repeated", percent, "of rows are distinct"],
+  skipped_ids: ["Rows missing", percent, "of the ids in their span came"],
+  repeated_values: ["Values repeated", percent, "of distinct values occur once"],
   magnitude: ["Numbers changed size", factor, "their usual size"],
   spread: ["Numbers changed spread", factor, "their usual spread"],
   length: ["Text changed length", factor, "its usual length"],
@@ -34,7 +36,7 @@ const SILENT_CHECKS = {
   new_categories: ["New categories", percent, "of rows"],
   category_mix: ["Category mix shifted", percent, "of rows"],
   null_rate: ["Share of nulls changed", percent, "of rows"],
-  range: ["Range cut off", percent, "reach the usual end"],
+  range: ["Range cut off", percent, "of the usual numbers are missing"],
   case: ["Letter case changed", percent, "of values"],
   padding: ["Spaces around values", percent, "of values"],
   spelling: ["Spelling changed", percent, "of values"],

@@ -62,6 +62,8 @@ def troubled(tmp_path_factory):
     moving = declare("Moving", {2: people("grade", "m{n}")})
     relabelled = orders(7, 100, status=lambda row, rng: row["status"].replace("active", "live"))
     deliver(project, "Relabelled", [*usual(7, count=100), relabelled])
+    weights = [orders(day, 100, weight=lambda row, rng: rng.randrange(1000, 1100)) for day in range(8)]
+    deliver(project, "Cut", [*weights, orders(8, 100, weight=lambda row, rng: rng.randrange(1000, 1040))])
     for row in project.ingest(expect=1):
         if row["entity_id"] in ("Hr_Discarded.Staff", "Hr_Scored.Staff") and row["status"] != "published":
             project.grifo("quarantine", "discard", row["batch_id"], "--reason", "Cut short.")
@@ -143,6 +145,11 @@ def test_scores_count_published_data_unless_asked(console, troubled):
 def test_a_relabelled_value_says_that_one_went_as_one_came(console, troubled):
     (item,) = console.open(troubled.root / "console.html", entity="Shop_Relabelled.Orders").attention()
     assert "a value went as a new one came" in item
+
+
+def test_a_cut_range_says_how_much_is_missing(console, troubled):
+    (item,) = console.open(troubled.root / "console.html", entity="Shop_Cut.Orders").attention()
+    assert re.search(r"\b[56]\d(\.\d)?% of the usual numbers are missing", item)
 
 
 def test_a_breach_that_no_run_saw_is_in_the_tile_and_the_table(console, file):

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from msgspec import structs
 
+from grifo.audit.personal_values import impersonal_shape
 from grifo.audit.renames import match_renames
 from grifo.audit.sample import read_sample
 from grifo.audit.shapes import measure_shapes
@@ -374,6 +375,12 @@ def test_many_labels_with_one_row_each_are_found_renamed():
     assert checks_after([shops] * 8, shops[::-1]) == []
     assert checks_after([shops] * 8, [*shops, "shop zz"]) == []
     assert checks_after([shops] * 8, [shop.replace("shop", "site") for shop in shops]) == ["new_categories"]
+
+
+def test_no_hash_is_kept_of_a_personal_column_s_values():
+    shape = observe(0, [{"name": f"person {number}"} for number in range(40)]).profiles["name"].shape
+    assert shape.labels_hash
+    assert not impersonal_shape(shape).labels_hash
 
 
 @pytest.mark.parametrize(("old", "new", "expected"), [("EUR", "USD", ["new_categories"]), ("week 1", "week 2", [])])

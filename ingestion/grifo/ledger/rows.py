@@ -43,13 +43,16 @@ TableRows = Iterator[tuple[str, Row]]
 def unwritten_rows(journal: Journal) -> Iterator[tuple[Entry, str, Row]]:
     """The rows of every entry after the checkpoint, each with its entry and its table."""
     if entries := journal.since_checkpoint():
-        ledger = _Ledger(journal, journal.checkpoint_state())
+        state = journal.checkpoint_state()
+        # A killed run may have written standings that have since changed back, so after one all are stated anew.
+        before = state if entries[0].run_id == entries[-1].run_id else State()
+        # These are worked out first, since the ledger moves `state` on.
+        deliveries = list(delivery_rows(journal, before, after=journal.state))
+        ledger = _Ledger(journal, state)
         for entry in entries:
             for table, row in ledger.advance(entry):
                 yield entry, table, row
-        # A killed run may have written standings that have since changed back, so after one all are stated anew.
-        before = journal.checkpoint_state() if entries[0].run_id == entries[-1].run_id else State()
-        for row in delivery_rows(journal, before, after=journal.state):
+        for row in deliveries:
             yield entries[0], DELIVERIES, row
 
 

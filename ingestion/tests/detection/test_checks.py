@@ -12,7 +12,7 @@ from grifo.audit.renames import match_renames
 from grifo.audit.sample import read_sample
 from grifo.audit.shapes import measure_shapes
 from grifo.audit.shifts import find_shifts
-from grifo.config.entity import DistributionCheck
+from grifo.config.entity import DistributionCheck, Mute
 from grifo.core.engine import connect
 from grifo.journal.records import Finding, LandedColumn, Observation, Profile
 from support.feeds import day_of, orders
@@ -408,3 +408,66 @@ def test_an_hourly_feed_s_night_is_no_record_low():
     hours = [2000, 1500, 2500, 1800, 2200, 1600, 2400, 2100, 1900, 1700, 100, 120] * 3
     *past, night = [Observation(day_of(hour // 12), rows, {}, {}) for hour, rows in enumerate(hours[:-1])]
     assert find_shifts(night, past, DistributionCheck()) == []
+
+
+def test_a_new_low_is_found_where_it_is_sudden_and_not_where_the_volume_jumps():
+    growing = [900, 1100, 1000, 1300, 1050, 1250, 1500, 1200, 1450, 1700]
+    assert volume_checks(growing, 750) == ["volume"]
+    assert volume_checks(growing, 1000) == []
+    assert volume_checks([1000, 2600, 1050, 2400, 1100, 1350, 1000, 2300, 1100, 1700], 750) == []
+
+
+def volume_checks(past, rows):
+    *history, now = [Observation(day_of(30 * month), count, {}, {}) for month, count in enumerate([*past, rows])]
+    return [one.check for one in find_shifts(now, history, DistributionCheck())]
+
+
+def test_far_more_nulls_than_ever_are_found_however_their_share_swings():
+    def day(nulls):
+        return [None] * nulls + ["a"] * (400 - nulls)
+
+    days = [day(nulls) for nulls in [4, 60, 8, 90, 2, 45, 12, 70, 5, 30]]
+    assert checks_after(days, day(120)) == []
+    assert checks_after(days, day(220)) == ["null_rate"]
+
+
+def test_a_lost_end_is_a_cut_where_values_went_with_it_and_not_where_the_level_moved():
+    def day(start, span=40):
+        return [start + row % span for row in range(400)]
+
+    days = [day(start) for start in [100, 112, 98, 110, 101, 113, 99, 111, 104, 108]]
+    assert checks_after(days, day(86)) == []
+    assert checks_after(days, day(96, span=30)) == ["range"]
+
+
+def test_the_only_varied_column_is_blamed_when_it_holds_other_numbers():
+    def day(number, births):
+        return observe(number, [{"state": f"s{row % 50}", "births": one} for row, one in enumerate(births)])
+
+    past = [day(number, range(100, 500)) for number in range(10)]
+
+    def told(births):
+        return [(one.column, one.check) for one in find_shifts(day(10, births), past, DistributionCheck())]
+
+    assert told([460 + row % 40 for row in range(400)]) == [("births", "magnitude")]
+    assert told([100 + row % 200 * 2 for row in range(400)]) == [(None, "repeated_rows")]
+
+
+def test_one_stray_value_is_found_in_categories_and_not_in_free_text():
+    assert checks_after([["web", "shop"] * 15] * 12, ["WEB", *["shop", "web"] * 14, "shop"]) == ["spelling"]
+    notes = [[f"Note {day} of {row}" for row in range(20)] for day in range(13)]
+    assert checks_after(notes[:12], [notes[12][0].upper(), *notes[12][1:]]) == []
+
+
+def test_a_mute_of_variety_leaves_repeated_values_on():
+    def day(number, once, twice):
+        return observe(number, [{"value": f"v{one}"} for one in [*range(twice + once), *range(twice)]])
+
+    check = DistributionCheck(mute=[Mute(column="value", check="variety")])
+    found = find_shifts(day(8, 40, 120), [day(number, 200, 40) for number in range(8)], check)
+    assert [one.check for one in found] == ["repeated_values"]
+
+
+def test_a_stray_label_does_not_hide_that_a_constant_was_replaced():
+    days = [["EUR"] * 40] * 8 + [["EUR"] * 39 + ["GBP"]] + [["EUR"] * 40] * 3
+    assert checks_after(days, ["USD"] * 40) == ["new_categories"]

@@ -38,6 +38,14 @@ class Expectation(NamedTuple):
         centre = self.usual.centre
         return min(self.usual.excess(value - level + centre, self.floor) for level in (centre, *self.also_normal))
 
+    def no_lower_than(self, bound: float) -> "Expectation":
+        """Cuts the range off at the bound. A level that is itself under it, such as a month end's, stays normal."""
+        centre = self.usual.centre
+        inside = [level for level in self.also_normal if bound < level < centre]
+        low = max(self.low - centre + min(inside, default=centre), bound)
+        others = tuple(level for level in self.also_normal if level not in inside)
+        return self._replace(usual=self.usual._replace(below=centre - low), also_normal=others)
+
     def confidence(self, value: float) -> float:
         return confidence(1 - 0.5 / max(self.excess(value), 1.0), batches=self.batches)
 

@@ -117,8 +117,9 @@ def _has_lasting_label(column: Column) -> bool:
     """A currency or a country stays. A period or a version moves on, and has digits or changes with the month."""
     if column.usual_type != "text" or len(column.recent) < limits.RECENT_BATCHES or column.now.day.month_places:
         return False
-    early = {value for sample in column.normal[: len(column.normal) // 2] for value in sample.shape.top}
-    return early == column.known_values and not any(map(str.isdigit, "".join(early)))
+    commonest = [max(one.shape.top, key=one.shape.share, default="") for one in column.normal]
+    early, late = set(commonest[: len(commonest) // 2]), set(commonest[len(commonest) // 2 :])
+    return early == late and not any(map(str.isdigit, "".join(early)))
 
 
 def _is_closed(column: Column) -> bool:

@@ -92,10 +92,10 @@ class Column:
         unseen = [value for value in self.now.shape.top if value not in self.recent[-1].top]
         return [value for value in unseen if value not in self.known_values]
 
-    def latest(self, batches: int) -> list[Shape]:
-        """At least that many of the last normal batches, where there are so many."""
-        days = [sample.day for sample in self.normal]
-        return [sample.shape for sample in self.normal[latest(days, self.now.day, at_least=batches)]]
+    @property
+    def past_week(self) -> list[Shape]:
+        """The recent batches, and more where there are several a day."""
+        return [sample.shape for sample in self.normal[latest([one.day for one in self.normal], self.now.day)]]
 
     def judged(self, check: Callable[["Column"], Finding | None], *, unrest: int = 0) -> Finding | None:
         """Forecasts leave out the batches that raised a finding, so a check that has fired before needs more room.
@@ -178,7 +178,7 @@ class Column:
             drift_class="silent",
             observed=round(shift.observed, 6),
             expected_low=round(shift.low, 6),
-            expected_high=round(shift.high, 6),
+            expected_high=round(shift.high, 6) if shift.high < math.inf else None,
             confidence=shift.confidence,
             detail=detail,
         )

@@ -12,7 +12,7 @@ from grifo.audit.shifts.column import Column, Sample
 from grifo.audit.shifts.copies import copies
 from grifo.audit.shifts.days import Day, days_of
 from grifo.audit.shifts.standing import Standing, is_change_of_rows, standing_of, with_lasting_changes_accepted
-from grifo.audit.shifts.variety import variety
+from grifo.audit.shifts.variety import repeated_values, variety
 from grifo.audit.shifts.volume import repeated_rows, skipped_ids, volume, volume_findings
 from grifo.config.entity import DistributionCheck
 from grifo.journal.records import Finding, Observation
@@ -38,8 +38,9 @@ POPULATION_CHECKS: dict[str | None, tuple[Check, ...]] = {
         *(partial(numbers.share_of, kind) for kind in ("negatives", "zeros", "fractions")),
         numbers.spread,
         variety,
+        repeated_values,
     ),
-    "date": (variety,),
+    "date": (variety, repeated_values),
     "boolean": (categories.mix,),
     "text": (
         categories.relabelled,
@@ -48,8 +49,13 @@ POPULATION_CHECKS: dict[str | None, tuple[Check, ...]] = {
         categories.other_labels,
         writing.length,
         variety,
+        repeated_values,
     ),
 }
+# Fewer rows have fewer distinct values and shorter ids.
+FOLLOW_THE_VOLUME = ("variety", "repeated_values", "length")
+# These say that a column has other values, and not the usual ones more often.
+OTHER_VALUES = ("magnitude", "range", "copied_column")
 
 
 def find_shifts(
@@ -79,16 +85,19 @@ def find_shifts(
         elif finding := nulls or first(column, *_of(POPULATION_CHECKS, column), unrest=unrest):
             symptoms[column.name] = finding
     for finding, twins in copies(columns):
-        is_told = any(name in faults or name in symptoms or name in explained for name in twins)
+        is_told = not explained.union(faults, symptoms).isdisjoint(twins)
         if not is_told and not check.mutes(finding.column, finding.check, batch.snapshot_date):
             faults[twins[0]] = finding
-    told = {*explained, *faults, *symptoms}
-    gaps = filter(None, (skipped_ids(column) for column in columns if column.name not in told))
-    resized = None if volume_findings(batch) else volume(batch, history, days, check) or next(gaps, None)
+    told = faults | symptoms
+    gaps = filter(None, (skipped_ids(one) for one in columns if one.name not in told and one.name not in explained))
+    # Repeated rows show in several columns, so a finding that stands alone is its column's own.
+    changed = [name for name, one in told.items() if one.check in OTHER_VALUES] if len(told) == 1 else []
+    repeats = repeated_rows(batch, history, changed)
+    resized = None if volume_findings(batch) else volume(batch, history, days, check, repeats) or next(gaps, None)
     if resized or volume_findings(batch) or days[-1].is_holiday:
-        # Fewer rows have fewer distinct values and shorter ids, and repeated rows make every value common.
-        moved = {name: finding for name, finding in symptoms.items() if finding.check not in ("variety", "length")}
-        if repeated_rows(batch, history):
+        moved = {name: finding for name, finding in symptoms.items() if finding.check not in FOLLOW_THE_VOLUME}
+        if repeats:
+            # Repeated rows make every value common.
             moved = {}
         elif len(moved) > limits.MOST_SEPARATE_CAUSES and (resized or volume_findings(batch)):
             # Sums of a finer grain are smaller, which looks like a change of unit.

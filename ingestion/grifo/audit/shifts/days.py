@@ -31,10 +31,10 @@ class Day(NamedTuple):
         return not self.month_places and not self.is_holiday
 
 
-def latest(days: Sequence[Day], now: Day, *, at_least: int) -> slice:
+def latest(days: Sequence[Day], now: Day) -> slice:
     """The last few of `days`, and all of the past week, so that an hourly feed's nights are among them."""
     in_week = sum(abs(now.ordinal - day.ordinal) <= len(calendar.day_name) for day in days)
-    return slice(-max(at_least, in_week), None)
+    return slice(-max(limits.RECENT_BATCHES, in_week), None)
 
 
 def days_of(dates: Sequence[date], holidays: Collection[date]) -> list[Day]:

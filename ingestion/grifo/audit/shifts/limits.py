@@ -74,8 +74,12 @@ CHANCE_ROWS = 30
 VOLUME_CHANCE_PART = 0.25
 # A batch has one volume and dozens of other measures, so this one can afford fewer deviations.
 VOLUME_DEVIATIONS_PART = 0.8
-# However widely the volume swings, a batch is reported when each recent one had this many times its rows.
+# However widely the volume swings, a batch is reported when each recent one had this many times its rows. The second
+# factor is enough when the fall from the last batch is far larger than the usual step.
 FEWEST_ROWS_FACTOR = 4
+FEWEST_ROWS_FACTOR_IF_SUDDEN = 1.2
+# Neither applies to a feed that has had smaller batches than this.
+MIN_ROWS_BEFORE_NEW_LOW = 12
 # Ids have gaps when they fill less than one share of their span, and each recent batch's filled the other.
 SKIPPED_IDS_SHARE = 0.7
 UNBROKEN_IDS_SHARE = 0.85
@@ -84,7 +88,7 @@ REPEATED_ROWS_FACTOR = 6
 REPEATED_ROWS_BATCHES = 5
 # That many such values must be usual, or fewer when none is left.
 MIN_LONE_VALUES = 20
-MIN_LONE_VALUES_ALL_GONE = 8
+MIN_LONE_VALUES_ALL_GONE = 5
 # Rows are not repeated if a column still has this many, and half of its share of them.
 MIN_LONE_VALUES_KEPT = 3
 # When the volume changed and more columns than this moved with it, they are one finding.
@@ -94,13 +98,17 @@ MOST_SEPARATE_CAUSES = 1
 
 # Keeps a share away from 0 and 1, where its log-odds would jump with a single row.
 SHARE_MARGIN = 0.02
-# For nulls, padding, case, spelling, leading zeros, and text among numbers or dates.
+# For padding, spelling, and nulls in a column that had none.
+LEAST_FLAW_SHARE = 0.02
+# For case, leading zeros, nulls that are gone, and text among numbers or dates.
 LEAST_SHARE = 0.04
 LEAST_SHARE_OF_USUAL_NULLS = 0.07
 # The test against chance takes this part of the deviations for padding, case, and nulls in a column that had none.
 FLAW_DEVIATIONS_PART = 0.6
-# An emptied column is reported if every earlier batch had values in this share of its rows.
-MIN_FILLED_SHARE = 0.2
+# Free text has a stray value in another case now and then, so fewer than this many get the full test.
+MIN_VALUES_IN_OTHER_CASE = 2
+# However widely its nulls swing, a column is reported when each earlier batch had values in this many times its share.
+EMPTIER_FACTOR = 1.33
 LEAST_SHARE_IN_FREE_TEXT = 0.3
 LEAST_DECIMAL_COMMA_SHARE = 0.3
 # A smaller share of numbers with leading zeros counts as none.
@@ -137,13 +145,19 @@ GONE_PART = 0.2
 LEAST_VARIETY_FACTOR = 1.5
 # Counts of distinct values differ by chance by this many times their square root.
 VARIETY_CHANCE = 2
-# However widely their number swings, values are too few when each of the last batches had this many times more.
+# However widely their number swings, values are too few when each normal batch had this many times more.
 FEWEST_VALUES_FACTOR = 1.45
-FEWEST_VALUES_BATCHES = 14
 # The values that are gone must have had this many rows.
 MIN_ROWS_OF_LOST_VALUES = 8
 # Values repeat when the share of them that occur once is this many times below that of each recent batch.
 LEAST_REPEAT_FACTOR = 1.25
+# Variety has fallen when each normal batch had this many times the distinct values, or the share that occur once.
+FEWER_VALUES_FACTOR = 1.2
+FEWER_LONE_VALUES_FACTOR = 1.5
+# This is added to each such share, so that a few values do not make it many times larger.
+LONE_SHARE_MARGIN = 0.05
+# A batch with less than this part of the usual rows has less variety for that reason alone.
+MIN_PART_OF_USUAL_ROWS = 0.5
 # With fewer distinct values, two columns can have the same profile by chance.
 MIN_DISTINCT_IN_COPY = 5
 # Two columns clearly differed when less than this part of their common values was shared.
@@ -160,6 +174,8 @@ UNIT_SPREAD_FACTOR = 1.5
 UNIT_SPREAD_MARGIN = 0.01
 # Numbers set a record when a quarter of them are this many times the largest in the history.
 RECORD_FACTOR = 2.0
+# Or when both the largest and the geometric mean are this many times the highest before.
+MEAN_RECORD_FACTOR = 2.5
 # How far a factor's decimal logarithm may be from a whole number for it to count as a power of ten.
 POWER_OF_TEN_MARGIN = 0.15
 # A counter's median passes the previous batch's upper quartile in this share of batches.
@@ -173,6 +189,8 @@ MIN_NUMBERS_IN_RANGE = 20
 # A range is cut when it loses this share of the numbers, plus this many times the most that an earlier batch lost.
 LEAST_CUT_SHARE = 0.25
 CUT_ROOM = 3
+# Where variety has fallen too, it is enough to lose this share of each recent batch's numbers.
+LEAST_CUT_SHARE_WITH_LESS_VARIETY = 0.2
 LEAST_SPREAD_FACTOR = 2.4
 # A spread rests on a few extreme values, so it strays further than the other measures.
 SPREAD_ROOM = 2.5

@@ -7,6 +7,7 @@ from statistics import median
 
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.column import Column, Sample, Shift
+from grifo.audit.shifts.variety import has_less_variety
 from grifo.audit.shifts.wording import percent, times
 from grifo.journal.records import Finding
 from grifo.journal.shape import QUANTILES, Numbers
@@ -33,11 +34,15 @@ def units(column: Column) -> Finding | None:
 
 
 def record_size(column: Column) -> Finding | None:
-    """A quarter of the numbers are far above any before, which is news however widely their level swings or cycles."""
-    now = column.now.shape.numbers
-    largest = [max(-ends[0], ends[-1]) for one in column.normal if (ends := one.shape.numbers.quantiles)]
-    factor = limits.RECORD_FACTOR**column.sensitivity.effect
-    if not now.count or len(largest) < limits.RECENT_BATCHES or now.quantiles[_UPPER_QUARTILE] <= factor * max(largest):
+    """Numbers far above any before are news, however widely their level swings or cycles."""
+    now, effect = column.now.shape.numbers, column.sensitivity.effect
+    past = [numbers for one in column.normal if _not_zero(numbers := one.shape.numbers)]
+    if not _not_zero(now) or len(past) < limits.RECENT_BATCHES:
+        return None
+    largest, factor = max(map(_largest, past)), limits.MEAN_RECORD_FACTOR**effect
+    has_many = now.quantiles[_UPPER_QUARTILE] > largest * limits.RECORD_FACTOR**effect
+    has_moved = _largest(now) > largest * factor and now.log_mean > max(one.log_mean for one in past) + math.log(factor)
+    if not has_many and not has_moved:
         return None
     # Past swings are given no room, but what the calendar and closed findings made normal still is.
     shift = _magnitude_shift(column, math.log(limits.RECORD_FACTOR), room=0.0)
@@ -52,22 +57,35 @@ def magnitude(column: Column) -> Finding | None:
 
 
 def cut_range(column: Column) -> Finding | None:
-    """One end of the last normal batch's numbers is gone, and far more of it than any batch before had lost."""
-    now, effect = column.now.shape.numbers, column.sensitivity.effect
+    """One end of the last normal batch's numbers is gone."""
+    now = column.now.shape.numbers
     past = [one.shape.numbers.quantiles for one in column.normal if one.shape.numbers.count]
-    if now.count < limits.MIN_NUMBERS_IN_RANGE * effect or len(past) <= limits.RECENT_BATCHES or _moves_on(column):
+    if now.count < limits.MIN_NUMBERS or len(past) <= limits.RECENT_BATCHES or _moves_on(column):
         return None
     # With their signs turned, the lowest numbers are the highest.
     for end, turn in (("highest", list), ("lowest", lambda quantiles: [-value for value in reversed(quantiles)])):
-        lost, most = _share_above(turn(past[-1]), turn(now.quantiles)[-1]), limits.LEAST_CUT_SHARE * effect
-        if lost <= most:
+        edge = turn(now.quantiles)[-1]
+        lost = _share_above(turn(past[-1]), edge)
+        if lost <= limits.LEAST_CUT_SHARE_WITH_LESS_VARIETY * column.sensitivity.effect:
+            # No rule takes less, and most batches end here.
             continue
-        most += limits.CUT_ROOM * max(_share_above(old, new[-1]) for old, new in pairwise(map(turn, past)))
-        if lost > most:
+        if lost > (most := _most_lost(column, list(map(turn, past)), edge)):
             message = f"The {end} numbers are missing: about {percent(lost)} of the usual ones; expected at most "
             shift = Shift(lost, 0.0, 0.0, most, column.confidence(now.count))
             return column.finding("range", f"{message}{percent(most)}.", shift, _ranges(column))
     return None
+
+
+def _most_lost(column: Column, past: list[list[float]], edge: float) -> float:
+    """The share that may lie above this batch's `edge`. A level that moves keeps its variety, and a cut does not."""
+    effect = column.sensitivity.effect
+    slight = limits.LEAST_CUT_SHARE_WITH_LESS_VARIETY * effect
+    if all(_share_above(old, edge) > slight for old in past[-limits.RECENT_BATCHES :]) and has_less_variety(column):
+        return slight
+    if column.now.shape.numbers.count < limits.MIN_NUMBERS_IN_RANGE * effect:
+        return 1.0
+    most_before = max(_share_above(old, new[-1]) for old, new in pairwise(past))
+    return limits.LEAST_CUT_SHARE * effect + limits.CUT_ROOM * most_before
 
 
 def _share_above(quantiles: list[float], value: float) -> float:
@@ -148,6 +166,10 @@ def _moves_on(column: Column) -> bool:
 
 def _not_zero(numbers: Numbers) -> int:
     return numbers.count - numbers.zeros
+
+
+def _largest(numbers: Numbers) -> float:
+    return max(-numbers.quantiles[0], numbers.quantiles[-1])
 
 
 def _width(numbers: Numbers) -> float:

@@ -13,14 +13,26 @@ from grifo.journal.shape import Shape
 def variety(column: Column) -> Finding | None:
     if len(column.recent) < limits.RECENT_BATCHES:
         return None
-    return _unforeseen(column) or _fewest(column) or _repeating(column)
+    return _unforeseen(column) or _fewest(column)
+
+
+def has_less_variety(column: Column) -> bool:
+    """Fewer values than any normal batch, or fewer that occur once. Alone, that is too common to report."""
+    now, effect = column.now.shape, column.sensitivity.effect
+    past = [sample.shape for sample in column.normal]
+    if now.sampled < limits.MIN_PART_OF_USUAL_ROWS * median(shape.sampled for shape in past):
+        return False
+    if now.distinct * limits.FEWER_VALUES_FACTOR**effect < min(_distinct_in(shape, now.sampled) for shape in past):
+        return True
+    lone, least = _lone_share(now) + limits.LONE_SHARE_MARGIN, min(map(_lone_share, past)) + limits.LONE_SHARE_MARGIN
+    return lone * math.pow(limits.FEWER_LONE_VALUES_FACTOR, effect) < least
 
 
 def _unforeseen(column: Column) -> Finding | None:
     """The number of distinct values, allowing for how it grows with the number of rows."""
     now, recent = column.now.shape, column.recent
     # From 0 for a fixed set of values, to 1 for an id, whose distinct values grow as fast as the rows.
-    growth = median(shape.singles / shape.distinct for shape in recent)
+    growth = median(map(_lone_share, recent))
 
     def at_this_size(shape: Shape) -> float:
         return shape.distinct * math.pow(now.sampled / shape.sampled, growth)
@@ -41,24 +53,25 @@ def _unforeseen(column: Column) -> Finding | None:
     )
     if shift is None or is_chance(expected := math.exp(shift.expected)):
         return None
-    return _finding(column, shift.as_factor(), expected)
+    shift = shift.as_factor()
+    return _finding(column, shift, expected, shift.expected_factors)
 
 
 def _fewest(column: Column) -> Finding | None:
-    """Far fewer values than any recent batch had, which is news however widely their number swings."""
+    """Far fewer values than any normal batch had, which is news however widely their number swings."""
     now, effect = column.now.shape, column.sensitivity.effect
     factor = limits.FEWEST_VALUES_FACTOR**effect
     if now.distinct * factor > column.recent[-1].distinct:
         return None
-    past = column.latest(limits.FEWEST_VALUES_BATCHES)
+    past = [sample.shape for sample in column.normal]
     # The values that occur once are those that come and go by chance.
     least = min(_distinct_in(shape, now.sampled) - math.sqrt(shape.singles) for shape in past) / factor
     commonest = max(sum(sorted(shape.top.values())[-now.distinct :]) / shape.sampled for shape in past)
     if now.distinct > least or (1 - commonest) * now.sampled < limits.MIN_ROWS_OF_LOST_VALUES * effect:
         return None
     usual = median(_distinct_in(shape, now.sampled) for shape in past)
-    shift = Shift(now.distinct / usual, 1.0, least / usual, factor, column.confidence(usual - now.distinct))
-    return _finding(column, shift, usual)
+    shift = Shift(now.distinct / usual, 1.0, least / usual, math.inf, column.confidence(usual - now.distinct))
+    return _finding(column, shift, usual, f"expected at least {shift.low:.2f} times")
 
 
 def _distinct_in(shape: Shape, rows: int) -> float:
@@ -69,15 +82,14 @@ def _distinct_in(shape: Shape, rows: int) -> float:
     return of_others + sum(1 - left_out**count for count in shape.top.values())
 
 
-def _repeating(column: Column) -> Finding | None:
+def repeated_values(column: Column) -> Finding | None:
     """Values that used to occur once now come several times, as after rounding or a join on the wrong key."""
+    if len(column.recent) < limits.RECENT_BATCHES:
+        return None
     now, (deviations, effect) = column.now.shape, column.sensitivity
-    share = now.singles / now.distinct
+    share = _lone_share(now)
     # Values repeat more in a larger batch.
-    usual = min(
-        shape.singles / shape.distinct * math.sqrt(min(shape.sampled / now.sampled, 1))
-        for shape in column.latest(limits.RECENT_BATCHES)
-    )
+    usual = min(_lone_share(shape) * math.sqrt(min(shape.sampled / now.sampled, 1)) for shape in column.past_week)
     least = usual / limits.LEAST_REPEAT_FACTOR**effect
     if share >= least or surprise(share, now.distinct, usual, sum(one.distinct for one in column.recent)) < deviations:
         return None
@@ -85,7 +97,11 @@ def _repeating(column: Column) -> Finding | None:
     return column.finding("repeated_values", message, Shift(share, usual, least, 1.0, column.confidence(now.distinct)))
 
 
-def _finding(column: Column, shift: Shift, usual: float) -> Finding:
-    message = f"There are {times(shift.observed)} the usual number of distinct values; {shift.expected_factors}."
+def _lone_share(shape: Shape) -> float:
+    return shape.singles / shape.distinct
+
+
+def _finding(column: Column, shift: Shift, usual: float, expected: str) -> Finding:
+    message = f"There are {times(shift.observed)} the usual number of distinct values; {expected}."
     detail = f"{column.now.shape.distinct:,} in the sample, usually {usual:,.0f}."
     return column.finding("variety", message, shift, detail)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from datetime import date
+from itertools import pairwise
 from statistics import median
 
 from grifo.audit.shifts import limits
@@ -30,14 +31,20 @@ def expected_rows(
 
 
 def volume(
-    batch: Observation, history: Sequence[Observation], days: Sequence[Day], check: DistributionCheck
+    batch: Observation,
+    history: Sequence[Observation],
+    days: Sequence[Day],
+    check: DistributionCheck,
+    repeats: Finding | None,
 ) -> Finding | None:
-    """`days` has one for each batch of the history, and then the batch's own."""
+    """`days` has one for each batch of the history, and then the batch's own.
+
+    `repeats` is the batch's finding of repeated rows, which stands where their number is as usual.
+    """
     expected = _expectation(days, history, check)
     if expected is None:
         return None
     observed = _scaled(batch.rows)
-    repeats = repeated_rows(batch, history)
     if expected.excess(observed) <= 1:
         return repeats
     low, high = _bounds(expected)
@@ -63,8 +70,11 @@ def volume_findings(batch: Observation) -> list[Finding]:
     ]
 
 
-def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding | None:
-    """A join that fans out, or a file appended to itself, leaves no column with values that occur just once."""
+def repeated_rows(batch: Observation, history: Sequence[Observation], changed: Collection[str]) -> Finding | None:
+    """A join that fans out, or a file appended to itself, leaves no column with values that occur just once.
+
+    `changed` are the columns that have other values than usual, which would explain that too.
+    """
     share = _lone_share(batch)
     standings = [(one, standing_of(one, volume_findings(one))) for one in history]
     past = [one for one, standing in standings if standing is not Standing.FIXED][-limits.REPEATED_ROWS_BATCHES :]
@@ -81,8 +91,9 @@ def repeated_rows(batch: Observation, history: Sequence[Observation]) -> Finding
         return None
     before = past[-1].profiles
     varied = max(before, key=lambda name: before[name].shape.singles, default="")
-    if varied not in batch.profiles or batch.rows - batch.profiles[varied].nulls < batch.rows * usual / 2:
-        # The column with the lone values is gone or has been emptied, which its own finding tells.
+    filled = batch.rows - batch.profiles[varied].nulls if varied in batch.profiles else 0
+    if varied in changed or filled < batch.rows * usual / 2:
+        # The column with the lone values has changed, is gone or has been emptied, which its own finding tells.
         return None
     for now, old in ((one.shape, before[name].shape) for name, one in batch.profiles.items() if name in before):
         if now.singles >= limits.MIN_LONE_VALUES_KEPT and 2 * now.singles * old.sampled > old.singles * now.sampled:
@@ -151,8 +162,9 @@ def _expectation(days: Sequence[Day], history: Sequence[Observation], check: Dis
     by_chance = limits.VOLUME_CHANCE_PART * deviations / math.sqrt(limits.CHANCE_ROWS)
     least = max(effect * (_scaled(usual) - _scaled(usual / limits.LEAST_VOLUME_FACTOR)), by_chance)
     room = limits.HOLIDAY_ROOM if day.is_holiday else limits.BESIDE_HOLIDAY_ROOM if day.is_beside_holiday else 1
+    kept = [one for one in past if one.standing is not Standing.FIXED]
     expected = expect(
-        [one for one in past if one.standing is not Standing.FIXED],
+        kept,
         day,
         deviations=limits.VOLUME_DEVIATIONS_PART * deviations,
         floor=least * room,
@@ -160,16 +172,27 @@ def _expectation(days: Sequence[Day], history: Sequence[Observation], check: Dis
     )
     if expected is None:
         return None
-    centre, below = expected.usual.centre, expected.usual.below
-    normal = [one for one in past if one.standing not in (Standing.SUSPECT, Standing.FIXED)]
-    recent = normal[latest([one.day for one in normal], day, at_least=limits.RECENT_BATCHES)]
-    fewest = _rows(min((one.value for one in recent), default=0.0))
     if day.is_holiday:
         # The business may be shut, so the range goes down to no rows.
-        below = centre
-    elif len(recent) >= limits.RECENT_BATCHES and fewest >= limits.CHANCE_ROWS:
-        below = min(below, centre - _scaled(fewest / limits.FEWEST_ROWS_FACTOR ** (effect * room)))
-    return expected._replace(usual=expected.usual._replace(below=below))
+        return expected._replace(usual=expected.usual._replace(below=expected.usual.centre))
+    fewest = _fewest_rows(kept, day, deviations * room, effect * room)
+    return expected.no_lower_than(_scaled(fewest)) if fewest else expected
+
+
+def _fewest_rows(past: Sequence[Reading], day: Day, deviations: float, effect: float) -> float | None:
+    """A forecast is wide where the volume has wandered. A new low is news all the same, if it is deep or sudden."""
+    normal = [one for one in past if one.standing is not Standing.SUSPECT]
+    recent = normal[latest([one.day for one in normal], day)]
+    if len(recent) < limits.RECENT_BATCHES:
+        return None
+    low = _rows(min(one.value for one in normal if one in recent or one.standing is Standing.FALSE_ALARM))
+    if low < limits.MIN_ROWS_BEFORE_NEW_LOW:
+        return None
+    steps = [math.log1p(_rows(new.value)) - math.log1p(_rows(old.value)) for old, new in pairwise(past)]
+    largest_step = limits.VOLUME_DEVIATIONS_PART * deviations * math.hypot(*steps) / math.sqrt(len(steps))
+    sudden = _rows(past[-1].value) / math.exp(largest_step)
+    slight = low / math.pow(limits.FEWEST_ROWS_FACTOR_IF_SUDDEN, effect)
+    return max(low / math.pow(limits.FEWEST_ROWS_FACTOR, effect), min(sudden, slight))
 
 
 def _scaled(rows: float) -> float:

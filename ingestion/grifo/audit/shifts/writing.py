@@ -6,7 +6,7 @@ from statistics import median
 from grifo.audit.date_formats import agree
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.categories import relabelled
-from grifo.audit.shifts.column import Column, Sample, Shift
+from grifo.audit.shifts.column import Column, Sample, Shift, surprise
 from grifo.audit.shifts.standing import Standing
 from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
@@ -20,9 +20,12 @@ def nulls(column: Column) -> Finding | None:
         blank_share = sample.shape.blanks / (sample.shape.sampled or 1)
         return sample.nulls + blank_share * (sample.rows - sample.nulls), sample.rows
 
-    has_had_some = missing(column.now)[0] and any(missing(sample)[0] for sample in column.past)
-    least = limits.LEAST_SHARE_OF_USUAL_NULLS if has_had_some else limits.LEAST_SHARE
-    shift = column.share_shift(missing, least=least, is_flaw=not has_had_some) or _emptied(column)
+    has_some, had_some = missing(column.now)[0] > 0, any(missing(sample)[0] for sample in column.past)
+    if are_usual := has_some and had_some:
+        least = limits.LEAST_SHARE_OF_USUAL_NULLS
+    else:
+        least = limits.LEAST_FLAW_SHARE if has_some else limits.LEAST_SHARE
+    shift = column.share_shift(missing, least=least, is_flaw=not are_usual) or _emptier_than_ever(column)
     return shift and column.finding("null_rate", _of(shift, "rows are null or blank"), shift)
 
 
@@ -90,7 +93,7 @@ def padding(column: Column) -> Finding | None:
         def measure(sample: Sample, field: str = field) -> tuple[float, int]:
             return getattr(sample.shape, field), sample.shape.sampled
 
-        shift = column.share_shift(measure, least=limits.LEAST_SHARE, is_flaw=True)
+        shift = column.share_shift(measure, least=limits.LEAST_FLAW_SHARE, is_flaw=True)
         if shift and not _is_only_the_mix(column, shift, {one for one in column.known_values if one != trim(one)}):
             return column.finding("padding", _of(shift, f"values {side} with a space"), shift, _commonest(column))
     return None
@@ -102,7 +105,8 @@ def case(column: Column) -> Finding | None:
         def measure(sample: Sample, name: str = name) -> tuple[float, int]:
             return getattr(sample.shape, name), sample.shape.upper + sample.shape.lower + sample.shape.mixed
 
-        shift = column.share_shift(measure, least=limits.LEAST_SHARE, is_flaw=True)
+        is_flaw = measure(column.now)[0] >= limits.MIN_VALUES_IN_OTHER_CASE
+        shift = column.share_shift(measure, least=limits.LEAST_SHARE, is_flaw=is_flaw)
         if shift is None or shift.observed < shift.expected:
             continue
         if column.usual_type == "text" and relabelled(column) and not spelling(column):
@@ -117,7 +121,7 @@ def case(column: Column) -> Finding | None:
 def spelling(column: Column) -> Finding | None:
     """Known categories in another case or padding, which the shares above miss where they vary with the mix."""
     now = column.now.shape
-    least = limits.LEAST_SHARE * column.sensitivity.effect
+    least = limits.LEAST_FLAW_SHARE * column.sensitivity.effect
     if sum(map(now.share, column.new_values)) < least:
         return None
     known = {value.strip().lower() for value in column.known_values}
@@ -145,15 +149,17 @@ def length(column: Column) -> Finding | None:
     return column.finding("length", message, shift, f"{detail} {_commonest(column)}".strip())
 
 
-def _emptied(column: Column) -> Shift | None:
-    """However widely its share of nulls swings, a column that always had plenty of values should have some."""
-    if column.now.nulls < column.now.rows or len(column.normal) < limits.RECENT_BATCHES:
+def _emptier_than_ever(column: Column) -> Shift | None:
+    """However widely its share of nulls swings, a column should keep most of the values that it had at its emptiest."""
+    (deviations, effect), rows = column.sensitivity, column.now.rows
+    past = [sample for sample in column.past if sample.standing is not Standing.SUSPECT]
+    if not column.now.nulls or len(past) < limits.RECENT_BATCHES:
         return None
-    shares = [sample.nulls / sample.rows for sample in column.past if sample.standing is not Standing.SUSPECT]
-    missed = (1 - max(shares)) * column.now.rows
-    if missed < column.sensitivity.deviations**2 or max(shares) > 1 - limits.MIN_FILLED_SHARE:
+    share, shares = column.now.nulls / rows, [sample.nulls / sample.rows for sample in past]
+    most = 1 - (1 - max(shares)) / limits.EMPTIER_FACTOR**effect
+    if share <= most or surprise(share, rows, max(shares), sum(sample.rows for sample in past)) < deviations:
         return None
-    return Shift(1.0, median(shares), min(shares), max(shares), column.confidence(missed))
+    return Shift(share, median(shares), min(shares), most, column.confidence((share - max(shares)) * rows))
 
 
 def _of(shift: Shift, what: str) -> str:

@@ -340,14 +340,15 @@ def test_labels_that_were_renamed_alarm_until_the_change_has_lasted():
     assert checks_of_each(days)[10:] == [["new_categories"]] * 3 + [[]]
 
 
+@pytest.mark.parametrize(("column", "check"), [("other", "category_mix"), (None, "volume")])
 @pytest.mark.parametrize(("closing", "expected"), [(None, []), ("fixed", ["category_mix"])])
-def test_a_source_whose_rows_changed_needs_a_larger_change_of_mix_in_any_column(closing, expected):
+def test_a_source_whose_rows_changed_needs_a_larger_change_of_mix_in_any_column(column, check, closing, expected):
     def day(number, web):
         return observe(number, [{"channel": "web" if row < web else "shop", "other": 1} for row in range(1000)])
 
     past = [day(number, 500) for number in range(12)]
-    earlier = Finding("distribution_shift", "category_mix", "", column="other")
-    closed = {("other", "category_mix"): closing} if closing else {}
+    earlier = Finding("distribution_shift", check, "", column=column)
+    closed = {(column, check): closing} if closing else {}
     past[4] = structs.replace(past[4], findings=(earlier,), closed_as=closed)
     assert [one.check for one in find_shifts(day(12, 730), past, DistributionCheck())] == expected
     assert [one.check for one in find_shifts(day(12, 850), past, DistributionCheck())] == ["category_mix"]
@@ -471,3 +472,21 @@ def test_a_mute_of_variety_leaves_repeated_values_on():
 def test_a_stray_label_does_not_hide_that_a_constant_was_replaced():
     days = [["EUR"] * 40] * 8 + [["EUR"] * 39 + ["GBP"]] + [["EUR"] * 40] * 3
     assert checks_after(days, ["USD"] * 40) == ["new_categories"]
+
+
+def test_more_variety_is_told_once_and_less_of_it_again():
+    few, many = [1000 + row % 20 * 10 for row in range(200)], list(range(1000, 1200))
+    assert checks_of_each([few] * 10 + [many] * 2)[10:] == [["variety"], []]
+    few, many = [f"code {row % 20:03}" for row in range(400)], [f"code {row % 200:03}" for row in range(400)]
+    assert checks_of_each([many] * 10 + [few] * 2)[10:] == [["variety"], ["variety"]]
+
+
+def test_decimals_that_come_are_told_once_and_decimals_that_go_again():
+    whole, exact = [100 + row % 50 for row in range(200)], [100.5 + row % 50 for row in range(200)]
+    assert checks_of_each([whole] * 10 + [exact] * 2)[10:] == [["fractions"], []]
+    assert checks_of_each([exact] * 10 + [whole] * 2)[10:] == [["fractions"], ["fractions"]]
+
+
+def test_a_swinging_column_that_stays_empty_is_told_again():
+    days = [[None] * nulls + ["a"] * (400 - nulls) for nulls in [40, 300, 80, 250, 20, 310, 120, 280, 400, 400]]
+    assert checks_of_each(days)[8:] == [["null_rate"], ["null_rate"]]

@@ -70,7 +70,9 @@ def find_shifts(
     explained, unrest = _explained(batch, history), sum(map(_had_other_rows, history))
 
     def first(column: Column, *checks: Check, unrest: int = 0) -> Finding | None:
-        found = filter(None, (column.judged(one, unrest=unrest) for one in checks))
+        # Other rows bring other categories, but they do not rename any.
+        judged = (column.judged(one, unrest=0 if one is categories.relabelled else unrest) for one in checks)
+        found = filter(None, judged)
         return next((one for one in found if not check.mutes(column.name, one.check, batch.snapshot_date)), None)
 
     faults: dict[str, Finding] = {}
@@ -161,7 +163,8 @@ def _doubts(batch: Observation) -> dict[str | None, list[Finding]]:
 
 def _had_other_rows(batch: Observation) -> bool:
     """A source whose rows have changed is likely to change again. A finding that was closed says no such thing."""
-    return any(is_change_of_rows(one) and (one.column, one.check) not in batch.closed_as for one in batch.findings)
+    unclosed = (one for one in batch.findings if (one.column, one.check) not in batch.closed_as)
+    return any(one.check == "volume" or is_change_of_rows(one) for one in unclosed)
 
 
 def _explained(batch: Observation, history: Sequence[Observation]) -> set[str | None]:

@@ -28,6 +28,8 @@ REPEATS_TO_ACCEPT = 3
 SETTLING_BATCHES = 7
 # What these checks find is accepted at once.
 CHANGES_OF_ROWS = ("new_categories", "category_mix", "range", "spread")
+# So is a rise in these measures. A fall loses something, as a stuck flag or rounding does.
+CHANGES_OF_ROWS_IF_RISING = ("variety", "fractions")
 
 # Forecasts
 
@@ -45,8 +47,8 @@ UNCHANGED_PART = 0.6
 # Measures that follow the season or the weather stray further than a normal distribution does.
 HEAVY_TAIL_ROOM = 1.7
 # Each earlier finding of a check in a column makes it this much less sensitive there, up to a factor. A change of
-# rows does that to every check that follows the rows, in every column.
-SURPRISE_ROOM = 0.3
+# rows or of volume does that to every check that follows the rows, in every column.
+SURPRISE_ROOM = 0.5
 MOST_SURPRISE_ROOM = 2
 # A false alarm, or a finding at a month's end that nobody closed, makes at most this factor normal.
 MOST_LEARNED_FACTOR = 10
@@ -99,7 +101,7 @@ MOST_SEPARATE_CAUSES = 1
 # Keeps a share away from 0 and 1, where its log-odds would jump with a single row.
 SHARE_MARGIN = 0.02
 # For padding, spelling, and nulls in a column that had none.
-LEAST_FLAW_SHARE = 0.02
+LEAST_FLAW_SHARE = 0.025
 # For case, leading zeros, nulls that are gone, and text among numbers or dates.
 LEAST_SHARE = 0.04
 LEAST_SHARE_OF_USUAL_NULLS = 0.07

@@ -26,8 +26,11 @@ _BY_CLOSING = {"fixed": Standing.FIXED, "expected": Standing.ACCEPTED, "false-al
 
 def is_change_of_rows(finding: Finding) -> bool:
     """Whether it only says that the source now holds other rows. That is news once, while a fault alarms again."""
+    has_fallen = (finding.observed or 0) < (finding.expected_low or 0)
     if finding.check == "null_rate":
-        return (finding.observed or 0) < (finding.expected_low or 0)
+        return has_fallen
+    if finding.check in limits.CHANGES_OF_ROWS_IF_RISING:
+        return not has_fallen
     # Only a relabelling counts its rows.
     return finding.check in limits.CHANGES_OF_ROWS and finding.affected_rows is None
 

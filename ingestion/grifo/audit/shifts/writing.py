@@ -152,7 +152,8 @@ def length(column: Column) -> Finding | None:
 def _emptier_than_ever(column: Column) -> Shift | None:
     """However widely its share of nulls swings, a column should keep most of the values that it had at its emptiest."""
     (deviations, effect), rows = column.sensitivity, column.now.rows
-    past = [sample for sample in column.past if sample.standing is not Standing.SUSPECT]
+    # A record is told once, but a column with no values at all is told again.
+    past = [one for one in column.past if one.standing is not Standing.SUSPECT or one.nulls < one.rows]
     if not column.now.nulls or len(past) < limits.RECENT_BATCHES:
         return None
     share, shares = column.now.nulls / rows, [sample.nulls / sample.rows for sample in past]

@@ -490,3 +490,11 @@ def test_decimals_that_come_are_told_once_and_decimals_that_go_again():
 def test_a_swinging_column_that_stays_empty_is_told_again():
     days = [[None] * nulls + ["a"] * (400 - nulls) for nulls in [40, 300, 80, 250, 20, 310, 120, 280, 400, 400]]
     assert checks_of_each(days)[8:] == [["null_rate"], ["null_rate"]]
+
+
+def test_a_rare_value_that_is_gone_is_stated_at_its_own_share():
+    days = [[{"flag": int(row < ones)} for row in range(50)] for ones in [4] * 9 + [0]]
+    *past, now = [observe(day, rows) for day, rows in enumerate(days)]
+    (finding,) = find_shifts(now, past, DistributionCheck())
+    assert (finding.check, finding.observed) == ("range", 0.08)
+    assert finding.message == "The highest numbers are missing: about 8.0% of the usual ones; expected none."

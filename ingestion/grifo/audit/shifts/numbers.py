@@ -70,9 +70,7 @@ def cut_range(column: Column) -> Finding | None:
             # No rule takes less, and most batches end here.
             continue
         if lost > (most := _most_lost(column, list(map(turn, past)), edge)):
-            message = f"The {end} numbers are missing: about {percent(lost)} of the usual ones; expected at most "
-            shift = Shift(lost, 0.0, 0.0, most, column.confidence(now.count))
-            return column.finding("range", f"{message}{percent(most)}.", shift, _ranges(column))
+            return _range_finding(column, end, lost, most)
     return None
 
 
@@ -86,6 +84,17 @@ def _most_lost(column: Column, past: list[list[float]], edge: float) -> float:
         return 1.0
     most_before = max(_share_above(old, new[-1]) for old, new in pairwise(past))
     return limits.LEAST_CUT_SHARE * effect + limits.CUT_ROOM * most_before
+
+
+def _range_finding(column: Column, end: str, lost: float, most: float) -> Finding:
+    now, last = column.now.shape, column.recent[-1]
+    if now.lists_every_value and last.lists_every_value and (gone := last.top.keys() - now.top.keys()):
+        # Quantiles overstate the share of a rare value, such as a flag's 1.
+        lost = min(lost, sum(map(last.share, gone)))
+    most, expected = (most, f"at most {percent(most)}") if lost > most else (0.0, "none")
+    message = f"The {end} numbers are missing: about {percent(lost)} of the usual ones; expected {expected}."
+    shift = Shift(lost, 0.0, 0.0, most, column.confidence(now.numbers.count))
+    return column.finding("range", message, shift, _ranges(column))
 
 
 def _share_above(quantiles: list[float], value: float) -> float:

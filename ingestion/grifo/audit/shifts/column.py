@@ -49,6 +49,8 @@ class Shift(NamedTuple):
 
     @property
     def expected_factors(self) -> str:
+        if self.high == math.inf:
+            return f"expected at least {self.low:.2f} times"
         return f"expected {self.low:.2f} to {self.high:,.2f} times"
 
 

@@ -53,8 +53,7 @@ def _unforeseen(column: Column) -> Finding | None:
     )
     if shift is None or is_chance(expected := math.exp(shift.expected)):
         return None
-    shift = shift.as_factor()
-    return _finding(column, shift, expected, shift.expected_factors)
+    return _finding(column, shift.as_factor(), expected)
 
 
 def _fewest(column: Column) -> Finding | None:
@@ -71,7 +70,7 @@ def _fewest(column: Column) -> Finding | None:
         return None
     usual = median(_distinct_in(shape, now.sampled) for shape in past)
     shift = Shift(now.distinct / usual, 1.0, least / usual, math.inf, column.confidence(usual - now.distinct))
-    return _finding(column, shift, usual, f"expected at least {shift.low:.2f} times")
+    return _finding(column, shift, usual)
 
 
 def _distinct_in(shape: Shape, rows: int) -> float:
@@ -101,7 +100,7 @@ def _lone_share(shape: Shape) -> float:
     return shape.singles / shape.distinct
 
 
-def _finding(column: Column, shift: Shift, usual: float, expected: str) -> Finding:
-    message = f"There are {times(shift.observed)} the usual number of distinct values; {expected}."
+def _finding(column: Column, shift: Shift, usual: float) -> Finding:
+    message = f"There are {times(shift.observed)} the usual number of distinct values; {shift.expected_factors}."
     detail = f"{column.now.shape.distinct:,} in the sample, usually {usual:,.0f}."
     return column.finding("variety", message, shift, detail)

@@ -185,7 +185,8 @@ def _fewest_rows(past: Sequence[Reading], day: Day, deviations: float, effect: f
     recent = normal[latest([one.day for one in normal], day)]
     if len(recent) < limits.RECENT_BATCHES:
         return None
-    low = _rows(min(one.value for one in normal if one in recent or one.standing is Standing.FALSE_ALARM))
+    false_alarms = [one for one in normal if one.standing is Standing.FALSE_ALARM]
+    low = _rows(min(one.value for one in recent + false_alarms))
     if low < limits.MIN_ROWS_BEFORE_NEW_LOW:
         return None
     steps = [math.log1p(_rows(new.value)) - math.log1p(_rows(old.value)) for old, new in pairwise(past)]

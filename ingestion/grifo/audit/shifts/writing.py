@@ -20,8 +20,8 @@ def nulls(column: Column) -> Finding | None:
         blank_share = sample.shape.blanks / (sample.shape.sampled or 1)
         return sample.nulls + blank_share * (sample.rows - sample.nulls), sample.rows
 
-    has_some, had_some = missing(column.now)[0] > 0, any(missing(sample)[0] for sample in column.past)
-    if are_usual := has_some and had_some:
+    has_some = missing(column.now)[0] > 0
+    if are_usual := has_some and any(missing(sample)[0] for sample in column.past):
         least = limits.LEAST_SHARE_OF_USUAL_NULLS
     else:
         least = limits.LEAST_FLAW_SHARE if has_some else limits.LEAST_SHARE
@@ -151,10 +151,12 @@ def length(column: Column) -> Finding | None:
 
 def _emptier_than_ever(column: Column) -> Shift | None:
     """However widely its share of nulls swings, a column should keep most of the values that it had at its emptiest."""
+    if not column.now.nulls:
+        return None
     (deviations, effect), rows = column.sensitivity, column.now.rows
     # A record is told once, but a column with no values at all is told again.
     past = [one for one in column.past if one.standing is not Standing.SUSPECT or one.nulls < one.rows]
-    if not column.now.nulls or len(past) < limits.RECENT_BATCHES:
+    if len(past) < limits.RECENT_BATCHES:
         return None
     share, shares = column.now.nulls / rows, [sample.nulls / sample.rows for sample in past]
     most = 1 - (1 - max(shares)) / limits.EMPTIER_FACTOR**effect

@@ -22,9 +22,10 @@ from support import REPOSITORY
 PAGES = {page: page.read_text() for page in [*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")]}
 FILES = {"config": EntityFile, "tasks": TaskFile, "loads": Schedule, "environments": ProjectFile}
 BLOCKS = schemas(*FILES.values())
-# The page that documents each block of the schemas, where that is not yaml.md.
+# The pages that document each block of the schemas, where that is not yaml.md.
 PAGES_OF_BLOCKS = {
-    "sources": "connection auth pagination load",
+    "sources databases rest-apis kafka": "connection load",
+    "rest-apis": "auth pagination",
     "secrets": "credential",
     "files": "format",
     "fabric": "fabric",
@@ -53,8 +54,8 @@ def test_every_yaml_key_and_choice(block):
     choices = [
         choice for rule in keys.values() if isinstance(rule, Choice) for choice in rule.args if choice.isidentifier()
     ]
-    own_page = next((name for name, blocks in PAGES_OF_BLOCKS.items() if block in blocks.split()), "yaml")
-    assert missing([*keys, *choices], page(own_page)) == []
+    own_pages = next((names for names, blocks in PAGES_OF_BLOCKS.items() if block in blocks.split()), "yaml")
+    assert missing([*keys, *choices], "".join(map(page, own_pages.split()))) == []
 
 
 @pytest.mark.parametrize("name", COMMANDS)

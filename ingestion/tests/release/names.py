@@ -1,5 +1,6 @@
-"""Prints the public names of whichever Grifo is on the path, one to a line. It runs under the release too."""
+"""Prints the public names of whichever Grifo is on the path, one to a line. It runs under each release too."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from grifo.config import document, entity_file, environment, schedule, tasks
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
 
 ROOT = Path(grifo.__file__).parents[2]
-# The release reads its schemas from files. They now derive from these types.
+# The first release reads its schemas from files. Later ones derive them from these types.
 if hasattr(entity_file, "EntityFile"):
     FILES = entity_file.EntityFile, environment.ProjectFile, schedule.Schedule, tasks.TaskFile
     BLOCKS, ROOTS = document.schemas(*FILES), [document.block_name(file) for file in FILES]
@@ -50,6 +51,10 @@ def names():
     yield from commands(main, "grifo")
     for file, block in zip(("entity_file", "project", "scheduler", "task_file"), ROOTS, strict=True):
         yield from block_keys(block, file)
+    yield from (f"python {name}" for name in getattr(grifo, "__all__", ()))
+    for name, method in inspect.getmembers(getattr(grifo, "Project", None), inspect.isfunction):
+        if not name.startswith("_"):
+            yield from (f"python Project.{name}({argument})" for argument in inspect.signature(method).parameters)
     for table, columns in {"Bronze": LINEAGE_COLUMNS, **METADATA_TABLES}.items():
         yield from (f"{table}.{column} {kind}" for column, kind in columns.items())
     for folder in ("gold", "governance"):

@@ -1,4 +1,4 @@
-"""The code of the last release, taken from git and run with this environment's libraries."""
+"""The code of each release, taken from git and run with this environment's libraries."""
 
 import io
 import os
@@ -9,12 +9,13 @@ import tarfile
 from support import REPOSITORY, need
 from support.workspace import Result, Workspace
 
-RELEASE = "35363af"
+# The commit that was released, by the format of the journal that it writes.
+RELEASES = {1: "35363af", 2: "4e572f7"}
 
 
-def check_out(folder):
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=REPOSITORY, capture_output=True)
-    need(archive.returncode == 0, f"the git history, with commit {RELEASE},")
+def check_out(commit, folder):
+    archive = subprocess.run(["git", "archive", commit], cwd=REPOSITORY, capture_output=True)
+    need(archive.returncode == 0, f"the git history, with commit {commit},")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     return folder

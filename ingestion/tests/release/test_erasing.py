@@ -1,4 +1,4 @@
-"""The release kept values in its journal entries and, after a compaction, in the Delta log."""
+"""The first release kept values in its journal entries and, after a compaction, in the Delta log."""
 
 import pytest
 
@@ -12,7 +12,7 @@ MARKER = "zzmarker"
 
 @pytest.mark.slow
 def test_an_erasure_reaches_all_that_the_release_stored(tmp_path, released):
-    old, lake = ReleasedWorkspace(tmp_path / "platform", released), tmp_path / "platform/lake"
+    old, lake = ReleasedWorkspace(tmp_path / "platform", released(1)), tmp_path / "platform/lake"
     old.declare(primary_key=["id"], format={"tolerance": 0.5})
     old.write("data/1.csv", f"id,who,colour\n1,{MARKER},red\n2,bo,teal\n")
     old.write("data/2.csv", f"id,who,colour\n3,cy,teal\n4,{MARKER},too,many\n")

@@ -1,4 +1,4 @@
-"""A program written against the release finds every name that it uses."""
+"""A program written against any release finds every name that it uses."""
 
 import ast
 import inspect
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from grifo.config.project import load_project
-from release.released import python
+from release.released import RELEASES, python
 from support import REPOSITORY
 
 # What users' files call. The release's other macros were only called by these.
@@ -82,33 +82,43 @@ def names(checkout):
     return set(ran.stdout.splitlines())
 
 
+def public_names(checkout):
+    called = " ".join(file.read_text() for pattern in CALLERS for file in checkout.glob(pattern))
+    return {name for name in names(checkout) if not name.startswith("grifo.") or re.search(rf"{name}\b", called)}
+
+
 @pytest.fixture(scope="module")
 def promised(released):
-    called = " ".join(file.read_text() for pattern in CALLERS for file in released.glob(pattern))
-    return {name for name in names(released) if not name.startswith("grifo.") or re.search(rf"{name}\b", called)}
+    """By format."""
+    return {version: public_names(released(version)) for version in RELEASES}
 
 
 def test_every_command_flag_key_column_and_macro_is_still_there(promised):
-    assert promised - names(REPOSITORY) == set()
+    assert set().union(*promised.values()) - names(REPOSITORY) == set()
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("version", "name"),
     [
-        "grifo quarantine discard --refetch",
-        "entity_file.entities.columns.clean.case: upper",
-        "project.environments.alerts.min_severity",
-        "control.findings.observed float",
-        "gold.fct_findings.finding_type",
-        "grifo.silver_model",
+        (1, "grifo quarantine discard --refetch"),
+        (1, "entity_file.entities.columns.clean.case: upper"),
+        (1, "project.environments.alerts.min_severity"),
+        (1, "control.findings.observed float"),
+        (1, "gold.fct_findings.finding_type"),
+        (1, "grifo.silver_model"),
+        (2, "grifo erase --where-file"),
+        (2, "entity_file.entities.load.deletes.scan_every"),
+        (2, "control.corrections.reason string"),
+        (2, "python Project.retract(reason)"),
     ],
 )
-def test_the_loss_of_any_kind_of_name_would_be_seen(promised, name):
-    assert name in promised
+def test_the_loss_of_any_kind_of_name_would_be_seen(promised, version, name):
+    assert name in promised[version]
 
 
 def test_what_the_benchmarks_of_the_release_import_is_still_there_and_takes_their_arguments(released):
-    nodes = [node for file in released.glob("benchmarks/**/*.py") for node in ast.walk(ast.parse(file.read_text()))]
+    files = released(1).glob("benchmarks/**/*.py")
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
     imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("grifo.")]
     wanted = {(node.module, name.name) for node in imports for name in node.names}
     wanted |= {("grifo.transform.lake_plugin", "Plugin"), ("grifo.fabric.dbt_credential", "EnvironmentCredential")}

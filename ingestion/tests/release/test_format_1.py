@@ -1,19 +1,11 @@
-"""A project that the release wrote and built goes on after `grifo generate`, with nothing done by hand."""
+"""A project that was written and built in format 1 goes on after `grifo generate`, with nothing done by hand."""
 
-import sqlite3
 import time
-from contextlib import closing
 
-import duckdb
 import pytest
-from deltalake import DeltaTable
 
-from grifo.config.project import load_project
-from grifo.load.ingest import ingest
-from grifo.load.run import Run
 from release.released import ReleasedWorkspace
-from support.dbt import dbt, snapshot
-from support.workspace import Workspace
+from release.upgrading import change_crm, findings, held_batches, silver, upgraded
 
 pytestmark = pytest.mark.slow
 
@@ -45,18 +37,11 @@ CRM = """
         columns: [{name: id, type: integer}, {name: stage, type: string}, {name: version, type: integer}]
 """
 ORDERS = "id,total,Margin %,contact,Tax $\n"
-# The build's own bookkeeping, which no page describes to users.
-INTERNAL = ("_definition", "_cursor")
-
-
-def change_crm(project, sql):
-    with closing(sqlite3.connect(project.root / "crm.db")) as database:
-        database.executescript(sql)
 
 
 @pytest.fixture
 def old(tmp_path, released):
-    old = ReleasedWorkspace(tmp_path / "platform", released)
+    old = ReleasedWorkspace(tmp_path / "platform", released(1))
     old.grifo("init", ".")
     old.write("grifo.yml", "environments: {dev: {raw_retention: 1s}}")
     old.yaml("Sales_Shop.yml", SHOP)
@@ -78,57 +63,13 @@ def old(tmp_path, released):
     return old
 
 
-def lake_rows(project):
-    """Read by delta-rs alone, so that neither release is asked what is stored."""
-    tables = {
-        log.parent: DeltaTable(log.parent).to_pyarrow_dataset().to_table()
-        for log in project.root.glob("lake/**/_delta_log")
-    }
-    return {f"{path.parent.name}.{path.name}": rows for path, rows in tables.items()}
-
-
-def assert_kept(before, after):
-    """Each table has the rows that it had, in the columns that it had. It may have gained some of either."""
-    for name, rows in before.items():
-        lost = duckdb.from_arrow(rows).except_(duckdb.from_arrow(after[name].select(rows.column_names)))
-        assert lost.fetchall() == [], name
-
-
-def silver(project):
-    tables = snapshot(project, "silver")
-    return {
-        name: sorted(([(column, row[column]) for column in row if column not in INTERNAL] for row in rows), key=str)
-        for name, rows in tables.items()
-    }
-
-
-def findings(project):
-    return project.sql("select finding_id, finding_type, column_name, check_name from gold.fct_findings order by 1")
-
-
 def test_a_released_project_upgrades_and_goes_on(old):
-    stored, built, found = lake_rows(old), silver(old), findings(old)
-    held = old.grifo("quarantine", "list", "--format", "json").rows
-    assert {"pii_detected", "contract_violation"} <= {row["finding_type"] for row in found}
+    built = silver(old)
+    assert {"pii_detected", "contract_violation"} <= {row["finding_type"] for row in findings(old)}
     assert [len(built[name]) for name in ("sales_shop__orders", "sales_shop__stock", "sales_crm__deals")] == [2, 2, 2]
 
-    new = Workspace(old.root)
-    new.grifo("generate")
-    new.grifo("generate", "--check")
-    dbt(new, "build")
-    assert findings(new) == found
-    for name, rows in silver(new).items():
-        known = {column for row in built.get(name, ()) for column, _ in row}
-        assert [[cell for cell in row if cell[0] in known] for row in rows] == built.get(name, []), name
-    assert silver(new).keys() >= built.keys()
-    assert {outcome["status"] for outcome in new.ingest()} == {"no_change"}
-    assert_kept(stored, lake_rows(new))
-    for name in ("control.findings", "control.quarantine", "control.column_profiles", "catalog.entities"):
-        assert len(lake_rows(new)[name]) == len(stored[name]), name
-    assert "interrupted" not in new.values("select status from control.pipeline_log")
-
-    (waiting,) = new.grifo("quarantine", "list", "--format", "json").rows
-    assert waiting | {"age": None} == held[0] | {"age": None}
+    new = upgraded(old)
+    (waiting,) = held_batches(new)
     new.grifo("explain", waiting["finding_id"])
     new.grifo("quarantine", "release", waiting["batch_id"], "--reason", "The large order is real.")
     new.write("data/orders/d.csv", ORDERS + "3,33,7,c@example.com,6\n")
@@ -156,8 +97,3 @@ def test_a_released_project_upgrades_and_goes_on(old):
     new.grifo("maintain", "--verify")
 
     assert "newer Grifo" in old.ingest("Orders", expect=1)[0]["message"]
-    # The release's benchmarks load this way.
-    project = load_project(new.root)
-    with Run(project, "ingest") as run:
-        ingest(run, project.entities)
-    assert [outcome.status for outcome in run.outcomes] == ["no_change"] * 3

@@ -16,7 +16,7 @@ Faults = Iterator[tuple[KeyPath, str]]
 
 _FUNCTION = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 _BLANK_ENTITY = Entity("", Source(""))
-_SECRET_NAME = re.compile(
+SECRET_NAME = re.compile(
     r"(^|[-_])(authorization|cookie|password|secret|sig|(api|access|auth|private|subscription)[-_]?(key|token))$"
     r"|^token$",
     re.IGNORECASE,
@@ -63,8 +63,7 @@ def source_faults(entity: Entity) -> Faults:
         yield ("path",), "'path' is local, abfss://container@account.dfs.core.windows.net/… or s3://bucket/…."
     if "://" in (entity.endpoint or "").partition("?")[0]:
         yield ("endpoint",), "'endpoint' is a path below 'base_url', such as /orders."
-    in_endpoint = dict(re.findall(r"[?&]([^=&]+)=([^&]*)", entity.endpoint or ""))
-    for _, message in _literal_secrets((), in_endpoint):
+    for _, message in _literal_secrets((), query_of(entity.endpoint)):
         yield ("endpoint",), message
     yield from _literal_secrets(("params",), entity.params)
     yield from _literal_secrets(("body",), entity.body)
@@ -110,23 +109,41 @@ def _needed_key(subject: str, block: object, needs: Mapping[str, str]) -> Faults
         yield (given[-1] if given else first,), f"{subject} needs {choices}, such as '{first}: {example}'."
 
 
-def _literal_secrets(path: KeyPath, block: object) -> Faults:
+def query_of(address: str | None) -> dict[str, str]:
+    return dict(re.findall(r"[?&]([^=&]+)=([^&]*)", address or ""))
+
+
+def named_values(block: object, path: KeyPath = ()) -> Iterator[tuple[KeyPath, object]]:
     members = block.items() if isinstance(block, dict) else enumerate(block) if isinstance(block, list) else ()
     for name, value in members:
         if isinstance(value, dict | list):
-            yield from _literal_secrets((*path, name), value)
-        elif value is not None and _SECRET_NAME.search(str(name)) and not REFERENCE.search(str(value)):
-            yield (*path, name), f"'{name}' holds a literal secret. Write a reference such as ${{API_TOKEN}}."
+            yield from named_values(value, (*path, name))
+        elif value is not None:
+            yield (*path, name), value
+
+
+def _literal_secrets(path: KeyPath, block: object) -> Faults:
+    for place, value in named_values(block, path):
+        if SECRET_NAME.search(str(place[-1])) and not REFERENCE.search(str(value)):
+            yield place, f"'{place[-1]}' holds a literal secret. Write a reference such as ${{API_TOKEN}}."
 
 
 def _load_faults(entity: Entity) -> Faults:
-    load = entity.load
+    load, has_cursor = entity.load, SOURCE_TYPES[entity.source.source_type].has_cursor
+    if entity.topic and load.deletes:
+        if load.deletes.scan_every is not None or not load.deletes.when:
+            yield ("load", "deletes"), "A topic cannot be scanned. 'deletes' takes 'when', such as is_deleted."
+        if not entity.primary_key:
+            yield ("primary_key",), "'deletes' needs a 'primary_key', to tell which row a message deletes."
     if load.mode != "delta":
-        for key in ("cursor", "lookback", "start", "parameter", "deletes"):
+        for key in ("cursor", "lookback", "start", "parameter", *(() if entity.topic else ("deletes",))):
             if getattr(load, key) is not None:
-                yield ("load", key), f"'{key}' applies only with 'mode: delta'. Set that mode, or remove the key."
+                remedy = (
+                    "Set that mode, or remove the key." if has_cursor else "This source has no such mode. Remove it."
+                )
+                yield ("load", key), f"'{key}' applies only with 'mode: delta'. {remedy}"
         return
-    if not SOURCE_TYPES[entity.source.source_type].has_cursor:
+    if not has_cursor:
         yield ("load", "mode"), "This source has no cursor to read from. Use 'mode: append' with a 'primary_key'."
     if not load.cursor:
         yield ("load", "cursor"), "'mode: delta' needs a 'cursor': the column that grows when a row changes."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from http.client import responses
 from typing import Any
-from urllib.parse import parse_qs, urljoin, urlsplit
+from urllib.parse import parse_qs, quote_plus, urljoin, urlsplit
 
 import requests
 
@@ -21,6 +21,7 @@ from grifo.config.schedule import RetryPolicy
 from grifo.core.errors import GrifoError
 from grifo.core.retry import retry
 from grifo.extract.api_request import Request
+from grifo.extract.echoes import Echoes
 from grifo.read.limits import past_limit
 
 MAX_PAGE_BYTES = 256 * 2**20
@@ -28,6 +29,11 @@ MAX_REDIRECTS = 5
 
 _PASSING = (408, 425, 429, 500, 502, 503, 504)
 _REMEDIES = {401: "Check 'auth'.", 403: "Check 'auth' and its permissions.", 404: "Check 'base_url' and 'endpoint'."}
+_OAUTH_REMEDIES = {
+    "invalid_scope": "It does not grant this client that scope (invalid_scope). Correct 'scope' in 'auth'.",
+    "invalid_target": "It does not know that audience (invalid_target). Correct 'audience' in 'auth'.",
+    "unsupported_grant_type": "It does not take client credentials (unsupported_grant_type). Check 'token_url'.",
+}
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,12 @@ class Page:
 
 
 class ApiError(GrifoError):
-    """`retry_after` is the pause in seconds that the API asked for."""
+    """`retry_after` is the pause in seconds that the API asked for, if it did."""
 
-    def __init__(self, message: str, *, status: int = 0, detail: object = "", retry_after: float = 0) -> None:
-        code = "sign_in_failed" if status in (401, 403) else "api_failed"
-        super().__init__(message, code=code, detail=redact(detail)[:1000], transient=status in (0, *_PASSING))
+    def __init__(self, message: str, *, status: int = 0, detail: object = "", retry_after: float | None = None) -> None:
+        can_pass = status in (0, *_PASSING) or retry_after is not None
+        code = "sign_in_failed" if status in (401, 403) and not can_pass else "api_failed"
+        super().__init__(message, code=code, detail=redact(detail)[:1000], transient=can_pass)
         self.status, self.retry_after = status, retry_after
 
 
@@ -55,6 +62,7 @@ class Api:
         self._timeout = connection.timeout.total_seconds()
         self._headers = {name: self.resolve(value) for name, value in connection.headers.items()}
         self._token, self._token_ends = "", 0.0
+        self.echoes = Echoes()
         self._session = requests.Session()
         # With no auth of its own, requests would add whatever ~/.netrc holds.
         self._session.auth = lambda request: request
@@ -70,7 +78,7 @@ class Api:
         """Each page has all of the policy's attempts, so a long walk survives many brief failures."""
 
         def pause(attempt: int, error: GrifoError) -> float | None:
-            asked = error.retry_after if isinstance(error, ApiError) else 0
+            asked = (error.retry_after or 0) if isinstance(error, ApiError) else 0
             is_too_long = asked > self._retry.max_backoff.total_seconds()
             return None if is_too_long else max(self._retry.pause_after(attempt), asked)
 
@@ -89,7 +97,7 @@ class Api:
                 raise GrifoError(message, code="api_failed", detail=redact(request.url.partition("?")[0]))
             had_token = bool(self._token)
             reply, content = self._signed(request)
-            if reply.status_code == 401 and had_token:
+            if reply.status_code in (401, 403) and had_token and _asked_pause(reply) is None:
                 self._token_ends = 0
                 reply, content = self._signed(request)
             if not reply.is_redirect:
@@ -105,15 +113,22 @@ class Api:
     def _signed(self, request: Request) -> tuple[requests.Response, bytes]:
         url, params = request.url, request.params
         auth, headers = self._auth, {"Accept": "application/json", **self._headers}
+        name, secret = "Authorization", ""
         if auth.parameter:
-            if auth.parameter not in parse_qs(urlsplit(url).query):
-                params = {**params, auth.parameter: self.resolve(auth.key)}
+            name, secret = auth.parameter, self.resolve(auth.key)
+            if name not in parse_qs(urlsplit(url).query):
+                params = {**params, name: secret}
         elif auth.type == "api_key":
-            headers[auth.header or "X-API-Key"] = self.resolve(auth.key)
+            name = auth.header or "X-API-Key"
+            headers[name] = secret = self.resolve(auth.key)
         elif auth.type == "basic":
-            headers |= _basic(self.resolve(auth.username), self.resolve(auth.password))
+            secret = _basic(self.resolve(auth.username), password := self.resolve(auth.password))
+            headers[name] = f"Basic {secret}"
+            self.echoes.add("password", password)
         elif auth.type != "none":
-            headers["Authorization"] = f"Bearer {self.resolve(auth.token) or self._oauth_token()}"
+            secret = self.resolve(auth.token) or self._oauth_token()
+            headers[name] = f"Bearer {secret}"
+        self.echoes.add(name, secret)
         return self._send(request.method, url, params=params, headers=headers, json=request.body)
 
     def _oauth_token(self) -> str:
@@ -125,9 +140,12 @@ class Api:
         form["audience"] = self.resolve(auth.audience) or None
         reply, content = self._send("POST", url, data=form | client)
         # The standard allows the client's secret in the form or in a header, and some servers take only one.
-        if reply.status_code in (400, 401):
-            reply, content = self._send("POST", url, data=form, headers=_basic(*client.values()))
-        _check(reply, content, "The 'token_url'")
+        # In the header it is form-encoded (RFC 6749, 2.3.1), which not every server undoes.
+        for basic in dict.fromkeys((_basic(*map(quote_plus, client.values())), _basic(*client.values()))):
+            if reply.status_code in (400, 401) and not _oauth_remedy(content):
+                reply, content = self._send("POST", url, data=form, headers={"Authorization": f"Basic {basic}"})
+        remedy = _oauth_remedy(content) or "Check 'token_url', 'client_id' and 'client_secret' in 'auth'."
+        _check(reply, content, "The 'token_url'", remedy)
         try:
             grant = json.loads(content)
             self._token = remember(grant["access_token"])
@@ -159,32 +177,41 @@ class Api:
         return reply, bytes(content)
 
 
-def _check(reply: requests.Response, content: bytes, who: str) -> None:
+def _check(reply: requests.Response, content: bytes, who: str, remedy: str = "") -> None:
     status = reply.status_code
     if 200 <= status < 300:
         return
-    pause = _retry_after(reply.headers.get("Retry-After", ""))
-    remedy = _REMEDIES.get(status, "Try again later." if status in _PASSING else "Check 'params' and 'pagination'.")
+    pause = _asked_pause(reply)
+    remedy = remedy or _REMEDIES.get(status, "Check 'params' and 'pagination'.")
+    if status in _PASSING or pause is not None:
+        remedy = "Try again later."
     if pause:
         remedy = f"It asked for a pause of {pause:,.0f} s; to wait it out, raise the 'retry_policy'."
     message = f"{who} answered {status} {responses.get(status, 'Error')}. Nothing landed. {remedy}"
     raise ApiError(message, status=status, detail=content[: 2**16].decode(errors="replace"), retry_after=pause)
 
 
-def _retry_after(text: str) -> float:
-    """Seconds, or the time at which to come back."""
+def _oauth_remedy(content: bytes) -> str | None:
+    return next((remedy for code, remedy in _OAUTH_REMEDIES.items() if code.encode() in content), None)
+
+
+def _asked_pause(reply: requests.Response) -> float | None:
+    """Some APIs answer 403 at their rate limit. They tell when it resets in every answer, a true refusal included."""
+    if reply.status_code not in (403, *_PASSING):
+        return None
+    headers = {re.sub("^x-|-", "", name.lower()): value for name, value in reply.headers.items()}
+    is_spent = reply.status_code in (403, 429) and not headers.get("ratelimitremaining", "").strip("0.")
+    text = headers.get("retryafter") or (headers.get("ratelimitreset", "") if is_spent else "")
     try:
-        return (
-            float(text)
-            if text.replace(".", "", 1).isdigit()
-            else max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
-        )
+        number = float(text) if text.replace(".", "", 1).isdigit() else parsedate_to_datetime(text).timestamp()
     except ValueError:
-        return 0
+        return None
+    # A length in seconds, or a time in seconds or milliseconds since 1970.
+    return number if number < 1e9 else max((number if number < 1e12 else number / 1000) - time.time(), 0)
 
 
-def _basic(username: str, password: str) -> dict[str, str]:
-    return {"Authorization": f"Basic {remember(base64.b64encode(f'{username}:{password}'.encode()).decode())}"}
+def _basic(username: str, password: str) -> str:
+    return remember(base64.b64encode(f"{username}:{password}".encode()).decode())
 
 
 def _origin(url: str) -> tuple[str, str]:

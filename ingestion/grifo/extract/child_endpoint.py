@@ -76,7 +76,7 @@ def _pages(extraction: Extraction, api: Api, segments: Sequence[str]) -> Iterato
         for _, records in walk(api, entity, first_request(extraction, api, endpoint)):
             has_answered = True
             if records.items:
-                yield records.text.decode()
+                yield api.echoes.hidden(records.text).decode()
     except ApiError as error:
         is_gone = error.status == 404 and not has_answered
         if not (is_gone and entity.pagination and "404" in (entity.pagination.ignore or ())):

@@ -26,7 +26,8 @@ class Completeness:
         self._totals: list[int] = []
         self._total_field = ""
 
-    def add(self, page: Page, records: Records) -> None:
+    def add(self, page: Page, records: Records, *, sent: int) -> None:
+        """`records` are those not read before, of the `sent` that the page has."""
         envelope = read_envelope(page, self._records_path, self._paging.ignore or () if self._paging else ())
         is_one_record = not self._records_path and records.keys is not None
         if (field := envelope.error()) and (not is_one_record or envelope.is_all_error()):
@@ -40,7 +41,7 @@ class Completeness:
         if is_one_record and not any(re.match(r"\[\s*\{", text) for text in envelope.fields.values()):
             envelope = Envelope({path: text for path, text in envelope.fields.items() if path == "Link.next"})
         if not is_one_record and (records.items or not self._pages) and (total := envelope.total_rows()):
-            self._add_total(*total, records)
+            self._add_total(*total, records, sent)
         self._last, self._last_records = envelope, records
         self._rows += len(records.items)
         self._pages += bool(records.items)
@@ -51,6 +52,8 @@ class Completeness:
         if paging and paging.type == "none":
             return
         if field := self._last.more(trusts_links=trusts_links):
+            raise self._cut_short(field)
+        if not paging and (field := self._last.hint_of_more(self._rows)):
             raise self._cut_short(field)
         if paging and (paging.start or 0) > 1:
             return
@@ -66,7 +69,8 @@ class Completeness:
                 told = (
                     f"The API states {counted(max(totals), 'row')} in '{self._total_field}', and sent {self._rows:,}."
                 )
-                raise api_failed(f"{told} {_MOVED} {_ignore(self._total_field)}")
+                message = f"{told} {_MOVED} {_ignore(self._total_field)}"
+                raise GrifoError(message, code="api_failed", transient=len(set(totals)) > 1)
 
     def _is_no_page(self, records: Records) -> bool:
         """Some APIs leave out the brackets around a last record, which then has the keys of those before it."""
@@ -80,9 +84,9 @@ class Completeness:
             return 2 * len(records.keys & usual.keys()) <= len(records.keys)
         return True
 
-    def _add_total(self, field: str, total: int, records: Records) -> None:
+    def _add_total(self, field: str, total: int, records: Records, sent: int) -> None:
         # After the first page, a total equal to the page's own length counts that page and not the whole result.
-        if self._pages and total == len(records.items):
+        if self._pages and total == sent:
             self._totals = self._totals if max(self._totals, default=0) > self._rows else []
             return
         has_grown = self._totals and total > self._totals[-1]
@@ -102,10 +106,10 @@ class Completeness:
 def _paging_for(envelope: Envelope) -> str:
     if "Link.next" in envelope.fields:
         return "{type: link_header}"
-    if not (link := envelope.next_page()):
+    if not (link := envelope.next_page() or envelope.position()):
         return "{type: page}"
     text = envelope.fields[link]
-    if text.isdigit():
+    if text.isdigit() and link == envelope.next_page():
         return "{type: offset}" if "offset" in link.lower() else "{type: page}"
     is_address = "://" in text or ":\\/\\/" in text or text.startswith(("/", "\\/", "?"))
     return f'{{type: next_url, path: "{link}"}}' if is_address else f'{{type: cursor, path: "{link}", parameter: …}}'

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 import msgspec
 
 from grifo.extract.api import Page
+from grifo.extract.page_records import members_of
 from grifo.read.json_records import with_stand_ins
 
 MAX_DEPTH = 4
 
-_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 # Keys are compared in lower case with only their letters, so `has_more`, `hasMore` and `X-Has-More` are one.
-_CONTAINER = re.compile("(response|result|search)?(meta(data)?|pag(e|es|ing|ination)(info)?|links?|info|status)")
+_CONTAINER = re.compile(
+    "(response|result|search)?(meta(data)?|pag(e|es|ing|ination)(info)?|links?|info|status|cursors?|next(page)?)"
+)
 _ERROR = re.compile("(error|fault|exception)s?(code|message|msg|description)?|errcode|incompleteresults|timedout")
 _NO_ERROR = re.compile(r"0+|-1|2\d\d|false|none|null|ok|success\w*|no errors?")
 _SUCCESS = re.compile("ok|success|succeeded")
@@ -23,7 +25,17 @@ _STATUS = re.compile("(status|http)?code|status|result")
 _REMARK = re.compile("message|msg|detail|reason|warnings?")
 _MORE = re.compile("(has)?more(results|records|items|pages?|data|available)?|hasnext(page)?|(is)?truncated")
 _LAST = re.compile("(is)?last(page)?|done|endofstream")
-_NEXT = re.compile("(odata)?next(page|records)?(link|url|uri|cursor|token|offset|key|number)?|continuation(token)?")
+_NEXT = re.compile(
+    "(odata)?next(page|records|results)?(link|url|uri|href|path|cursor|token|offset|key|number|marker|start|id)?"
+    "|(next)?continuation(token)?"
+)
+# Once a walk is under way, these may only repeat where it is.
+_POSITION = re.compile(
+    "(after|end|page|paging|pagination|scroll)?(cursor|marker)|(starting|search)?after(url|key)?|bookmark|continue"
+    "|(page|paging|pagination|skip|resumption)token|scrollid|lastevaluatedkey"
+)
+_OFFSET = re.compile("offset")
+_SIZE = re.compile("limit|perpage|pagesize|maxresults")
 _TOTAL = re.compile("total(count|results|items|records|elements|entries|size|rows)?|odatacount")
 _PAGES = re.compile("totalpages|pagecount|lastpage|pages")
 
@@ -55,14 +67,27 @@ class Envelope:
 
     def more(self, *, trusts_links: bool) -> str | None:
         """A plain yes or no overrules a link, which some APIs give even on their last page."""
-        flags = [(path, value in ("true", "1")) for path, value in self._named(_MORE) if value]
-        flags += [(path, value == "false") for path, value in self._named(_LAST) if value in ("true", "false")]
-        if flags:
+        if flags := self._flags():
             return next((path for path, says_more in flags if says_more), None)
         return self.next_page() if trusts_links else None
 
     def next_page(self) -> str | None:
-        return next((path for path, value in self._named(_NEXT) if value not in ("", "0", "-1", "false")), None)
+        """Where the field is an object, as in `next: {href: …}`, the member that has the address."""
+        path = self._filled(_NEXT)
+        addresses = (f"{path}.{key}" for key in ("href", "url", "uri", "link"))
+        return next((address for address in addresses if address in self.fields), path)
+
+    def position(self) -> str | None:
+        """A token from which to go on. A number in `offset` is that of the page itself."""
+        tokens = (path for path, value in self._named(_OFFSET) if re.search("[a-z/]", value) and value != "false")
+        return self._filled(_POSITION) or next(tokens, None)
+
+    def hint_of_more(self, rows: int) -> str | None:
+        """For a lone page that says neither whether it is the last, nor how much there is in all."""
+        if not rows or self._flags() or any(self._named(_NEXT)) or self.total_rows() or self.total_pages():
+            return None
+        size = self._number(_SIZE)
+        return self.position() or (size[0] if size and size[1] == rows else None)
 
     def total_rows(self) -> tuple[str, int] | None:
         # A bare `count` is often that of the page. Beside `next` and `previous` it is that of them all.
@@ -71,6 +96,13 @@ class Envelope:
 
     def total_pages(self) -> tuple[str, int] | None:
         return self._number(_PAGES)
+
+    def _flags(self) -> list[tuple[str, bool]]:
+        flags = [(path, value in ("true", "1")) for path, value in self._named(_MORE) if value]
+        return flags + [(path, value == "false") for path, value in self._named(_LAST) if value in ("true", "false")]
+
+    def _filled(self, name: re.Pattern[str]) -> str | None:
+        return next((path for path, value in self._named(name) if value not in ("", "0", "-1", "false")), None)
 
     def _number(self, name: re.Pattern[str]) -> tuple[str, int] | None:
         return next(((path, int(text)) for path, text in self._named(name) if re.fullmatch("[0-9]{1,18}", text)), None)
@@ -93,7 +125,7 @@ def _fields(document: bytes | msgspec.Raw, prefix: str, records: str, depth: int
     """Looks only on the way to the records, and in objects that are named for paging."""
     members = {}
     with suppress(msgspec.DecodeError):
-        members = _MEMBERS.decode(document)
+        members = members_of(document)
     for key, raw in members.items():
         if (path := prefix + key) != records:
             text = bytes(memoryview(raw)[:200]).decode(errors="replace").lower()

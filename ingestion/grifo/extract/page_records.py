@@ -1,6 +1,7 @@
 """Finds the records in a page of an API's answer."""
 
 import codecs
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -9,6 +10,15 @@ from grifo.core.errors import GrifoError
 from grifo.extract.api import Page
 from grifo.read.json_records import with_stand_ins, without_stand_ins
 
+
+class _Link(msgspec.Struct):
+    rel: str = ""
+    relation: str = ""
+    href: msgspec.Raw = msgspec.Raw()
+    url: msgspec.Raw = msgspec.Raw()
+
+
+_LINKS = msgspec.json.Decoder(list[_Link])
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw] | None)
 _RECORDS = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw] | None)
 
@@ -27,6 +37,10 @@ class Records:
     @property
     def is_null(self) -> bool:
         return self.text.strip() == b"null"
+
+    def after(self, count: int) -> "Records":
+        rest = self.items[count:]
+        return Records(without_stand_ins(b"[%b]" % b",".join(rest)), rest) if count else self
 
 
 def read_records(page: Page, path: str | None) -> Records:
@@ -55,9 +69,18 @@ def json_at(document: bytes, path: str | None) -> bytes | None:
     document = document.removeprefix(codecs.BOM_UTF8)
     if not path:
         return document
-    members = _OBJECT.decode(with_stand_ins(document)) or {}
+    members = members_of(with_stand_ins(document))
     key, _, rest = (path, "", "") if path in members else path.partition(".")
     return json_at(without_stand_ins(bytes(members[key])), rest) if key in members else None
+
+
+def members_of(document: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
+    """A list of links, such as [{"rel": "next", "href": …}], counts as an object with an address for each relation."""
+    with suppress(msgspec.ValidationError):
+        links = {link.rel or link.relation: link.href or link.url for link in _LINKS.decode(document)}
+        if "" not in links:
+            return {relation: address for relation, address in links.items() if address}
+    return _OBJECT.decode(document) or {}
 
 
 def api_failed(message: str, detail: str = "") -> GrifoError:

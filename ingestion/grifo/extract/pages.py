@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from itertools import count
+from contextlib import contextmanager
+from functools import partial
 from urllib.parse import urljoin
 
 import msgspec
@@ -15,15 +16,19 @@ from grifo.extract.api import Api, ApiError, Page
 from grifo.extract.api_request import Request
 from grifo.extract.completeness import Completeness
 from grifo.extract.page_records import Records, api_failed, json_at, read_records
+from grifo.extract.shifts import SHIFTS, Shifts
 from grifo.read.json_records import without_stand_ins
 
 _POINTER = msgspec.json.Decoder(str | int | bool | None)
 _DEFAULT_PATHS = {"cursor": "next_cursor", "next_url": "next"}
+_LOOP = "The API's pages go round in a loop. Check 'pagination' and 'records'."
+# A link that only counts pages or rows is no safer than counting them here.
+_POSITION = re.compile(r"[?&](\$|%24|page(\[|%5B|_)?)?(page|number|offset|skip)(\]|%5D)?=\d+\b", re.IGNORECASE)
 _NAMES_A_NEXT_PAGE = re.compile(rb'"[^"]*(next|cursor)[^"]*"\s*:\s*("[^"]|[1-9])', re.IGNORECASE)
 
 
 def walk(api: Api, entity: Entity, request: Request) -> Iterator[tuple[bytes, Records]]:
-    """Each page, with its records."""
+    """Each page and its records, without those that only repeat the end of the page before."""
     paging = entity.pagination or Pagination("none")
     parameter = paging.parameter or paging.type
     if paging.size:
@@ -33,44 +38,68 @@ def walk(api: Api, entity: Entity, request: Request) -> Iterator[tuple[bytes, Re
     is_counted = paging.type in ("page", "offset")
     is_by_token, pointer = paging.type in ("cursor", "last_record"), None
     completeness = Completeness(entity)
+    shifts = None if SHIFTS in (paging.ignore or ()) else Shifts(entity, can_overlap=paging.type == "offset")
     seen: set[object] = set()
-    fullest, size = paging.size or 0, None
-    for number in count(1):
+    fullest, size, number, overlaps, asked_before = paging.size or 0, None, 1, 0, request
+    while True:
+        overlap = shifts.overlap if shifts else 0
+        asked = request.having(parameter, position - overlap if is_counted else pointer if is_by_token else None)
         try:
-            page = api.fetch(request.having(parameter, position if is_counted else pointer if is_by_token else None))
+            page = api.fetch(asked)
         except ApiError as error:
             # Some APIs answer 404 past their end. That is believed only after a page that was not full.
             if is_counted and error.status == 404 and size is not None and size < fullest:
                 completeness.confirm(trusts_links=False)
                 return
             raise
-        try:
-            records = read_records(page, entity.records)
-            completeness.add(page, records)
-            pointer = _pointer(page, paging, records, is_first=number == 1)
-        except GrifoError as error:
-            raise GrifoError(error.message, code=error.code, place=f"page {number}", detail=error.detail) from None
-        size = len(records.items)
+        with _on_page(number):
+            sent = read_records(page, entity.records)
+            pointer = _pointer(page, paging, sent, is_first=number == 1)
+            digest = hashlib.sha256(sent.text).digest()
+            if is_counted and (digest, 0) in seen and not overlap:
+                raise api_failed(_LOOP)
+            is_by_position = is_counted or (not is_by_token and _POSITION.search(f"{pointer} {request.url}"))
+            repeated: int | None = 0
+            if shifts and is_by_position:
+                repeated = shifts.repeated(sent, partial(_read, api, entity, asked_before))
+            if repeated is None:
+                continue
+            completeness.add(page, records := sent.after(repeated), sent=len(sent.items))
+        size, overlaps, asked_before = len(sent.items), overlaps + overlap, asked
         fullest = max(fullest, size)
-        if size and number > paging.max_pages:
+        if size > overlap and number - overlaps // size > paging.max_pages:
             raise _too_many(paging)
-        yield page.content, records
+        yield page.content.replace(sent.text, records.text, 1) if repeated else page.content, records
 
         ends_when_empty = is_counted or paging.type == "last_record" or pointer in seen
-        if (ends_when_empty and not size) or not (is_counted or pointer is not None):
+        if (ends_when_empty and size == overlap) or not (is_counted or pointer is not None):
             completeness.confirm(trusts_links=not ends_when_empty)
             return
-        mark = hashlib.sha256(records.text).digest() if is_counted else pointer
         if is_counted:
-            position += 1 if paging.type == "page" else size
+            position += 1 if paging.type == "page" else size - overlap
         elif number >= paging.max_pages + bool(size):
             raise _too_many(paging)
         elif not is_by_token:
             request = request.to(urljoin(page.url, str(pointer)))
-        if mark in seen:
-            message = "The API's pages go round in a loop. Check 'pagination' and 'records'."
-            raise GrifoError(message, code="api_failed", place=f"page {number}")
+        if (mark := (digest, repeated) if is_counted else pointer) in seen:
+            raise GrifoError(_LOOP, code="api_failed", place=f"page {number}")
         seen.add(mark)
+        number += 1
+
+
+def _read(api: Api, entity: Entity, request: Request) -> Records:
+    return read_records(api.fetch(request), entity.records)
+
+
+@contextmanager
+def _on_page(number: int) -> Iterator[None]:
+    try:
+        yield
+    except GrifoError as error:
+        place, detail = f"page {number}", error.detail
+        raise GrifoError(
+            error.message, code=error.code, place=place, detail=detail, transient=error.transient
+        ) from None
 
 
 def _pointer(page: Page, paging: Pagination, records: Records, *, is_first: bool) -> str | int | None:

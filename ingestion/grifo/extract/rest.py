@@ -10,6 +10,7 @@ from grifo.core.cursors import Cursor
 from grifo.extract.api import Api
 from grifo.extract.api_request import Request
 from grifo.extract.delivery import Delivery
+from grifo.extract.echoes import secret_references
 from grifo.extract.extraction import Extraction
 from grifo.extract.pages import walk
 from grifo.extract.query_result import deliver
@@ -34,13 +35,16 @@ def extract(extraction: Extraction) -> Iterator[Delivery]:
             if records.items or not files:
                 name = f"page-{number:05d}.json"
                 files.append(LocalFile(extraction.scratch / name, name))
-                files[-1].path.write_bytes(content)
+                files[-1].path.write_bytes(api.echoes.hidden(content))
                 total += len(records.items)
     yield from deliver(extraction, files, is_empty=not total)
 
 
 def open_api(extraction: Extraction) -> closing[Api]:
-    return closing(Api(extraction.entity.source.connection, extraction.bronze.credential, extraction.retry))
+    api = Api(extraction.entity.source.connection, extraction.bronze.credential, extraction.retry)
+    for name, reference in secret_references(extraction.entity):
+        api.echoes.add(name, api.resolve(reference))
+    return closing(api)
 
 
 def first_request(extraction: Extraction, api: Api, endpoint: str) -> Request:

@@ -1,6 +1,8 @@
 import base64
+import json
 import time
 from email.utils import formatdate
+from urllib.parse import quote, unquote_plus
 
 import pytest
 
@@ -114,7 +116,8 @@ def test_auth_is_sent_and_an_echo_of_it_is_not_kept(project, api, auth, header, 
     assert places_holding(project.root, "refused")
 
 
-def test_oauth2_renews_a_token_that_is_refused_midway(project, api):
+@pytest.mark.parametrize("status", [401, 403])
+def test_oauth2_renews_a_token_that_is_refused_midway(project, api, status):
     tokens = []
 
     def answer(request):
@@ -122,8 +125,8 @@ def test_oauth2_renews_a_token_that_is_refused_midway(project, api):
             assert request.form == {"grant_type": "client_credentials", "scope": "read", **client}
             tokens.append(f"token-{len(tokens)}")
             return {"access_token": tokens[-1], "expires_in": 3600}
-        wanted = "Bearer token-0" if request.query["page"] == "1" else "Bearer token-1"
-        return by_page(request) if request.headers["Authorization"] == wanted else Reply(status=401)
+        wanted = "Bearer token-0" if len(api.requests) == 2 else "Bearer token-1"
+        return by_page(request) if request.headers["Authorization"] == wanted else Reply(status=status)
 
     client = {"client_id": "grifo", "client_secret": SECRET}
     auth = {"type": "oauth2", "token_url": f"{api.url}/token", "scope": "read", **client}
@@ -285,3 +288,139 @@ def test_the_lower_bound_of_a_post_goes_in_its_body(project, api):
     api.serve(lambda _: {"data": ROWS}, method="post", body={"from": None}, primary_key=["id"], load=load)
     assert [project.ingest()[0]["rows_landed"] for _ in range(2)] == [5, 0]
     assert [request.json for request in api.requests] == [{}, {"from": 5}]
+
+
+POSITIONS = {
+    "offset": lambda query: int(query["offset"]),
+    "page": lambda query: 2 * int(query["page"]) - 2,
+    "next_url": lambda query: int(query.get("offset", 0)),
+}
+MOVES = {
+    "edited": lambda rows: rows.append(rows.pop(0) | {"at": 9}),
+    "deleted": lambda rows: rows.pop(0),
+    "replaced": lambda rows: (rows.pop(0), rows.append({"id": 7, "at": 9})),
+    "inserted": lambda rows: rows.insert(0, {"id": 7, "at": 9}),
+    "raised": lambda rows: rows.insert(0, rows.pop() | {"at": 9}),
+}
+
+
+def serve_moving(api, paging, move, *, is_due=lambda asked: asked == 2, more=None, **entity):
+    """Six rows, two to a page, which `move` changes just before a request that `is_due`."""
+    rows = [{"id": number, "at": number} for number in range(1, 7)]
+
+    def answer(request):
+        if is_due(len(api.requests)):
+            MOVES[move](rows)
+        end = POSITIONS[paging](request.query) + 2
+        return {"data": rows[end - 2 : end], "next": f"?offset={end}" if end < len(rows) else None}
+
+    api.serve(answer, pagination={"type": paging, **(more or {})}, **entity)
+    return rows
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("paging", POSITIONS)
+def test_a_walk_under_which_rows_move_is_made_again(project, api, paging, move):
+    rows = serve_moving(api, paging, move)
+    project.ingest()
+    assert sorted(ids(project)) == sorted(row["id"] for row in rows)
+
+
+def test_rows_that_never_rest_fail_the_walk_unless_that_is_accepted(project, api):
+    serve_moving(api, "offset", "edited", is_due=lambda _: True)
+    assert "list 'shifts' under 'ignore'" in failure(project)
+    serve_moving(api, "offset", "edited", is_due=lambda _: True, more={"ignore": ["shifts"]})
+    assert project.ingest()[0]["rows_landed"] == 6
+
+
+@pytest.mark.parametrize("paging", POSITIONS)
+def test_a_delta_walk_goes_on_past_a_new_row_which_the_next_load_takes(project, api, paging):
+    project.yaml("_scheduler.yml", "retry_policy: {max_attempts: 1}")
+    serve_moving(api, paging, "inserted", primary_key=["id"], load={"mode": "delta", "cursor": "at"})
+    assert [project.ingest()[0]["rows_landed"] for _ in range(2)] == [6, 1]
+    assert sorted(ids(project)) == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_an_offset_walk_overlaps_by_one_record_which_it_knows_by_its_key(project, api):
+    def answer(request):
+        rows = ROWS[int(request.query["offset"]) :][:3]
+        return {"data": [{"Code": row["id"], "seen": len(api.requests)} for row in rows], "total": 5}
+
+    api.serve(answer, pagination={"type": "offset"}, primary_key=["code"])
+    assert project.ingest()[0]["rows_landed"] == 5
+    assert [request.query["offset"] for request in api.requests] == ["0", "2", "4"]
+
+
+def test_an_api_that_rounds_an_offset_is_walked_with_no_overlap(project, api):
+    api.serve(lambda request: {"data": ROWS[int(request.query["offset"]) & ~1 : 4][:2]}, pagination={"type": "offset"})
+    project.ingest()
+    assert sorted(ids(project)) == [1, 2, 3, 4]
+
+
+def test_an_unsteady_order_shows_in_a_repeated_record(project, api):
+    pages = [ROWS[:2], [ROWS[2], ROWS[0]], ROWS[4:], []]
+    api.serve(lambda request: {"data": pages[int(request.query["page"]) - 1], "total": 5}, pagination={"type": "page"})
+    assert "Rows moved between" in failure(project)
+
+
+@pytest.mark.parametrize("secret", [SECRET, "planted"])
+@pytest.mark.parametrize("place", ["auth", "params"])
+def test_a_key_that_the_api_echoes_is_in_no_file(project, api, monkeypatch, secret, place):
+    def answer(request):
+        assert request.query["key"] == secret
+        rows, after = two_from(request.query.get("from", 0))
+        link = f"?key={quote(secret)}&from="
+        page = {"data": [row | {"self": link, "account": "acme-holdings-ltd"} for row in rows], "key": secret}
+        return json.dumps(page | {"next": after and f"{link}{after}"}).replace("/", "\\/").encode()
+
+    monkeypatch.setenv("API_SECRET", secret)
+    monkeypatch.setenv("ACCOUNT", "acme-holdings-ltd")
+    connection = {"auth": {"type": "api_key", "key": "${API_SECRET}", "parameter": "key"}} if place == "auth" else {}
+    params = {"account": "${ACCOUNT}"} | ({} if connection else {"key": "${API_SECRET}"})
+    api.serve(answer, connection, params=params, pagination={"type": "next_url"})
+    assert project.ingest()[0]["rows_landed"] == 5
+    assert places_holding(project.root, "planted") == []
+    assert project.tuples("select distinct self, account from sales_shop.orders") == [
+        ("?key=***&from=", "acme-holdings-ltd")
+    ]
+
+
+def test_a_short_key_is_left_where_it_is_a_rows_own_value(project, api, monkeypatch):
+    monkeypatch.setenv("API_SECRET", "demo")
+    api.serve(lambda _: {"data": [{"plan": "demo"}]}, {"auth": {"type": "bearer", "token": "${API_SECRET}"}})
+    project.ingest()
+    assert project.values("select plan from sales_shop.orders") == ["demo"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "words"),
+    [
+        (lambda: {"Retry-After": 0}, None),
+        (lambda: {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": time.time() + 0.2}, None),
+        (lambda: {"X-RateLimit-Reset": int(1000 * time.time()) + 3_600_400}, "a pause of 3,600 s"),
+        (lambda: {"X-RateLimit-Remaining": 4999, "X-RateLimit-Reset": 1}, "its permissions"),
+    ],
+)
+def test_a_403_is_waited_out_only_at_a_rate_limit(project, api, headers, words):
+    api.serve(lambda _: Reply(status=403, headers=headers()) if len(api.requests) == 1 else {"data": ROWS})
+    assert words in failure(project) if words else project.ingest()[0]["rows_landed"] == 5
+
+
+@pytest.mark.parametrize("decoded", [unquote_plus, str])
+def test_a_secret_in_the_basic_header_is_form_encoded_unless_the_server_does_not_decode(project, api, decoded):
+    def answer(request):
+        if request.path != "/token":
+            return {"data": ROWS}
+        pair = base64.b64decode(request.headers.get("Authorization", "").removeprefix("Basic ")).decode()
+        return {"access_token": "granted"} if decoded(pair) == f"grifo:{SECRET}" else Reply(status=401)
+
+    auth = {"type": "oauth2", "token_url": f"{api.url}/token", "client_id": "grifo", "client_secret": "${API_SECRET}"}
+    api.serve(answer, {"auth": auth})
+    assert project.ingest()[0]["rows_landed"] == 5
+
+
+@pytest.mark.parametrize(("error", "words"), [("invalid_scope", "Correct 'scope'"), ("invalid_client", "'client_id'")])
+def test_a_refused_grant_names_the_key_at_fault(project, api, error, words):
+    auth = {"type": "oauth2", "token_url": f"{api.url}/token", "client_id": "grifo", "client_secret": "${API_SECRET}"}
+    api.serve(lambda _: Reply({"error": error}, 400), {"auth": auth | {"scope": "all"}})
+    assert words in failure(project)

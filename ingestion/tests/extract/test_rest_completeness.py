@@ -1,5 +1,7 @@
 """An API of five rows, two to a page, in each of the ways in which its answer can be a part that looks whole."""
 
+from functools import cache
+
 import pytest
 import yaml
 
@@ -38,6 +40,13 @@ CUT_SHORT = {
     "odata_as_one_record": (BARE, [{"value": A, "@odata.nextLink": "/x?p=2"}], "type: next_url"),
     "link": (BARE, [Reply(A, headers={"Link": '</x?p=2>; rel="next"'})], "Set 'pagination: {type: link_header}'"),
     "token": ({}, [{"data": A, "meta": {"nextPageToken": "b"}}], '{type: cursor, path: "meta.nextPageToken"'),
+    "offset_token": ({}, [{"data": A, "offset": "itr1/rec1"}], '{type: cursor, path: "offset"'),
+    "after_cursor": ({}, [{"data": A, "after_cursor": "b"}], '{type: cursor, path: "after_cursor"'),
+    "nested_after": ({}, [{"data": A, "paging": {"cursors": {"after": "b"}}}], 'path: "paging.cursors.after"'),
+    "list_of_links": ({}, [{"data": A, "links": [{"rel": "next", "href": "?p=2"}]}], 'next_url, path: "links.next"'),
+    "link_object": ({}, [{"data": A, "_links": {"next": {"href": "?p=2"}}}], 'next_url, path: "_links.next.href"'),
+    "full_page": ({}, [{"data": A, "page": 1, "per_page": 2}], "as 'per_page' shows"),
+    "inserted_by_cursor": (CURSOR, pages(A, ROWS[1:3], total=[5, 6], next="bc"), "repeats a record"),
     "more_and_no_paging": ({}, [{"data": A, "hasMore": True}], "Set 'pagination"),
     "total_and_no_paging": (BARE, [Reply(A, headers={"X-Total-Count": 5})], "as 'X-Total-Count' shows"),
     "range_and_no_paging": (BARE, [Reply(A, 206, {"Content-Range": "0-1/5"})], "Set 'pagination"),
@@ -53,7 +62,7 @@ CUT_SHORT = {
         pages(A, ROWS[3:], count=[5, 4], next=["?p=2", None], previous=[None, "?p=1"]),
         "states 5 rows in 'count', and sent 4",
     ),
-    "row_inserted": (PAGE, pages(A, ROWS[1:3], ROWS[3:], [], total=[5, 6, 6, 6]), "repeats a record"),
+    "row_inserted": (PAGE, pages(A, ROWS[1:3], ROWS[3:], [], total=[5, 6, 6, 6]), "Rows moved between"),
     "capped": (PAGE, pages(A, B, [], meta=[{"total_count": 5}] * 3), "in 'meta.total_count', and sent 4"),
     "too_many": (PAGE, pages(A, B, C, [], total=[3] * 4), "states 3 rows in 'total', and sent 5"),
     "last_record_lacks_it": ({"pagination": {"type": "last_record", "parameter": "p", "path": "k"}}, pages(A), "'k'"),
@@ -71,6 +80,12 @@ WHOLE = {
     "total_remaining": (CURSOR, pages(A, B, C, total=[5, 3, 1], next=["b", "c", None])),
     "row_added_at_the_end": (PAGE, pages(A, B, C, [], total=[4, 5, 5, 5])),
     "no_more_beside_a_token": ({}, [{"data": ROWS, "has_more": False, "next_cursor": "z"}]),
+    "own_offset": ({}, [{"data": ROWS, "offset": 20, "limit": 100, "links": [{"rel": "self", "href": "/x"}]}]),
+    "own_cursor": (CURSOR, pages(A, B, C, next=["b", "c", None], cursor=[None, "b", "c"])),
+    "list_of_links_followed": (
+        {"pagination": {"type": "next_url", "path": "link.next"}},
+        pages(A, ROWS[2:], link=[[{"relation": "next", "url": "?p=2"}], []]),
+    ),
     "last_record_unbracketed": (PAGE, pages(A, B, C[0], [])),
     "fields_of_rows": (BARE, [[row | {"error": "x", "total": 9, "next": "b"} for row in ROWS]]),
     "total_ignored": ({"pagination": {"type": "page", "ignore": ["total"]}}, pages(A, B, C, [], total=[99] * 4)),
@@ -81,8 +96,11 @@ WHOLE = {
 @pytest.fixture(scope="module")
 def outcomes(tmp_path_factory):
     project, cases = Workspace(tmp_path_factory.mktemp("api")), CUT_SHORT | WHOLE
+    project.yaml("_scheduler.yml", "retry_policy: {max_attempts: 1}")
     answers = {f"/{name}": iter(case[1]) for name, case in cases.items()}
-    with http_server(lambda request: next(answers[request.path])) as server:
+    # A page that is asked for again gets the same answer.
+    answer = cache(lambda path, _: next(answers[path]))
+    with http_server(lambda request: answer(request.path, request.target)) as server:
         entities = [
             {"name": name, "endpoint": f"/{name}", "records": "data", "load": {"mode": "snapshot"}} | case[0]
             for name, case in cases.items()

@@ -46,6 +46,9 @@ _SETTINGS = {
     "isolation.level": "read_committed",
     # By default, an offset that expires during a read is skipped in silence.
     "auto.offset.reset": "error",
+    # Azure drops a connection that is idle for four minutes, as one is while a large batch is audited.
+    "socket.keepalive.enable": True,
+    "metadata.max.age.ms": 180_000,
     "fetch.wait.max.ms": 50,
     "fetch.queue.backoff.ms": 10,
 }

@@ -243,9 +243,32 @@ def test_a_topic_that_does_not_exist_is_named_and_not_made(topic, project):
         ({"sasl_username": "a", "sasl_password": "${P}", "security_protocol": "SSL"}, {}, "is SASL_SSL or"),
         ({}, {"load": {"mode": "snapshot"}}, "whole table"),
         ({}, {"format": {"type": "json"}}, "always JSON"),
+        ({}, {"load": {"deletes": {"scan_every": "1d"}}, "primary_key": ["id"]}, "cannot be scanned"),
+        ({}, {"load": {"deletes": {"when": "false"}}}, "needs a 'primary_key'"),
         ({}, {"records": "items"}, "one record"),
     ],
 )
 def test_yaml_that_cannot_work_is_refused(topic, project, connection, entity, told):
     topic.declare(connection, **entity)
     assert told in project.grifo("validate", expect=2).err
+
+
+def test_idle_connections_are_kept_within_the_limit_of_event_hubs(topic, project, monkeypatch):
+    from grifo.extract import kafka
+
+    given, consumer = {}, kafka.Consumer
+    monkeypatch.setattr(kafka, "Consumer", lambda settings: given.update(settings) or consumer(settings))
+    topic.send(1)
+    project.ingest()
+    assert given["socket.keepalive.enable"] and given["metadata.max.age.ms"] < 240_000
+
+
+def test_a_message_that_flags_its_key_deletes_it_from_silver(topic, project):
+    project.grifo("init", ".")
+    columns = [{"name": "id", "type": "integer"}, {"name": "gone", "type": "boolean"}]
+    topic.declare(primary_key=["id"], columns=columns, load={"deletes": {"when": "gone"}})
+    project.grifo("generate")
+    for messages, kept in [((1, 2, 3, '{"id": 1, "gone": true}'), [2, 3]), (('{"id": 2, "gone": true}', 1), [1, 3])]:
+        topic.send(*messages)
+        project.grifo("run")
+        assert project.values("select id from silver.sales_shop__orders order by 1") == kept

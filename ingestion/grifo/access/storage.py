@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import formatdate
 from http.client import responses
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from msgspec import structs
@@ -22,7 +22,12 @@ from grifo.access.secrets import resolve
 from grifo.config.credential import AZURE_TYPES, AZURE_URL, Credential
 from grifo.core.errors import GrifoError, UsageError
 
+if TYPE_CHECKING:
+    import requests
+
 STORAGE_SCOPE = "https://storage.azure.com/.default"
+# S3's answer of 409 when two requests meet at one key. It does not say that either of them wrote the object.
+WRITE_CONFLICT = "ConditionalRequestConflict|OperationAborted"
 
 _DELTA_NAMES = {
     "account_name": "azure_storage_account_name",
@@ -35,12 +40,15 @@ _DELTA_NAMES = {
 _OVERRULING = ("AWS_ENDPOINT_URL_S3", "AWS_FORCE_CREDENTIAL_LOAD", "AWS_S3_LOCKING_PROVIDER")
 _RETRIES: Any = {"max_retries": 4, "retry_timeout": timedelta(minutes=1)}
 _BUSY = (429, 500, 502, 503, 504)
+_ARCHIVED = "InvalidObjectState|BlobArchived"
 _MEANINGS = (
     (r"ContainerNotFound|FilesystemNotFound|NoSuchBucket|(Workspace|Artifact)NotFound", "storage_missing"),
+    (_ARCHIVED, "storage_archived"),
     (r"\b401 Unauthorized|\b403 Forbidden|Unauthenticated|PermissionDenied", "storage_denied"),
 )
 _MESSAGES = {
     "storage_missing": "The container, bucket or lakehouse does not exist. Create it, or correct the URL.",
+    "storage_archived": "The object is in an archive tier, such as Glacier. Restore it, or leave it out of 'path'.",
     "storage_denied": "Storage refused the credential. Check that it is current, and has a role on this data.",
     "storage_failed": "Storage could not be reached, or failed. Check the URL and the network, and run again.",
 }
@@ -83,8 +91,6 @@ def delta_options(url: str, credential: Credential | None) -> dict[str, str]:
 
 def delete_blob(url: str, credential: Credential | None) -> None:
     """One plain DELETE. obstore and delta-rs send every delete as a Blob Batch request, which OneLake refuses."""
-    import requests
-
     credential = checked_credential(url, credential)
     container, path, place = _azure_place(url, credential)
     address, secret = f"{place['endpoint'].rstrip('/')}/{quote(container)}/{quote(path)}", _azure_secret(credential)
@@ -95,17 +101,25 @@ def delete_blob(url: str, credential: Credential | None) -> None:
         address += f"?{secret['sas_token']}"
     else:
         headers = _signed_delete(place["account_name"], secret["access_key"], address, headers)
+    status = plain_request("DELETE", address, headers, place=url).status_code
+    if status not in (200, 202, 404):
+        raise storage_error(f"{status} {responses.get(status)}", url)
+
+
+def plain_request(method: str, address: str, headers: dict[str, str], *, place: str) -> "requests.Response":
+    import requests
+
     with requests.Session() as session:
         retries = requests.adapters.Retry(_RETRIES["max_retries"], backoff_factor=0.1, status_forcelist=_BUSY)
         session.mount(address[:8], requests.adapters.HTTPAdapter(max_retries=retries))
         try:
             # `auth` keeps .netrc from replacing the header.
-            reply = session.delete(address, headers=headers, timeout=60, allow_redirects=False, auth=lambda call: call)
+            return session.request(
+                method, address, headers=headers, timeout=60, allow_redirects=False, auth=lambda call: call
+            )
         except requests.RequestException as error:
             # Its text has the address, which may be signed.
-            raise storage_error(type(error).__name__, url) from None
-    if reply.status_code not in (200, 202, 404):
-        raise storage_error(f"{reply.status_code} {responses.get(reply.status_code)}", url)
+            raise storage_error(type(error).__name__, place) from None
 
 
 def _signed_delete(account: str, key: str, address: str, headers: dict[str, str]) -> dict[str, str]:
@@ -122,7 +136,10 @@ def storage_errors(place: str) -> Iterator[None]:
     """Turns storage errors into GrifoErrors, except "not found" and "already exists", which callers handle."""
     try:
         yield
-    except AlreadyExistsError:
+    except AlreadyExistsError as error:
+        # The client gives every answer of 409 this type.
+        if re.search(f"{WRITE_CONFLICT}|{_ARCHIVED}", str(error)):
+            raise storage_error(error, place) from None
         raise
     except FileNotFoundError as error:
         if re.search(_MEANINGS[0][0], str(error)):
@@ -181,7 +198,7 @@ def _azure_secret(credential: Credential) -> Any:
 
 
 def _s3_store(url: str, credential: Credential) -> S3Store:
-    keys: Any = {"token": None, "expires_at": None, **_s3_keys(credential)}
+    keys: Any = {"token": None, "expires_at": None, **s3_keys(credential)}
     config: Any = _s3_place(credential)
     options = _client_options(credential)
     return S3Store.from_url(
@@ -190,12 +207,12 @@ def _s3_store(url: str, credential: Credential) -> S3Store:
 
 
 def _s3_delta_options(credential: Credential) -> dict[str, str]:
-    options = {f"aws_{name}": value for name, value in (_s3_place(credential) | _s3_keys(credential)).items()}
+    options = {f"aws_{name}": value for name, value in (_s3_place(credential) | s3_keys(credential)).items()}
     allow_http = str(_client_options(credential)["allow_http"]).lower()
     return options | {"aws_allow_http": allow_http, "max_retries": str(_RETRIES["max_retries"])}
 
 
-def _s3_keys(credential: Credential) -> dict[str, str]:
+def s3_keys(credential: Credential) -> dict[str, str]:
     names = ("access_key_id", "secret_access_key", "token")
     return {name: resolve(value) for name in names if (value := getattr(credential, name))}
 

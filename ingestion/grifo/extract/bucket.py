@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from obstore.exceptions import InvalidPathError
 from obstore.store import AzureStore, S3Store
 
+from grifo.access.s3_listing import list_keys
 from grifo.access.storage import open_store, storage_errors
 from grifo.config.credential import Credential
+from grifo.core.errors import GrifoError
 from grifo.extract.folder import SourceFile, StillWrittenError
 
 if TYPE_CHECKING:
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 # Data Lake storage shows a file as empty until its writer has flushed it.
 EMPTY_SETTLE_SECONDS = 600
 
+_NO_PATH = re.compile(r"(^|/)\.{0,2}(/|$)|[\x00-\x1f\x7f]")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -39,6 +43,9 @@ class BucketFile:
     def chunks(self) -> Iterator[bytes]:
         if not self.meta["size"] and time.time() - self.meta["last_modified"].timestamp() < EMPTY_SETTLE_SECONDS:
             raise StillWrittenError
+        if _NO_PATH.search(self.meta["path"]):
+            message = "This key has //, . or .. as a folder, or a control character. Rename it, or narrow 'path'."
+            raise GrifoError(message, code="unreadable_file", place=self.origin)
         try:
             with storage_errors(self.origin):
                 content = self.store.get(self.meta["path"])
@@ -57,7 +64,7 @@ def list_bucket(url: str, credential: Credential | None) -> list[SourceFile] | N
     store = open_store(root, credential)
     folder, *wild = re.split(r"[^/]*[*?[]", pattern, maxsplit=1)
     with storage_errors(url):
-        found = _one(store, pattern) or store.list(folder.rstrip("/") or None).collect()
+        found = _one(store, pattern) or _under(store, folder.rstrip("/"), credential)
     if not found:
         return None
     matches = re.compile(f"{re.escape(pattern)}|{_regex(pattern if wild else f'{pattern}/*'.lstrip('/'))}").fullmatch
@@ -65,6 +72,16 @@ def list_bucket(url: str, credential: Credential | None) -> list[SourceFile] | N
     folders = {meta["path"].rpartition("/")[0] for meta in found} | {folder.rstrip("/")}
     files = (meta for meta in found if matches(meta["path"]) and (meta["size"] or meta["path"] not in folders))
     return [BucketFile(store, meta, f"{root}/{meta['path']}") for meta in files]
+
+
+def _under(store: AzureStore | S3Store, folder: str, credential: Credential | None) -> "list[ObjectMeta]":
+    try:
+        return list(store.list(folder or None).collect())
+    except InvalidPathError:
+        if not (credential and isinstance(store, S3Store)):
+            raise
+    listed = list_keys(store, f"{folder}/".lstrip("/"), credential)
+    return [meta for meta in listed if not meta["path"].endswith("/")]
 
 
 def _one(store: AzureStore | S3Store, key: str) -> "list[ObjectMeta]":

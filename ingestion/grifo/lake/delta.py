@@ -2,9 +2,11 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Field, Schema, Transaction
@@ -16,12 +18,14 @@ from msgspec import Struct
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
+from grifo.core.retry import retry
 from grifo.core.sql import identifier, parquet
 from grifo.core.types import delta_type, duckdb_type
 from grifo.lake.damage import whole_table
 from grifo.lake.lakehouse import Lakehouse, table_key
 
 Columns = Mapping[str, str]
+T = TypeVar("T")
 
 _GRIFO_TYPES = {"long": "integer", "double": "float"}
 # Opening a table replays its log from the last checkpoint, and cleaning the log lists all of it. Every load would pay
@@ -57,17 +61,19 @@ def open_or_create(lakehouse: Lakehouse, schema: str, name: str, columns: Column
     """A table starts empty, because two writers that each create it with rows could both succeed."""
     if table := lakehouse.table(schema, name):
         return table
+    create = partial(
+        DeltaTable.create,
+        lakehouse.table_uri(schema, name),
+        delta_schema(columns),
+        mode="ignore",
+        configuration=properties(columns),
+        storage_options=lakehouse.storage_options(),
+        # The loser of a race would otherwise try the next version, and put a new table over the winner's.
+        commit_properties=CommitProperties(max_commit_retries=0),
+    )
     try:
         with lakehouse.flushing(schema, name):
-            return DeltaTable.create(
-                lakehouse.table_uri(schema, name),
-                delta_schema(columns),
-                mode="ignore",
-                configuration=properties(columns),
-                storage_options=lakehouse.storage_options(),
-                # The loser of a race would otherwise try the next version, and put a new table over the winner's.
-                commit_properties=CommitProperties(max_commit_retries=0),
-            )
+            return _past_false_rivals(create)
     except DeltaError:
         if table := lakehouse.table(schema, name):
             return table
@@ -80,7 +86,7 @@ def open_with(lakehouse: Lakehouse, schema: str, name: str, columns: Columns) ->
     stored = columns_of(table)
     if added := {column: kind for column, kind in columns.items() if column not in stored}:
         with lakehouse.flushing(schema, name), _conflicts():
-            table.alter.add_columns(delta_schema(added).fields)
+            _past_false_rivals(lambda: table.alter.add_columns(delta_schema(added).fields))
         return open_or_create(lakehouse, schema, name, columns)
     return table
 
@@ -122,13 +128,27 @@ def commit(
     mode, columns = ("overwrite", delta_schema(replacing_with)) if replacing_with else ("append", table.schema())
     how = CommitProperties(app_transactions=list(transactions) or None, max_commit_retries=_COMMIT_TRIES)
     with lakehouse.flushing(schema, name), _conflicts():
-        table.create_write_transaction(list(actions), mode, columns, commit_properties=how)
+        _past_false_rivals(lambda: table.create_write_transaction(list(actions), mode, columns, commit_properties=how))
 
 
 class ConflictError(GrifoError):
     def __init__(self, detail: str = "") -> None:
         message = "Another writer changed the table at the same moment. Run again; nothing was lost or doubled."
         super().__init__(message, code="commit_conflict", detail=detail, transient=True)
+
+
+def _past_false_rivals(write: Callable[[], T]) -> T:
+    """delta-rs takes S3's 409 for a rival's commit, and fails when it finds none at that version."""
+
+    def attempt(_: int) -> T:
+        try:
+            return write()
+        except DeltaError as error:
+            if "Invalid table version" in str(error):
+                raise ConflictError(str(error)) from None
+            raise
+
+    return retry(attempt, attempts=5, pause=lambda number, _: 0.1 * number)
 
 
 @contextmanager

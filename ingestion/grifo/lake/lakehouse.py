@@ -17,6 +17,7 @@ from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore, MemoryStore
 
 from grifo.access.storage import (
+    WRITE_CONFLICT,
     delete_blob,
     delta_options,
     lake_credential,
@@ -27,6 +28,7 @@ from grifo.access.storage import (
 from grifo.config.credential import Credential
 from grifo.config.environment import Environment
 from grifo.core.errors import GrifoError, UsageError
+from grifo.core.retry import retry
 from grifo.core.scratch import process_folder
 from grifo.lake import disk
 from grifo.lake.tables import METADATA_TABLES
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_WRITTEN_ONCE = "Files/written-once"
 _STORAGE_FAILURE = re.compile(r"Error performing|HTTP error|os error (?!2\))|\[Errno (?!2\])")
 
 
@@ -65,6 +68,11 @@ class ReadOnlyError(UsageError):
             "try a change with `grifo plan` or `grifo ingest --dry-run`.",
             code="read_only",
         )
+
+
+def _pause_after_conflict(attempt: int, error: GrifoError) -> float | None:
+    """The store's client has already tried again after any other failure."""
+    return 0.05 * 2.0**attempt if re.search(WRITE_CONFLICT, error.detail) else None
 
 
 def table_key(schema: str, name: str) -> str:
@@ -122,7 +130,8 @@ class Lakehouse:
             disk.write(self.folder / key, content, durable=durable)
         else:
             with self._errors():
-                self.store.put(key, content)
+                # OneLake refuses an upload in blocks over a file that exists.
+                self.store.put(key, content, use_multipart=False)
 
     def write_once(self, key: str, content: bytes, *, durable: bool = True) -> bool:
         """Put-if-absent: of all who try one key, exactly one is told True."""
@@ -131,11 +140,26 @@ class Lakehouse:
             if self.folder:
                 disk.write(self.folder / key, content, durable=durable, if_absent=True)
             else:
-                with self._errors():
-                    self.store.put(key, content, mode="create")
+                retry(lambda _: self._create(key, content), attempts=5, pause=_pause_after_conflict)
         except (AlreadyExistsError, FileExistsError):
             return False
         return True
+
+    def check_write_once(self) -> None:
+        """Some stores accept If-None-Match and ignore it. After the first time, this costs one refused request."""
+        if self.folder or self.read_only:
+            return
+        try:
+            is_ignored = self.write_once(_WRITTEN_ONCE, b"1") and self.write_once(_WRITTEN_ONCE, b"2")
+        except GrifoError:
+            # Storage that fails is reported by whatever needs it next.
+            return
+        if is_ignored:
+            raise UsageError(
+                "This storage let one object be created twice, so runs beside each other could lose or double a "
+                "batch. Nothing was changed. Use storage that honours If-None-Match.",
+                place=self.location,
+            )
 
     def move_in(self, key: str, file: Path) -> None:
         """Store a file from `scratch`, which uses it up. On a local lakehouse this is a rename."""
@@ -144,7 +168,11 @@ class Lakehouse:
             disk.move(file, self.folder / key)
         else:
             with self._errors():
-                self.store.put(key, file)
+                try:
+                    self.store.put(key, file)
+                except AlreadyExistsError:
+                    # OneLake replaces a file only by one plain PUT, for which all of it is read into memory.
+                    self.store.put(key, file, use_multipart=False)
             file.unlink()
 
     def copy(self, key: str, to: str) -> None:
@@ -249,6 +277,10 @@ class Lakehouse:
             if _STORAGE_FAILURE.search(str(error)):
                 raise error if self.folder else storage_error(error, self.location) from None
             raise DamagedTableError(self, schema, name, "Its Delta log cannot be read", str(error)) from None
+
+    def _create(self, key: str, content: bytes) -> None:
+        with self._errors():
+            self.store.put(key, content, mode="create")
 
     def _errors(self) -> AbstractContextManager[None]:
         return nullcontext() if self.folder else storage_errors(self.location)

@@ -64,6 +64,12 @@ class Run:
         if self.lake.metadata.read_only:
             return self
         try:
+            self.lake.bronze.check_write_once()
+            self.lake.metadata.check_write_once()
+        except BaseException:
+            self.custody.locks.close()
+            raise
+        try:
             self.control_check = check_control(self.project, self.lake, self.id)
         except Exception as error:
             # Loads need only the Bronze lakehouse, so they go on, and the run fails at its end.

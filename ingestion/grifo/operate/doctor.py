@@ -26,6 +26,8 @@ from grifo.transform.build_log import is_hashed
 from grifo.transform.silver import stale_silver
 
 RIVAL_WRITERS = 8
+# Above the 5 MB from which clients upload in blocks.
+LARGE_BYTES = 6 * 2**20
 
 # A seed, a model with a contract, an incremental model that reads the lake, and their tests.
 # By their full names, since the project may have models that are called the same.
@@ -143,11 +145,21 @@ def _storage(lakehouse: Lakehouse) -> str:
     with ThreadPoolExecutor(RIVAL_WRITERS) as pool:
         won = list(pool.map(lambda rival: lakehouse.write_once(key, b"%d" % rival), range(RIVAL_WRITERS)))
     kept = lakehouse.read(key)
-    lakehouse.delete(key)
+    try:
+        lakehouse.write(key, bytes(LARGE_BYTES))
+        replaced = lakehouse.read(key)
+    finally:
+        lakehouse.delete(key)
     if sum(won) != 1 or kept != b"%d" % won.index(True):
         raise GrifoError(
             f"{sum(won)} of {RIVAL_WRITERS} writers were told that they had created one object, so runs beside each "
             "other could lose or double a batch. Use storage that honours If-None-Match.",
+            place=lakehouse.location,
+        )
+    if replaced != bytes(LARGE_BYTES):
+        raise GrifoError(
+            f"An object of {LARGE_BYTES >> 20} MB did not replace a smaller one, as a long journal's checkpoint must. "
+            "Check the URL, and any proxy on the way to it.",
             place=lakehouse.location,
         )
     if lakehouse.read(key) is not None:
@@ -156,7 +168,7 @@ def _storage(lakehouse: Lakehouse) -> str:
             "Check the URL, and any proxy on the way to it.",
             place=lakehouse.location,
         )
-    return f"Of {RIVAL_WRITERS} writers of one object, exactly one won. A delete removed it."
+    return f"Of {RIVAL_WRITERS} writers of one object, exactly one won. It was replaced by a large one, and deleted."
 
 
 def _spark(project: Project, lake: Lake) -> str:

@@ -217,6 +217,18 @@ def test_the_proxy_refuses_the_delete_that_the_libraries_send(project, container
         bronze.store.delete("Files/x")
 
 
+def test_a_large_object_replaces_another_though_blocks_over_a_file_are_refused(project, container, tmp_path):
+    bronze, large = lake_of(project).bronze, 6 * 2**20
+    bronze.write("Files/x", b"old")
+    with pytest.raises(Exception, match="409"):
+        bronze.store.put("Files/x", b"0" * large)
+    bronze.write("Files/x", b"1" * large)
+    assert bronze.read("Files/x") == b"1" * large
+    (file := tmp_path / "large").write_bytes(b"2" * large)
+    bronze.move_in("Files/x", file)
+    assert bronze.read("Files/x") == b"2" * large
+
+
 @pytest.mark.parametrize("kind", ["account_key", "sas", "notebook"])
 def test_each_kind_of_credential_deletes(project, container, azurite, monkeypatch, kind):
     terms = {"permission": "racwdl", "expiry": datetime.now(UTC) + timedelta(hours=1)}

@@ -108,6 +108,12 @@ def test_a_delete_that_leaves_the_object_is_found(project, monkeypatch):
     assert "still there" in found["bronze storage"] and "still there" in found["metadata storage"]
 
 
+def test_a_large_object_that_replaces_nothing_is_found(project, monkeypatch):
+    write = Lakehouse.write
+    monkeypatch.setattr(Lakehouse, "write", lambda *given, **more: len(given[2]) > 5 * 2**20 or write(*given, **more))
+    assert "did not replace" in doctor(project, expect=1)["bronze storage"]
+
+
 def test_a_delta_log_that_hides_later_commits_is_found(sound, monkeypatch):
     monkeypatch.setattr(DeltaTable, "version", lambda _: 0)
     sound.script("refreshMetadata$", {"value": []})

@@ -144,7 +144,7 @@ def test_dbt_builds_on_s3_and_each_delta_commit_is_conditional(s3, project):
     assert {one.headers["If-None-Match"] for one in commits} == {"*"}
 
 
-def test_doctor_refuses_a_store_that_ignores_if_none_match(project, monkeypatch):
+def test_doctor_and_a_load_refuse_a_store_that_ignores_if_none_match(project, monkeypatch):
     def without_the_condition(request, send):
         del request.headers["If-None-Match"]
         return send(request)
@@ -154,8 +154,55 @@ def test_doctor_refuses_a_store_that_ignores_if_none_match(project, monkeypatch)
         proxy.fault, (url, _) = without_the_condition, moto.bucket()
         change(project, bronze=url, credential=moto.credential | {"endpoint": proxy.url})
         found = storage_check(project, monkeypatch, expect=1)
+        for _ in range(2):
+            assert "honours If-None-Match" in project.grifo("ingest", expect=2).err
+        assert not [one for one in proxy.requests if one.method == "PUT" and "/batches/" in one.path]
     assert found["status"] == "failed"
     assert "8 of 8 writers" in found["message"] and "If-None-Match" in found["message"]
+
+
+@pytest.fixture
+def fault(s3):
+    yield lambda answer: setattr(s3.proxy, "fault", answer)
+    s3.proxy.fault = None
+
+
+def test_a_conditional_write_that_meets_a_conflict_is_tried_again(s3, project, fault):
+    refused = set()
+
+    def conflict_once(request, _):
+        if request.headers["If-None-Match"] == "*" and request.path not in refused:
+            refused.add(request.path)
+            return Reply(b"<Error><Code>ConditionalRequestConflict</Code></Error>", 409)
+        return None
+
+    s3.host(project)
+    fault(conflict_once)
+    assert project.ingest()[0]["status"] == "published"
+    assert ids(project) == [1, 2]
+    assert all(any(part in path for path in refused) for part in ("/batches/", "/locks/", "/_delta_log/"))
+
+
+def test_a_key_that_is_no_path_or_is_archived_stops_only_itself(s3, project, fault):
+    def odd_bucket(request, send):
+        if request.method == "GET" and request.path.endswith("cold.csv"):
+            return Reply(b"<Error><Code>InvalidObjectState</Code></Error>", 403)
+        reply = send(request)
+        # SeaweedFS keeps keys as files, so it cannot hold this one.
+        return Reply(reply.body.replace(b"old/DOUBLE", b"old//"), reply.status, reply.headers)
+
+    store = storage.open_store("s3://lake", Credential(**s3.credential))
+    store.put("drop é/a.csv", b"id\n1\n")
+    project.declare(config={"connection": {"credential": s3.credential}}, path="s3://lake/drop é/*.csv")
+    project.ingest()
+    for name in ("old/DOUBLEb.csv", "c.csv"):
+        store.put(f"drop é/{name}", b"id\n2\n")
+    fault(odd_bucket)
+    assert [batch["rows_landed"] for batch in project.ingest()] == [1]
+    store.put("drop é/cold.csv", b"id\n3\n")
+    project.declare(config={"connection": {"credential": s3.credential}}, path="s3://lake/drop é/**/*.csv")
+    told = project.grifo("ingest", expect=1).err
+    assert "such as Glacier" in told and "old//b.csv" in told and "Rename it" in told
 
 
 @pytest.mark.parametrize("credential", [None, {"type": "azure_cli"}])

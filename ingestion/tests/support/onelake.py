@@ -1,4 +1,4 @@
-"""A proxy that makes Azurite refuse what OneLake refuses: the Blob Batch request."""
+"""A proxy that makes Azurite refuse what OneLake refuses: the Blob Batch request, and a block over a file."""
 
 import http.client
 import ssl
@@ -12,6 +12,7 @@ _OF_THE_HOP = ("connection", "keep-alive", "transfer-encoding", "content-length"
 @contextmanager
 def refusing_blob_batch(address, certificate=None):
     """The server's `fault` may answer a request in Azurite's place. It also gets a function that sends it on."""
+    files = set()
 
     def forward(request):
         if certificate:
@@ -28,11 +29,17 @@ def refusing_blob_batch(address, certificate=None):
             headers["Content-Type"] = reply.getheader("Content-Type", "application/octet-stream")
             if request.method == "HEAD":
                 headers["Content-Length"] = reply.getheader("Content-Length", "0")
+            if request.method == "PUT" and reply.status == 201 and request.query.get("comp") != "block":
+                files.add(request.path)
+            elif request.method == "DELETE":
+                files.discard(request.path)
             return Reply(reply.read(), reply.status, headers)
 
     def answer(request):
         if request.query.get("comp") == "batch":
             return Reply(b"Blob Batch is not supported.", 400)
+        if request.query.get("comp") == "block" and request.path in files:
+            return Reply(b"<Error><Code>BlobOperationNotSupported</Code></Error>", 409)
         return (server.fault and server.fault(request, forward)) or forward(request)
 
     with http_server(answer, certificate) as server:

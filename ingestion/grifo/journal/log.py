@@ -73,15 +73,20 @@ class Journal:
         """Returns the entry's position."""
         position = self.state.position + 1
         content = msgspec.json.encode(with_values(entry, Values()) if isinstance(entry, WithValues) else entry)
-        if isinstance(entry, WithValues) and (values := values_of(entry)) != Values():
-            self._bronze.write(self._values_key(position, entry), msgspec.json.encode(values))
+        values = values_of(entry) if isinstance(entry, WithValues) else Values()
+        values_key, stored = self._values_key(position, entry), msgspec.json.encode(values)
+        # Two copies of one task share a run's id, and so this key. Only the one that wins may replace what is there.
+        is_taken = values != Values() and not self._bronze.write_once(values_key, stored)
         # When storage loses its answer to a write, the client sends it again and finds the entry there.
         if (
             not self._bronze.write_once(self._key(position), content)
             and self._bronze.read(self._key(position)) != content
         ):
-            self._bronze.delete(self._values_key(position, entry))
+            if not isinstance(winner := self._read(position), WithValues) or winner.run_id != entry.run_id:
+                self._bronze.delete(values_key)
             raise SupersededError
+        if is_taken:
+            self._bronze.write(values_key, stored)
         self._entries[position] = entry
         self.state.apply(entry)
         return position

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import requests
@@ -24,6 +25,16 @@ ANSWER_SECONDS = 5.0
 ALL_SECONDS = 15.0
 
 _ENDPOINT = "api/v1/lineage"
+# An event that arrives twice does no harm: it names its run.
+_RETRIES = {
+    "total": 3,
+    "backoff_factor": 0.25,
+    "status_forcelist": [408, 429, 500, 502, 503, 504],
+    "allowed_methods": ["POST"],
+    "raise_on_status": False,
+}
+# These answers are about one event, so the others are still sent.
+_BAD_EVENT = (400, 413, 422)
 
 
 def send_lineage(run: Run, settings: Lineage) -> list[str]:
@@ -57,10 +68,18 @@ class _Sender(threading.Thread):
     def run(self) -> None:
         try:
             with closing(self._transport()) as transport:
-                while self.sent < len(self._events) and not self.is_given_up:
-                    transport.emit(self._events[self.sent])
-                    self.sent += 1
+                for event in takewhile(lambda _: not self.is_given_up, self._events):
+                    self._emit(transport, event)
         except Exception as error:
+            self.cause = _cause(error)
+
+    def _emit(self, transport: Transport, event: RunEvent) -> None:
+        try:
+            transport.emit(event)
+            self.sent += 1
+        except requests.HTTPError as error:
+            if error.response is None or error.response.status_code not in _BAD_EVENT:
+                raise
             self.cause = _cause(error)
 
     def _transport(self) -> Transport:
@@ -81,7 +100,7 @@ class _Sender(threading.Thread):
             endpoint=_ENDPOINT,
             timeout=ANSWER_SECONDS,
             session=session,
-            retry={"total": 0},
+            retry=_RETRIES,
             custom_headers={"Authorization": f"Bearer {resolve(settings.token, credential)}"} if settings.token else {},
         )
         return HttpTransport(config)

@@ -10,7 +10,7 @@ from grifo.config.entity import CLASSIFICATION_TAG, SENSITIVITY_TAG
 from grifo.core.names import meaning_of, snake_case, snake_case_with_marks
 from grifo.core.sql import identifier, literal
 from grifo.core.types import MAX_DECIMAL_DIGITS, is_number, is_time
-from grifo.standards.odcs_document import Block, merged
+from grifo.standards.odcs_document import Block, is_pii_flag, merged
 
 _TYPES = {name: name for name in ("string", "integer", "boolean", "date", "timestamp")}
 _TYPES |= {"number": "float", "object": "json", "array": "json", "time": "string"}
@@ -56,7 +56,8 @@ def add_column(entity: EntityDraft, block: Block) -> dict[str, Any]:
     column["source_names"] = [other for other in spellings if meaning_of(other) != meaning_of(name)]
     column["type"] = _type(block)
     column |= {"required": block.flag("required"), "unique": block.flag("unique")}
-    _add_options(entity, column, block.block("logicalTypeOptions"))
+    _add_options(entity, column, options := block.block("logicalTypeOptions"))
+    column["allowed_values"] = options.choices("enum") or block.choices("enum")
     column |= {"description": block.text("description"), "tags": tags_of(block)}
     column = {key: value for key, value in column.items() if value or isinstance(value, Decimal) or key == "name"}
     entity.columns.append(column)
@@ -72,7 +73,8 @@ def tags_of(block: Block) -> dict[str, str]:
     if classification := block.text("classification"):
         is_pii = classification.upper() == "PII"
         tags |= {CLASSIFICATION_TAG: "PII"} if is_pii else {SENSITIVITY_TAG: classification}
-    if _nests_pii([block.left.get("properties"), block.left.get("items")]):
+    is_flagged = is_pii_flag("pii", block.left.pop("pii", None))
+    if is_flagged or _nests_pii([block.left.get("properties"), block.left.get("items")]):
         tags[CLASSIFICATION_TAG] = "PII"
     return tags
 
@@ -80,6 +82,10 @@ def tags_of(block: Block) -> dict[str, str]:
 def _nests_pii(node: object) -> bool:
     if isinstance(node, str):
         return node.upper() == "PII"
+    if isinstance(node, dict) and "property" in node and is_pii_flag(node["property"], "true"):
+        return is_pii_flag(node["property"], node.get("value"))
+    if isinstance(node, dict) and any(map(is_pii_flag, node, node.values())):
+        return True
     return isinstance(node, dict | list) and any(map(_nests_pii, node.values() if isinstance(node, dict) else node))
 
 

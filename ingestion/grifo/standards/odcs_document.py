@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from grifo.config.entity import CLASSIFICATION_TAG
 from grifo.config.yaml_text import KeyPath, YamlError, YamlText
 from grifo.core.errors import UsageError
 
@@ -62,6 +63,12 @@ class Block:
             for index, text in enumerate(self.texts(key))
         ]
 
+    def choices(self, key: str) -> list[str]:
+        """A list of values, or of blocks that each have a `value`. A null always passes, so it is left out."""
+        if isinstance(listed := self.left.get(key), list) and all(isinstance(one, dict) for one in listed):
+            return [value for one in self.blocks(key) if (value := one.text("value"))]
+        return [value for value in self.values(key) if value is not None]
+
     def grifo_keys(self, key: str) -> dict[str, Any]:
         self.block(key).left.clear()
         found = (*self._path, key) in self._contract.yaml.lines and self._contract.yaml.typed((*self._path, key))
@@ -83,12 +90,17 @@ class Block:
             block.label = f"{self.label}.{name}".lstrip(".")
         return found
 
-    def own_settings(self) -> dict[str, Any]:
-        """What `grifo export odcs` put among the custom properties."""
+    def own_settings(self, *, is_column: bool = False) -> dict[str, Any]:
+        """What `grifo export odcs` put among the custom properties, and what other tools put there."""
         settings: dict[str, Any] = {}
         for custom in self.blocks("customProperties"):
             if (name := custom.text("property")) == ENGINE:
-                settings |= custom.grifo_keys("value")
+                settings = merged(settings, custom.grifo_keys("value"))
+            elif is_pii_flag(name, custom.left.get("value")):
+                custom.left.clear()
+                settings = merged(settings, {"tags": {CLASSIFICATION_TAG: "PII"}})
+            elif name == "enum" and is_column:
+                settings["allowed_values"] = custom.choices("value")
             else:
                 custom.refuse(f"the custom property '{name}' means nothing to Grifo")
         return settings
@@ -131,6 +143,11 @@ class Contract:
                 places[key].append(block.label or "the contract")
         for key, labels in places.items():
             yield f"Left out '{key}' of {', '.join(dict.fromkeys(labels))}."
+
+
+def is_pii_flag(name: object, value: object) -> bool:
+    is_named = re.fullmatch(r"(is|has|contains)?[-_ ]?pii", str(name), re.IGNORECASE)
+    return bool(is_named) and str(value).lower() not in ("false", "no", "none", "0", "")
 
 
 def merged(base: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:

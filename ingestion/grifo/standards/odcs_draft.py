@@ -42,7 +42,8 @@ def discover_contract(file: str, content: bytes) -> DraftFile:
     root, targets = contract.root, _Targets()
     if not (objects := root.blocks("schema", named=True)):
         raise root.fault("The contract's 'schema' has no object, so there is no entity to draft. Add one.", "schema")
-    config, location = _source(root, has_one_object=len(objects) == 1)
+    settings = root.own_settings()
+    config, location = _source(root, settings, has_one_object=len(objects) == 1)
     relationships: list[tuple[Block, dict[str, Any] | None]] = []
     entities = {
         block.label: _entity(block, name, config, location, targets, relationships)
@@ -55,7 +56,8 @@ def discover_contract(file: str, content: bytes) -> DraftFile:
     for promise in root.blocks("slaProperties"):
         _add_freshness(promise, entities)
     team = root.block("team") if isinstance(root.left.get("team"), dict) else None
-    if tags := tags_of(root) | ({OWNER_TAG: owner} if team and (owner := team.text("name")) else {}):
+    own_tags = settings["tags"] if isinstance(settings.get("tags"), dict) else {}
+    if tags := tags_of(root) | own_tags | ({OWNER_TAG: owner} if team and (owner := team.text("name")) else {}):
         config["tags"] = tags
     declared = [entity.keys | ({"columns": entity.columns} if entity.columns else {}) for entity in entities.values()]
     refused = list(_take_out_faults(file, {"config": {"template_version": 2} | config, "entities": declared}, config))
@@ -67,9 +69,9 @@ def discover_contract(file: str, content: bytes) -> DraftFile:
     )
 
 
-def _source(root: Block, *, has_one_object: bool) -> tuple[dict[str, Any], str]:
+def _source(root: Block, settings: dict[str, Any], *, has_one_object: bool) -> tuple[dict[str, Any], str]:
     """The file's `config`, and where an object is, with {object} for its name."""
-    servers, is_database = root.blocks("servers"), root.own_settings().get("source_type") == "relational"
+    servers, is_database = root.blocks("servers"), settings.get("source_type") == "relational"
     for other in servers[1:]:
         other.refuse("only the first server is used")
     kind = servers[0].text("type") if servers else None
@@ -123,7 +125,7 @@ def _entity(
         if part.flag("primaryKey"):
             key.append((position or 0, column["name"]))
         add_checks(entity, column, part)
-        column.update(merged(column, part.own_settings()))
+        column.update(merged(column, part.own_settings(is_column=True)))
         relationships += [(relationship, column) for relationship in part.blocks("relationships")]
     if key:
         entity.add({"primary_key": [name for _, name in sorted(key, key=lambda pair: pair[0])]})

@@ -56,40 +56,43 @@ def _add_check(entity: EntityDraft, column: dict[str, Any] | None, block: Block)
     metric = (
         _query(entity, column, block) if kind == "sql" else _metric(_METRICS_BEFORE_3_1.get(name, name), column, block)
     )
-    operator, bounds = _threshold(block, default=bool(metric.keys))
+    thresholds = _thresholds(block, default=bool(metric.keys))
     is_percent = (unit := block.text("unit") or "rows") in ("percent", "%") and kind == "library"
     if kind == "library" and unit != "rows" and not is_percent:
         raise _UnmappedError(f"its unit '{unit}' is neither rows nor percent")
     if (severity := block.text("severity")) not in (None, "error"):
         block.note(f"{block.label} has the severity '{severity}', but holds a batch as any other check does.")
-    is_none = (operator in ("=", "<=") and bounds[0] == 0) or (operator == "<" and bounds[0] == 1 and not is_percent)
-    if is_none and column and metric.keys and all(column.get(key, to) == to for key, to in metric.keys.items()):
-        column.update(metric.keys)
-    elif name == "rowCount" and not is_percent and (volume := _volume(entity, operator, bounds)):
-        entity.add({"post_ingestion_tasks": {"volume_check": volume}})
-    else:
-        name = block.text("name") or block.text("id") or f"{column['name'] if column else ''}_{name}"
-        description = block.text("description")
-        if metric.counted and (is_none or (is_percent and operator == "<=")):
-            share = None if is_none else f"{bounds[0]:f}%"
-            entity.add_rule("rules", name, f"not ({metric.counted})", tolerance=share, description=description)
+    title = description = None
+    for operator, bounds in thresholds:
+        is_none = bounds[0] == 0 if operator in ("=", "<=") else operator == "<" and bounds[0] == 1 and not is_percent
+        if is_none and column and metric.keys and all(column.get(key, to) == to for key, to in metric.keys.items()):
+            column.update(metric.keys)
+        elif name == "rowCount" and not is_percent and (volume := _volume(entity, operator, bounds)):
+            entity.add({"post_ingestion_tasks": {"volume_check": volume}})
         else:
-            measure = f"100 * ({metric.aggregate}) / nullif(count(*), 0)" if is_percent else f"({metric.aggregate})"
-            limit = " and ".join(f"{bound:f}" for bound in bounds)
-            entity.add_rule("batch_rules", name, f"{measure} {operator} {limit}", description=description)
+            title = title or block.text("name") or block.text("id") or f"{column['name'] if column else ''}_{name}"
+            description = description or block.text("description")
+            if metric.counted and (is_none or (is_percent and operator == "<=")):
+                share = None if is_none else f"{bounds[0]:f}%"
+                entity.add_rule("rules", title, f"not ({metric.counted})", tolerance=share, description=description)
+            else:
+                measure = f"100 * ({metric.aggregate}) / nullif(count(*), 0)" if is_percent else f"({metric.aggregate})"
+                limit = " and ".join(f"{bound:f}" for bound in bounds)
+                entity.add_rule("batch_rules", title, f"{measure} {operator} {limit}", description=description)
 
 
-def _threshold(block: Block, *, default: bool) -> tuple[str, list[Decimal]]:
+def _thresholds(block: Block, *, default: bool) -> list[tuple[str, list[Decimal]]]:
     """Before v3.1, a list of valid values needed no threshold."""
+    found = []
     for key, operator in _OPERATORS.items():
         if key in block.left:
             texts = block.texts(key)
             if len(texts) != 1 + operator.endswith("between") or not all(re.match(r"[-+.\d]", text) for text in texts):
                 raise _UnmappedError(f"its '{key}' is not {'two numbers' if 'Between' in key else 'a number'}")
-            return operator, [block.as_number(text, key) for text in texts]
-    if not default:
+            found.append((operator, [block.as_number(text, key) for text in texts]))
+    if not (found or default):
         raise _UnmappedError("it has no threshold, such as 'mustBe'")
-    return "=", [Decimal(0)]
+    return found or [("=", [Decimal(0)])]
 
 
 def _volume(entity: EntityDraft, operator: str, bounds: list[Decimal]) -> dict[str, int] | None:

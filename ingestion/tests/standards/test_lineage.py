@@ -98,18 +98,27 @@ def test_only_the_collector_of_grifo_yml_is_contacted(shop, monkeypatch, path):
         assert other.requests == []
 
 
+@pytest.mark.parametrize(("status", "types"), [(503, ["START", "START", "COMPLETE"]), (413, ["START", "COMPLETE"])])
+def test_one_failure_of_the_collector_loses_no_other_event(shop, monkeypatch, status, types):
+    with http_server(lambda _: Reply(status=status) if len(collector.requests) == 1 else {}) as collector:
+        told = ingest_to(shop, monkeypatch, collector.url)
+    assert [call.json["eventType"] for call in collector.requests] == types
+    assert ("1 event of 2" in told) == ("Lineage" in told) == (status == 413)
+
+
 def test_a_collector_that_refuses_hangs_or_is_gone_fails_nothing(shop, monkeypatch):
     ended = threading.Event()
     with http_server(lambda _: Reply(status=503)) as collector:
         assert "answered 503" in ingest_to(shop, monkeypatch, collector.url)
-        assert len(collector.requests) == 1
+        assert len(collector.requests) == 4
         collector.answer = lambda _: ended.wait(60)
         monkeypatch.setattr(lineage, "ALL_SECONDS", 0.2)
         assert "took more than" in ingest_to(shop, monkeypatch, collector.url)
         ended.set()
     monkeypatch.setattr(lineage, "ALL_SECONDS", 15)
     assert "ConnectionError" in ingest_to(shop, monkeypatch, collector.url)
-    assert shop.values("select count(*) from sales_shop.orders") == [2]
+    counted = shop.grifo("sql", "select count(*) as n from sales_shop.orders", "--env", "prod", "--format", "json")
+    assert counted.rows == [{"n": 2}]
 
 
 def test_a_missing_client_is_named_and_a_dry_run_sends_nothing(shop, monkeypatch):

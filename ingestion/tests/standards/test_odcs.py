@@ -81,6 +81,34 @@ def test_the_example_of_the_manual_gates_its_data(project):
     assert broken(project) == {"amount.min", "amount_null_values", "within_budget"}
 
 
+def test_pii_flags_enums_and_both_bounds_are_carried_over(project):
+    def pii(value):
+        return {"customProperties": [{"property": "pii", "value": value}]}
+
+    total = {"type": "sql", "name": "total", "query": "select sum(n) from {object}"}
+    result = drafted(
+        project,
+        contract(
+            {"name": "nick", "logicalType": "string", **pii("True")},
+            {"name": "buyer", "logicalType": "object", "properties": [{"name": "nick", "pii": True}]},
+            {"name": "shop", "logicalType": "string", "logicalTypeOptions": {"enum": ["a", None]}, **pii(False)},
+            {"name": "size", "logicalType": "string", "enum": [{"value": "S"}, {"value": "M"}]},
+            {"name": "n", "logicalType": "integer", "customProperties": [{"property": "enum", "value": [1, 2]}]},
+            quality=[
+                {"metric": "rowCount", "mustBeGreaterThan": 1, "mustBeLessThan": 9},
+                total | {"mustBeGreaterThan": 0, "mustBeLessThan": 3},
+            ],
+        ),
+    )
+    (orders,) = load_project(project.root).entities
+    assert [one.name for one in orders.columns if one.tags.get("security.classification")] == ["nick", "buyer"]
+    assert (orders.checks.volume_check.min_rows, orders.checks.volume_check.max_rows) == (2, 8)
+    assert "enum" not in result.err and "mustBe" not in result.err
+    project.write("data/orders/1.csv", "nick,buyer,shop,size,n\nx,{},a,S,1\ny,{},b,L,3\n")
+    project.ingest(expect=3)
+    assert broken(project) == {"shop.allowed_values", "size.allowed_values", "n.allowed_values", "total_2"}
+
+
 def test_a_round_trip_keeps_every_key(project, tmp_path):
     project.yaml("Sales_Shop.yml", EVERY_CHECK)
     result, other = exported(project, "Sales"), Workspace(tmp_path / "other")

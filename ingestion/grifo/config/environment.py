@@ -1,13 +1,14 @@
 """grifo.yml: where each environment keeps its data."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from grifo.config.credential import AZURE_URL, S3_URL, Credential, Faults, credential_faults
 from grifo.config.document import Document, raise_faults
@@ -112,30 +113,28 @@ def _read_environments(root: Path) -> tuple[dict[str, Environment], str | None]:
     for key, environment in environments.items():
         for where, message in _storage_faults(environment):
             document.report(("environments", key, *where), message)
+    for first, second in combinations(environments.values(), 2):
+        if shared := " and ".join(f"'{key}'" for key in _shared_by_default(root, first, second, declared)):
+            document.report(
+                ("environments", second.name),
+                f"'{first.name}' and '{second.name}' share a lake by default, so a load in one would change the other. "
+                f"Set {shared} in both, to the same place if that is meant, or set 'read_only: true' in one.",
+            )
     raise_faults(document.faults)
-    for key, environment in environments.items():
-        warnings = _shared_by_default(root, environment, environments, declared)
-        environments[key] = structs.replace(environment, warnings=tuple(warnings))
     return environments, document.data.get("default_environment")
 
 
 def _shared_by_default(
-    root: Path, own: Environment, environments: Mapping[str, Environment], declared: Mapping[str, Collection[str]]
-) -> Iterator[str]:
+    root: Path, first: Environment, second: Environment, declared: Mapping[str, Collection[str]]
+) -> list[str]:
     """Sharing is meant where both environments name the place, or where only one of them writes to it."""
-    for other in environments.values():
-        shared = [
-            f"'{key}'"
-            for key in ("bronze", "metadata")
-            if not (key in declared[own.name] and key in declared[other.name])
-            and (root / getattr(own, key)).resolve() == (root / getattr(other, key)).resolve()
-        ]
-        if shared and other.name != own.name and not (own.read_only or other.read_only):
-            first, second = sorted((own.name, other.name))
-            yield (
-                f"Warning: {PROJECT_FILE}: '{first}' and '{second}' share a lake by default, so a load in one changes "
-                f"the other. Set {' and '.join(shared)} in both, or 'read_only: true' in one."
-            )
+    return [
+        key
+        for key in ("bronze", "metadata")
+        if not (first.read_only or second.read_only)
+        and not (key in declared[first.name] and key in declared[second.name])
+        and (root / getattr(first, key)).resolve() == (root / getattr(second, key)).resolve()
+    ]
 
 
 def _storage_faults(environment: Environment) -> Faults:

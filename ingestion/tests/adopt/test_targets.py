@@ -13,10 +13,10 @@ from support.dbt import new_project
 ENVIRONMENTS = """
 environments:
   dev: {target: dev}
-  prod: {target: prod, warehouse: prod.duckdb}
-  east: {target: regional}
-  west: {target: regional}
-  loose: {warehouse: loose.duckdb}
+  prod: {target: prod, warehouse: prod.duckdb, read_only: true}
+  east: {target: regional, read_only: true}
+  west: {target: regional, read_only: true}
+  loose: {warehouse: loose.duckdb, read_only: true}
 """
 
 

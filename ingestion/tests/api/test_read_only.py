@@ -102,11 +102,12 @@ def test_the_storage_itself_refuses_each_kind_of_write(tmp_path):
         ("{read_only: true}", "{}", None),
     ],
 )
-def test_environments_that_share_a_lake_by_default_get_one_warning(project, dev, prod, remedy):
+def test_environments_that_share_a_lake_by_default_are_refused(project, dev, prod, remedy):
     project.write("grifo.yml", f"environments:\n  dev: {dev}\n  prod: {prod}\n")
     project.declare()
     project.write("data/a.csv", "id\n1\n")
     for command in ("validate",), ("plan", "--format", "json"), ("ingest", "--env", "prod"):
-        told = project.grifo(*command).err
+        told = project.grifo(*command, expect=2 if remedy else 0).err
         assert told.count("'dev' and 'prod' share a lake by default") == bool(remedy)
         assert (remedy or "") in told
+    assert bool(list(project.root.glob("**/Files"))) != bool(remedy)

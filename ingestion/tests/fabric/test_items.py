@@ -135,7 +135,7 @@ def test_a_project_s_own_gold_and_environments_are_followed(tmp_path):
     project = new_project(tmp_path)
     lake = f"abfss://{WORKSPACE}@onelake.dfs.fabric.microsoft.com/b"
     prod = {"bronze": lake, "fabric": {"workspace_id": WORKSPACE, "warehouse": "main", "gold_warehouse": "star"}}
-    project.write("grifo.yml", yaml.safe_dump({"environments": {"dev": {}, "prod": prod}}))
+    project.write("grifo.yml", yaml.safe_dump({"environments": {"dev": {"metadata": "dev"}, "prod": prod}}))
     added = project.write("models/gold/_own.yml", ADDED)
     project.grifo("fabric")
     table = tmp_path / "fabric" / DEFINITION / "tables/Costs.tmdl"

@@ -30,7 +30,7 @@ def always_filled(connection: Connection, survey: Survey, names: Sequence[str]) 
 
 
 def find_key(
-    connection: Connection, survey: Survey, filled: Mapping[str, str], within: tuple[str, ...] = ()
+    connection: Connection, survey: Survey, filled: Mapping[str, str], entity: str, within: tuple[str, ...] = ()
 ) -> tuple[tuple[str, ...], bool]:
     """A unique column or pair of `filled`, which gives their types, and whether it also looks meant as a key.
 
@@ -42,20 +42,30 @@ def find_key(
     ids = [name for name in names if ID_NAME.search(name)]
     first = next((name for name in survey.columns if name not in within), None)
     meant = [
-        *((name,) for name in names if name in ids or (name == first and filled[name] == "integer")),
+        *((name,) for name in ids if name == first or _is_named_after(name, entity)),
+        *((name,) for name in names if name == first and filled[name] == "integer"),
         *combinations(ids[:MAX_PAIRED_COLUMNS], 2),
     ]
     others = [*((name,) for name in names), *combinations(names[:MAX_PAIRED_COLUMNS], 2)]
     meant.sort(key=lambda key: (len(key), key[0] not in ids))
     for key in dict.fromkeys([*meant, *others] if survey.rows > 1 else ()):
-        columns = ", ".join(map(identifier, (*within, *key)))
-        # The first rows rule out most candidates.
-        if not any(
-            connection.execute(f"select 1 from ({rows}) group by {columns} having count(*) > 1 limit 1").fetchall()
-            for rows in (f"from {survey.relation} limit 10000", f"from {survey.relation}")
-        ):
+        if is_unique(connection, survey, (*within, *key)):
             return (*within, *key), key in meant
     return (), False
+
+
+def _is_named_after(id_name: str, entity: str) -> bool:
+    """`id` and `order_id` are for Orders. `customer_id` points to something else, and is unique there by chance."""
+    return ID_NAME.sub("", id_name).replace("_", "").removesuffix("y") in entity.lower()
+
+
+def is_unique(connection: Connection, survey: Survey, key: Sequence[str]) -> bool:
+    columns = ", ".join(map(identifier, key))
+    # The first rows rule out most candidates.
+    return not any(
+        connection.execute(f"select 1 from ({rows}) group by {columns} having count(*) > 1 limit 1").fetchall()
+        for rows in (f"from {survey.relation} limit 10000", f"from {survey.relation}")
+    )
 
 
 def find_cursor(filled: Mapping[str, str], key: Sequence[str]) -> tuple[str, str] | None:

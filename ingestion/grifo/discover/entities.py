@@ -15,7 +15,7 @@ from grifo.core.engine import Connection, connect
 from grifo.core.names import meaning_of, snake_case
 from grifo.core.types import is_number
 from grifo.core.wording import counted
-from grifo.discover.candidates import allowed_values, always_filled, find_cursor, find_key, volume_bounds
+from grifo.discover.candidates import allowed_values, always_filled, find_cursor, find_key, is_unique, volume_bounds
 from grifo.discover.draft import Draft, Line
 from grifo.discover.guesses import Guess, guess_type
 from grifo.discover.survey import Survey, misfits
@@ -49,7 +49,8 @@ def draft_entity(
 ) -> Draft:
     """`origin` says where the data is. `source_key` is the key that a database states, in its own spelling.
 
-    `inherited` are the columns of a child that hold its parent's key, and need no declaring.
+    `inherited` are the columns of a child that hold its parent's key, and need no declaring. Without `needs_key`,
+    a key that only the rows suggest is written as a comment.
     """
     with connect() as connection:
         pii = _suspected_pii(connection, entity, survey)
@@ -61,10 +62,12 @@ def draft_entity(
         even = [name for name in guesses if name not in survey.uneven]
         filled = {name: guesses[name].type for name in always_filled(connection, survey, even)}
         by_spelling = {survey.columns[name].source_name: name for name in filled}
-        if source_key and all(spelling in by_spelling for spelling in source_key):
-            key, is_meant, proof = tuple(map(by_spelling.__getitem__, source_key)), True, "the table's own"
+        key = tuple(by_spelling[spelling] for spelling in source_key if spelling in by_spelling)
+        # Some warehouses state a key and do not enforce it.
+        if key and len(key) == len(source_key) and is_unique(connection, survey, key):
+            is_meant, proof = True, "the table's own"
         else:
-            key, is_meant = find_key(connection, survey, filled, within=inherited)
+            key, is_meant = find_key(connection, survey, filled, entity.name, within=inherited)
             is_meant, proof = is_meant and needs_key, "candidate key: unique in every row read"
 
         columns = []

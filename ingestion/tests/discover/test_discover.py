@@ -110,6 +110,9 @@ def test_a_key_that_may_be_unique_by_chance_is_only_suggested(project):
     draft = drafted(project, table(city=["Oslo", "Oslo"], units=[1, 2]))
     assert "primary_key" not in draft.entity
     assert "# primary_key: [units]" in draft.text
+    draft = drafted(project, table(city=["Oslo", "Oslo"], customer_id=[1, 2]))
+    assert "primary_key" not in draft.entity
+    assert "# primary_key: [customer_id]" in draft.text
 
 
 def test_a_header_that_looks_like_data_gets_a_hint(project):

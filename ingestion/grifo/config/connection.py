@@ -59,6 +59,7 @@ class Pagination(Struct, frozen=True, omit_defaults=True):
 class SourceConnection(Struct, frozen=True, omit_defaults=True):
     url: Address | None = None
     odbc: Address | None = None
+    accept_row_security: bool = False
     base_url: Address | None = None
     auth: Auth | None = None
     headers: dict[str, str] = {}

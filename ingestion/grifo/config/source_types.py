@@ -41,6 +41,7 @@ SOURCE_TYPES = {
         "grifo.extract.relational",
         needs={"table": "sales.orders", "query": ""},
         connection_needs={"url": "postgresql://host/database", "odbc": ""},
+        connection_keys=("accept_row_security",),
     ),
     "rest": SourceType(
         "grifo.extract.rest",

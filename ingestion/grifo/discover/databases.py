@@ -58,14 +58,14 @@ def discover_database(
     config = [Line("source_type", "relational"), _connection_line(key, address)]
     connection = SourceConnection(url=address) if key == "url" else SourceConnection(odbc=address)
     drafted: list[DraftedTable] = []
-    omissions = []
+    omissions: list[str] = []
     with open_database(root, connection, credential) as database:
         tables = _chosen(database.tables(), wanted)
         for table in tables:
             announce(table.spelling)
             try:
                 name = _free_name(table, tables, [earlier.draft for earlier in drafted])
-                drafted.append(_draft_table(database, table, name, scratch))
+                drafted.append(_draft_table(database, table, name, scratch, omissions))
             except GrifoError as error:
                 if len(tables) == 1 or error.transient:
                     raise
@@ -102,13 +102,30 @@ def _free_name(table: Table, tables: Sequence[Table], drafts: Sequence[Draft]) -
     return free_name(entity_name(table.spelling if has_namesake else table.name) or "Table", drafts)
 
 
-def _draft_table(database: Database, table: Table, name: str, scratch: Path) -> DraftedTable:
+def _draft_table(database: Database, table: Table, name: str, scratch: Path, omissions: list[str]) -> DraftedTable:
     entity, work = Entity(name, Source("Draft_Source", "relational")), scratch_file(scratch)
     files = [LocalFile(scratch_file(work), f"{table.spelling}.parquet")]
     try:
-        database.save(files[0].path, table=table.spelling)
+        if caveat := _save_visible_rows(database, table, files[0].path):
+            omissions.append(caveat)
         found = survey(entity, files, work)
-        draft = draft_entity(entity, files, found, work, [Line("table", table.spelling)], table.primary_key)
+        draft = draft_entity(
+            entity, files, found, work, [Line("table", table.spelling)], table.primary_key, needs_key=False
+        )
         return drafted_table(table, database.definition(table), draft, found, keys_file=scratch_file(scratch))
     finally:
         shutil.rmtree(work)
+
+
+def _save_visible_rows(database: Database, table: Table, file: Path) -> str | None:
+    """Returns a warning if row security may hide others. Whether to load only these is left to the user."""
+    database.accepts_row_security = False
+    try:
+        database.save(file, table=table.spelling)
+    except GrifoError as error:
+        if error.code != "row_security":
+            raise
+        database.accepts_row_security = True
+        database.save(file, table=table.spelling)
+        return f"{table.spelling} will not load as drafted: {error.message}"
+    return None

@@ -12,14 +12,14 @@ from grifo.read.rows import LocalFile
 
 
 def extract(extraction: Extraction) -> Iterator[Delivery]:
-    entity, window = extraction.entity, extraction.window
+    entity, window, connection = extraction.entity, extraction.window, extraction.entity.source.connection
     # A column that once fell back to text stays text, rather than changing its type from batch to batch.
     last = next(reversed(extraction.journal.state.batches.values()), None)
     as_text = set(last.manifest.as_text if last else ())
 
     def save(name: str, wanted: Callable[[str], bool] | None = None) -> tuple[list[LocalFile], int]:
         file = LocalFile(extraction.scratch / name, f"{entity.bronze_table}.parquet")
-        with open_database(extraction.root, entity.source.connection, extraction.bronze.credential) as database:
+        with open_database(extraction.root, connection, extraction.bronze.credential, entity.timezone) as database:
             return [file], database.save(
                 file.path, table=entity.table, query=entity.query, window=window, as_text=as_text, wanted=wanted
             )

@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -63,6 +64,11 @@ class Source:
 
     def open(self):
         return open_database(self.project.root, SourceConnection(**self.config["connection"]))
+
+    def read(self, **what):
+        with self.open() as database:
+            database.save(self.project.root / "out.parquet", **what)
+        return pq.read_table(self.project.root / "out.parquet").to_pylist()
 
     def rows(self, columns="*", table="orders"):
         """Bronze, as Python values."""
@@ -149,6 +155,9 @@ def test_postgres_types(source):
         ("time", "'10:00:00.5'", "10:00:00.5"),
         ("interval", "'1 month 2 days'", "1 mon 2 days"),
         ("inet", "'10.1.0.0/16'", "10.1.0.0/16"),
+        ("inet", "'10.0.0.1'", "10.0.0.1"),
+        ("inet", "'::1'", "::1"),
+        ("cidr", "'10.0.0.1/32'", "10.0.0.1/32"),
         ("mood", "'calm'", "calm"),
     ]
     assert_arrive(source, cases)
@@ -167,6 +176,8 @@ def test_mariadb_types(source):
         ("double", "0.30000000000000004", 0.1 + 0.2),
         ("bit(1)", "0", False),
         ("text", "'ñ😀'", "ñ😀"),
+        ("varchar(9)", r"'ab\0cd'", "ab\0cd"),
+        ("text charset latin1", r"repeat('é\0', 4000)", "é\0" * 4000),
         ("mediumtext", "repeat('long😀', 4000)", "long😀" * 4000),
         ("blob", "x'00ff'", b"\0\xff"),
         ("uuid", f"'{UUID}'", UUID),
@@ -192,6 +203,7 @@ def test_sqlite_types(source):
         ("boolean", "1", True),
         ("boolean", "2", 2),
         ("text", "'007'", "007"),
+        ("text", "'ab' || char(0) || 'cd'", "ab\0cd"),
         ("blob", "x'00ff'", b"\0\xff"),
         ("date", "'2024-05-01'", date(2024, 5, 1)),
         ("date", "'2024-05-01 10:00'", "2024-05-01 10:00"),
@@ -362,6 +374,231 @@ def test_rows_are_streamed(source):
     with source.open() as database, pytest.raises(GrifoError, match="refused the query"):
         database.save(file, query=query)
     assert pq.read_metadata(file).num_rows > 0
+
+
+@pytest.fixture
+def reader(source):
+    """Signs in to PostgreSQL as a user who owns nothing, and may read all."""
+    source.run(f"create user reader password '{PASSWORD}' in role pg_read_all_data")
+    source.set_address(source.address.replace("grifo", "reader"))
+    yield
+    source.run("drop owned by reader cascade", "drop user reader")
+
+
+@sources(*POSTGRES)
+def test_row_security_fails_the_load_until_it_is_accepted(source, reader):
+    source.run("create table orders as select generate_series(1, 100) as id")
+    load = {"mode": "delta", "cursor": "id", "deletes": {"scan_every": "0s"}}
+    source.declare(primary_key=["id"], load=load)
+    source.project.ingest()
+    source.run("alter table orders enable row level security")
+    assert "'orders' has no policy" in source.project.ingest(expect=1)[0]["message"]
+    source.run("create policy recent on orders using (id > 5)")
+    assert "the policy 'recent'" in source.project.ingest(expect=1)[0]["message"]
+    assert len(source.rows()) == 100, "no deletion landed"
+    source.run("create view seen as select * from orders", "alter view seen owner to reader")
+    for what in ({"table": "seen"}, {"query": "select count(*) from orders"}):
+        with pytest.raises(GrifoError, match=r"accept_row_security.*the policy 'recent'"):
+            source.read(**what)
+    draft = source.project.grifo("discover", "${SHOP}", "--table", "orders")
+    assert "95 rows" in draft.out
+    assert "the policy 'recent'" in " ".join(draft.err.split())
+
+    source.run("alter user reader bypassrls")
+    assert len(source.read(table="seen")) == 100
+    source.run("alter user reader nobypassrls", "alter user reader set row_security = off")
+    source.config["connection"]["accept_row_security"] = True
+    source.declare(name="Seen", table="seen")
+    assert source.project.ingest()[0]["rows_landed"] == 95
+
+
+@sources(*POSTGRES)
+def test_postgres_defaults_change_no_value(source, reader):
+    defaults = {"datestyle": "'SQL, DMY'", "intervalstyle": "iso_8601", "extra_float_digits": -9}
+    defaults |= {"bytea_output": "escape", "client_encoding": "latin1"}
+    source.run(*(f"alter user reader set {name} = {value}" for name, value in defaults.items()))
+    cases = [
+        ("text", "'ñ😀'", "ñ😀"),
+        ("interval", "'2 days'", "2 days"),
+        ("daterange", "'[2024-05-01,)'", "[2024-05-01,)"),
+        ("float8[]", "'{0.30000000000000004}'", "[0.30000000000000004]"),
+        ("bytea[]", r"array['\x41'::bytea]", r'["\\x41"]'),
+        ("timestamptz[]", "'{2024-05-01 08:00Z}'", '["2024-05-01T08:00:00+00:00"]'),
+    ]
+    assert_arrive(source, cases)
+
+
+@sources(*POSTGRES)
+def test_a_query_s_local_time_is_in_the_entity_s_zone(source):
+    source.declare(query=f"select '{MOMENT}'::timestamptz::timestamp as seen", timezone="America/Lima")
+    source.project.ingest()
+    assert source.values("seen") == [MOMENT]
+
+
+@sources(*POSTGRES)
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_text_arrives_from_any_encoding(source, encoding):
+    source.run("drop database if exists old", f"create database old encoding '{encoding}' template template0")
+    old = replace(source.server, database="old")
+    old.run("create table señas (año text primary key)", "insert into señas values ('José'), ('Ã©')")
+    source.set_address(getattr(old, source.key))
+    assert source.read(table="señas") == [{"año": "José"}, {"año": "Ã©"}]
+    with source.open() as database:
+        assert [(table.name, table.primary_key) for table in database.tables()] == [("señas", ("año",))]
+    if encoding == "SQL_ASCII":
+        old.run(r"create table mixed as select convert_from('\x4a6f73e9', 'SQL_ASCII') as name")
+        with pytest.raises(GrifoError, match="encoding") as raised:
+            source.read(table="mixed")
+        remedy = raised.value.message.partition("'query': ")[2].rstrip(".")
+        assert source.read(query=f"select {remedy} as name from mixed") == [{"name": "José"}]
+
+
+@pytest.fixture
+def set_global(mariadb):
+    names = []
+
+    def change(**values):
+        names.extend(values)
+        mariadb.run("set " + ", ".join(f"global {name} = {value}" for name, value in values.items()))
+
+    yield change
+    mariadb.run("set " + ", ".join(f"global {name} = default" for name in names))
+
+
+@sources("mariadb odbc")
+def test_mariadb_defaults_cut_and_change_nothing(source, set_global):
+    source.run(
+        "create table orders (id int, code char(5), seen timestamp null) with system versioning",
+        "insert into orders select seq, 'ñ', null from seq_1_to_50",
+    )
+    set_global(
+        sql_select_limit=10,
+        group_concat_max_len=4,
+        max_recursive_iterations=5,
+        sql_mode="'ORACLE,PAD_CHAR_TO_FULL_LENGTH'",
+        tx_isolation="'READ-UNCOMMITTED'",
+        system_versioning_asof="'2001-01-01 00:00:00'",
+    )
+    with source.open() as writer:
+        writer.connection.execute("start transaction")
+        writer.connection.execute("insert into orders (id) values (51)")
+        assert source.read(table="orders") == [{"id": n, "code": "ñ", "seen": None} for n in range(1, 51)]
+    steps = "with recursive r as (select 1 as n union all select n + 1 from r where n < 2000)"
+    (row,) = source.read(query=f"{steps} select group_concat(n) as steps from r")
+    assert len(row["steps"].split(",")) == 2000
+
+
+@sources("mariadb odbc")
+def test_a_result_that_mariadb_cuts_with_a_warning_fails(source):
+    with pytest.raises(GrifoError, match="max_allowed_packet"):
+        source.read(query="select seq, repeat('x', seq * @@max_allowed_packet) is null as lost from seq_0_to_2")
+
+
+@sources(*ALL)
+def test_a_query_s_order_is_kept(source):
+    """Rows of unlike sizes, since MariaDB fills the gaps in a temporary table's pages with later ones."""
+    rows = ", ".join(f"({n}, {n * 37 % 301}, '{'x' * (n * 977 % 3000)}')" for n in range(1, 301))
+    source.run("create table orders (id int, seq int, note text)", f"insert into orders values {rows}")
+    union = "select * from orders where id < 99 union all select * from orders where id >= 99"
+    for query, count in {
+        "select * from orders o order by o.seq desc": 300,
+        "select * from orders ORDER\nBY seq desc limit 200 -- the newest": 200,
+        f"{union} order by seq desc": 300,
+        f"{union} order by 2 desc limit 200 offset 0": 200,
+        f"select * from ({union}) u order by u.seq desc": 300,
+    }.items():
+        assert [row["seq"] for row in source.read(query=query)] == list(range(300, 300 - count, -1)), query
+    source.run("create view sorted as select * from orders order by seq")
+    assert [row["seq"] for row in source.read(table="sorted")] == list(range(1, 301))
+    source.run("drop view sorted")
+    load = {"mode": "delta", "cursor": "id", "start": "2"}
+    source.declare(query="select id, note, seq from orders order by seq", primary_key=["id"], load=load)
+    source.project.ingest()
+    assert source.values("seq") == [n for n in range(1, 301) if n != 37]
+
+
+@sources("mariadb odbc")
+def test_a_scan_reads_a_timestamp_key_as_the_load_did(source):
+    source.run("create table orders (id int, seen timestamp)", "insert into orders values (1, '2024-05-01 10:00')")
+    load = {"mode": "delta", "cursor": "id", "deletes": {"scan_every": "0s"}}
+    source.declare(primary_key=["id", "seen"], load=load, timezone="America/Lima")
+    source.project.ingest()
+    assert {batch["status"] for batch in source.project.ingest()} == {"no_change"}
+
+
+def assert_causes(source, causes):
+    for query, cause in causes.items():
+        with pytest.raises(GrifoError, match=cause):
+            source.read(query=query)
+
+
+@sources(*POSTGRES)
+def test_postgres_failures_give_their_true_cause(source, reader):
+    source.run("create table orders (id int)", "create materialized view unfilled as select 1 as n with no data")
+    source.run("alter materialized view unfilled owner to reader")
+    limits = {"lock_timeout": 50, "temp_file_limit": 0, "work_mem": 64}
+    source.run(*(f"alter user reader set {name} = {value}" for name, value in limits.items()))
+    causes = {
+        "select * from unfilled": "not populated",
+        "select * from generate_series(1, 99999) n order by -n": "temp_file_limit",
+        "select pg_cancel_backend(pg_backend_pid()), pg_sleep(9)::text": "cancelled",
+        "select absent from orders": "names a column",
+        "select (n || 'x')::int from generate_series(1, 2) n": "one of its rows",
+        "selec 1": "one select",
+    }
+    assert_causes(source, causes)
+    with source.server.connect() as other, other.cursor() as cursor:
+        cursor.executescript("begin; lock table orders")
+        assert_causes(source, {"select * from orders": "holds a lock"})
+    source.run("alter user reader set statement_timeout = 700")
+    assert_causes(source, {"select pg_sleep(9)::text": "statement_timeout"})
+
+
+@sources("mariadb odbc")
+def test_mariadb_failures_give_their_true_cause(source, set_global):
+    source.run("create table orders (id int)", "create or replace view broken as select id from orders")
+    source.run("alter table orders change id code int")
+    set_global(max_statement_time=0.5, max_join_size=1000, lock_wait_timeout=0)
+    causes = {
+        "select sleep(1) from seq_1_to_9": "max_statement_time",
+        "select * from broken": "Define the view again",
+        "select * from seq_1_to_9999": "max_join_size",
+        "select absent from orders": "names a column",
+        "selec 1": "one select",
+    }
+    assert_causes(source, causes)
+    with source.open() as other:
+        other.connection.execute("lock tables orders write")
+        assert_causes(source, {"select * from orders": "holds a lock"})
+
+
+@sources(*ALL)
+def test_discover_declares_only_a_key_that_the_database_enforces(source):
+    tables = {
+        "k_none": ("(customer_id int not null, n int)", None),
+        "k_null": ("(customer_id int unique, n int)", None),
+        "k_unique": ("(customer_id int not null, n int not null unique)", ["n"]),
+        "k_own": ("(customer_id int not null unique, n int primary key)", ["n"]),
+    }
+    more = []
+    if source.kind == "mariadb odbc":
+        tables["k_part"] = ("(customer_id int primary key, n int) engine myisam", ["customer_id"])
+        tables["k_all"] = ("(customer_id int primary key, n int) engine merge union (k_part) insert_method last", None)
+    else:
+        more += ["create unique index k_some on k_none (customer_id) where n > 1"]
+        more += ["create unique index k_sum on k_none (customer_id, (n + 1))"]
+    if source.kind in POSTGRES:
+        tables["k_parent"] = ("(customer_id int primary key, n int)", None)
+        tables["k_child"] = ("(unique (customer_id) include (n)) inherits (k_parent)", ["customer_id"])
+        tables["k_split"] = ("(customer_id int primary key, n int) partition by list (customer_id)", ["customer_id"])
+        more += ["create table k_rest partition of k_split default"]
+    source.run(*(f"drop table if exists {name}" for name in reversed(tables)))
+    source.run(*(f"create table {name} {columns}" for name, (columns, _) in tables.items()), *more)
+    source.run(*(f"insert into {name} values ({n}1, 1), ({n}2, 2)" for n, name in enumerate(tables)))
+    draft = source.project.grifo("discover", "${SHOP}", *(f"--table={name}" for name in tables)).out
+    keys = {entity["table"].split(".")[-1]: entity.get("primary_key") for entity in yaml.safe_load(draft)["entities"]}
+    assert keys == {name: key for name, (_, key) in tables.items()}
+    assert "# primary_key: [customer_id]" in draft
 
 
 def copy_chinook(chinook, source, names):

@@ -54,7 +54,9 @@ def test_types(tmp_path):
     query = "with t as (select * from orders) select * from t order by 1"
     database.save(tmp_path / "out.parquet", query=query)
     assert pq.read_table(tmp_path / "out.parquet").to_pylist() == [{name: case[2] for name, case in cases.items()}]
-    database.connection.execute.assert_called_once_with(query)
+    isolation, read = (call.args for call in database.connection.execute.call_args_list)
+    assert "set transaction isolation level snapshot" in isolation[0]
+    assert read == (query,)
 
 
 @pytest.mark.parametrize(

@@ -24,20 +24,21 @@ def odbc_driver(name, package):
 @dataclass(frozen=True)
 class Postgres:
     port: int
+    database: str = "postgres"
 
     @property
     def url(self):
-        return f"postgresql://grifo:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+        return f"postgresql://grifo:{PASSWORD}@127.0.0.1:{self.port}/{self.database}"
 
     @property
     def odbc(self):
         driver = odbc_driver("PostgreSQL Unicode", "odbc-postgresql")
-        return f"{driver};Server=127.0.0.1;Port={self.port};Database=postgres;Uid=grifo;Pwd={PASSWORD}"
+        return f"{driver};Server=127.0.0.1;Port={self.port};Database={self.database};Uid=grifo;Pwd={PASSWORD}"
 
     def connect(self):
         from adbc_driver_postgresql import dbapi
 
-        return dbapi.connect(self.url, autocommit=True)
+        return dbapi.connect(f"{self.url}?client_encoding=UTF8", autocommit=True)
 
     def run(self, *statements):
         with self.connect() as connection, connection.cursor() as cursor:

@@ -18,9 +18,12 @@ _ODBC_PASSWORD = re.compile(r"(?:(?<=pwd=)|(?<=password=))\{?(\$\{[^{}]+\})\}?(?
 
 
 @contextmanager
-def open_database(root: Path, connection: SourceConnection, credential: Credential | None = None) -> Iterator[Database]:
+def open_database(
+    root: Path, connection: SourceConnection, credential: Credential | None = None, timezone: str = "UTC"
+) -> Iterator[Database]:
     """`credential` opens Key Vault. A driver's errors come out as GrifoErrors that hold no secret."""
     with closing(_connect(root, connection, credential)) as database:
+        database.timezone, database.accepts_row_security = timezone, connection.accept_row_security
         yield database
 
 

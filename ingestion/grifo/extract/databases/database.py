@@ -30,7 +30,10 @@ Bound = int | date | datetime
 
 @dataclass(frozen=True)
 class Table:
-    """`spelling` is what `table:` says in the YAML. `primary_key` has the source's own names."""
+    """`spelling` is what `table:` says in the YAML.
+
+    `primary_key` has the source's own names, and only if the database enforces it on all that a select returns.
+    """
 
     schema: str | None
     name: str
@@ -86,6 +89,8 @@ class Database(ABC):
 
     connection: Any
     driver_errors: tuple[type[Exception], ...]
+    timezone = "UTC"
+    accepts_row_security = False
 
     @abstractmethod
     def _tables(self) -> list[Table]: ...
@@ -135,7 +140,7 @@ class Database(ABC):
             except MisfitError as misfit:
                 as_text.update(misfit.names)
             except GrifoError as error:
-                raise self._with_hint(error, table) if table and error.code == "missing_table" else error from None
+                raise self._with_hint(error, table) from None
 
     def close(self) -> None:
         with suppress(*self.driver_errors):
@@ -155,7 +160,9 @@ class Database(ABC):
         parts = (quoted.replace('""', '"') or "".join(others) for quoted, *others in _NAME_PART.findall(spelling))
         return ".".join(map(self.quote, parts))
 
-    def _with_hint(self, error: GrifoError, table: str) -> GrifoError:
+    def _with_hint(self, error: GrifoError, table: str | None) -> GrifoError:
+        if not table or error.code != "missing_table":
+            return error
         hint = did_you_mean(table, (name for found in self.tables() for name in (found.spelling, found.name)))
         return GrifoError(error.message + hint, code=error.code, place=table, detail=error.detail)
 

@@ -35,6 +35,13 @@ _TYPES = {
     **dict.fromkeys((bytes, bytearray), pa.binary()),
 }
 _SYSTEM_SCHEMAS = ("sys", "information_schema")
+# Under locking READ COMMITTED, a scan can miss or repeat a row that moves while it runs.
+_READ_A_SNAPSHOT = """
+    if exists (
+        select 1 from sys.databases
+        where name = db_name() and snapshot_isolation_state = 1 and is_read_committed_snapshot_on = 0
+    ) set transaction isolation level snapshot
+"""
 
 pyodbc.pooling = False
 # A UUID is then written in lower case, as every other database writes it.
@@ -128,6 +135,7 @@ class SqlServer(Odbc):
         super().__init__(connection)
         connection.add_output_converter(SQL_SS_TIMESTAMPOFFSET, read_datetimeoffset)
         connection.add_output_converter(SQL_SS_UDT, lambda value: value)
+        connection.execute(_READ_A_SNAPSHOT)
 
     def _parameter(self, value: Bound) -> object:
         # pyodbc drops a parameter's zone, and the server reads this text as a datetimeoffset.

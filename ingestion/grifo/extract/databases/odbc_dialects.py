@@ -1,14 +1,17 @@
-"""Connects through ODBC, and steers round the values that the drivers of PostgreSQL and MariaDB change unasked."""
+"""Connects through ODBC, and steers round what PostgreSQL, MariaDB and their drivers change unasked."""
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time
 
 import pyarrow as pa
 import pyodbc
 
+from grifo.core.errors import GrifoError
 from grifo.extract.databases.arrow import TEXT, UNSIZED_DECIMAL, UTC_TIME, Chunk, decimal_type, fetched
-from grifo.extract.databases.database import Answer, Database, cursor_index, subquery
+from grifo.extract.databases.database import Answer, Database, Table, cursor_index, subquery
 from grifo.extract.databases.failures import explained
 from grifo.extract.databases.odbc import ODBC_ERRORS, Odbc, SqlServer
 from grifo.extract.databases.postgres import Postgres
@@ -19,6 +22,19 @@ _STREAMING = {
     "PostgreSQL": "UseDeclareFetch=1;Fetch=10000;BoolsAsChar=0;LFConversion=0",
     **dict.fromkeys(("MariaDB", "MySQL"), "NO_CACHE=1;FORWARDONLY=1;CHARSET=utf8mb4"),
 }
+# A server can have a default for each of these, which would change or cut what is read. Only MariaDB runs /*M! */.
+_MARIADB_SETTINGS = """
+    set character_set_client = utf8mb4, character_set_connection = utf8mb4, character_set_results = utf8mb4,
+        time_zone = '+00:00', sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824,
+        max_sort_length = greatest(@@max_sort_length, 1024), max_error_count = 65535, sql_notes = 0,
+        sql_mode = replace(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', '')
+        /*M!100304 , max_recursive_iterations = greatest(@@max_recursive_iterations, 1000000),
+        system_versioning_asof = default */
+"""
+# The warnings of a cut group_concat, a value above max_allowed_packet, and a query that stopped at a limit.
+_CUT_SHORT = (1260, 1301, 1931)
+_WHOLE_TABLE = re.compile(r"(?:select .* from \()?select \* from ((?:`(?:[^`]|``)+`\.?)+)(?:\n\) source)?")
+_LAST_ORDER = re.compile(r".*\b(order\s+by\b.*?)(?:\b(?:limit|offset)\s+\d.*|\bfetch\s.*)?", re.IGNORECASE | re.DOTALL)
 
 
 def connect_odbc(address: str, timeout: int) -> Database:
@@ -37,7 +53,7 @@ class OdbcPostgres(Postgres):
     """The driver drops a timestamp's zone and turns `infinity` into a date, so times are read as text."""
 
     driver_errors = ODBC_ERRORS
-    _MARK = "?"
+    _MARK = _SECOND_MARK = "?"
 
     def __init__(self, connection: pyodbc.Connection) -> None:
         self.connection = connection
@@ -45,8 +61,8 @@ class OdbcPostgres(Postgres):
 
     def _describe(self, select: str) -> list[tuple[str, pa.DataType]]:
         columns = self.connection.execute(f"select * from {subquery(select)} limit 0").description
-        # A numeric with no size is described as (28, 6).
-        return [(c[0], UNSIZED_DECIMAL if c[4:6] == (28, 6) else decimal_type(*c[4:6])) for c in columns]
+        # A numeric with no size is described as (28, 6). The ANSI driver pads a name that is not ASCII.
+        return [(c[0].rstrip("\0"), UNSIZED_DECIMAL if c[4:6] == (28, 6) else decimal_type(*c[4:6])) for c in columns]
 
     def _reading(self, cell: str, kind: str, decimal: pa.DataType) -> tuple[str, pa.DataType]:
         sql, data_type = super()._reading(cell, kind, decimal)
@@ -63,7 +79,18 @@ class OdbcMariaDb(Odbc):
 
     def __init__(self, connection: pyodbc.Connection) -> None:
         super().__init__(connection)
-        connection.execute("set time_zone = '+00:00'")
+        # Read as wide characters, a text ends at its first NUL.
+        connection.setdecoding(pyodbc.SQL_WCHAR, "utf-8", ctype=pyodbc.SQL_CHAR)
+        connection.execute(_MARIADB_SETTINGS)
+        connection.execute("set session transaction isolation level repeatable read")
+
+    def _tables(self) -> list[Table]:
+        """A MERGE table does not enforce its key across the tables that it joins."""
+        sql = (
+            "select table_name from information_schema.tables where table_schema = database() and engine = 'MRG_MyISAM'"
+        )
+        merged = {name for (name,) in self.connection.execute(sql)}
+        return [replace(table, primary_key=()) if table.name in merged else table for table in super()._tables()]
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
         columns, instants = self._describe(select), self._timestamp_columns(select)
@@ -75,14 +102,39 @@ class OdbcMariaDb(Odbc):
         items, fields = [], []
         for (name, kind, *_), data_type in zip(columns, types, strict=True):
             cell = self.quote(name)
-            text = f"concat({cell}, 'Z')" if name in instants else f"cast({cell} as char)"
+            # In Oracle mode, concat skips a null.
+            text = f"if({cell} is null, null, concat({cell}, 'Z'))" if name in instants else f"cast({cell} as char)"
             items.append(text if kind in (int, date, datetime, time) else cell)
             fields.append(pa.field(name, TEXT if name in as_text else data_type))
-        sql = f"select {', '.join(items)} from {subquery(select)} {condition}"
-        return fields, fetched(self.connection.execute(sql, *values))
+        sql = f"select {', '.join(items)} from {self._in_order(select, condition)}"
+        return fields, self._stream(sql, values)
+
+    def _in_order(self, select: str, condition: str) -> str:
+        """What follows `from`. MariaDB ignores a subquery's order, unless the statement calls rownum()."""
+        if select.startswith("select * from `") and _WHOLE_TABLE.fullmatch(select):
+            # A view has an order too.
+            return f"{select.removeprefix('select * from ')} {condition}"
+        if not (order := _LAST_ORDER.fullmatch(select)):
+            return f"{subquery(select)} {condition}"
+        if re.search(r"\b(union|intersect|except)\b", select, re.IGNORECASE):
+            # Even then it ignores a union's. That can name only the result's columns, so it also works outside.
+            outside = f"select * from {subquery(select)} {order[1]}"
+            with suppress(pyodbc.Error):
+                self._describe(outside)
+                select = outside
+        return f"{subquery(select)} where ({condition.removeprefix('where ') or 'true'}) /*M!100601 and rownum() > 0 */"
+
+    def _stream(self, sql: str, values: list[object]) -> Iterator[Chunk]:
+        yield from fetched(self.connection.execute(sql, *values))
+        if cuts := [text for _, code, text in self.connection.execute("show warnings") if code in _CUT_SHORT]:
+            message = (
+                "The database cut the result short at a limit, so nothing landed. Raise its max_allowed_packet, end "
+                "the query's recursion within a million steps, or remove its LIMIT ROWS EXAMINED."
+            )
+            raise GrifoError(message, code="result_cut", detail=cuts[0])
 
     def _timestamp_columns(self, select: str) -> set[str]:
         """A TIMESTAMP is an instant and a DATETIME is not, but only a table's definition tells them apart."""
-        if not (table := re.fullmatch(r"select \* from ((?:`(?:[^`]|``)+`\.?)+)", select)):
+        if not (table := _WHOLE_TABLE.fullmatch(select)):
             return set()
         return {row[0] for row in self.connection.execute(f"show columns from {table[1]} where type like 'timestamp%'")}

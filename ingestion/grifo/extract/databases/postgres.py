@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 from adbc_driver_postgresql import dbapi
 
+from grifo.core.errors import GrifoError
 from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, Chunk, decimal_type
 from grifo.extract.databases.database import (
     Answer,
@@ -28,15 +29,36 @@ _TYPES = {
     **{"float4": pa.float32(), "float8": pa.float64(), "bool": pa.bool_(), "bytea": pa.binary()},
     **{"date": pa.date32(), "timestamp": LOCAL_TIME, "timestamptz": UTC_TIME, "json": pa.json_(), "jsonb": pa.json_()},
 }
+# A server, a database or a role can have a default for each of these, which would change or cut what is read.
+_SETTINGS = """
+    select count(set_config(name, value, true)) from (values
+        ('client_encoding', 'UTF8'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'),
+        ('bytea_output', 'hex'), ('xmlbinary', 'base64'), ('gin_fuzzy_search_limit', '0'),
+        ('TimeZone', {0}::text), ('row_security', {1}::text)
+    ) setting (name, value)
+"""
+_POLICIES = """
+    select distinct c.relname::text, p.polname::text
+    from pg_class c left join pg_policy p on p.polrelid = c.oid and p.polcmd in ('r', '*')
+    where c.relrowsecurity and strpos({}::text, 'table "' || c.relname || '"') > 0
+    order by 1, 2
+"""
+# The key is the primary key, or else a unique index of NOT NULL columns. Neither covers the tables that inherit.
 _TABLES = """
     select n.nspname::text, c.relname::text, a.attname::text
     from pg_class c
     join pg_namespace n on n.oid = c.relnamespace
-    left join pg_constraint k on k.conrelid = c.oid and k.contype = 'p'
-    left join pg_attribute a on a.attrelid = c.oid and a.attnum = any(k.conkey)
+    left join lateral (
+        select parts from pg_index, lateral (select (indkey::int2[])[0:indnkeyatts - 1] as parts) own
+        where indrelid = c.oid and indisunique and indisvalid and indpred is null
+            and parts <@ array(select attnum from pg_attribute where attrelid = c.oid and attnotnull)
+            and (c.relkind = 'p' or c.oid not in (select inhparent from pg_inherits))
+        order by indisprimary desc, indnkeyatts, indexrelid limit 1
+    ) k on true
+    left join pg_attribute a on a.attrelid = c.oid and a.attnum = any(k.parts)
     where c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition and has_table_privilege(c.oid, 'select')
         and n.nspname !~ '^(pg_|information_schema$)'
-    order by 1, 2, array_position(k.conkey, a.attnum)
+    order by 1, 2, array_position(k.parts, a.attnum)
 """
 _COLUMNS = """
     select attname::text, attnotnull::int, col_description(attrelid, attnum), obj_description(attrelid, 'pg_class')
@@ -58,7 +80,7 @@ _FOREIGN_KEYS = """
 
 class Postgres(Database):
     driver_errors: tuple[type[Exception], ...] = (dbapi.Error, OSError, pa.ArrowException)
-    _MARK = "$1"
+    _MARK, _SECOND_MARK = "$1", "$2"
 
     def __init__(self, url: str, timeout: int) -> None:
         if "connect_timeout=" not in url:
@@ -66,22 +88,39 @@ class Postgres(Database):
         with self._explained():
             self.connection = dbapi.connect(url)
 
-    def _tables(self) -> list[Table]:
+    def _begin(self) -> None:
+        """One transaction keeps every step on one server and its settings from other clients, behind a pool too."""
         self.connection.rollback()
+        # With row security off, the server refuses any query that a policy would filter, through a view too.
+        self._fetch(_SETTINGS.format(self._MARK, self._SECOND_MARK), self.timezone, str(self.accepts_row_security))
+
+    def _with_hint(self, error: GrifoError, table: str | None) -> GrifoError:
+        if error.code != "row_security":
+            return super()._with_hint(error, table)
+        with self._explained():
+            self._begin()
+            found = self._fetch(_POLICIES.format(self._MARK), error.detail)
+        causes = (
+            f" '{name}' has " + (f"the policy '{policy}'." if policy else "no policy, so it shows no row.")
+            for name, policy in found
+        )
+        return GrifoError(error.message + "".join(causes), code=error.code, detail=error.detail)
+
+    def _tables(self) -> list[Table]:
+        self._begin()
         keys: dict[tuple[str, str], list[str]] = {}
         for schema, name, column in self._fetch(_TABLES):
             keys.setdefault((schema, name), []).extend([column] if column else [])
         return [Table(schema, name, tuple(key)) for (schema, name), key in keys.items()]
 
     def _definition(self, table: Table) -> Definition:
-        self.connection.rollback()
+        self._begin()
         name = self._table_sql(table.spelling)
         columns, links = (self._fetch(sql.format(self._MARK), name) for sql in (_COLUMNS, _FOREIGN_KEYS))
         return definition_of([row[:3] for row in columns], links, comment=next((row[3] for row in columns), None))
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
-        # One transaction keeps every step on one server, behind a connection pool too.
-        self.connection.rollback()
+        self._begin()
         described = self._describe(select)
         # Numbered names stand in for the query's own, which may repeat.
         cells = [f"c{index}" for index in range(len(described))]
@@ -119,6 +158,9 @@ class Postgres(Database):
             return f"{cell}::text", decimal
         if kind == "money":
             return f"{cell}::numeric::text", decimal_type(24, 4)
+        if kind == "inet":
+            # A cast would add /32 to an address that was stored without it.
+            return f"abbrev({cell})", TEXT
         if kind == "nested":
             return f"to_json({cell})::text", pa.json_()
         return (cell, _TYPES[kind]) if kind in _TYPES else (f"{cell}::text", TEXT)

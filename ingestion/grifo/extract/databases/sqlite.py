@@ -36,7 +36,17 @@ class Sqlite(Database):
         # Asking for the columns of a broken view would fail the whole list.
         keys = """select info.name from sqlite_master as item, pragma_table_info(item.name) as info
             where item.name = ? and item.type = 'table' and info.pk order by info.pk"""
-        return [Table(None, name, tuple(key for (key,) in run(keys, [name]))) for (name,) in sorted(names)]
+        unique = """select name from pragma_index_info((
+            select list.name from pragma_index_list(:name) as list where list."unique" and not list.partial
+                and not exists (
+                    select 1 from pragma_index_info(list.name)
+                    where cid not in (select cid from pragma_table_info(:name) where "notnull")
+                )
+        )) order by seqno"""
+        return [
+            Table(None, name, tuple(key for (key,) in run(keys, [name]).fetchall() or run(unique, {"name": name})))
+            for (name,) in sorted(names)
+        ]
 
     def _definition(self, table: Table) -> Definition:
         run = self.connection.execute

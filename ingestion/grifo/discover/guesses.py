@@ -16,6 +16,7 @@ INTEGER_DIGITS = 18
 # More places than this are what a computation left behind, and the next batch may have more still.
 MAX_DECIMAL_PLACES = 8
 FLOAT_DIGITS = 17
+_RARE_SHARE = 0.1
 
 # Columns with these names are codes, and stay text: a later value may start with a zero or a letter.
 _CODE_NAME = re.compile(r"(^|_)(code|zip|postcode|phone|fips|isbn|ean|upc|sku)($|_)")
@@ -87,15 +88,19 @@ def _number(values: _Values, name: str, stated_mark: str | None) -> Guess | None
     marks = [mark for mark in stated_mark or ".," if values.all_match(_number_pattern(mark))]
     if not marks:
         return None
-    [(digits, places, significant, has_exponent, has_fraction, has_commas)] = values.connection.execute(f"""
+    [(digits, places, significant, has_exponent, has_fraction, commas, count)] = values.connection.execute(f"""
         select max(length(whole)), max(length(fraction)), max(length(trim(whole || fraction, '0'))),
-            bool_or(contains(lower(value), 'e')), bool_or(trim(fraction, '0') <> ''), bool_or(contains(value, ','))
+            bool_or(contains(lower(value), 'e')), bool_or(trim(fraction, '0') <> ''),
+            count(*) filter (contains(value, ',')), count(*)
         from (
             select value, regexp_replace(split_part(value, '{marks[0]}', 1), '\\D', '', 'g') as whole,
                 regexp_extract(value, '[{marks[0]}](\\d+)', 1) as fraction
             from ({values.sql})
         )
     """).fetchall()
+    # Among whole numbers, a rare 2,2 is as likely a list of two.
+    if marks == [","] and not stated_mark and commas and (commas == 1 < count - 1 or commas < count * _RARE_SHARE):
+        return Guess("string", comment='numbers, if format.decimal were ","')
     # A data frame writes a column of ids that has a gap as 13313.0.
     is_whole = not places or (not has_fraction and bool(ID_NAME.search(name)))
     if has_exponent or (places > MAX_DECIMAL_PLACES and significant <= FLOAT_DIGITS):
@@ -106,7 +111,7 @@ def _number(values: _Values, name: str, stated_mark: str | None) -> Guess | None
         data_type = f"decimal({INTEGER_DIGITS if digits + places < INTEGER_DIGITS else MAX_DECIMAL_DIGITS},{places})"
     else:
         data_type = "string"
-    return Guess(data_type, mark=marks[0] if len(marks) == 1 else None, has_commas=has_commas)
+    return Guess(data_type, mark=marks[0] if len(marks) == 1 else None, has_commas=bool(commas))
 
 
 def _time(values: _Values) -> Guess | None:

@@ -101,7 +101,7 @@ class Extraction:
             parsed = structs.replace(parsed, rows_left_out=file.rows_left_out, hashed=self._hashed)
         else:
             self.bronze.move_in(key, file.path)
-        return RawFile(file.origin, key, source_key, sha256, size, parsed)
+        return RawFile(file.origin, key, source_key, sha256, size, parsed, reader_version=file.reader_version)
 
     @cached_property
     def _hash_key(self) -> str:

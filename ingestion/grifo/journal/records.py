@@ -118,7 +118,8 @@ class Parsed(Struct, frozen=True, omit_defaults=True):
 class RawFile(Struct, frozen=True, omit_defaults=True):
     """`origin` is the source's own path. A later file with the same `source_key` supersedes this one.
 
-    `key`, `sha256` and `size` stand for the file as it came, even if only its `parsed` rows are stored.
+    `key`, `sha256` and `size` stand for the file as it came, even if only its `parsed` rows are stored. It is always
+    read by the defaults of its `reader_version`, so that a replay gives the rows that were published.
     """
 
     origin: str
@@ -127,6 +128,7 @@ class RawFile(Struct, frozen=True, omit_defaults=True):
     sha256: str
     size: int
     parsed: Parsed | None = None
+    reader_version: int = 1
 
     @property
     def stored_key(self) -> str:

@@ -70,4 +70,4 @@ def local_raw(bronze: Lakehouse, file: RawFile, folder: Path, *, verify: bool = 
     if verify and file_sha256(path) != (file.parsed or file).sha256:
         message = "The raw file no longer has the hash that it was stored with. Restore it from a backup."
         raise GrifoError(message, code="raw_changed", place=place)
-    return LocalFile(path, file.origin, is_parsed=bool(file.parsed))
+    return LocalFile(path, file.origin, is_parsed=bool(file.parsed), reader_version=file.reader_version)

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from grifo.journal.records import Finding, LandedColumn
 
+# Version 1 took totals, units and footers for data, and left the lower rows of a merged cell empty.
+READER_VERSION = 2
 # The check of a note about values that no type of column could hold.
 UNSTORABLE = "unstorable_value"
 # Fewer records than this can all leave out an optional key by chance.
@@ -25,6 +27,7 @@ class LocalFile:
     origin: str
     is_parsed: bool = field(default=False, kw_only=True)
     rows_left_out: int = field(default=0, kw_only=True)
+    reader_version: int = field(default=READER_VERSION, kw_only=True)
 
 
 class Rejects(Struct, frozen=True):
@@ -51,6 +54,7 @@ class Rows(Struct, frozen=True):
     findings that only the reader can make. `rejects` is quicker when told how many rows the select gave. `headers`
     has the Bronze names of each file that names its own columns; JSON files share one. `derived` are the columns
     that are in no header, being read by a `path` or from a folder. `rescuable` are those that `_rescued` may name.
+    `set_aside` counts the totals, units and footers that were left out.
     """
 
     sql: str
@@ -61,3 +65,4 @@ class Rows(Struct, frozen=True):
     notes: tuple[Finding, ...] = ()
     headers: tuple[tuple[str, ...], ...] = ()
     derived: frozenset[str] = frozenset()
+    set_aside: int = 0

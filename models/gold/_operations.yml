@@ -52,7 +52,7 @@ models:
       - {name: rows_landed, <<: *count, description: Rows published to Bronze. Each row counts here once.}
       - {name: rows_held, <<: *count, description: Rows kept back.}
       - {name: rows_rejected, <<: *count, description: Lines that could not be parsed.}
-      - {name: rows_skipped, <<: *count, description: Rows that had landed before.}
+      - {name: rows_skipped, <<: *count, description: Rows that had landed before or are no data.}
       - {name: rows_invalid, <<: *count, description: Rows that break the contract.}
       - {name: rows_duplicate_key, <<: *count, description: Rows beyond the first of their key.}
       - {name: expected_rows_min, <<: *count, description: The fewest that were expected.}

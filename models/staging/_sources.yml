@@ -56,7 +56,7 @@ sources:
     - {name: rows_landed, description: Published}
     - {name: rows_held, description: 'Parsed, and not published by this attempt. A release is a row of its own'}
     - {name: rows_rejected, description: Could not be parsed}
-    - {name: rows_skipped, description: Taken by an earlier batch}
+    - {name: rows_skipped, description: 'Taken by an earlier batch, or set aside as no data'}
     - {name: rows_invalid, description: 'Rows with `_violations`, or those that a failed dbt test returned'}
     - {name: rows_duplicate_key, description: Rows beyond the first of their key}
     - {name: rows_processed, description: 'Of Bronze and Silver, and of other models where the engine reports them'}

@@ -118,7 +118,7 @@ class ActivityLog(Table, name="control.activity_log"):
     rows_landed: Annotated[int, "Published"]
     rows_held: Annotated[int, "Parsed, and not published by this attempt. A release is a row of its own"]
     rows_rejected: Annotated[int, "Could not be parsed"]
-    rows_skipped: Annotated[int, "Taken by an earlier batch"]
+    rows_skipped: Annotated[int, "Taken by an earlier batch, or set aside as no data"]
     rows_invalid: Annotated[int, "Rows with `_violations`, or those that a failed dbt test returned"]
     rows_duplicate_key: Annotated[int, "Rows beyond the first of their key"]
     rows_processed: Annotated[int, "Of Bronze and Silver, and of other models where the engine reports them"]

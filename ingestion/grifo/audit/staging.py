@@ -109,10 +109,9 @@ def stage(
     by_key, hash_sums = (_by_source(sources, numbers) for numbers in (measured.file_rows, measured.hash_sums))
     prints = tuple(fingerprint(hash_sums[key]) if by_key[key] else "" for key in sources) if is_appended_file else ()
     deleted = count_items(connection, relation, "1", f"[{IS_DELETED}::varchar]") if entity.load.deletes else {}
+    skipped = manifest.skipped + rows.set_aside
     landing = Landing(
-        Counts(
-            count, rejects.count, manifest.skipped, counts.invalid_rows, counts.duplicate_keys, deleted.get("true", 0)
-        ),
+        Counts(count, rejects.count, skipped, counts.invalid_rows, counts.duplicate_keys, deleted.get("true", 0)),
         rows.columns,
         # Files that share a key, as the pages of a walk do, are counted with the first.
         tuple(by_key.pop(key, 0) for key in sources),

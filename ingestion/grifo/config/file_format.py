@@ -35,3 +35,5 @@ class FileFormat(Struct, frozen=True, omit_defaults=True):
     header: bool = True
     skip_rows: int | None = None
     sheet: str | None = None
+    merged_cells: Annotated[str, choice(("fill", "first"))] | None = None
+    extra_rows: Annotated[str, choice(("set_aside", "keep"))] | None = None

@@ -45,6 +45,7 @@ class Examined:
     rows: int
     marked: int
     rejects: Rejects
+    set_aside: int
 
     @property
     def has_rejects(self) -> bool:
@@ -81,7 +82,9 @@ def examined(marks: Marks, file: LocalFile, known: Known, scratch: Path) -> Iter
             [(count, marked)] = connection.execute(
                 "select count(*), count(*) filter (is_marked) from judged"
             ).fetchall()
-            yield Examined(connection, entity, file, known, Path(name), columns, count, marked, rows.rejects(count))
+            yield Examined(
+                connection, entity, file, known, Path(name), columns, count, marked, rows.rejects(count), rows.set_aside
+            )
         except (GrifoError, duckdb.Error) as error:
             cause = error if isinstance(error, GrifoError) else explain_failure(error, entity, [file])
             if not cause:
@@ -100,7 +103,7 @@ def screen(marks: Marks, file: LocalFile, known: Known, scratch: Path, *, has_on
         with examined(marks, file, known, scratch) as found:
             rejects = found.rejects
             # Searching a whole file is slow, so that is left for those that hold more than their rows.
-            has_more = found.has_rejects or format_of(entity, file) == "xlsx"
+            has_more = found.has_rejects or found.set_aside or format_of(entity, file) == "xlsx"
             if not (landed or found.marked or (has_more and found.mentions(marks))):
                 return file
             if rejects.has_broken_quote or rejects.count > entity.format.tolerance * (rejects.count + found.rows):

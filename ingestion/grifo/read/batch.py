@@ -70,6 +70,7 @@ def read_batch(
         notes=(*notes, *(note for part in parts for note in part.notes)),
         headers=tuple(tuple(c.landed.name for c in in_headers if at in c.fields) for at in range(len(parts))),
         derived=derived,
+        set_aside=sum(part.set_aside for part in parts),
         rescuable=rescuable(columns, entity, conventions),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 Row = Sequence[str]
 
-_VALUE = re.compile(r"[-+(]?\d[\d.,:/ T-]*\)?")
+VALUE = re.compile(r"[-+(]?\d[\d.,:/ T-]*\)?")
 _YEAR_OR_DAY = re.compile(r"(19|20)\d\d|\d+[-/]\d+([-/]\d+)?")
 
 
@@ -15,7 +15,7 @@ def filled(row: Row) -> int:
 
 def is_value(cell: str) -> bool:
     """A number, a date or a time."""
-    return bool(_VALUE.fullmatch(cell.strip()))
+    return bool(VALUE.fullmatch(cell.strip()))
 
 
 def is_year_or_day(cell: str) -> bool:

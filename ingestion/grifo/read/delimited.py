@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import io
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from grifo.core.scratch import scratch_file
 from grifo.read.bad_lines import BROKEN_QUOTE, TextTable, find_bad_lines, quoted_values
 from grifo.read.cells import filled
 from grifo.read.decoding import as_utf8, not_utf8
-from grifo.read.grid import END_OF_FILE, grid_part, no_rows, telling_name, total_row_notes
+from grifo.read.grid import END_OF_FILE, grid_part, no_rows, telling_name
 from grifo.read.groups import Header
 from grifo.read.layout import HEAD_ROWS, Layout, text_layout
 from grifo.read.limits import MAX_RECORD_BYTES, check_columns, record_too_long
@@ -23,6 +24,7 @@ from grifo.read.part import BatchFile, Part, Reading, lines_of, unreadable
 
 # Each chunk is searched several times, which is far quicker while it fits in the processor's cache.
 CHUNK_BYTES = 2**18
+_TAIL_BYTES = 2**16
 _UNIT_SEPARATOR = "\x1f"
 
 
@@ -50,7 +52,8 @@ def read(reading: Reading, file: BatchFile) -> Part:
     head_lines = head.encode().splitlines(keepends=True)
     offset = sum(map(len, head_lines[: layout.lines_above]))
     first_line = head_lines[layout.lines_above].decode().lstrip("\ufeff")
-    notes = total_row_notes(_last_line(path, layout.delimiter).split(layout.delimiter), file.origin)
+    has_header = entity.format.header
+    tail = _last_rows(path, offset, layout.delimiter, has_header=has_header)
     path, lines = _prepared(path, offset, layout.delimiter, width, scratch)
     table = TextTable(
         path=path,
@@ -58,16 +61,26 @@ def read(reading: Reading, file: BatchFile) -> Part:
         lines_above=layout.lines_above,
         delimiter=layout.delimiter,
         width=width,
-        has_header=entity.format.header,
+        has_header=has_header,
         # A program that quotes everything means nothing by "", while others write it to tell empty text from null.
         quotes_everything=first_line.startswith('"') and first_line.rstrip().endswith('"'),
     )
-    is_spaced = entity.format.header and all(name.startswith(" ") for name in layout.rows[0][1:width])
+    is_spaced = has_header and all(name.startswith(" ") for name in layout.rows[0][1:width])
     scan = table.scan("ignore_errors = true")
     may_repeat = _may_come_again(telling_name(header), path)
+    first_rows = layout.rows[has_header:]
     return replace(
-        grid_part(reading, file, header, scan=scan, notes=notes, is_spaced=is_spaced, may_repeat_header=may_repeat),
-        lines=lines - layout.lines_above - entity.format.header,
+        grid_part(
+            reading,
+            file,
+            header,
+            scan=scan,
+            head=first_rows,
+            tail=tail,
+            is_spaced=is_spaced,
+            may_repeat_header=may_repeat,
+        ),
+        lines=lines - layout.lines_above - has_header,
         rejects=partial(find_bad_lines, reading.connection, table, scratch),
         suggests_decimal_comma=layout.delimiter == ";",
     )
@@ -105,11 +118,19 @@ def _may_come_again(name: str, path: Path) -> bool:
     return name.encode() in re.split(rb"[\r\n]", path.read_bytes(), maxsplit=1)[-1]
 
 
-def _last_line(path: Path, delimiter: str) -> str:
+def _last_rows(path: Path, offset: int, delimiter: str, *, has_header: bool) -> list[list[str]]:
+    """Of the table that starts at `offset`."""
+    start = max(offset, path.stat().st_size - _TAIL_BYTES)
     with path.open("rb") as stream:
-        stream.seek(max(0, path.stat().st_size - 2**14))
-        tail = stream.read().decode(errors="replace")
-    return next((line for line in reversed(tail.splitlines()[1:]) if line.strip(delimiter + ' "')), "")
+        stream.seek(start)
+        tail = stream.read().decode(errors="replace").rstrip(END_OF_FILE).lstrip("\ufeff")
+    is_cut = start > offset
+    # An odd number of quotes shows that the cut is inside a quoted value.
+    text = io.StringIO('"' * (is_cut and tail.count('"') % 2) + tail, newline="")
+    rows = list(csv.reader(text, delimiter=delimiter))[is_cut or has_header :]
+    while rows and not filled(rows[-1]):
+        rows.pop()
+    return rows[-HEAD_ROWS:]
 
 
 def _chunks(stream: BinaryIO) -> Iterator[bytes]:

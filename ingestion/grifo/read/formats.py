@@ -9,6 +9,7 @@ from grifo.config.file_format import FORMATS, Format
 from grifo.core.engine import Connection
 from grifo.core.names import snake_case
 from grifo.journal.records import LandedColumn
+from grifo.read.extra_rows import with_doubts_noted, with_extra_rows_settled
 from grifo.read.nested import with_nested_columns
 from grifo.read.part import BatchFile, Part, Reading, unreadable
 from grifo.read.partitions import with_folder_columns
@@ -22,7 +23,7 @@ def read_parts(
 ) -> list[Part]:
     reading = reading_of(connection, entity, known, scratch)
     return [
-        with_nested_columns(with_folder_columns(part, entity, group), reading, known)
+        with_nested_columns(with_folder_columns(with_doubts_noted(part, group[0]), entity, group), reading, known)
         for part, group in own_parts(reading, files)
     ]
 
@@ -38,14 +39,16 @@ def own_parts(reading: Reading, files: Sequence[LocalFile]) -> Iterator[tuple[Pa
     together: dict[str, list[BatchFile]] = {}
     alone = []
     for index, local in enumerate(files):
-        file = BatchFile(local.path, local.origin, index, format_of(reading.entity, local))
+        file = BatchFile(
+            local.path, local.origin, index, format_of(reading.entity, local), reader_version=local.reader_version
+        )
         module, _, takes_many = _PARSED if local.is_parsed else FORMATS[file.format]
         if takes_many:
             together.setdefault(module, []).append(file)
         else:
             alone.append((module, [file]))
     for module, group in (*alone, *together.items()):
-        yield import_module(module).read(reading, *group), group
+        yield with_extra_rows_settled(import_module(module).read(reading, *group), reading.entity, group[0]), group
 
 
 def format_of(entity: Entity, file: LocalFile) -> str:

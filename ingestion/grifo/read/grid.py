@@ -1,14 +1,15 @@
 """What delimited text and sheets share: a header over rows of text cells, named c0, c1 and so on."""
 
-import re
 from collections.abc import Sequence, Set
+
+from msgspec.structs import replace
 
 from grifo.core.engine import Connection
 from grifo.core.sql import literal
-from grifo.journal.records import Finding
-from grifo.read.cells import filled
+from grifo.read.cells import Row, filled
+from grifo.read.extra_rows import find_extra_rows
 from grifo.read.groups import Header
-from grifo.read.part import BatchFile, Field, Part, Reading, without_null_values
+from grifo.read.part import BatchFile, ExtraRows, Field, Part, Reading, without_null_values
 from grifo.read.partitions import declared_folder_values
 
 # Some programs end a file with the character 1A.
@@ -16,7 +17,6 @@ END_OF_FILE = "\x1a"
 REORDERED_HEADER = "The header comes again further down, in another order. Deliver each table as a file of its own."
 _BLANKS = literal(" \t" + END_OF_FILE)
 _AROUND_A_NAME = literal(' "\ufeff')
-_TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 def grid_part(
@@ -25,15 +25,16 @@ def grid_part(
     header: Header,
     *,
     scan: str,
-    notes: tuple[Finding, ...],
+    head: Sequence[Row],
+    tail: Sequence[Row],
     printed: Set[int] = frozenset(),
     is_spaced: bool = False,
     may_repeat_header: bool = True,
 ) -> Part:
     """Empty rows and repeats of the header are no records, and a column with neither a name nor a value is no column.
 
-    `printed` are the positions of columns whose text was made from real numbers. `is_spaced` says that a space
-    follows each delimiter, and is no part of the value.
+    `head` and `tail` are the first and last rows under the header. `printed` are the positions of columns whose text
+    was made from real numbers. `is_spaced` says that a space follows each delimiter, and is no part of the value.
     """
     connection, entity, origin = reading.connection, reading.entity, file.origin
     names = list(header.names) if entity.format.header else [""] * len(header.names)
@@ -55,11 +56,6 @@ def grid_part(
     seeks_header = entity.format.header and may_repeat_header
     if seeks_header and filled(header.own_names) > 1:
         is_record = f"case when {_may_be(header, cells)} then {_is_no_header(header, cells)} else {is_record} end"
-    elif seeks_header:
-        notes += _repeated_name_notes(connection, scan, _may_be(header, cells), origin)
-    if header.has_units_below:
-        message = "The first row looks like a row of units, and was kept as data. Export the file without it."
-        notes += (Finding("contract_violation", "units_row", message, affected_rows=1, place=origin),)
     if is_spaced:
         cells[1:] = [f"nullif(ltrim({cell}, ' '), '')" for cell in cells[1:]]
     fields = [
@@ -72,11 +68,13 @@ def grid_part(
         for position, (name, own_name, cell) in enumerate(zip(names, header.own_names, cells, strict=True))
         if position not in unused
     ]
-    return Part(
+    part = Part(
         sql=f"select *, {file.index} as _file_index, row_number() over () as _row_number from {scan} where {is_record}",
         fields=tuple(fields),
-        notes=notes,
     )
+    if seeks_header and filled(header.own_names) == 1:
+        part = _with_repeated_names(connection, part, _may_be(header, cells))
+    return find_extra_rows(reading, part, len(names), head, tail)
 
 
 def _may_be(header: Header, cells: Sequence[str]) -> str:
@@ -97,23 +95,14 @@ def _is_no_header(header: Header, cells: Sequence[str]) -> str:
         when list_sort({row}) = list_sort({names}) then error({literal(REORDERED_HEADER)}) else true end"""
 
 
-def _repeated_name_notes(connection: Connection, scan: str, is_name: str, origin: str) -> tuple[Finding, ...]:
-    """In a file of one column, such a row is kept, since it can be a real value."""
-    [(count,)] = connection.execute(f"select count(*) from {scan} where {is_name}").fetchall()
-    message = "The column's name comes again among its values, and was kept. If files were joined, deliver them apart."
-    return (Finding("contract_violation", "repeated_header", message, affected_rows=count, place=origin),) * bool(count)
-
-
-def total_row_notes(last_row: Sequence[str | None], origin: str) -> tuple[Finding, ...]:
-    """Such a row is kept, since `Total` can be a real name."""
-    label = next((cell.strip(' "') for cell in last_row if cell and cell.strip(' "')), "")
-    if len(last_row) < 2 or not _TOTAL.fullmatch(label):
-        return ()
-    message = (
-        "The last row looks like a row of totals, which would double every sum. Export the file without it, or add "
-        "a rule with a tolerance that sends it to the rejects."
+def _with_repeated_names(connection: Connection, part: Part, is_name: str) -> Part:
+    """In a file of one column, such a row can be a real value."""
+    [(numbers,)] = connection.execute(f"select list(_row_number) from ({part.sql}) where {is_name}").fetchall()
+    return (
+        replace(part, extras=(ExtraRows("repeated_header", tuple(sorted(numbers)), is_proven=False),))
+        if numbers
+        else part
     )
-    return (Finding("contract_violation", "total_row", message, affected_rows=1, place=origin),)
 
 
 def no_rows(file: BatchFile) -> Part:

@@ -12,15 +12,11 @@ MAX_HEADER_ROWS = 3
 
 
 class Header(Struct, frozen=True):
-    """`row` is the index of its last row. `names` are `own_names`, after their group's wherever they repeat.
-
-    `has_units_below` says that the next row has only words, each over a column of numbers or dates.
-    """
+    """`row` is the index of its last row. `names` are `own_names`, after their group's wherever they repeat."""
 
     row: int
     names: list[str]
     own_names: list[str]
-    has_units_below: bool = False
 
 
 def whole_header(rows: Sequence[Row], start: int) -> Header:
@@ -47,13 +43,6 @@ def whole_header(rows: Sequence[Row], start: int) -> Header:
         ]
     # The upper rows are used only if they tell repeated names apart. Otherwise they are just a title.
     return Header(last, names if len(set(names)) > len(set(own_names)) else own_names, own_names)
-
-
-def is_row_of_units(row: Row, below: Sequence[Row]) -> bool:
-    labelled = [at for at, cell in enumerate(row) if cell.strip()]
-    cells = [[cell for other in below for cell in other[at : at + 1] if cell.strip()] for at in labelled]
-    are_over_values = all(len(column) > 1 and all(map(is_value, column)) for column in cells)
-    return len(row) > 1 and bool(labelled) and are_over_values and not any(map(is_value, row))
 
 
 def _carried_right(left: str, cell: str) -> str:

@@ -8,12 +8,11 @@ from collections.abc import Sequence, Set
 from itertools import islice
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from grifo.config.entity import Entity
 from grifo.core.names import snake_case
 from grifo.read.cells import Row, filled, is_value, is_year_or_day
-from grifo.read.groups import Header, is_row_of_units, whole_header
+from grifo.read.groups import Header, whole_header
 from grifo.read.limits import MAX_RECORD_BYTES
 
 DELIMITERS = (",", ";", "\t", "|")
@@ -59,9 +58,7 @@ def find_header(rows: Sequence[Row], entity: Entity, expected: Set[str]) -> Head
         return Header(len(rows), [], [])
     if entity.format.skip_rows is not None or not entity.format.header:
         return Header(used[0], list(rows[used[0]]), list(rows[used[0]]))
-    header = whole_header(rows, _table_start(rows, used, expected))
-    first, *below = rows[header.row + 1 :] or [[]]
-    return replace(header, has_units_below=is_row_of_units(first, below))
+    return whole_header(rows, _table_start(rows, used, expected))
 
 
 def _table_start(rows: Sequence[Row], used: list[int], expected: Set[str]) -> int:

@@ -12,7 +12,7 @@ from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Connection
 from grifo.core.sql import literal, parquet
 from grifo.journal.records import Finding
 from grifo.read.decoding import literal_path
-from grifo.read.part import BatchFile, Field, Part, Reading
+from grifo.read.part import BatchFile, ExtraRows, Field, Part, Reading
 from grifo.read.rows import Rejects
 
 _LAYOUT = "grifo_layout"
@@ -26,6 +26,8 @@ class _Layout(msgspec.Struct):
     has_fixed_columns: bool
     suggests_decimal_comma: bool
     notes: list[Finding]
+    extras: tuple[ExtraRows, ...] = ()
+    set_aside: int = 0
 
 
 def write_parsed(connection: Connection, part: Part, rejects: Rejects, target: Path, *, where: str) -> None:
@@ -42,7 +44,15 @@ def write_parsed(connection: Connection, part: Part, rejects: Rejects, target: P
         for field in part.fields
     ]
     notes = [replace(note, detail="") for note in part.notes]
-    layout = _Layout(fields, replace(rejects, detail=""), part.has_fixed_columns, part.suggests_decimal_comma, notes)
+    layout = _Layout(
+        fields=fields,
+        rejects=replace(rejects, detail=""),
+        has_fixed_columns=part.has_fixed_columns,
+        suggests_decimal_comma=part.suggests_decimal_comma,
+        notes=notes,
+        extras=part.extras,
+        set_aside=part.set_aside,
+    )
     select = "".join(f"{sql} as {name}, " for sql, name in cells.items())
     connection.execute(f"""
         copy (select {select}_row_number::bigint as _row_number from ({part.sql}) where {where} order by _row_number)
@@ -66,4 +76,6 @@ def read(reading: Reading, file: BatchFile) -> Part:
         has_fixed_columns=layout.has_fixed_columns,
         suggests_decimal_comma=layout.suggests_decimal_comma,
         notes=tuple(layout.notes),
+        extras=layout.extras,
+        set_aside=layout.set_aside,
     )

@@ -50,10 +50,20 @@ class Field(Struct, frozen=True):
     bronze_name: str | None = None
 
 
+class ExtraRows(Struct, frozen=True):
+    """Rows that are no data or, unless `is_proven`, only seem so. `unparsed` counts ragged lines beside them."""
+
+    check: str
+    numbers: tuple[int, ...]
+    is_proven: bool
+    unparsed: int = 0
+
+
 class Part(Struct, frozen=True):
     """Files of one layout. `sql` selects `_file_index`, `_row_number` and what the fields refer to.
 
-    `lines` is the most rows that it could have. If it has that many, `rejects` need not be asked.
+    `lines` is the most rows that it could have. If it has that many, `rejects` need not be asked. `extras` are
+    still among its rows, and `set_aside` counts those that have left.
     """
 
     sql: str
@@ -63,6 +73,8 @@ class Part(Struct, frozen=True):
     has_fixed_columns: bool = True
     suggests_decimal_comma: bool = False
     notes: tuple[Finding, ...] = ()
+    extras: tuple[ExtraRows, ...] = ()
+    set_aside: int = 0
 
 
 def unreadable(message: str, place: str, error: object = "") -> GrifoError:

@@ -19,10 +19,11 @@ from grifo.core.errors import GrifoError
 from grifo.core.scratch import scratch_file
 from grifo.read.cells import filled
 from grifo.read.decoding import CHUNK_BYTES
-from grifo.read.grid import grid_part, no_rows, total_row_notes
+from grifo.read.grid import grid_part, no_rows
 from grifo.read.groups import Header
 from grifo.read.layout import HEAD_ROWS, find_header, names_found
 from grifo.read.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_columns, check_unpacked, past_limit
+from grifo.read.merged_cells import MERGED_RANGE, Merge, fill_merged, sheet_members
 from grifo.read.part import BatchFile, Part, Reading, unreadable
 from grifo.read.rows import LocalFile
 
@@ -35,10 +36,11 @@ _ERROR_TEXTS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Null": "#NUL
 
 @dataclass(frozen=True)
 class _Sheet:
-    """The last row of its header is the row `start`, from 0."""
+    """The last row of its header is the row `start`, and its first column is `left`, both from 0."""
 
     name: str
     start: int
+    left: int
     header: Header
     has_rows: bool
 
@@ -46,7 +48,7 @@ class _Sheet:
 def read(reading: Reading, file: BatchFile) -> Part:
     connection, entity, scratch = reading.connection, reading.entity, reading.scratch
     try:
-        _check_before_opening(file)
+        merges = _check_before_opening(file)
         book = fastexcel.read_excel(file.path.read_bytes())
         sheet = _chosen_sheet(book, entity, reading.expected, file.origin)
         if sheet is None:
@@ -66,22 +68,34 @@ def read(reading: Reading, file: BatchFile) -> Part:
     texts = ", ".join(f"{_text(at, mark, found[at])} as c{at}" for at in positions)
     connection.execute(f"create temp table {table} as select {texts} from _sheet_cells")
     connection.unregister("_sheet_cells")
+    if (entity.format.merged_cells or ("fill" if file.reader_version > 1 else "first")) == "fill":
+        top = sheet.start + entity.format.header
+        shifted = (Merge(at - sheet.left, first - top, last - top) for at, first, last in merges[sheet.name])
+        fill_merged(connection, table, len(positions), shifted)
 
     # Whole numbers read the same in every locale, so only a fraction settles how the column's text cells are read.
     printed = {at for at in positions if found[at]["has_fractions"] and mark == "."}
-    last_rows = connection.execute(
-        f"from {table} where trim(concat(*columns(*))) <> '' order by rowid desc limit 1"
-    ).fetchall()
-    notes = total_row_notes(last_rows[0], file.origin) if last_rows else ()
-    return grid_part(reading, file, sheet.header, scan=table, notes=notes, printed=printed)
+
+    def rows(where: str) -> list[list[str]]:
+        found = connection.execute(f"from {table} where {where} order by rowid").fetchall()
+        return [[cell or "" for cell in row] for row in found]
+
+    last = f"(select max(rowid) from {table} where trim(concat(*columns(*))) <> '')"
+    head, tail = rows(f"rowid < {HEAD_ROWS}"), rows(f"{last} - rowid between 0 and {HEAD_ROWS}")
+    return grid_part(reading, file, sheet.header, scan=table, head=head, tail=tail, printed=printed)
 
 
-def _check_before_opening(file: LocalFile) -> None:
-    """A sheet is opened as a full rectangle, so one far cell in a small file could take all the memory."""
+def _check_before_opening(file: LocalFile) -> dict[str, set[Merge]]:
+    """A sheet is opened as a full rectangle, so one far cell in a small file could take all the memory.
+
+    Returns each sheet's merged cells, which fastexcel does not tell.
+    """
+    merges: dict[str, set[Merge]] = defaultdict(set)
     with zipfile.ZipFile(file.path) as archive:
         members = archive.infolist()
         size = sum(member.file_size for member in members)
         check_unpacked(size, file.path.stat().st_size, MAX_WORKBOOK_BYTES, file.origin)
+        sheet_names = sheet_members(archive)
         for member in (member for member in members if "sheet" in member.filename):
             width = height = 0
             with archive.open(member) as stream:
@@ -91,12 +105,17 @@ def _check_before_opening(file: LocalFile) -> None:
                     if _UNCALCULATED.search(chunk):
                         message = "The workbook has formulas that were never calculated. Open it in Excel and save it."
                         raise unreadable(message, file.origin)
+                    merges[sheet_names.get(member.filename.rpartition("/")[2], "")].update(
+                        Merge(_column_number(letters) - 1, int(first) - 1, int(last) - 1)
+                        for letters, first, last in MERGED_RANGE.findall(chunk)
+                    )
                     if found := _FILLED_CELL.findall(chunk):
                         columns, rows = map(set, zip(*found, strict=True))
                         width, height = max(width, *map(_column_number, columns)), max(height, *map(int, rows))
             if width * height > MAX_SHEET_CELLS:
                 what = f"A sheet spans more than {MAX_SHEET_CELLS:,} cells"
                 raise past_limit(what, "Clear any stray cell far from the table, or save it as CSV.", file.origin)
+    return merges
 
 
 def _column_number(letters: bytes) -> int:
@@ -117,7 +136,8 @@ def _chosen_sheet(book: fastexcel.ExcelReader, entity: Entity, expected: Set[str
             rows = [[cell or "" for cell in row.values()] for row in head.to_arrow().to_pylist()[skipped:]]
             header = find_header([[cell.removesuffix(" 00:00:00") for cell in row] for row in rows], entity, expected)
             if header.names:
-                sheets.append(_Sheet(name, skipped + header.row, header, has_rows=len(rows) > header.row + 1))
+                left = head.available_columns()[0].absolute_index
+                sheets.append(_Sheet(name, skipped + header.row, left, header, has_rows=len(rows) > header.row + 1))
 
     def likeness(sheet: _Sheet) -> tuple[int, bool, bool]:
         return names_found(sheet.header.names, expected), filled(sheet.header.names) > 1, sheet.has_rows

@@ -158,12 +158,6 @@ def test_no_damage_to_quotes_loses_a_line_silently():
         assert reading.rejects.count or all(cell in str(reading.rows) for cell in cells), content
 
 
-def test_a_last_row_of_totals_is_kept_and_noted():
-    reading = read("item,amount\na,1\nb,2\nTotal,3\n,\n")
-    assert (reading.values, [note.check for note in reading.notes]) == (["a", "b", "Total"], ["total_row"])
-    assert not read("item,amount\nTotal,3\nTotal Energies,2\n").notes
-
-
 @pytest.mark.parametrize(("content", "columns"), [("", []), ("\n", []), ("\ufeff", []), ("a,b\n", ["a", "b"])])
 def test_a_file_without_rows(content, columns):
     reading = read(content)
@@ -243,12 +237,6 @@ def test_bad_lines_are_found_the_same_in_pieces(end, header, monkeypatch):
         rejects = read(end.join(lines), format={"header": header}).rejects
         assert (rejects.count, rejects.place, rejects.has_broken_quote) == (3, "orders.csv, lines 6, 9, 12", False)
         assert read(end.join([*lines, '10,"x', "11,x", "12,x"]), format={"header": header}).rejects.has_broken_quote
-
-
-def test_a_row_of_units_is_kept_and_noted():
-    reading = read("item,amount,weight\n,$,(kg)\na,1,2\nb,3,4\n")
-    assert (len(reading.rows), [note.check for note in reading.notes]) == (3, ["units_row"])
-    assert not read("item,amount\nc,NA\na,1\nb,3\n").notes
 
 
 @pytest.mark.parametrize("delimiter", ["||", "~|~", "<SEP>", ", ", "¦¦"])

@@ -1,6 +1,8 @@
+import io
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
+import openpyxl
 import pytest
 
 from support.reading import read, refusal, workbook
@@ -69,10 +71,6 @@ def test_the_sheet_is_chosen_only_where_one_stands_out():
     assert refusal(files, format={"sheet": "Sales"}).place == "orders.xlsx (sheets: other, Data)"
 
 
-def test_a_last_row_of_totals_is_noted():
-    assert [note.check for note in read(workbook(data=[*TABLE, ["Total", 3]])).notes] == ["total_row"]
-
-
 def test_a_formula_without_a_result_is_not_read_as_empty():
     assert "never calculated" in refusal(workbook(data=[*TABLE, [3, "=1+1"]])).message
 
@@ -114,3 +112,16 @@ def test_names_under_groups_follow_their_groups():
     assert list(first.columns) == ["store", "plan_units", "plan_sales", "actual_units", "actual_sales"]
     assert first.rows == [("North", "1", "2", "3", "4")]
     assert read(sheet("Actual", "Plan"), known=first.columns).records == first.records
+
+
+def test_a_label_that_is_merged_downwards_is_in_each_of_its_rows_and_a_number_only_in_the_first():
+    rows = [["region", "shop", "budget"], ["North", "a", 7], [None, "b"], [], ["South", "c", 9], [None, "d", 1]]
+    files = workbook(notes=[["See the next sheet"]], **{"R&D": [[], *([None, *row] for row in rows)]})
+    book, content = openpyxl.load_workbook(io.BytesIO(files["orders.xlsx"])), io.BytesIO()
+    book["notes"].merge_cells("B6:B7")
+    for cells in ("B3:B5", "D3:D4"):
+        book["R&D"].merge_cells(cells)
+    book.save(content)
+    files = {"orders.xlsx": content.getvalue()}
+    assert read(files).rows == [("North", "a", "7"), ("North", "b", None), ("South", "c", "9"), (None, "d", "1")]
+    assert read(files, format={"merged_cells": "first"}).values == ["North", None, "South", None]

@@ -1,6 +1,6 @@
 # This folder is both the example project and the dbt package that `grifo init` installs in other projects.
 name: grifo
-version: "0.1.0"
+version: "0.3.0"
 profile: grifo
 require-dbt-version: ">=1.11.0"
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from grifo.load.outcome import Outcome as Outcome
     from grifo.transform.scaffold import create_project as create_project
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 _MODULES = {
     "open_project": "api.project",

@@ -81,7 +81,8 @@ def selected_to_load(config: Project, selectors: Sequence[str], backfill: loadin
     entities = config.select(selectors)
     if backfill and (other := next((entity for entity in entities if entity.load.mode != "delta"), None)):
         raise UsageError(f"--from and --to need 'mode: delta', and {other.id} has none. Select only delta entities.")
-    return entities
+    # A new version of a parent has no items in Silver until its children have read it.
+    return config.with_descendants(entities)
 
 
 def ingest(
@@ -95,7 +96,7 @@ def ingest(
 
 
 def full_refresh(config: Project, observer: Observer, selectors: Sequence[str], reason: str) -> RunResult:
-    entities = config.select(selectors)
+    entities = selected_to_load(config, selectors, None)
     check_refreshable(entities)
     with started(config, "ingest --full-refresh", observer) as run:
         _catch_up(run, is_whole_project=False)
@@ -212,6 +213,10 @@ def decide(config: Project, command: str, observer: Observer, decision: Callable
     """A run for a person's decision, which sends no alert."""
     with started(config, command, observer) as run:
         decision(run)
+        published = {outcome.entity_id for outcome in run.outcomes if outcome.status == "published"}
+        children = [one for one in config.entities if one.parent_entity and one.parent_entity.id in published]
+        if children:
+            loading.ingest(run, config.with_descendants(children))
     return RunResult(run.id, exit_status(run.outcomes), run.remarks, run.outcomes)
 
 

@@ -10,6 +10,7 @@ from grifo.audit.deletions import deletion_findings
 from grifo.audit.delivery_checks import duplicate_findings, expiry_findings, reject_findings, volume_findings
 from grifo.audit.header import header_findings
 from grifo.audit.long_text import long_text_findings
+from grifo.audit.lost_rows import changed_file_findings, duplicate_key_findings, overlap_findings
 from grifo.audit.pii_findings import pii_findings
 from grifo.audit.schema_drift import drift_findings, unfit_findings
 from grifo.audit.shifts import find_shifts
@@ -31,6 +32,9 @@ BATCH_CHECKS: tuple[BatchCheck, ...] = (
     header_findings,
     reject_findings,
     duplicate_findings,
+    overlap_findings,
+    changed_file_findings,
+    duplicate_key_findings,
     volume_findings,
     drift_findings,
     judge_contract,

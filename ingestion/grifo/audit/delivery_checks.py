@@ -62,14 +62,15 @@ def duplicate_findings(subject: Subject) -> Iterator[Finding]:
     entity, state, batch, landing = subject.entity, subject.state, subject.batch, subject.staged.landing
     if not landing.fingerprints:
         return
-    earlier: dict[str, tuple[Batch, str, set[str]]] = {}
+    earlier: dict[tuple[str, int], tuple[Batch, str, set[str]]] = {}
+    is_added = entity.load.on_change == "add"
     for other in state.since_refresh():
         if other.seq < batch.seq and other.status in ("published", "approved", "held"):
             for file, fingerprint in zip(other.manifest.files, other.landing.fingerprints, strict=False):
-                earlier[other.known_as(file)] = (other, file.origin, {file.sha256, fingerprint})
-    # A file is no duplicate of its own earlier version, which it replaces.
+                earlier[other.known_as(file), other.seq * is_added] = (other, file.origin, {file.sha256, fingerprint})
+    # A file is no duplicate of its own earlier version, if it replaces that.
     for file in batch.manifest.files:
-        earlier.pop(batch.known_as(file), None)
+        earlier.pop((batch.known_as(file), 0), None)
     seen = {
         mark: (other, origin)
         for other, origin, marks in earlier.values()
@@ -83,7 +84,8 @@ def duplicate_findings(subject: Subject) -> Iterator[Finding]:
             yield Finding(
                 "duplicate_delivery",
                 "same_rows",
-                f"A file has the same {counted(rows, 'row')} as one in batch {found[0].id}, under another name.",
+                f"A file has the same {counted(rows, 'row')} as one in batch {found[0].id}"
+                f"{', under another name' * (found[1] != file.origin)}.",
                 "quarantine",
                 affected_rows=rows,
                 place=file.origin,

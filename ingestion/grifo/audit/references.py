@@ -81,9 +81,10 @@ class _Lookup(Struct, frozen=True):
             self._strike(f"select {cleaned(key, identifier(name))} as _key from {own} where _violations is null")
             if is_whole or self.keys.own_files:
                 return
+        is_correction = is_own and entity.load.on_change != "add"
         for moment in dict.fromkeys([None, self.keys.also_at]):
             if _has_rows(self.connection, self.orphans):
-                current = self._current(target, moment, key=key, corrected_by=manifest if is_own else None)
+                current = self._current(target, moment, key=key, corrected_by=manifest if is_correction else None)
                 self._strike(f"select {identifier(name)} as _key from ({current})")
 
     def _strike(self, select: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from grifo.audit.staging import Staged
+from grifo.audit.versions import Change
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.journal.records import Finding, Observation
@@ -19,6 +20,7 @@ class Subject:
 
     `staged.sample` has some rows, and `staged.file` all of them. `findings` are those of the checks so far.
     `holidays` are the snapshot dates whose batches may hold the data of a holiday.
+    `changes` tell how its files differ from their earlier versions.
     """
 
     connection: Connection
@@ -30,3 +32,4 @@ class Subject:
     history: Sequence[Observation]
     findings: tuple[Finding, ...] = ()
     holidays: Collection[date] = ()
+    changes: Sequence[Change] = ()

@@ -1,6 +1,7 @@
 """Runs every check on a staged batch, and decides."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 
 from grifo.audit.checks import BATCH_CHECKS, DELETION_CHECKS
@@ -11,16 +12,19 @@ from grifo.audit.shapes import measure_shapes
 from grifo.audit.shifts import HISTORY_LENGTH, expected_rows
 from grifo.audit.staging import Staged
 from grifo.audit.subject import STRICTNESS, Subject
+from grifo.audit.versions import compare_versions
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.journal.entries import Verdict, Work
 from grifo.journal.log import Journal
 from grifo.journal.records import CheckResult, Finding, Observation, Profile
 from grifo.journal.state import Batch
+from grifo.lake.lakehouse import Lakehouse
 
 
 def audit(
     connection: Connection,
+    bronze: Lakehouse,
     entity: Entity,
     journal: Journal,
     batch: Batch,
@@ -37,10 +41,12 @@ def audit(
     profiles = impersonal_profiles(_profiles(staged), personal_columns(entity, columns, state.pii))
     seen = Observation(batch.manifest.snapshot_date, landing.counts.rows, columns, profiles)
     holidays = _holiday_dates(entity, batch, holidays)
+    changes = compare_versions(connection, bronze, journal, entity, batch, staged)
+    subject = Subject(connection, entity, state, batch, staged, seen, history, holidays=holidays, changes=changes)
     results: list[Finding | CheckResult] = []
     findings: list[Finding] = []
     for check in DELETION_CHECKS if is_deletion else BATCH_CHECKS:
-        results += check(Subject(connection, entity, state, batch, staged, seen, history, tuple(findings), holidays))
+        results += check(replace(subject, findings=tuple(findings)))
         findings = [result for result in results if isinstance(result, Finding)]
     value_like = value_like_names(entity, landing.columns, list(state.columns))
     is_doubted = any(finding.type == "format_changed" and finding.check in HEADER_CHECKS for finding in findings)
@@ -67,6 +73,11 @@ def audit(
         pii=pii,
         value_like_names=value_like,
         doubted_names=tuple(name for name in doubted if name not in value_like),
+        contains={
+            change.file.source_key: change.earlier_batch.id
+            for change in changes
+            if change.loses_nothing and change.file.is_known_by_name and not entity.load.on_change
+        },
     )
 
 

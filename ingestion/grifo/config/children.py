@@ -37,7 +37,7 @@ def with_parent(
         tags=parent.tags_of(holder) | own.get("tags", {}),
         timezone=own.get("timezone", parent.timezone),
         # Each batch of the parent adds one to the child, whatever its mode. Silver then follows the parent's rows.
-        load=Load() if child.load == Load(parent.load.mode) else child.load,
+        load=structs.replace(child.load, mode="append") if child.load.mode == parent.load.mode else child.load,
     )
 
 
@@ -59,8 +59,8 @@ def child_faults(child: Entity, entities: Sequence[Entity]) -> Faults:
         yield ("parent",), "These entities are each other's 'parent'. One of them must read the source itself."
     elif not child.parent_entity.primary_key:
         yield ("parent",), f"A child gets its parent's key. Give '{child.parent}' a 'primary_key'."
-    if child.load != Load():
-        yield ("load",), "A child follows its parent's loads. Remove 'load'."
+    if child.load != Load(on_duplicate_key=child.load.on_duplicate_key):
+        yield ("load",), "A child follows its parent's loads. Remove 'load', or keep only 'on_duplicate_key' in it."
     if child.format.type or child.format.encoding:
         yield ("format",), "A child's rows are always JSON in UTF-8. Remove 'type' and 'encoding'."
     if child.endpoint and not PLACEHOLDER.search(child.endpoint):

@@ -88,6 +88,8 @@ class Load(Struct, frozen=True, omit_defaults=True):
     start: str | None = None
     parameter: str | None = None
     deletes: Deletes | None = None
+    on_change: Literal["add", "replace"] | None = None
+    on_duplicate_key: Literal["keep_last"] | None = None
 
 
 class VolumeCheck(Struct, frozen=True, omit_defaults=True):

@@ -26,6 +26,12 @@ def entity_faults(entity: Entity) -> Faults:
         yield ("post_ingestion_tasks", "volume_check", "min_rows"), "'min_rows' is above 'max_rows'. Swap them."
     if entity.snapshot_date_from:
         yield from _file_date_faults(entity.snapshot_date_from)
+    if entity.load.on_change and entity.load.mode != "append":
+        yield ("load", "on_change"), "'on_change' applies only with 'mode: append'. Remove it."
+    if entity.load.on_change == "replace" and not (entity.path or entity.function):
+        yield ("load", "on_change"), "Only a file is replaced. For a whole table each time, use 'mode: snapshot'."
+    if entity.load.on_duplicate_key and not entity.primary_key:
+        yield ("load", "on_duplicate_key"), "'on_duplicate_key' needs a 'primary_key'. Add one, or remove it."
     yield from _name_faults(entity)
     for index, column in enumerate(entity.columns):
         for path, message in _column_faults(column):

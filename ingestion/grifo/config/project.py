@@ -45,6 +45,15 @@ class Project:
                 raise UsageError(f"No entity matches '{selector}'.{did_you_mean(selector, names)}")
         return [entity for entity in self.entities if not selectors or any(entity.matches(s) for s in selectors)]
 
+    def with_descendants(self, entities: Sequence[Entity]) -> list[Entity]:
+        """In the YAML's order."""
+        ids = {entity.id for entity in entities}
+
+        def is_among(entity: Entity | None) -> bool:
+            return entity is not None and (entity.id in ids or is_among(entity.parent_entity))
+
+        return list(filter(is_among, self.entities))
+
     def entity(self, selector: str) -> Entity:
         found = self.select([selector])
         if len(found) > 1:

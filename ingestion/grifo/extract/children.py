@@ -46,11 +46,17 @@ def extract(extraction: Extraction) -> Iterator[Extracted]:
 
 def _unread_batches(extraction: Extraction, parent: Entity, state: State) -> list[Batch]:
     published = [batch for batch in state.with_status("published") if not batch.manifest.deletes_keys]
-    read = extraction.journal.state.latest_by_source()
+    read = {batch.manifest.files[0].source_key for batch in _own_batches(extraction) if not batch.refetch}
     if extraction.entity.endpoint and parent.load.mode == "snapshot":
         # The endpoint returns only its current rows, so it is asked only for the newest snapshot of the parent.
         published = sorted(published, key=lambda batch: (batch.manifest.snapshot_date, batch.seq))[-1:]
     return [batch for batch in published if child_source_key(batch) not in read]
+
+
+def _own_batches(extraction: Extraction) -> list[Batch]:
+    """Those that took their items from where the YAML now says."""
+    state = extraction.journal.state
+    return list(state.batches.values())[state.items_moved_after :]
 
 
 def _select_parents(connection: Connection, extraction: Extraction, parent: Entity, state: State, batch: Batch) -> None:
@@ -83,9 +89,7 @@ def _nested_lists(connection: Connection, extraction: Extraction, parent: Entity
     cell = f"{identifier(name)}::varchar" if name in state.columns else "null::varchar"
     pointer = literal(pointer_to(*keys))
     # A misspelled path would otherwise give no items, for good and with no word.
-    if batch.landing.counts.rows and not any(
-        own.landing.counts.rows for own in extraction.journal.state.batches.values()
-    ):
+    if batch.landing.counts.rows and not any(own.landing.counts.rows for own in _own_batches(extraction)):
         has_path = f"select bool_or(try(json_exists({cell}, {pointer}))) from parents"
         if name not in state.columns or (keys and connection.execute(has_path).fetchall() == [(False,)]):
             message = f"No record of {parent.name} has '{records}'. Correct 'records', or wait for one that has."

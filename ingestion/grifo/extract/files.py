@@ -113,7 +113,7 @@ class _Taker:
         self._extraction = extraction
         self._state = extraction.journal.state
         batches = self._state.since_refresh()
-        self._latest = {batch.name_of(file): file for batch in batches for file in batch.manifest.files}
+        self._latest = {b.name_of(file): file for b in batches if not b.refetch for file in b.manifest.files}
         self._copies: dict[str, Path] = {}
 
     def take(self, files: list[SourceFile], snapshot_date: date) -> tuple[RawFile, ...]:
@@ -136,7 +136,7 @@ class _Taker:
             return False
         # With fewer files than before, the rows of the missing ones are gone, which makes a new snapshot.
         is_dated = bool(self._extraction.entity.snapshot_date_from)
-        manifests = (batch.manifest for batch in reversed(self._state.since_refresh()))
+        manifests = (batch.manifest for batch in reversed(self._state.since_refresh()) if not batch.refetch)
         last = next((found for found in manifests if not is_dated or found.snapshot_date == snapshot_date), None)
         return last is not None and hashes.keys() == {file.origin for file in last.files}
 

@@ -1,6 +1,7 @@
 """Tells a renamed file from a new or a corrected one, so that it keeps its rows and is not loaded again."""
 
 import hashlib
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date
@@ -46,6 +47,12 @@ def find_renames(journal: Journal, by_date: Mapping[date, list[SourceFile]], *, 
                 if is_candidate and _has_left(old, successor=listed.get(old.name), new=file):
                     renames[old.name] = file.origin
                     break
+    strangers = [listed[name] for name in sorted(listed.keys() - unchanged - set(renames.values()))]
+    for old in (old for alike in vacated.values() for old in alike if old.name in listed and old.name not in renames):
+        # A log gains its last rows before it is rotated.
+        grown = next((file for file in strangers if file.origin != old.name and _begins_with(file, old)), None)
+        if grown and not is_dated and grown.origin not in renames.values() and not _begins_with(listed[old.name], old):
+            renames[old.name] = grown.origin
     # A file that was moved over another, and whose own name was not used again, is no rotation.
     return {old: new for old, new in renames.items() if old in listed or new not in known or new in renames}
 
@@ -72,16 +79,23 @@ def _has_left(old: _Known, successor: SourceFile | None, new: SourceFile) -> boo
     return _size(successor.stamp) != _size(old.stamp) or _sha256(successor) not in ("", old.sha256)
 
 
+def _begins_with(file: SourceFile, old: _Known) -> bool:
+    size = int(_size(old.stamp))
+    return int(_size(file.stamp)) > size and _sha256(file, size) == old.sha256
+
+
 def _size(stamp: str) -> str:
     return stamp.partition(":")[0]
 
 
-def _sha256(file: SourceFile) -> str:
+def _sha256(file: SourceFile, first_bytes: int = sys.maxsize) -> str:
     """Empty for a file that cannot be read now, which the load goes on to report."""
     digest = hashlib.sha256()
     try:
         for chunk in file.chunks():
-            digest.update(chunk)
+            digest.update(memoryview(chunk)[:first_bytes])
+            if (first_bytes := first_bytes - len(chunk)) < 0:
+                break
     except (StillWrittenError, GrifoError):
         return ""
     return digest.hexdigest()

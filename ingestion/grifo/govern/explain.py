@@ -19,6 +19,7 @@ from grifo.transform.dependents import Manifest, exposure_names, model_names
 HISTORY_SHOWN = 10
 VALUES_SHOWN = 10
 MAX_VALUE_LENGTH = 200
+_WITHOUT_A_YAML_EDIT = ("load_failed", "duplicate_delivery", "duplicate_key", "type_changed", "column_removed")
 _SIGNS_OF_A_RESTORE = ("freshness_breach", "volume_out_of_range", "distribution_shift")
 
 
@@ -87,7 +88,7 @@ def _detail_may_hold_pii(evidence: Evidence) -> bool:
     finding, entry = evidence.finding, evidence.entry
     if finding.column:
         return evidence.is_pii(finding.column)
-    if finding.type == "duplicate_delivery":
+    if finding.type in ("duplicate_delivery", "duplicate_key"):
         return False
     # A detail can quote a whole record, so it is shown only if the PII check saw the rows and found none.
     was_examined = isinstance(entry, Verdict) and entry.landing.counts.rows and evidence.entity.checks.pii_check.enabled
@@ -139,7 +140,7 @@ def _next_steps(evidence: Evidence) -> Iterator[Row]:
     for reference in references_of(evidence.entity):
         if finding.check == reference.check:
             yield step(f"grifo ingest {shlex.quote(reference.entity_id)}", "if the keys are late: load them first")
-    if finding.type not in ("load_failed", "duplicate_delivery", "type_changed", "column_removed") and not (
+    if finding.type not in _WITHOUT_A_YAML_EDIT and not (
         evidence.is_batch_rule or (batch and batch.manifest.deletes_keys)
     ):
         yield step(f"grifo propose {evidence.id}", "if the data is right: the YAML edit that accepts it")

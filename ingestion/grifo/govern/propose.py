@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, get_args
 
 from grifo.audit.deletions import DELETED_SHARE
+from grifo.audit.lost_rows import LIKE_A_CORRECTION
 from grifo.config.entity import CLASSIFICATION_TAG, SENSITIVITY_TAG, ColumnCheck
 from grifo.config.project import Project, parse_project, read_config_files
 from grifo.config.yaml_text import KeyPath, YamlText
@@ -98,6 +99,13 @@ class _Editor:
                 key = "max_rows" if check == "max_rows" else "min_rows"
                 self._put(("post_ingestion_tasks", "volume_check", key), str(int(finding.observed or 0)))
                 return f"Move {key}"
+            case "file_changed", check:
+                self._put(("load", "on_change"), "replace" if check == LIKE_A_CORRECTION else "add")
+                return "Say what a changed file means"
+            case "duplicate_key", _:
+                raise self._no_edit(
+                    "Only you can tell whether 'primary_key' lacks a column, or 'on_duplicate_key: keep_last' is right."
+                )
             case "contract_violation", _:
                 return self._accept_violation()
             case "rows_rejected", "unparsed":

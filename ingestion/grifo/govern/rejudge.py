@@ -107,7 +107,7 @@ def _judge(keys: Keys, journal: Journal, entity: Entity, batch: Batch, holidays:
         ):
             then = replace(keys, also_at=batch.published_at)
             staged = stage(connection, entity, batch.manifest, rows, Lineage("", 0, 0), folder, keys=then)
-            return audit(connection, entity, journal, batch, staged, work, holidays=holidays)
+            return audit(connection, keys.bronze, entity, journal, batch, staged, work, holidays=holidays)
     except Exception as error:
         cause = as_grifo_error(error)
         if cause.transient or cause.code in _STOPS_THE_PLAN:

@@ -37,7 +37,10 @@ def published_files(state: State) -> list[PublishedFile]:
     statuses: dict[tuple[str, str], Status] = {(b.id, b.manifest.files[0].source_key): "deletions" for b in scans}
     statuses |= _replaced_files(state)
     remaining = [b for b in batches if any((b.id, file.source_key) not in statuses for file in b.manifest.files)]
-    statuses |= _snapshot_statuses(remaining) if mode == "snapshot" else _corrections(state)
+    if mode == "snapshot":
+        statuses |= _snapshot_statuses(remaining)
+    else:
+        statuses |= _contained(state) if state.adds_changed_files else _corrections(state)
     return [
         PublishedFile(batch, file, orders[batch.id], number, rows, statuses.get((batch.id, file.source_key), "current"))
         for batch in batches
@@ -101,6 +104,24 @@ def _snapshot_statuses(oldest_first: list[Batch]) -> Iterator[tuple[tuple[str, s
         for file in batch.manifest.files:
             yield (batch.id, file.source_key), status
         status = "fallback" if status != "superseded" and batch.landing.counts.invalid else "superseded"
+
+
+def _contained(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
+    """Where a changed file adds its rows, an earlier version goes only if they would otherwise count twice.
+
+    That is so if a later version was seen to have its rows, or if a full refresh has read the file again.
+    """
+    contained, refreshed = set[tuple[str | None, str]](), set[str]()
+    for batch in reversed(state.batches.values()):
+        for file in batch.manifest.files:
+            name = batch.known_as(file)
+            is_contained = (batch.id, name) in contained or (batch.seq <= state.refreshed_after and name in refreshed)
+            if is_contained or batch.status == "published":
+                contained.add((batch.contains.get(file.source_key), name))
+            if batch.status == "published" and batch.seq > state.refreshed_after:
+                refreshed.add(name)
+            if is_contained:
+                yield (batch.id, file.source_key), "superseded"
 
 
 def _corrections(state: State) -> Iterator[tuple[tuple[str, str], Status]]:

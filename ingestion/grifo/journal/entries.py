@@ -23,7 +23,10 @@ class Declaration(Struct, frozen=True, omit_defaults=True):
 
 
 class Description(Struct, frozen=True, omit_defaults=True):
-    """What the YAML says about an entity, for the catalog. `contract` is the entity as JSON, for `grifo plan`."""
+    """What the YAML says about an entity, for the catalog. `contract` is the entity as JSON, for `grifo plan`.
+
+    `items` stands for the place from which a child takes its items.
+    """
 
     entity_id: str
     config_hash: str
@@ -37,6 +40,8 @@ class Description(Struct, frozen=True, omit_defaults=True):
     is_active: bool = True
     hides_undeclared_names: bool = False
     contract: str = ""
+    on_change: str | None = None
+    items: str = ""
 
 
 class Landing(Struct, frozen=True, omit_defaults=True):
@@ -126,6 +131,7 @@ class Verdict(_Entry, frozen=True, kw_only=True):
     """A batch was audited. `pii` has the kind of each newly detected column.
 
     `value_like_names` stay inside Bronze until they are declared; `doubted_names` until that, or the batch's release.
+    `contains` has, by source key, the batch with a file's earlier version, where the file was seen to have its rows.
     """
 
     batch_id: str
@@ -139,6 +145,7 @@ class Verdict(_Entry, frozen=True, kw_only=True):
     pii: dict[str, str] = {}
     value_like_names: tuple[str, ...] = ()
     doubted_names: tuple[str, ...] = ()
+    contains: dict[str, str] = {}
 
 
 class Resolution(_Entry, frozen=True, kw_only=True):

@@ -1,7 +1,7 @@
 """Which findings are open, which of them are one incident, and which an entry closes."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -22,7 +22,7 @@ from grifo.journal.entries import (
     Retracting,
     Verdict,
 )
-from grifo.journal.records import Closing, ClosingOutcome, Finding, RawFile
+from grifo.journal.records import Closing, ClosingOutcome, Finding
 
 # A repeated warning joins the open incident if its size is within this factor of the first.
 SAME_SIZE = 2
@@ -63,8 +63,6 @@ class _Batch(Protocol):
     @property
     def closings(self) -> Mapping[str, Closing]: ...
 
-    def known_as(self, file: RawFile) -> str: ...
-
 
 class _State(Protocol):
     """What these rules read of a journal's state, which applies them."""
@@ -76,8 +74,7 @@ class _State(Protocol):
     @property
     def batches(self) -> Mapping[str, _Batch]: ...
 
-    @property
-    def refreshed_after(self) -> int: ...
+    def successor(self, batch: Any, among: Iterable[Any]) -> object: ...
 
 
 def finding_id(entry: Verdict | Notice, finding: Finding) -> str:
@@ -170,18 +167,7 @@ def _is_same_size(first: float | None, now: float | None) -> bool:
 def _is_replaced(state: _State, finding: OpenFinding, *, by: _Batch) -> bool:
     """Whether it is about a batch that failed, and whose rows another now brings."""
     failed = state.batches.get(finding.batch_id or "")
-    if (
-        not failed
-        or failed.status != "failed"
-        or failed.manifest.batch_seq > by.manifest.batch_seq
-        or by.manifest.deletes_keys
-    ):
-        return False
-    if failed.manifest.batch_seq <= state.refreshed_after < by.manifest.batch_seq:
-        return True
-    if state.description and state.description.load_mode == "snapshot":
-        return failed.manifest.snapshot_date <= by.manifest.snapshot_date
-    return set(map(failed.known_as, failed.manifest.files)) <= set(map(by.known_as, by.manifest.files))
+    return failed is not None and failed.status == "failed" and state.successor(failed, among=[by]) is not None
 
 
 def _is_still_pii(finding: OpenFinding, verdict: Verdict) -> bool:

@@ -21,6 +21,8 @@ FindingType = Literal[
     "pii_detected",
     "rows_rejected",
     "duplicate_delivery",
+    "duplicate_key",
+    "file_changed",
     "freshness_breach",
     "load_failed",
 ]

@@ -1,7 +1,7 @@
 """What a journal adds up to."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -62,6 +62,7 @@ class Batch(Struct):
     retractions: list[int] = []
     closings: dict[str, Closing] = {}
     rows_erased: int = 0
+    contains: dict[str, str] = {}
 
     @property
     def id(self) -> str:
@@ -130,6 +131,8 @@ class State(Struct):
     long_text: dict[str, str] = {}
     erasures: list[int] = []
     erasing: OpenErasure | None = None
+    # A child's batches up to this number took their items from another place than the YAML now names.
+    items_moved_after: int = 0
 
     def with_status(self, *statuses: BatchStatus) -> list[Batch]:
         return [batch for batch in self.batches.values() if batch.status in statuses]
@@ -147,9 +150,23 @@ class State(Struct):
     def open_refresh(self) -> Refresh | None:
         return self.refreshes[-1] if self.refreshes and self.refreshes[-1].is_open else None
 
-    def latest_by_source(self) -> dict[str, Batch]:
-        """By `Batch.known_as`."""
-        return {batch.known_as(file): batch for batch in self.batches.values() for file in batch.manifest.files}
+    @property
+    def adds_changed_files(self) -> bool:
+        return self.description is not None and self.description.on_change == "add"
+
+    def successor(self, batch: Batch, among: Iterable[Batch] | None = None) -> Batch | None:
+        """The newest batch that stands in the place of `batch`, of all or of those `among`."""
+        others = self.batches.values() if among is None else among
+        later = [other for other in others if other.seq > batch.seq and not other.manifest.deletes_keys]
+        if later and batch.seq <= self.refreshed_after < later[-1].seq:
+            return later[-1]
+        if self.description and self.description.load_mode == "snapshot":
+            day = batch.manifest.snapshot_date if batch.manifest.is_dated else date.min
+            return next((other for other in reversed(later) if other.manifest.snapshot_date >= day), None)
+        versions = {other.known_as(file): other for other in later for file in other.manifest.files}
+        newer = [versions[name] for name in map(batch.known_as, batch.manifest.files) if name in versions]
+        is_whole = len(newer) == len(batch.manifest.files) and not self.adds_changed_files
+        return max(newer, key=lambda other: other.seq) if is_whole else None
 
     @property
     def last_published_at(self) -> datetime | None:
@@ -162,6 +179,8 @@ class State(Struct):
             case Described():
                 if entry.renamed_by and self.description:
                     self.former_ids += (self.description.entity_id,)
+                if self.description and self.description.items not in ("", entry.description.items):
+                    self.items_moved_after = len(self.batches)
                 self.description, self.renamed_to = entry.description, None
                 self.first_seen_at = self.first_seen_at or entry.at
                 self._hide_undeclared(self.columns)
@@ -256,7 +275,7 @@ class State(Struct):
         batch.status = verdict.decision
         batch.verdicts.append(self.position)
         batch.landing = structs.replace(verdict.landing, columns=())
-        batch.expected_rows = verdict.expected_rows
+        batch.expected_rows, batch.contains = verdict.expected_rows, verdict.contains
         if verdict.decision == "held":
             batch.held_at = batch.held_at or verdict.at
         self.pii |= verdict.pii

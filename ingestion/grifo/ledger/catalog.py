@@ -10,7 +10,7 @@ from msgspec import structs
 from grifo.config.connection import SourceConnection
 from grifo.config.entity import CLASSIFICATION_TAG, OWNER_TAG, SENSITIVITY_TAG, Entity, Source, says_pii
 from grifo.config.environment import Environment
-from grifo.core.names import snake_case
+from grifo.core.names import snake_case, stable_id
 from grifo.journal.entries import Declaration, Description
 from grifo.journal.state import State
 
@@ -32,6 +32,8 @@ def describe(entity: Entity, environment: Environment) -> Description:
         {c.name: Declaration(c.type, c.description, c.unit, c.required, c.tags) for c in entity.columns},
         hides_undeclared_names=environment.column_names == "declared",
         contract=msgspec.json.encode(_without_access(entity), order="deterministic").decode(),
+        on_change=entity.load.on_change,
+        items=stable_id(entity.records, entity.endpoint) if entity.parent else "",
     )
 
 

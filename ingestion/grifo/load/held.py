@@ -14,7 +14,7 @@ from grifo.ledger.findings import shown_findings
 
 @dataclass(frozen=True)
 class HeldBatch:
-    """`superseded_by` is a later batch with a newer version of the same file."""
+    """`superseded_by` is a later batch that stands in its place, such as a newer version of the same file."""
 
     batch_id: str
     entity_id: str
@@ -37,9 +37,8 @@ def held_batches(bronze: Lakehouse, entities: Sequence[Entity]) -> list[HeldBatc
 
 def _held(bronze: Lakehouse, entity: Entity) -> Iterator[HeldBatch]:
     journal = Journal(bronze, entity.bronze_schema, entity.bronze_table)
-    latest = journal.state.latest_by_source()
     for batch in journal.state.with_status("held"):
-        held_at, newest = batch.held_at or batch.manifest.at, latest[batch.manifest.files[0].source_key]
+        held_at, newest = batch.held_at or batch.manifest.at, journal.state.successor(batch)
         finding_id, cause = next(iter(shown_findings(journal.state, journal.verdict(batch)).items()))
         yield HeldBatch(
             batch_id=batch.id,
@@ -54,5 +53,5 @@ def _held(bronze: Lakehouse, entity: Entity) -> Iterator[HeldBatch]:
             held_at=held_at,
             finding_type=cause.type,
             column_name=cause.column,
-            superseded_by=None if newest is batch else newest.id,
+            superseded_by=newest.id if newest else None,
         )

@@ -1,6 +1,6 @@
 """Loads entities: finishes what an earlier run left, then lands what the source has that is new."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -14,11 +14,10 @@ from grifo.core.retry import retry
 from grifo.extract.delivery import Delivery, Extracted, Listing, Renames
 from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
-from grifo.journal.deliveries import batch_orders
 from grifo.journal.entries import Manifest, Renamed
 from grifo.journal.family import parent_retractions
 from grifo.journal.records import Counts, Finding
-from grifo.journal.state import Batch
+from grifo.journal.state import Batch, State
 from grifo.lake.locks import LockedError
 from grifo.ledger.rows import row_counts
 from grifo.ledger.runbooks import error_runbook
@@ -121,7 +120,7 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
     # A mended YAML lets old batches in before new ones, which keeps the history in order.
     retried = [batch for batch in failed if session.journal.verdict(batch).work.config_hash != entity.config_hash]
     pending = [batch for batch in failed if batch not in retried]
-    yield from (_land(session, batch, clock.now()) for batch in retried if not _is_superseded(session, batch))
+    yield from (_land(session, batch, clock.now()) for batch in _still_wanted(session.state, retried))
     is_whole = not backfill
     for started_at, delivery in _deliveries(run, session, backfill):
         if isinstance(delivery, GrifoError):
@@ -135,7 +134,7 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
             yield _land(session, _journal_delivery(run, session, delivery), started_at)
     if is_whole and not run.is_stopping:
         end_refresh(session)
-    yield from (_land(session, batch, clock.now()) for batch in pending if not _is_superseded(session, batch))
+    yield from (_land(session, batch, clock.now()) for batch in _still_wanted(session.state, pending))
 
 
 def _land(session: Session, batch: Batch, started_at: datetime) -> Outcome:
@@ -199,7 +198,7 @@ def _deliveries(run: Run, session: Session, backfill: Backfill | None) -> Iterat
         scratch=session.scratch,
         started_at=run.started_at,
         retry=session.project.schedule.retry_policy,
-        backfill=backfill,
+        backfill=None if session.entity.parent else backfill,
     )
     for delivery in extract(extraction):
         yield started_at, delivery
@@ -233,13 +232,5 @@ def _journal_delivery(run: Run, session: Session, delivery: Delivery) -> Batch:
     return session.state.batches[manifest.batch_id]
 
 
-def _is_superseded(session: Session, batch: Batch) -> bool:
-    if session.state.refreshes and batch.seq <= session.state.refreshes[-1].after:
-        return True
-    if session.entity.load.mode == "snapshot":
-        orders = batch_orders(session.state)
-        return any(
-            orders[other.id] > orders[batch.id] for other in session.state.batches.values() if other.seq > batch.seq
-        )
-    latest = session.state.latest_by_source()
-    return all(latest[batch.known_as(file)] is not batch for file in batch.manifest.files)
+def _still_wanted(state: State, failed: Iterable[Batch]) -> Iterator[Batch]:
+    return (batch for batch in failed if batch.seq > state.refreshed_after and not state.successor(batch))

@@ -58,7 +58,7 @@ def _judge(session: Session, connection: Connection, batch: Batch, staged: Stage
     if renewed := renewed_fingerprints(session, staged):
         session.journal.append(renewed)
     holidays = session.project.schedule.holidays
-    verdict = audit(connection, session.entity, session.journal, batch, staged, work, holidays=holidays)
+    verdict = audit(connection, session.bronze, session.entity, session.journal, batch, staged, work, holidays=holidays)
     return _record(session, batch, verdict)
 
 
@@ -80,6 +80,10 @@ def _blaming_the_batch(batch: Batch) -> Iterator[None]:
 
 
 def _fail(session: Session, batch: Batch, work: Work, error: GrifoError) -> Outcome:
+    if batch.status == "approved":
+        refetch = "" if session.entity.topic else " --refetch"
+        remedy = f"Or give the batch up, with `grifo quarantine discard {batch.id}{refetch}`."
+        error = GrifoError(f"{error.message} {remedy}", code=error.code, place=error.place, detail=error.detail)
     if batch.status in ("approved", "held", "retracted"):
         _log_failure(session, batch, work, error)
         return Outcome(session.entity.id, "failed", batch, error=error)

@@ -73,13 +73,15 @@ def release(run: Run, batch_id: str, reason: str) -> None:
             run_id=run.id, batch_id=batch.id, decision="released", reason=reason, actor=current_actor()
         )
         session.report(land(session, batch, "release", clock.now(), None if batch.status == "approved" else decision))
+        _tell_if_superseded(run, session, batch)
 
 
 def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> None:
     entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
-    check_refetch(entity, refetch)
+    # Nothing was wrong with the rows of an approved batch, so any source may be asked for them again.
+    check_refetch(entity, refetch and (found.status != "approved" or bool(entity.topic)))
     with acting_on(run, entity) as session:
-        batch = _expect(session.state.batches[found.id], "held", "failed")
+        batch = _expect(session.state.batches[found.id], "held", "failed", "approved")
         actor = current_actor()
         session.journal.append(
             Resolution(
@@ -118,6 +120,16 @@ def _recheck(run: Run, entity: Entity, batch_id: str | None) -> None:
         batches = [_expect(session.state.batches[batch_id], "held")] if batch_id else session.state.with_status("held")
         for batch in batches:
             session.report(land(session, batch, "recheck", clock.now()))
+        for batch in batches:
+            _tell_if_superseded(run, session, batch)
+
+
+def _tell_if_superseded(run: Run, session: Session, batch: Batch) -> None:
+    state = session.state
+    if batch.status == "published" and (later := state.successor(batch, among=state.with_status("published"))):
+        is_version = session.entity.load.mode == "append" and batch.seq > state.refreshed_after
+        remedy = " If each version is a delivery of its own, set 'on_change: add'." * is_version
+        run.remarks.append(f"Batch {batch.id} is in Bronze, but Silver has the later batch {later.id} instead.{remedy}")
 
 
 def _expect(batch: Batch, *statuses: str) -> Batch:

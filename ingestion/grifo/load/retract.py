@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
-from grifo.config.entity import Entity
+from grifo.config.references import load_waves
 from grifo.core.actor import current_actor
 from grifo.core.engine import connect
 from grifo.core.errors import GrifoError, UsageError
@@ -28,7 +28,7 @@ def retract(run: Run, batch_id: str, reason: str, *, refetch: bool) -> None:
         if batch.status != "published":
             raise _not_published(batch)
         session.report(_take_out(session, batch, reason=reason, actor=current_actor(), refetch=refetch))
-    for child in _descendants(run, entity):
+    for child in (one for wave in load_waves(run.project.with_descendants([entity])) for one in wave if one != entity):
         try:
             with acting_on(run, child) as session:
                 for outcome in follow_parent(session):
@@ -68,13 +68,6 @@ def _take_out(session: Session, batch: Batch, *, reason: str, actor: str, refetc
     with rewrite_lock(session.bronze, session.entity.id, session.run_id), connect() as connection:
         replace_rows(session, connection, intent, of=[batch])
     return Outcome(session.entity.id, "retracted", batch)
-
-
-def _descendants(run: Run, entity: Entity) -> Iterator[Entity]:
-    for other in run.project.entities:
-        if other.parent_entity and other.parent_entity.id == entity.id:
-            yield other
-            yield from _descendants(run, other)
 
 
 def _columns_without(session: Session, batch: Batch) -> tuple[LandedColumn, ...]:

@@ -61,7 +61,7 @@ def test_new_and_changed_files_are_taken_once(place):
     place.declare("in/*.csv")
     assert taken(place.project) == ["año #1 (50%).csv", "part 9.csv", "part 10.csv"]
     place.put("in/part 10.csv", "id\n0\n")
-    place.put("in/part 9.csv", "id\n8\n")
+    place.put("in/part 9.csv", "id\n1\n8\n")
     assert taken(place.project) == ["part 9.csv"]
     assert taken(place.project) == []
 
@@ -129,7 +129,7 @@ def test_a_file_that_keeps_growing_waits_for_the_next_run(project):
 
 
 def test_a_rewrite_that_keeps_size_and_time_is_seen(project):
-    project.declare()
+    project.declare(load={"on_change": "replace"})
     before = project.write("data/a.csv", "id\n1\n").stat()
     project.ingest()
     os.utime(project.write("data/a.csv", "id\n2\n"), ns=(before.st_atime_ns, before.st_mtime_ns))

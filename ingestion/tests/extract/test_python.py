@@ -159,7 +159,7 @@ def test_paths_land_as_the_files_of_a_folder_do(project):
 
     assert load(a_csv="id\n1\n") == [("a.csv", "published")]
     assert load(a_csv="id\n1\n", b_csv="id\n2\n") == [("b.csv", "published")]
-    assert load(a_csv="id\n3\n", c_parquet="bad", expect=1) == [("a.csv", "published"), ("c.parquet", "failed")]
+    assert load(a_csv="id\n1\n3\n", c_parquet="bad", expect=1) == [("a.csv", "published"), ("c.parquet", "failed")]
     assert project.values("select count(distinct _source_key) from sales_shop.orders") == [2]
 
 

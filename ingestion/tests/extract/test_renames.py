@@ -15,7 +15,7 @@ COUNTING = """
 
 @pytest.fixture
 def logs(project):
-    project.declare()
+    project.declare(load={"on_change": "replace"})
     write(project, "app", 1)
     project.ingest()
     return project
@@ -70,3 +70,14 @@ def test_a_file_that_is_emptied_is_not_taken_for_another_that_was_empty(logs):
     write(logs, "other", 2)
     logs.ingest()
     assert logs.values(COUNTING) == ["2"]
+
+
+def test_a_log_that_grew_before_its_rotation_counts_each_row_once(project):
+    project.declare()
+    write(project, "app", 1)
+    project.ingest()
+    write(project, "app", "1\n2")
+    move(project, "app", "app.1")
+    write(project, "app", 3)
+    project.ingest()
+    assert project.values(COUNTING) == ["1", "2", "3"]

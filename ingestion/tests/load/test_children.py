@@ -94,7 +94,7 @@ def test_a_child_lands_only_what_its_parent_published(project):
     assert lines(project) == [("1", "of 1")]
     project.grifo("quarantine", "release", released, "--reason", "It is right")
     project.grifo("quarantine", "discard", discarded, "--reason", "It is wrong")
-    assert [statuses(project, "Lines") for _ in range(2)] == [[("Lines", "published")], [("Lines", "no_change")]]
+    assert statuses(project, "Lines") == [("Lines", "no_change")]
     assert lines(project) == [("1", "of 1"), ("10", "of 10")]
 
 

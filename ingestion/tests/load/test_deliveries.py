@@ -8,7 +8,7 @@ CURRENT = """
 
 
 def test_a_corrected_file_is_superseded_and_the_rest_of_its_batch_is_not(project):
-    project.declare(batch="per_run")
+    project.declare(batch="per_run", load={"on_change": "replace"})
     project.write("data/part-10.csv", "id\n1\n")
     project.write("data/part-9.csv", "id\n2\n3\n")
     project.ingest()

@@ -88,7 +88,7 @@ def test_tolerated_orphans_are_marked_and_a_replay_looks_at_then_and_now(project
 
 
 def test_keys_that_are_corrected_away_retracted_rejected_or_held_do_not_count(project):
-    declare(project, {"columns": [ID | {"max": 10, "tolerance": "50%"}]}, tolerance=1)
+    declare(project, {"columns": [ID | {"max": 10, "tolerance": "50%"}], "load": {"on_change": "replace"}}, tolerance=1)
     for name, ids in {"a": (1, 2, 11), "b": (3,), "c": (4, 12, 13)}.items():
         accounts(project, name, *ids)
     _, second, _ = project.ingest("Accounts", expect=3)
@@ -113,9 +113,8 @@ def test_a_deleted_key_of_another_file_does_not_count(project, deletes):
 
 def test_values_are_compared_as_silver_cleans_them_and_any_column_can_be_the_target(project):
     code = {"name": "code", "clean": {"case": "upper"}}
-    declare(
-        project, {"columns": [ID, code]}, type="string", references="Accounts.Code", clean={"trim": True}, tolerance=1
-    )
+    target = {"columns": [ID, code], "load": {"on_duplicate_key": "keep_last"}}
+    declare(project, target, type="string", references="Accounts.Code", clean={"trim": True}, tolerance=1)
     project.write("accounts/a.csv", "id,code\n1,old\n1,it's\n")
     orders(project, 1, " IT'S", "OLD", "it's")
     project.ingest()

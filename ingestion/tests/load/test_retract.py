@@ -21,7 +21,7 @@ def load(project, name, content, expect=0):
 
 def test_a_batch_leaves_a_compacted_table_and_can_come_back(project, monkeypatch):
     monkeypatch.setenv("GRIFO_ACTOR", "Sales")
-    project.declare()
+    project.declare(load={"on_change": "replace"})
     load(project, "a", "id\n1\n2\n")
     wrong = load(project, "a", "id\n3\n4\n5\n")
     load(project, "b", "id\n6\n")

@@ -45,6 +45,8 @@ def play_incidents(project):
         project.write(f"data/{day}.csv", f"id,amount\n{content}")
     project.write("data/20.csv", "id,amount,email\n" + rows(12).replace("\n", ",ana@example.com\n"))
     project.grifo("run", expect=1)
+    project.write("data/0.csv", f"id,amount\n{rows(13)}")
+    project.ingest(expect=3)
 
     bronze = Lakehouse(project.root, "lake/bronze")
     hung = Locks(bronze, ControlLog(bronze), "hung")

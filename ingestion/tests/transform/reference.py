@@ -109,7 +109,9 @@ class FileFeed(Feed):
         return {
             **self.names,
             "path": f"data/{self.name}/*.csv",
-            "load": {"mode": self.mode},
+            "load": {"mode": self.mode}
+            | ({"on_change": "replace"} if self.mode == "append" else {})
+            | ({"on_duplicate_key": "keep_last"} if self.has_key else {}),
             "batch": self.batch,
             "primary_key": ["k1", "k2"] if self.has_key else [],
             "columns": COLUMNS,

@@ -12,6 +12,8 @@ const FINDING_TITLES = {
   pii_detected: "Personal data found",
   rows_rejected: "Unreadable lines",
   duplicate_delivery: "Delivered twice",
+  duplicate_key: "Key not unique",
+  file_changed: "File overwritten",
   freshness_breach: "Late",
   load_failed: "Load failed",
 };
@@ -96,7 +98,7 @@ const isHeld = (finding) => gold.hold.get(finding.batch_id)?.status === "held";
 function nextSteps(finding) {
   const { finding_id: id, batch_id: batch, finding_type: type } = finding;
   const entity = entityId(finding.entity_key);
-  const hasYamlAnswer = !["load_failed", "duplicate_delivery", "type_changed", "column_removed"].includes(type);
+  const hasYamlAnswer = !/^(load_failed|duplicate_\w+|type_changed|column_removed)$/.test(type);
   const decide = (verb) => grifo("quarantine", verb, batch, "--reason", "…");
   return [
     ["See its history and the values behind it", grifo("explain", id)],

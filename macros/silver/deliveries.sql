@@ -49,7 +49,7 @@
 {#
     The batches of which `rows` has more or fewer rows than the journal's counts allow. It knows nothing of a model's
     SQL. The journal counts invalid rows by batch, so a batch that is partly superseded has a range. So has any batch
-    of a child, or of an entity with a key. Without a cursor, the newest batch is sure to have a row for some key.
+    of a child, or of an entity with a key. With no cursor and no deletions, the newest batch has a row for some key.
 #}
 {% macro unreconciled_batches(build, rows) -%}
     {%- set is_deduplicated = build.key and not build.is_rejects -%}
@@ -66,7 +66,7 @@ from (
     select
         batch_seq,
         0 as found_rows,
-        {%- if build.contract.get('parent') or is_deduplicated and build.cursor %}
+        {%- if build.contract.get('parent') or is_deduplicated and (build.cursor or build.has_deletions) %}
         0 as fewest_rows,
         {%- elif not is_deduplicated %}
         greatest({{ wanted }} - (landed_rows - counted_rows), 0) as fewest_rows,

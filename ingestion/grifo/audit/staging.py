@@ -25,6 +25,7 @@ from grifo.journal.entries import Landing, Manifest
 from grifo.journal.records import Counts
 from grifo.lake.delta import arrow_schema
 from grifo.lake.tables import IS_DELETED, LINEAGE_COLUMNS
+from grifo.read.messages import TOMBSTONE
 from grifo.read.rows import Rejects, Rows
 
 _SMALL_BYTES = 2**18
@@ -62,7 +63,8 @@ def stage(
     keys: Keys | None = None,
 ) -> Staged:
     """With no `keys`, references are left unchecked."""
-    rows, parent_row = _without_parent_row(rows) if entity.parent else (rows, "")
+    rows, parent_row = _without_lineage(rows, PARENT_ROW) if entity.parent else (rows, "")
+    rows, tombstone = _without_lineage(rows, TOMBSTONE) if entity.topic else (rows, "null")
     names = [column.name for column in rows.columns]
     present = [column.name for column in rows.columns if column.is_present]
     key = entity.primary_key if present else ()
@@ -83,7 +85,8 @@ def stage(
         by_row[PARENT_ROW] = parent_row
     if IS_DELETED in lineage_columns(entity):
         # A source may blank a row that it flags, and the deletion must count all the same.
-        by_row[IS_DELETED] = is_deleted = _is_deleted_sql(entity, manifest, has_columns=bool(present))
+        is_flagged = _is_deleted_sql(entity, manifest, has_columns=bool(present))
+        by_row[IS_DELETED] = is_deleted = f"({is_flagged} or {tombstone} is not null)"
         by_row["_violations"] = f"case when not {is_deleted} then {by_row['_violations']} end"
     file = scratch / "rows.parquet"
     is_appended_file = entity.load.mode == "append" and manifest.files[0].is_known_by_name
@@ -132,10 +135,10 @@ def _is_deleted_sql(entity: Entity, manifest: Manifest, *, has_columns: bool) ->
     return "true" if manifest.deletes_keys else "false"
 
 
-def _without_parent_row(rows: Rows) -> tuple[Rows, str]:
-    """A child's raw file has this lineage among its columns. Returns the others, and the SQL that selects it."""
-    cell = next((identifier(column.name) for column in rows.columns if column.source_name == PARENT_ROW), "null")
-    columns = tuple(column for column in rows.columns if column.source_name != PARENT_ROW)
+def _without_lineage(rows: Rows, name: str) -> tuple[Rows, str]:
+    """Raw has the lineage `name` among its columns. Returns the others, and the SQL that selects it."""
+    cell = next((identifier(column.name) for column in rows.columns if column.source_name == name), "null")
+    columns = tuple(column for column in rows.columns if column.source_name != name)
     return replace(rows, columns=columns), f"{cell}::varchar"
 
 

@@ -132,7 +132,8 @@ def _load_faults(entity: Entity) -> Faults:
     load, has_cursor = entity.load, SOURCE_TYPES[entity.source.source_type].has_cursor
     if entity.topic and load.deletes:
         if load.deletes.scan_every is not None or not load.deletes.when:
-            yield ("load", "deletes"), "A topic cannot be scanned. 'deletes' takes 'when', such as is_deleted."
+            remedy = "'deletes' takes 'when', such as is_deleted, or 'when: false' for tombstones alone."
+            yield ("load", "deletes"), f"A topic cannot be scanned. {remedy}"
         if not entity.primary_key:
             yield ("primary_key",), "'deletes' needs a 'primary_key', to tell which row a message deletes."
     if load.mode != "delta":

@@ -148,7 +148,7 @@ def test_an_endpoint_is_asked_for_each_new_parent_row_with_its_value_as_one_segm
     api.requests.clear()
     assert "not asked for 1 parent row" in project.ingest(expect=1)[1]["message"]
     project.ingest()
-    assert [request.path for request in api.requests] == ["/orders", "/orders/2/lines", "/orders/2/lines", "/orders"]
+    assert [request.path for request in api.requests] == ["/orders", *["/orders/2/lines"] * 3, "/orders"]
 
 
 def test_a_failed_request_loses_no_child_and_a_parent_may_be_gone(project, api):

@@ -272,3 +272,25 @@ def test_a_message_that_flags_its_key_deletes_it_from_silver(topic, project):
         topic.send(*messages)
         project.grifo("run")
         assert project.values("select id from silver.sales_shop__orders order by 1") == kept
+
+
+def test_a_tombstone_deletes_its_key_in_the_order_of_the_messages(topic, project):
+    project.grifo("init", ".")
+    columns = [{"name": "id", "type": "integer"}, {"name": "note", "type": "string", "required": True}]
+    topic.declare(primary_key=["id"], columns=columns, load={"deletes": {"when": False}})
+    project.grifo("generate")
+    topic.send(*(json.dumps({"Id": number, "note": "x"}) for number in range(1, 5)))
+    topic.send(None, key="1")
+    topic.send(None, key="2")
+    topic.send('{"Id": 2, "note": "back"}')
+    project.ingest()
+    topic.send(None, key='{"Id": 3}')
+    project.ingest()
+    project.grifo("run")
+    assert project.tuples("select id, note from silver.sales_shop__orders order by 1") == [(2, "back"), (4, "x")]
+    assert project.findings() == []
+    project.grifo("replay", "Orders")
+    assert project.values("select id from sales_shop.orders where _is_deleted order by 1") == [1, 2, 3]
+    for key in (None, b"\0\0\0\4", '{"shop": 4}'):
+        topic.send(None, key=key)
+    assert project.ingest(expect=3)[0]["rows_rejected"] == 3

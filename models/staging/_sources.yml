@@ -73,7 +73,7 @@ sources:
     - {name: run_id, description: The run}
     - {name: entity_id, description: 'The entity, such as `Sales_Shop.Orders`'}
     - {name: batch_id, description: The batch}
-    - {name: finding_type, description: '`column_added`, `column_removed`, `column_renamed`, `type_changed`, `format_changed`, `volume_out_of_range`, `contract_violation`, `distribution_shift`, `pii_detected`, `rows_rejected`, `duplicate_delivery`, `freshness_breach` or `load_failed`'}
+    - {name: finding_type, description: '`column_added`, `column_removed`, `column_renamed`, `type_changed`, `format_changed`, `volume_out_of_range`, `contract_violation`, `distribution_shift`, `pii_detected`, `rows_rejected`, `duplicate_delivery`, `duplicate_key`, `file_changed`, `freshness_breach` or `load_failed`'}
     - {name: check_name, description: Which check}
     - {name: column_name, description: 'As in Bronze, or `_masked_1` and so on for a name that may be a row value'}
     - {name: source_name, description: The source's spelling of the column}

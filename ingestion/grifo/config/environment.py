@@ -120,6 +120,10 @@ def _read_environments(root: Path) -> tuple[dict[str, Environment], str | None]:
                 f"'{first.name}' and '{second.name}' share a lake by default, so a load in one would change the other. "
                 f"Set {shared} in both, to the same place if that is meant, or set 'read_only: true' in one.",
             )
+        elif _share_the_default_warehouse(first, second, declared):
+            warning = f"'{first.name}' and '{second.name}' build in one warehouse by default. Give each a 'warehouse'."
+            for one in (first, second):
+                environments[one.name] = msgspec.structs.replace(one, warnings=(warning,))
     raise_faults(document.faults)
     return environments, document.data.get("default_environment")
 
@@ -135,6 +139,15 @@ def _shared_by_default(
         and not (key in declared[first.name] and key in declared[second.name])
         and (root / getattr(first, key)).resolve() == (root / getattr(second, key)).resolve()
     ]
+
+
+def _share_the_default_warehouse(
+    first: Environment, second: Environment, declared: Mapping[str, Collection[str]]
+) -> bool:
+    """A build from another lake is refused, so this loses nothing, but only one of the two can build."""
+    return first.bronze != second.bronze and not any(
+        "warehouse" in declared[one.name] or one.target or one.builds_on_fabric for one in (first, second)
+    )
 
 
 def _storage_faults(environment: Environment) -> Faults:

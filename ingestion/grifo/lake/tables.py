@@ -139,7 +139,7 @@ class Findings(Table, name="control.findings"):
         str,
         "`column_added`, `column_removed`, `column_renamed`, `type_changed`, `format_changed`, `volume_out_of_range`, "
         "`contract_violation`, `distribution_shift`, `pii_detected`, `rows_rejected`, `duplicate_delivery`, "
-        "`freshness_breach` or `load_failed`",
+        "`duplicate_key`, `file_changed`, `freshness_breach` or `load_failed`",
     ]
     check_name: Annotated[str, "Which check"]
     column_name: ColumnName

@@ -13,6 +13,7 @@ _BY_FINDING_TYPE = {
     "distribution_shift": "DQ-SHIFT-01",
     "rows_rejected": "DQ-REJECT-01",
     "duplicate_delivery": "DQ-DUPLICATE-01",
+    **dict.fromkeys(("duplicate_key", "file_changed"), "DQ-LOSS-01"),
     "pii_detected": "GOV-PII-01",
     "freshness_breach": "OPS-FRESH-01",
 }

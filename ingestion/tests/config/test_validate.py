@@ -131,3 +131,8 @@ def test_an_unknown_environment_or_selector_is_bad_usage(project):
     project.declare()
     assert "no environment 'prod'" in project.grifo("ingest", "--env", "prod", expect=2).err
     assert "Did you mean 'Orders'" in project.grifo("ingest", "Ordres", expect=2).err
+
+
+def test_two_lakes_with_the_default_warehouse_are_warned_of(project):
+    project.write("grifo.yml", "environments: {dev: {}, prod: {bronze: prod/bronze, metadata: prod/metadata}}")
+    assert "Give each a 'warehouse'" in project.grifo("validate").err

@@ -10,12 +10,12 @@ from feeds import Feed
 from msgspec import Struct
 
 import faults
-from grifo.audit.sample import read_sample
-from grifo.audit.shapes import measure_shapes
 from grifo.core.engine import Connection, connect
 from grifo.core.names import snake_case
 from grifo.core.sql import identifier
 from grifo.journal.records import LandedColumn, Observation, Profile
+from grifo.stage.sample import read_sample
+from grifo.stage.shapes import measure_shapes
 
 WARM_UP = 10
 DAMAGED_BATCHES = 12

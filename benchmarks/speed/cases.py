@@ -11,7 +11,7 @@ import duckdb
 
 from grifo.config.project import load_project
 from grifo.load.ingest import ingest
-from grifo.load.run import Run
+from grifo.run.run import Run
 from speed.cluster import spark
 from speed.history import History
 from speed.orders import orders, write_csv, write_project

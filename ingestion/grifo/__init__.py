@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from grifo.core.errors import GrifoError as GrifoError
     from grifo.core.errors import UsageError as UsageError
     from grifo.core.observer import Observer as Observer
-    from grifo.load.outcome import Outcome as Outcome
+    from grifo.run.outcome import Outcome as Outcome
     from grifo.transform.scaffold import create_project as create_project
 
 __version__ = "0.3.0"

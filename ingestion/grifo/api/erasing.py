@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from grifo.api.runs import Result, started
 from grifo.config.project import Project
 from grifo.core.observer import Observer
-from grifo.load.erase_request import Removal, Request, check_request, erase, family_of, rehearse
-from grifo.operate.erase_silver import renew_silver
+from grifo.correct.erase.request import Removal, Request, check_request, erase, family_of, rehearse
+from grifo.warehouse.erase_silver import renew_silver
 
 BEYOND_REACH = (
     "Other entities, and the source itself. Erase the person in each.",

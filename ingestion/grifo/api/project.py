@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from grifo.api.runs import CloseResult, DropResult, MaintainResult, ReplayResult, RunResult
     from grifo.api.setup import Deployed, Drift, Generated
     from grifo.core.engine import Connection
+    from grifo.correct.held import HeldBatch
     from grifo.govern.explain import Explanation
     from grifo.govern.findings import ListedFinding
     from grifo.govern.plan import Plan
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from grifo.journal.records import ClosingOutcome
     from grifo.lake.lakehouse import Lake
     from grifo.lake.locks import Lease
-    from grifo.load.held import HeldBatch
     from grifo.operate.doctor import Diagnosis
     from grifo.operate.graph import Step
     from grifo.operate.status import AttentionItem, EntityStatus
@@ -213,7 +213,7 @@ class Project:
 
     def held(self, *selectors: str) -> list[HeldBatch]:
         """Oldest first."""
-        from grifo.load.held import held_batches
+        from grifo.correct.held import held_batches
 
         return held_batches(self._lake().bronze, self.config().select(selectors))
 
@@ -230,13 +230,13 @@ class Project:
 
     def sql(self, query: str) -> pa.Table:
         """One read-only DuckDB query on Bronze, the control tables and a DuckDB warehouse."""
-        from grifo.lake.query import query_table
+        from grifo.warehouse.query import query_table
 
         return query_table(self._readable_config(), query)
 
     def cursor(self, query: str) -> AbstractContextManager[Connection]:
         """As `sql`, for a result that is too large to hold: fetch it in parts within the block."""
-        from grifo.lake.query import run_query
+        from grifo.warehouse.query import run_query
 
         return run_query(self._readable_config(), query)
 

@@ -12,14 +12,14 @@ from grifo.config.project import Project
 from grifo.core import clock
 from grifo.core.errors import UsageError
 from grifo.core.observer import Observer
+from grifo.correct.refresh import begin_refresh, check_refreshable
+from grifo.correct.removed import find_removed, retire_removed_entities
 from grifo.govern.history import sync_history
 from grifo.journal.records import ClosingOutcome
 from grifo.lake.lakehouse import ReadOnlyError
 from grifo.load import ingest as loading
-from grifo.load.outcome import Outcome, exit_status
-from grifo.load.refresh import begin_refresh, check_refreshable
-from grifo.load.removed import find_removed, retire_removed_entities
-from grifo.load.run import Run
+from grifo.run.outcome import Outcome, exit_status
+from grifo.run.run import Run
 
 # A load with nothing new needs neither the readers nor dbt, so they are imported where they are used.
 if TYPE_CHECKING:
@@ -129,25 +129,25 @@ def tick(config: Project, observer: Observer) -> RunResult:
 
 
 def release(config: Project, observer: Observer, batch_id: str, reason: str) -> RunResult:
-    from grifo.load import quarantine
+    from grifo.correct import quarantine
 
     return decide(config, "quarantine release", observer, lambda run: quarantine.release(run, batch_id, reason))
 
 
 def discard(config: Project, observer: Observer, batch_id: str, reason: str, *, refetch: bool) -> RunResult:
-    from grifo.load.quarantine import discard
+    from grifo.correct.quarantine import discard
 
     return decide(config, "quarantine discard", observer, lambda run: discard(run, batch_id, reason, refetch=refetch))
 
 
 def retract(config: Project, observer: Observer, batch_id: str, reason: str, *, refetch: bool) -> RunResult:
-    from grifo.load.retract import retract
+    from grifo.correct.retract import retract
 
     return decide(config, "retract", observer, lambda run: retract(run, batch_id, reason, refetch=refetch))
 
 
 def recheck(config: Project, observer: Observer, targets: Sequence[str]) -> RunResult:
-    from grifo.load import quarantine
+    from grifo.correct import quarantine
 
     return decide(config, "quarantine recheck", observer, lambda run: quarantine.recheck(run, targets))
 
@@ -168,7 +168,7 @@ def close_findings(
 
 
 def replay(config: Project, observer: Observer, selector: str, reason: str) -> ReplayResult:
-    from grifo.load.replay import replay
+    from grifo.correct.replay import replay
 
     entity = config.entity(selector)
     with started(config, "replay", observer) as run:
@@ -187,8 +187,8 @@ def replay(config: Project, observer: Observer, selector: str, reason: str) -> R
 
 
 def drop(config: Project, observer: Observer, selector: str, reason: str) -> DropResult:
-    from grifo.load.removed import drop
-    from grifo.operate.drop_silver import drop_silver
+    from grifo.correct.removed import drop
+    from grifo.warehouse.drop_silver import drop_silver
 
     with started(config, "drop", observer) as run:
         entity = find_removed(config, run.lake.bronze, selector)

@@ -10,11 +10,11 @@ from grifo.api.runs import RunResult, selected_to_load
 from grifo.config.environment import ExecutorSettings
 from grifo.config.project import Project
 from grifo.core.observer import Observer
+from grifo.correct.refresh import begin_refresh, check_refreshable
 from grifo.lake.overlay import overlaid
 from grifo.load import ingest as loading
-from grifo.load.outcome import exit_status
-from grifo.load.refresh import begin_refresh, check_refreshable
-from grifo.load.run import Run
+from grifo.run.outcome import exit_status
+from grifo.run.run import Run
 
 _BUILT_ONLY = "The environment is read-only, so only dbt ran: no load, and no other task."
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from grifo.audit.first_pass import FABRIC_TEXT_BYTES
 from grifo.audit.subject import Subject
 from grifo.journal.records import Finding
+from grifo.stage.first_pass import FABRIC_TEXT_BYTES
 
 
 def long_text_findings(subject: Subject) -> Iterator[Finding]:

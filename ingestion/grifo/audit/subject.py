@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from grifo.audit.staging import Staged
 from grifo.audit.versions import Change
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection
 from grifo.journal.records import Finding, Observation
 from grifo.journal.state import Batch, State
+from grifo.stage.staging import Staged
 
 STRICTNESS = {"warn": 0, "quarantine": 1, "fail": 2}
 

@@ -5,12 +5,10 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from grifo.audit.checks import BATCH_CHECKS, DELETION_CHECKS
-from grifo.audit.header import HEADER_CHECKS, new_names
-from grifo.audit.masking import value_like_names
-from grifo.audit.personal_values import impersonal_finding, impersonal_profiles, personal_columns
-from grifo.audit.shapes import measure_shapes
+from grifo.audit.pii.masking import value_like_names
+from grifo.audit.pii.personal_values import impersonal_finding, impersonal_profiles, personal_columns
+from grifo.audit.schema.header import HEADER_CHECKS, new_names
 from grifo.audit.shifts import HISTORY_LENGTH, expected_rows
-from grifo.audit.staging import Staged
 from grifo.audit.subject import STRICTNESS, Subject
 from grifo.audit.versions import compare_versions
 from grifo.config.entity import Entity
@@ -20,6 +18,8 @@ from grifo.journal.log import Journal
 from grifo.journal.records import CheckResult, Finding, Observation, Profile
 from grifo.journal.state import Batch
 from grifo.lake.lakehouse import Lakehouse
+from grifo.stage.shapes import measure_shapes
+from grifo.stage.staging import Staged
 
 
 def audit(

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from grifo.audit.staging import Staged
 from grifo.config.entity import Column, Entity
 from grifo.core.engine import Connection, fetch_rows
 from grifo.core.sql import identifier, literal, parquet
@@ -16,6 +15,7 @@ from grifo.lake.delta import table_select
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.tables import LINEAGE_COLUMNS
 from grifo.read.cleaning import cleaned
+from grifo.stage.staging import Staged
 
 FEW = 0.1
 _YEAR, _PART = r"(?:19|20)\d\d", r"(?:[0-2]\d|3[01])"

@@ -89,7 +89,7 @@ def _unforeseen(error: BaseException) -> str:
     """The traceback can quote a row, so it goes to a file that only this user may read."""
     import tempfile
 
-    from grifo.load.failure import as_grifo_error
+    from grifo.run.failure import as_grifo_error
 
     cause = as_grifo_error(error)
     with suppress(OSError), tempfile.NamedTemporaryFile("w", prefix="grifo-", suffix=".log", delete=False) as log:

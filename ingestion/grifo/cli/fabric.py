@@ -10,7 +10,7 @@ from grifo.config.environment import load_environments
 from grifo.core.wording import counted
 from grifo.fabric.items import FOLDER
 from grifo.fabric.notebook import run_multiple_graph
-from grifo.lake.warehouse import warehouse_of
+from grifo.warehouse.kinds import warehouse_of
 
 
 @click.command("fabric")

@@ -7,7 +7,7 @@ from grifo.cli.options import env_option, format_option, reason_option
 from grifo.cli.output import report
 from grifo.cli.progress import watched
 from grifo.cli.summary import end_with_batches
-from grifo.load.held import HeldBatch
+from grifo.correct.held import HeldBatch
 
 _SHOWN = ("batch_id", "entity_id", "snapshot_date", "age", "row_count", "source", "finding_id", "reason")
 

@@ -14,7 +14,7 @@ from grifo.core.wording import counted
 from grifo.journal.records import Counts, Finding
 from grifo.ledger.rows import row_counts
 from grifo.ledger.runbooks import finding_runbook
-from grifo.load.outcome import Outcome, worst_status
+from grifo.run.outcome import Outcome, worst_status
 
 _COUNTS = ("rows_read", "rows_landed", "rows_held", "rows_rejected", "rows_skipped")
 BATCH_COLUMNS = (

@@ -6,7 +6,7 @@ from pathlib import Path
 from grifo.config.environment import Environment
 from grifo.console.gold import read_gold
 from grifo.console.page import render_page
-from grifo.lake.warehouse import warehouse_of
+from grifo.warehouse.kinds import warehouse_of
 
 CONSOLE_FILE = "console.html"
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from grifo.console.queries import BUILD, queries
 from grifo.core.sql import identifier
-from grifo.lake.warehouse import Query
+from grifo.warehouse.kinds import Query
 
 
 def read_gold(query: Query, schema: str = "gold") -> dict[str, pa.Table]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from grifo.config.project import Project
 from grifo.demo.story import DAYS, INCIDENTS, Incident
-from grifo.lake.warehouse import warehouse_of
+from grifo.warehouse.kinds import warehouse_of
 
 _SIGNS = f"""
     with signs as (

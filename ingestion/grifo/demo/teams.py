@@ -8,9 +8,9 @@ from pathlib import Path
 from grifo.api.project import open_project
 from grifo.core.errors import GrifoError
 from grifo.core.sql import literal
+from grifo.correct.held import HeldBatch
 from grifo.demo.repository import commit
 from grifo.journal.records import ClosingOutcome
-from grifo.load.held import HeldBatch
 
 ENVIRONMENT = "dev"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
-from grifo.audit.pii_values import kind_of_value
+from grifo.audit.pii.values import kind_of_value
 from grifo.core.engine import Connection
 from grifo.core.sql import identifier
 from grifo.core.types import is_time

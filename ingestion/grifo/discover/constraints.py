@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from grifo.audit.references import comparable
 from grifo.core.engine import connect
 from grifo.core.sql import identifier, literal, parquet
 from grifo.core.wording import counted
@@ -16,6 +15,7 @@ from grifo.discover.draft import Draft, Line
 from grifo.discover.survey import Survey
 from grifo.extract.databases.database import Definition, ForeignKey, Table
 from grifo.journal.records import LandedColumn
+from grifo.stage.references import comparable
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
-from grifo.audit.pii import detect_pii
-from grifo.audit.sample import read_sample, sample_rows
+from grifo.audit.pii.detection import detect_pii
 from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity
 from grifo.core.engine import Connection, connect
 from grifo.core.names import meaning_of, snake_case
@@ -21,6 +20,7 @@ from grifo.discover.guesses import Guess, guess_type
 from grifo.discover.survey import Survey, misfits
 from grifo.journal.records import LandedColumn
 from grifo.read.rows import LocalFile
+from grifo.stage.sample import read_sample, sample_rows
 
 _VALUE = re.compile(r"-?\d[\d.,:/ -]*|\S+@\S+")
 

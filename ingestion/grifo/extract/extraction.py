@@ -21,8 +21,8 @@ from grifo.extract.window import Window, window_of
 from grifo.journal.log import Journal
 from grifo.journal.records import Parsed, RawFile
 from grifo.lake.lakehouse import Lakehouse
-from grifo.lake.warehouse import warehouse_of
 from grifo.read.rows import LocalFile
+from grifo.warehouse.kinds import warehouse_of
 
 RAW = "Files/raw"
 
@@ -72,8 +72,8 @@ class Extraction:
         if not self.journal.state.erasures and not any(column.land for column in self.entity.columns):
             return files
         # Imported here, so that a run with nothing new loads no reader.
-        from grifo.extract.marks import marks_of
-        from grifo.extract.screen import screen
+        from grifo.read.marks import marks_of
+        from grifo.read.screen import screen
 
         marks, known = marks_of(self.bronze, self.entity, self.journal, self._hash_key), self.journal.state.columns
         return [screen(marks, file, known, self.scratch, has_only_keys=has_only_keys) for file in files]

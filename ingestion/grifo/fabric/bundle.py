@@ -16,11 +16,11 @@ from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.config.project import Project
 from grifo.config.yaml_text import YamlText
 from grifo.core.errors import UsageError
-from grifo.govern.git import git
+from grifo.core.git import git
 from grifo.lake.lakehouse import Lakehouse
-from grifo.lake.warehouse import warehouse_of
 from grifo.transform.dbt_project import DBT_PROJECT_FILE
 from grifo.transform.package import PARTS, package_folder, shipped
+from grifo.warehouse.kinds import warehouse_of
 
 MAX_PROJECT_BYTES = 100 * 2**20
 

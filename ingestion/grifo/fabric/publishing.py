@@ -18,7 +18,7 @@ from grifo.core.sql import identifier, literal
 from grifo.fabric.api import Api
 from grifo.fabric.warehouse import open_gold
 from grifo.lake.lakehouse import DamagedTableError, Lakehouse, table_key
-from grifo.lake.warehouse import Query
+from grifo.warehouse.kinds import Query
 
 PUBLISHING_SECONDS = 10 * 60
 

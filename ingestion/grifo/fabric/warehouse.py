@@ -13,7 +13,7 @@ from grifo.access.redaction import redact
 from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.core.errors import GrifoError, UsageError
 from grifo.fabric.api import Api, Json
-from grifo.lake.warehouse import Query
+from grifo.warehouse.kinds import Query
 
 SQL_SCOPE = "https://database.windows.net/.default"
 

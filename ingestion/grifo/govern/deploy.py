@@ -15,9 +15,9 @@ from grifo.config.project import Project, config_version, file_hash, read_config
 from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError, UsageError
+from grifo.core.git import config_files_at, resolve_commit
 from grifo.core.names import stable_id
 from grifo.govern.checked import checked_project
-from grifo.govern.git import config_files_at, resolve_commit
 from grifo.lake.control import ControlLog
 from grifo.lake.lakehouse import Lake, Lakehouse
 

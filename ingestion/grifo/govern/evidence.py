@@ -4,14 +4,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from grifo.audit.references import Keys
-from grifo.audit.staging import Lineage, stage
+from grifo.bronze.raw_rows import raw_rows
 from grifo.config.entity import CLASSIFICATION_TAG, Entity, says_pii
 from grifo.config.project import Project
 from grifo.core.engine import fetch_rows
 from grifo.core.errors import UsageError
 from grifo.core.scratch import process_folder
 from grifo.core.sql import identifier, literal, parquet
+from grifo.correct.quarantine import MIN_PREFIX, journal_of
 from grifo.journal.entries import Notice, Verdict
 from grifo.journal.log import Journal
 from grifo.journal.open_findings import finding_id
@@ -20,8 +20,8 @@ from grifo.journal.state import Batch
 from grifo.lake.control import Row, query_metadata
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.ledger.catalog import public_name
-from grifo.load.quarantine import MIN_PREFIX, journal_of
-from grifo.load.raw_rows import raw_rows
+from grifo.stage.references import Keys
+from grifo.stage.staging import Lineage, stage
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from grifo.config.project import Project
 from grifo.core.actor import current_actor
 from grifo.core.errors import UsageError
 from grifo.core.sql import literal
+from grifo.correct.quarantine import MIN_PREFIX, acting_on
 from grifo.govern.evidence import Evidence, find_evidence
 from grifo.govern.history import answered_findings
 from grifo.journal.entries import Closed
 from grifo.journal.records import Closing, ClosingOutcome
-from grifo.lake.query import query_table
-from grifo.load.quarantine import MIN_PREFIX, acting_on
-from grifo.load.run import Run
+from grifo.run.run import Run
 from grifo.transform.package import shipped
+from grifo.warehouse.query import query_table
 
 _FINDINGS = """
     with states as (

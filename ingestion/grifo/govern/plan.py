@@ -9,18 +9,18 @@ from typing import Literal
 import msgspec
 from msgspec import structs
 
-from grifo.audit.references import Keys
 from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity, says_pii
 from grifo.config.project import Project
 from grifo.config.references import references_of
 from grifo.core.errors import GrifoError, UsageError
 from grifo.core.wording import counted
+from grifo.correct.removed import as_entity, removed_entities
+from grifo.correct.rename import check_free, check_is_new, check_name_is_own
 from grifo.govern.rejudge import Hold, rejudge
 from grifo.journal.log import Journal, folder_of
 from grifo.journal.state import State
 from grifo.lake.lakehouse import Lake, Lakehouse
-from grifo.load.removed import as_entity, removed_entities
-from grifo.load.rename import check_free, check_is_new, check_name_is_own
+from grifo.stage.references import Keys
 from grifo.transform.dependents import NO_MANIFEST, Manifest, exposure_names, model_names, read_manifest
 from grifo.transform.silver_sql import model_name, treatment
 

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grifo.audit.references import Keys
-from grifo.audit.staging import Lineage, stage
 from grifo.audit.verdict import audit
+from grifo.bronze.raw_rows import expired_raw, raw_rows
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.scratch import process_folder
@@ -20,8 +19,9 @@ from grifo.journal.log import Journal
 from grifo.journal.records import Finding
 from grifo.journal.state import Batch
 from grifo.ledger.catalog import public_name
-from grifo.load.failure import as_grifo_error, failure_finding
-from grifo.load.raw_rows import expired_raw, raw_rows
+from grifo.run.failure import as_grifo_error, failure_finding
+from grifo.stage.references import Keys
+from grifo.stage.staging import Lineage, stage
 
 # Faults of the machine or the lake. A plan stops at one, since it cannot tell what the contract would do.
 _STOPS_THE_PLAN = ("disk_full", "permission_denied", "out_of_memory", "journal_damaged", "table_damaged")

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
+from grifo.bronze.raw_rows import local_raw
 from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError, UsageError
 from grifo.core.scratch import process_folder
 from grifo.core.sql import identifier, literal
 from grifo.core.types import is_time
+from grifo.correct.quarantine import find_batch, journal_of
 from grifo.govern.evidence import find_evidence
 from grifo.journal.records import RawFile
 from grifo.journal.state import Batch
 from grifo.lake.lakehouse import Lake, Lakehouse
-from grifo.lake.query import run_query
-from grifo.load.quarantine import find_batch, journal_of
-from grifo.load.raw_rows import local_raw
+from grifo.warehouse.query import run_query
 
 MAX_VERSIONS = 20
 

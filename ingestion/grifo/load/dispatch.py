@@ -10,13 +10,13 @@ from itertools import count
 from typing import Any, Protocol, TypeVar
 
 from grifo.config.entity import Entity
-from grifo.load.outcome import Outcome
-from grifo.load.run import Run
+from grifo.run.outcome import Outcome
+from grifo.run.run import Run
 
 T = TypeVar("T")
 Backfill = tuple[str | None, str | None]
 
-EXECUTORS = {"local": "grifo.load.local", "spark": "grifo.load.spark"}
+EXECUTORS = {"local": "grifo.load.local", "spark": "grifo.load.spark.driver"}
 LOADS_PER_SOURCE = 4
 # Each load has a thread that does it or waits for it.
 MOST_LOADS = 2000

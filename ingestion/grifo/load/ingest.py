@@ -11,6 +11,9 @@ from grifo.core.engine import start_early
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import stable_id
 from grifo.core.retry import retry
+from grifo.correct.refresh import end_refresh
+from grifo.correct.removed import removed_states
+from grifo.correct.rename import check_is_new
 from grifo.extract.delivery import Delivery, Extracted, Listing, Renames
 from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
@@ -23,14 +26,11 @@ from grifo.ledger.rows import row_counts
 from grifo.ledger.runbooks import error_runbook
 from grifo.load.dispatch import Backfill as Backfill
 from grifo.load.dispatch import open_loads
-from grifo.load.failure import as_grifo_error, failure_finding
-from grifo.load.freshness import freshness_breach
-from grifo.load.outcome import Outcome
-from grifo.load.refresh import end_refresh
-from grifo.load.removed import removed_states
-from grifo.load.rename import check_is_new
-from grifo.load.run import Run
-from grifo.load.session import Session, open_session
+from grifo.run.failure import as_grifo_error, failure_finding
+from grifo.run.freshness import freshness_breach
+from grifo.run.outcome import Outcome
+from grifo.run.run import Run
+from grifo.run.session import Session, open_session
 
 
 def ingest(
@@ -106,12 +106,12 @@ def _attempt(
 def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Outcome]:
     session.check_table()
     if session.state.erasing:
-        from grifo.load.erase import finish_erasure
+        from grifo.correct.erase.carry_out import finish_erasure
 
         finish_erasure(session)
     if session.entity.parent and parent_retractions(session.bronze, session.entity):
         # Imported here, so that a run with nothing new loads neither the readers nor the audits.
-        from grifo.load.retract import follow_parent
+        from grifo.correct.retract import follow_parent
 
         yield from follow_parent(session)
     entity, failed = session.entity, session.state.with_status("failed")
@@ -140,7 +140,7 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
 def _land(session: Session, batch: Batch, started_at: datetime) -> Outcome:
     start_early()
     # Imported here, so that a run with nothing new loads neither the readers nor the audits.
-    from grifo.load.land import land
+    from grifo.bronze.land import land
 
     return land(session, batch, "release" if batch.was_released else "load", started_at)
 

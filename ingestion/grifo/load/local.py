@@ -9,8 +9,8 @@ from msgspec import Struct
 from grifo.config.entity import Entity
 from grifo.load.dispatch import Backfill, Executor
 from grifo.load.ingest import ingest_entity
-from grifo.load.outcome import Outcome
-from grifo.load.run import Run
+from grifo.run.outcome import Outcome
+from grifo.run.run import Run
 
 # One more than the cores, since a load waits for its disk. They share one memory limit, so more than four would only
 # make each other spill.

@@ -17,9 +17,9 @@ from grifo.core.names import stable_id
 from grifo.lake.control import query_metadata
 from grifo.lake.locks import housekeeping_lock
 from grifo.ledger.runbooks import TASK_RUNBOOK
-from grifo.load.failure import as_grifo_error
-from grifo.load.run import Run
 from grifo.operate.digest import Item, Member, digest
+from grifo.run.failure import as_grifo_error
+from grifo.run.run import Run
 from grifo.transform.dependents import exposure_names, model_names, read_manifest
 
 TIMEOUT_SECONDS = 10

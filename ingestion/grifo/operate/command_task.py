@@ -10,7 +10,7 @@ import psutil
 from grifo.config.tasks import Task
 from grifo.core.errors import GrifoError
 from grifo.core.wording import span
-from grifo.load.run import Run
+from grifo.run.run import Run
 
 # EX_TEMPFAIL of sysexits.h: how a command says that its failure can pass.
 TRY_AGAIN = 75

@@ -10,17 +10,17 @@ from grifo.config.tasks import GOLD, SILVER
 from grifo.core.errors import GrifoError
 from grifo.core.wording import counted
 from grifo.fabric.sync import refresh_semantic_model
-from grifo.lake.warehouse import Notify, Warehouse, warehouse_of
 from grifo.ledger.runbooks import TASK_RUNBOOK
-from grifo.load.run import Run
 from grifo.operate.graph import Step
-from grifo.operate.warehouse_turn import file_turn
-from grifo.transform.build_log import up_to_date_models
+from grifo.run.run import Run
 from grifo.transform.dbt_project import is_adopted
 from grifo.transform.results import DbtRun
 from grifo.transform.runner import ADOPTED_GOLD_SELECTOR, GOLD_SELECTOR, Dbt
 from grifo.transform.silver import silver_folder, write_silver
 from grifo.transform.silver_files import ADOPTED_SILVER, WHOLE_TABLE_TAG, silver_entities
+from grifo.warehouse.build_log import up_to_date_models
+from grifo.warehouse.kinds import Notify, Warehouse, warehouse_of
+from grifo.warehouse.turns import file_turn
 
 # Scheduled runs skip unit tests, which data cannot change, and whole-table tests, which are slow.
 _UNSCHEDULED_TESTS = f"resource_type:unit_test tag:{WHOLE_TABLE_TAG}"

@@ -13,17 +13,17 @@ from grifo.access.secrets import resolve
 from grifo.config.project import Project
 from grifo.config.scalars import REFERENCE
 from grifo.core.errors import Advice, GrifoError
+from grifo.core.git import git_text, resolve_commit
 from grifo.core.names import stable_id
 from grifo.core.wording import counted
 from grifo.fabric import checks as fabric
 from grifo.govern.deploy import current_deployment
-from grifo.govern.git import git_text, resolve_commit
 from grifo.lake.lakehouse import Lake, Lakehouse, ReadOnlyError
-from grifo.lake.warehouse import Warehouse, warehouse_of
-from grifo.load.failure import as_grifo_error
 from grifo.operate.dbt_steps import built_in_turn
-from grifo.transform.build_log import is_hashed
+from grifo.run.failure import as_grifo_error
 from grifo.transform.silver import stale_silver
+from grifo.warehouse.build_log import is_hashed
+from grifo.warehouse.kinds import Warehouse, warehouse_of
 
 RIVAL_WRITERS = 8
 # Above the 5 MB from which clients upload in blocks.
@@ -173,7 +173,7 @@ def _storage(lakehouse: Lakehouse) -> str:
 
 def _spark(project: Project, lake: Lake) -> str:
     lake.bronze.check_writable()
-    from grifo.load.spark_session import check_executors, spark_context
+    from grifo.load.spark.session import check_executors, spark_context
 
     with spark_context(project.environment.executor.master) as context:
         check_executors(context, project, lake.bronze, project.entities, run_id=uuid.uuid4().hex)

@@ -13,13 +13,13 @@ from grifo.core.retry import retry
 from grifo.fabric.jobs import run_job
 from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.load.dispatch import Executor, Loads, open_loads, some_ended
-from grifo.load.failure import as_grifo_error
-from grifo.load.outcome import worst_status
-from grifo.load.run import Run
 from grifo.operate.backlog import Backlog
 from grifo.operate.command_task import run_command, task_log
 from grifo.operate.dbt_steps import DbtSteps
 from grifo.operate.graph import Plan, Step, sorter
+from grifo.run.failure import as_grifo_error
+from grifo.run.outcome import worst_status
+from grifo.run.run import Run
 
 PARALLEL_TASKS = 8
 _LEFT_OUT = "The models below a failure were left out."

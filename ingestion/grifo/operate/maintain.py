@@ -8,10 +8,14 @@ from pathlib import Path
 
 import msgspec
 
+from grifo.bronze.bronze_check import disagreement, measure
+from grifo.bronze.raw_rows import EXPIRED_RAW, expired_raw, local_raw
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.scratch import process_folder
+from grifo.correct.removed import removed_entities
+from grifo.correct.replay import rewrite_lock
 from grifo.journal.log import Journal
 from grifo.lake.damage import whole_table
 from grifo.lake.delta import ConflictError
@@ -19,18 +23,14 @@ from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import LockedError, housekeeping_lock
 from grifo.lake.tables import METADATA_TABLES
 from grifo.lake.upkeep import compact, trim_log, vacuum
-from grifo.lake.warehouse import is_gold_built, warehouse_of
-from grifo.load.bronze_check import disagreement, measure
-from grifo.load.control_check import CONTROL_LOCK
-from grifo.load.failure import as_grifo_error
-from grifo.load.raw_rows import EXPIRED_RAW, expired_raw, local_raw
-from grifo.load.removed import removed_entities
-from grifo.load.replay import rewrite_lock
-from grifo.load.run import Run
-from grifo.load.session import needs_replay
 from grifo.operate.dbt_steps import built_in_turn
-from grifo.operate.verify_silver import verify_silver
+from grifo.run.control_check import CONTROL_LOCK
+from grifo.run.failure import as_grifo_error
+from grifo.run.run import Run
+from grifo.run.session import needs_replay
 from grifo.transform.silver_files import WHOLE_TABLE_TAG, silver_entities
+from grifo.warehouse.kinds import is_gold_built, warehouse_of
+from grifo.warehouse.verify_silver import verify_silver
 
 # A query or a Fabric endpoint may still be reading a file that the table has let go.
 VACUUM_AFTER_HOURS = 7 * 24

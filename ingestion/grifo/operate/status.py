@@ -12,9 +12,9 @@ from grifo.journal.log import Journal
 from grifo.lake.control import query_metadata
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import open_leases
-from grifo.lake.warehouse import warehouse_of
-from grifo.load.freshness import age, freshness_breach
 from grifo.operate.slots import loads_of, slots_after
+from grifo.run.freshness import age, freshness_breach
+from grifo.warehouse.kinds import warehouse_of
 
 # Of each entity's latest run: its worst batch, counting only a failure that no later attempt mended.
 _LAST_LOADS = """

@@ -15,11 +15,11 @@ from grifo.core.wording import counted
 from grifo.journal.log import Journal
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import LockedError, housekeeping_lock
-from grifo.load.freshness import freshness_breach
-from grifo.load.run import Run
-from grifo.load.session import open_session
 from grifo.operate.graph import Plan, plan
 from grifo.operate.slots import loads_of, slots_after
+from grifo.run.freshness import freshness_breach
+from grifo.run.run import Run
+from grifo.run.session import open_session
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from grifo.access.secrets import resolve
 from grifo.config.environment import Lineage
 from grifo.core.errors import GrifoError
 from grifo.core.wording import counted
-from grifo.load.run import Run
+from grifo.run.run import Run
 
 # The client is an extra.
 if TYPE_CHECKING:

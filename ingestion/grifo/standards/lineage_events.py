@@ -20,15 +20,15 @@ from openlineage.client.facet_v2 import (
 from grifo import __version__
 from grifo.config.entity import Entity
 from grifo.core import clock
+from grifo.correct.quarantine import journal_of
 from grifo.journal.entries import Verdict
 from grifo.journal.log import Journal
 from grifo.journal.records import Finding, LandedColumn
 from grifo.journal.state import Batch, State
 from grifo.lake.lakehouse import table_key
 from grifo.ledger.catalog import public_name
-from grifo.load.outcome import Outcome
-from grifo.load.quarantine import journal_of
-from grifo.load.run import Run
+from grifo.run.outcome import Outcome
+from grifo.run.run import Run
 
 PRODUCER = f"urn:grifo:{__version__}"
 

@@ -24,10 +24,10 @@ from grifo.core.errors import GrifoError
 from grifo.core.scratch import process_folder
 from grifo.core.sql import identifier, literal
 from grifo.lake.lakehouse import Lake
-from grifo.lake.warehouse import HASH_KEY_VARIABLE
 from grifo.transform.dbt_project import is_adopted
 from grifo.transform.lake_views import LakeViews
 from grifo.transform.targets import environment_of_adopted_target, environment_of_own_target
+from grifo.warehouse.kinds import HASH_KEY_VARIABLE
 
 _IN_UTC = "set session TimeZone = 'UTC'"
 

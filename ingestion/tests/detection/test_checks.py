@@ -7,14 +7,14 @@ import pyarrow as pa
 import pytest
 from msgspec import structs
 
-from grifo.audit.personal_values import impersonal_shape
-from grifo.audit.renames import match_renames
-from grifo.audit.sample import read_sample
-from grifo.audit.shapes import measure_shapes
+from grifo.audit.pii.personal_values import impersonal_shape
+from grifo.audit.schema.renames import match_renames
 from grifo.audit.shifts import find_shifts
 from grifo.config.entity import DistributionCheck, Mute
 from grifo.core.engine import connect
 from grifo.journal.records import Finding, LandedColumn, Observation, Profile
+from grifo.stage.sample import read_sample
+from grifo.stage.shapes import measure_shapes
 from support.feeds import day_of, orders
 
 MORE = {

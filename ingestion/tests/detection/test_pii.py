@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from grifo.audit.pii import detect_pii
-from grifo.audit.sample import read_sample
+from grifo.audit.pii.detection import detect_pii
 from grifo.core.engine import connect
 from grifo.journal.records import LandedColumn
+from grifo.stage.sample import read_sample
 from support import shared
 from support.feeds import deliver, findings_by_feed, told, usual
 

@@ -99,7 +99,7 @@ def test_the_codes_in_measures_are_those_that_the_models_describe(model):
         for column, codes in re.findall(r'\[(\w+)\] (?:=|<>|IN) (\{.+\}|".+")', "".join(table["Measure"].values())):
             described = re.search(rf"/// (.*)\n\tcolumn {column}\n", table["text"])[1]
             if column == "finding_type":
-                described = (REPOSITORY / "ingestion/grifo/load/freshness.py").read_text()
+                described = (REPOSITORY / "ingestion/grifo/run/freshness.py").read_text()
             assert all(code in described for code in re.findall(r'"(\w+)"', codes)), (column, codes)
 
 

@@ -91,7 +91,7 @@ def test_a_failed_refresh_fails_the_run(tenant, builds):
 
 @pytest.mark.parametrize("rival", ["another machine", "this folder"])
 def test_two_builds_never_overlap(tenant, builds, rival, monkeypatch):
-    monkeypatch.setattr("grifo.operate.warehouse_turn.time.sleep", lambda _: None)
+    monkeypatch.setattr("grifo.warehouse.turns.time.sleep", lambda _: None)
     project, waits, has_turn = load_project(tenant.project.root), threading.Event(), threading.Event()
 
     def build():

@@ -15,9 +15,9 @@ from grifo.console.gold import read_gold
 from grifo.fabric.notebook import notebook_source
 from grifo.fabric.star import read_star
 from grifo.fabric.warehouse import open_gold
-from grifo.lake.warehouse import warehouse_of
 from grifo.operate.dbt_steps import built_in_turn
 from grifo.transform.runner import run_dbt
+from grifo.warehouse.kinds import warehouse_of
 from support import REPOSITORY
 from support.browser import VIEWS, chromium
 from support.dbt import new_project

@@ -10,11 +10,11 @@ from faults import campaign, damage
 from faults.damage import HARMS, JOURNAL, TABLE
 from faults.shop import Shop
 from faults.victim import Victim
-from grifo.audit import counts
 from grifo.core import clock
 from grifo.lake.control import ControlLog
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import Locks
+from grifo.stage import counts
 from support.workspace import Workspace
 
 ROWS = "select id, note, _batch_id, _raw_file, _row_number from sales_shop.orders order by id"
@@ -230,7 +230,7 @@ def test_a_repeated_file_is_still_held_after_duckdb_changes_its_hash(project, mo
     project.write("data/a.csv", "id,name\n1,x\n2,y\n")
     with monkeypatch.context() as older:
         older.setattr(counts.duckdb, "__version__", "1.0.0")
-        older.setattr("grifo.audit.first_pass.row_hash", lambda _: "hash(_row_number)")
+        older.setattr("grifo.stage.first_pass.row_hash", lambda _: "hash(_row_number)")
         project.ingest()
     project.write("data/b.csv", "id,name\r\n2,y\r\n1,x\r\n")
     project.write("data/c.csv", "id,name\n3,x\n4,y\n")

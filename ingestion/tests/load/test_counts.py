@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from grifo.audit.counts import count_distinct
 from grifo.core.engine import connect
+from grifo.stage.counts import count_distinct
 
 # Each column's SQL, and how many different values it has in a large table.
 COLUMNS = {
@@ -51,7 +51,7 @@ def test_a_long_text_that_repeats_is_not_unpacked_for_each_row(tmp_path):
         notes = "select repeat('x', 4000) || n % 5 as note from range(30000) as numbers (n)"
         connection.sql(notes).write_parquet(str(file), row_group_size=10_000)
     program = (
-        "import sys, pyarrow; from grifo.audit.counts import count_distinct; "
+        "import sys, pyarrow; from grifo.stage.counts import count_distinct; "
         "print(count_distinct(None, sys.argv[1], ['note'])['note'], pyarrow.default_memory_pool().max_memory())"
     )
 

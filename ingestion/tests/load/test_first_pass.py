@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from grifo.audit.sample import MAX_CHARACTERS, SAMPLE_ROWS, Sampler
 from grifo.core.engine import ROW_GROUP_BYTES, ROW_GROUP_ROWS, connect
 from grifo.core.streams import VECTOR_ROWS, stream
 from grifo.journal.log import Journal
 from grifo.lake.lakehouse import Lakehouse
+from grifo.stage.sample import MAX_CHARACTERS, SAMPLE_ROWS, Sampler
 
 
 def sampled(lots, group_rows):

@@ -301,7 +301,7 @@ def test_an_approved_batch_that_lost_its_raw_file_can_be_given_up_and_read_again
     project.declare(columns=COLUMNS)
     export(project, range(5))
     with monkeypatch.context() as patch:
-        patch.setattr("grifo.load.land.publish", lambda *_: (_ for _ in ()).throw(OSError("No space left")))
+        patch.setattr("grifo.bronze.land.publish", lambda *_: (_ for _ in ()).throw(OSError("No space left")))
         project.ingest(expect=1)
     for raw in project.root.glob("lake/bronze/Files/raw/**/*.csv"):
         raw.unlink()

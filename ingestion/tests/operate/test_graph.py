@@ -9,7 +9,7 @@ import duckdb
 import pytest
 import yaml
 
-from grifo.operate import warehouse_turn
+from grifo.warehouse import turns as warehouse_turn
 
 pytestmark = pytest.mark.usefixtures("dbt_calls")
 

@@ -4,8 +4,8 @@ import pytest
 
 from grifo.config.project import load_project
 from grifo.core import clock
-from grifo.load.run import Run
 from grifo.operate.tick import claimed_loads
+from grifo.run.run import Run
 
 pytestmark = pytest.mark.usefixtures("dbt_calls")
 

@@ -122,7 +122,7 @@ def test_what_the_benchmarks_of_the_release_import_is_still_there_and_takes_thei
     imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("grifo.")]
     wanted = {(node.module, name.name) for node in imports for name in node.names}
     wanted |= {("grifo.transform.lake_plugin", "Plugin"), ("grifo.fabric.dbt_credential", "EnvironmentCredential")}
-    assert ("grifo.load.run", "Run") in wanted
+    assert ("grifo.run.run", "Run") in wanted
     assert [(module, name) for module, name in wanted if not hasattr(import_module(module), name)] == []
 
     imported = {name: getattr(import_module(module), name) for module, name in wanted}

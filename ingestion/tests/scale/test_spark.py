@@ -210,7 +210,7 @@ def test_tick_loads_on_spark_then_builds_and_sends_one_digest(spark, project, ho
 
 @pytest.mark.parametrize("meeting", ["at the manifest", "at the commit"])
 def test_a_task_that_runs_twice_at_once_lands_its_rows_once(spark, project, tmp_path, monkeypatch, meeting):
-    from grifo.load import spark as driver
+    from grifo.load.spark import driver as driver
 
     project.declare()
     project.write("data/a.csv", "id\n1\n")
@@ -264,7 +264,7 @@ def test_what_executors_cannot_do_stops_the_run_before_it_starts(spark, project,
         elsewhere = lambda it, key, *given, **named: write(it, key.replace("doctor", "mine"), *given, **named)  # noqa: E731
         monkeypatch.setattr(Lakehouse, "write", elsewhere)
     if fault == "release":
-        monkeypatch.setattr("grifo.load.spark_task.release", lambda: "another")
+        monkeypatch.setattr("grifo.load.spark.task.release", lambda: "another")
     told = {"lake": "cannot reach the lake", "source": "the source of Sales_Shop.Orders", "release": "another release"}
     for command in (["ingest", "Orders", "--full-refresh"], ["run"]):
         assert told[fault] in project.grifo(*command, expect=2).err

@@ -4,8 +4,8 @@ import re
 from contextlib import closing, contextmanager
 
 from grifo.config.project import load_project
-from grifo.lake.warehouse import stored_tables, warehouse_of
 from grifo.transform.runner import Dbt
+from grifo.warehouse.kinds import stored_tables, warehouse_of
 
 
 class Silver:

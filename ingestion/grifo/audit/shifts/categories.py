@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from grifo.audit.likeness import shared_values
+from grifo.audit.schema.likeness import shared_values
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.column import Column, Sample, Shift, surprise
 from grifo.audit.shifts.standing import Standing

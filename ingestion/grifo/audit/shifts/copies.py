@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from operator import ne
 
-from grifo.audit.likeness import likeness, shared_values
+from grifo.audit.schema.likeness import likeness, shared_values
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.baseline import confidence
 from grifo.audit.shifts.column import Column, Shift

@@ -3,7 +3,6 @@
 import math
 from statistics import median
 
-from grifo.audit.date_formats import agree
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.categories import relabelled
 from grifo.audit.shifts.column import Column, Sample, Shift, surprise
@@ -11,6 +10,7 @@ from grifo.audit.shifts.standing import Standing
 from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
 from grifo.journal.shape import Shape
+from grifo.stage.date_formats import agree
 
 _PLURALS = {"number": "numbers", "date": "dates", "boolean": "true or false", "text": "text"}
 

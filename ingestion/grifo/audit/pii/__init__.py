@@ -1,0 +1,1 @@
+"""Finds personal data, and keeps it out of names and statistics."""

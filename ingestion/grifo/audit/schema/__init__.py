@@ -1,0 +1,1 @@
+"""Compares a batch's columns with those before it."""

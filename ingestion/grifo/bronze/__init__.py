@@ -1,0 +1,1 @@
+"""The only writer of raw files and Bronze tables."""

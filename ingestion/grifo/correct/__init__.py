@@ -1,0 +1,1 @@
+"""Taking things back, and finishing what was interrupted."""

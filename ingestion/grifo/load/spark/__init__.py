@@ -1,0 +1,1 @@
+"""Runs loads on a Spark cluster."""

@@ -1,0 +1,1 @@
+"""A run, its locks and its log."""

@@ -1,0 +1,1 @@
+"""Typed rows to one measured Parquet file."""

@@ -17,8 +17,8 @@ import pyarrow as pa
 from deltalake import write_deltalake
 from playwright.sync_api import sync_playwright
 
+from grifo import open_project
 from grifo.config.environment import load_environment
-from grifo.config.project import load_project
 from grifo.console.build import write_console
 from grifo.core.engine import open_database
 from grifo.lake.delta import delta_schema, open_or_create
@@ -46,7 +46,7 @@ STOPWATCH = """
 
 def build_gold(root: Path, sizes: dict[str, int]) -> None:
     create_project(root)
-    project = load_project(root, "dev")
+    project = open_project(root, "dev").folder_config()
     metadata = Lake.of(root, project.environment).metadata
     with open_database() as connection:
         for name, size in sizes.items():

@@ -14,9 +14,9 @@ import yaml
 from msgspec.structs import replace
 from profiles import WARM_UP, Profiled
 
+from grifo import open_project
 from grifo.audit.shifts import find_shifts
 from grifo.config.entity import DistributionCheck
-from grifo.config.project import load_project
 from grifo.journal.log import Journal
 from grifo.journal.records import Finding, Observation
 from grifo.lake.lakehouse import Lake
@@ -69,7 +69,7 @@ def ingested(folder: Path, holidays: list[date]) -> list[list[Finding]]:
         (root / "entities/Bench_Files.yml").write_text(yaml.safe_dump(document))
         (root / "entities/_scheduler.yml").write_text(yaml.safe_dump({"holidays": holidays}))
         ran = subprocess.run([sys.executable, "-m", "grifo", "ingest"], cwd=root, capture_output=True, text=True)
-        project = load_project(root)
+        project = open_project(root).folder_config()
         (entity,) = project.entities
         journal = Journal(Lake.of(root, project.environment).bronze, entity.bronze_schema, entity.bronze_table)
         batches = list(journal.state.batches.values())

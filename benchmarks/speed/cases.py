@@ -9,9 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from grifo.config.project import load_project
-from grifo.load.ingest import ingest
-from grifo.run.run import Run
+from grifo import open_project
 from speed.cluster import spark
 from speed.history import History
 from speed.orders import orders, write_csv, write_project
@@ -110,11 +108,10 @@ def age(bench):
             return number * 100
 
         with chdir(folder):
-            project = load_project(folder)
+            project = open_project(folder)
             for _ in range(loads - 1):
                 deliver()
-                with Run(project, "ingest") as run:
-                    ingest(run, project.entities)
+                project.ingest()
         return Contender(folder.name, folder, [GRIFO, "ingest"], deliver)
 
     young, old = aged(10), aged(1000)

@@ -35,11 +35,8 @@
 
 
 {% macro last_build_sql(table) -%}
-    select * from (
-        select *, row_number() over (order by build_number desc) as recency from {{ grifo.build_log() }}
-        where schema_name = {{ grifo.text(table.schema) }} and table_name = {{ grifo.text(table.identifier) }}
-    ) as builds
-    where recency = 1
+    {%- set is_its_own = 'schema_name = ' ~ grifo.text(table.schema) ~ ' and table_name = ' ~ grifo.text(table.identifier) -%}
+    {{ grifo.latest_builds(grifo.build_log(), is_its_own) }}
 {%- endmacro %}
 
 

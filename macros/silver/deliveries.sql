@@ -1,14 +1,6 @@
-{# What the journal last said about each published file of a Bronze table. A replay states them all anew. #}
 {% macro deliveries(bronze) -%}
-    select * from (
-        select
-            *,
-            row_number() over (partition by generation, batch_id, file_number order by version_number desc) as recency,
-            max(generation) over () as last_generation
-        from {{ source('control', 'deliveries') }}
-        where bronze_table = '{{ bronze.schema }}.{{ bronze.identifier }}'
-    ) as versions
-    where recency = 1 and generation = last_generation
+    {%- set is_its_own = "bronze_table = '" ~ bronze.schema ~ '.' ~ bronze.identifier ~ "'" -%}
+    {{ grifo.latest_deliveries(source('control', 'deliveries'), is_its_own) }}
 {%- endmacro %}
 
 
@@ -31,12 +23,6 @@
 {% macro reads_old_deletions(build) %}
     {{ return(build.is_incremental and build.has_deletions and build.contract.deletes == 'when') }}
 {% endmacro %}
-
-
-{# Added up over the deliveries, it changes whenever the model's rows may. Most batches leave the rejects alone. #}
-{% macro fingerprint(build) -%}
-    {{ "case when status = 'current' and batch_invalid_count > 0 then fingerprint end" if build.is_rejects else 'fingerprint' }}
-{%- endmacro %}
 
 
 {% macro is_from_delivery(rows) -%}

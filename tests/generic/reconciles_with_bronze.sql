@@ -1,9 +1,9 @@
 {#
     Sets a whole Silver table, or its rejects, against the journal's counts, which no model computes.
     It returns each batch with too many rows or too few, and batch 0 if the table is not as its last build left it.
-    Its only parent is the model, or selecting a source would select it too. Format 1 passed `bronze` and `rejects`.
+    Its only parent is the model, or selecting a source would select it too.
 #}
-{% test reconciles_with_bronze(model, bronze=none, rejects=false) %}
+{% test reconciles_with_bronze(model) %}
     {%- if execute -%}
         {%- set build = grifo.tested_build() -%}
 {{ grifo.unreconciled_batches(build, model) }}

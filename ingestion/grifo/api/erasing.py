@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from grifo.api.runs import Result, started
 from grifo.config.project import Project
 from grifo.core.observer import Observer
-from grifo.correct.erase.request import Removal, Request, check_request, erase, family_of, rehearse
-from grifo.warehouse.erase_silver import renew_silver
+from grifo.correct.erase.request import Removal, Request, check_request, erase, rehearse
+from grifo.warehouse.drop_silver import renew_silver
+from grifo.warehouse.kinds import hash_key_of
 
 BEYOND_REACH = (
     "Other entities, and the source itself. Erase the person in each.",
@@ -40,13 +41,13 @@ def erase_everywhere(
     )
     check_request(request)
     if dry_run:
-        run_id, remarks, receipt = "", list[str](), rehearse(config, request)
+        run_id, remarks, receipt = "", list[str](), rehearse(config, hash_key_of(config), request)
     else:
         with started(config, "erase", observer) as run:
             receipt = erase(run, request)
             # Silver is built from the control rows.
             run.flush()
-            for entity_id, table in renew_silver(run, family_of(config, request.entity)):
+            for entity_id, table in renew_silver(run, config.with_descendants([request.entity])):
                 receipt.removed.append(Removal(entity_id, table))
         run_id, remarks = run.id, run.remarks
     if not any(line.rows or (line.files and line.place != "old versions") for line in receipt.removed):

@@ -13,13 +13,16 @@ from grifo.core import clock
 from grifo.core.errors import UsageError
 from grifo.core.observer import Observer
 from grifo.correct.refresh import begin_refresh, check_refreshable
-from grifo.correct.removed import find_removed, retire_removed_entities
+from grifo.correct.removed import find_removed
+from grifo.correct.resume import resume_removed
 from grifo.govern.history import sync_history
 from grifo.journal.records import ClosingOutcome
 from grifo.lake.lakehouse import ReadOnlyError
 from grifo.load import ingest as loading
+from grifo.load.dispatch import Backfill
 from grifo.run.outcome import Outcome, exit_status
 from grifo.run.run import Run
+from grifo.warehouse.kinds import hash_key_of
 
 # A load with nothing new needs neither the readers nor dbt, so they are imported where they are used.
 if TYPE_CHECKING:
@@ -77,7 +80,7 @@ class MaintainResult(Result):
     tables: list[Upkeep]
 
 
-def selected_to_load(config: Project, selectors: Sequence[str], backfill: loading.Backfill | None) -> list[Entity]:
+def selected_to_load(config: Project, selectors: Sequence[str], backfill: Backfill | None) -> list[Entity]:
     entities = config.select(selectors)
     if backfill and (other := next((entity for entity in entities if entity.load.mode != "delta"), None)):
         raise UsageError(f"--from and --to need 'mode: delta', and {other.id} has none. Select only delta entities.")
@@ -85,9 +88,7 @@ def selected_to_load(config: Project, selectors: Sequence[str], backfill: loadin
     return config.with_descendants(entities)
 
 
-def ingest(
-    config: Project, observer: Observer, selectors: Sequence[str], backfill: loading.Backfill | None
-) -> RunResult:
+def ingest(config: Project, observer: Observer, selectors: Sequence[str], backfill: Backfill | None) -> RunResult:
     entities = selected_to_load(config, selectors, backfill)
     with started(config, "ingest", observer) as run:
         _catch_up(run, is_whole_project=not selectors)
@@ -129,27 +130,27 @@ def tick(config: Project, observer: Observer) -> RunResult:
 
 
 def release(config: Project, observer: Observer, batch_id: str, reason: str) -> RunResult:
-    from grifo.correct import quarantine
+    from grifo.correct import decisions
 
-    return decide(config, "quarantine release", observer, lambda run: quarantine.release(run, batch_id, reason))
+    return decide(config, "quarantine release", observer, lambda run: decisions.release(run, batch_id, reason))
 
 
 def discard(config: Project, observer: Observer, batch_id: str, reason: str, *, refetch: bool) -> RunResult:
-    from grifo.correct.quarantine import discard
+    from grifo.correct.decisions import discard
 
     return decide(config, "quarantine discard", observer, lambda run: discard(run, batch_id, reason, refetch=refetch))
 
 
 def retract(config: Project, observer: Observer, batch_id: str, reason: str, *, refetch: bool) -> RunResult:
-    from grifo.correct.retract import retract
+    from grifo.correct.decisions import retract
 
     return decide(config, "retract", observer, lambda run: retract(run, batch_id, reason, refetch=refetch))
 
 
 def recheck(config: Project, observer: Observer, targets: Sequence[str]) -> RunResult:
-    from grifo.correct import quarantine
+    from grifo.correct import decisions
 
-    return decide(config, "quarantine recheck", observer, lambda run: quarantine.recheck(run, targets))
+    return decide(config, "quarantine recheck", observer, lambda run: decisions.recheck(run, targets))
 
 
 def close_findings(
@@ -231,7 +232,7 @@ def started(config: Project, command: str, observer: Observer) -> Iterator[Run]:
             from grifo.fabric.eventhouse import streaming
 
             observer = stack.enter_context(streaming(environment, observer, unstreamed.append))
-        yield (run := stack.enter_context(Run(config, command, observer)))
+        yield (run := stack.enter_context(Run(config, command, observer, hash_key_of(config))))
     run.remarks += unstreamed
     if environment.lineage and run.outcomes:
         from grifo.standards.lineage import send_lineage
@@ -244,7 +245,7 @@ def _catch_up(run: Run, *, is_whole_project: bool) -> None:
     run.remarks += run.project.environment.warnings
     run.remarks += sync_history(run.project, run.lake, run.id)
     if is_whole_project:
-        retire_removed_entities(run)
+        resume_removed(run)
 
 
 def _alerted(run: Run, steps: Sequence[StepResult]) -> RunResult:

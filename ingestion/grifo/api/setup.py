@@ -18,6 +18,7 @@ from grifo.core.errors import UsageError
 from grifo.core.names import stable_id
 from grifo.govern import deploy as deployments
 from grifo.govern.history import sync_history
+from grifo.govern.landed_names import keep_landed_names
 from grifo.lake.lakehouse import Lake
 from grifo.transform.package import install_package, stale_package
 from grifo.transform.silver import stale_silver, write_silver
@@ -62,7 +63,9 @@ def generate(config: Project, *, check: bool) -> Generated:
         installed, files = False, stale_silver(config) + stale_package(config.root)
     else:
         write_json_schema(config.root)
-        installed, files = install_package(config.root), write_silver(config)
+        if edited := keep_landed_names(config):
+            config = parse_project(config.root, config.environment, read_config_files(config.root))
+        installed, files = install_package(config.root), edited + write_silver(config)
     return Generated(files, installed, modelled, unmodelled=len(config.entities) - modelled)
 
 

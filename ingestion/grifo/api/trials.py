@@ -13,8 +13,10 @@ from grifo.core.observer import Observer
 from grifo.correct.refresh import begin_refresh, check_refreshable
 from grifo.lake.overlay import overlaid
 from grifo.load import ingest as loading
+from grifo.load.dispatch import Backfill
 from grifo.run.outcome import exit_status
 from grifo.run.run import Run
+from grifo.warehouse.kinds import hash_key_of
 
 _BUILT_ONLY = "The environment is read-only, so only dbt ran: no load, and no other task."
 
@@ -23,7 +25,7 @@ def dry_run(
     config: Project,
     observer: Observer,
     selectors: Sequence[str],
-    backfill: loading.Backfill | None,
+    backfill: Backfill | None,
     *,
     full_refresh: bool,
 ) -> RunResult:
@@ -34,7 +36,7 @@ def dry_run(
     # The overlay is on this machine.
     config = replace(config, environment=structs.replace(config.environment, executor=ExecutorSettings()))
     with overlaid(config.root, config.environment) as lake:
-        run = Run(config, "ingest --dry-run", _StepsOnly(observer), lake)
+        run = Run(config, "ingest --dry-run", _StepsOnly(observer), hash_key_of(config), lake=lake)
         with closing(run.custody.locks):
             if full_refresh:
                 entities = [entity for entity in entities if begin_refresh(run, entity, "A dry run.")]
@@ -49,7 +51,7 @@ def build_only(config: Project, observer: Observer, selectors: Sequence[str], *,
 
     if not (steps := planned_steps(config, selectors, resume=resume)):
         return RunResult(run_id="", exit_status=0, remarks=[], outcomes=[])
-    with Run(config, "run", observer) as run:
+    with Run(config, "run", observer, hash_key_of(config)) as run:
         results = execute(run, steps)
     status = int(any(result.status == "failed" for result in results))
     return RunResult(run.id, status, [*run.remarks, _BUILT_ONLY], [], results)

@@ -7,10 +7,15 @@ from msgspec import structs
 from grifo.audit.batch_rules import judge_batch_rules
 from grifo.audit.contract_findings import judge_contract
 from grifo.audit.deletions import deletion_findings
-from grifo.audit.delivery_checks import duplicate_findings, expiry_findings, reject_findings, volume_findings
-from grifo.audit.long_text import long_text_findings
+from grifo.audit.delivery_checks import (
+    duplicate_findings,
+    expiry_findings,
+    long_text_findings,
+    reject_findings,
+    volume_findings,
+)
 from grifo.audit.lost_rows import changed_file_findings, duplicate_key_findings, overlap_findings
-from grifo.audit.pii.findings import pii_findings
+from grifo.audit.pii.detection import pii_findings
 from grifo.audit.schema.drift import drift_findings, unfit_findings
 from grifo.audit.schema.header import header_findings
 from grifo.audit.shifts import find_shifts

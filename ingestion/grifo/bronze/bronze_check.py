@@ -6,10 +6,12 @@ from pathlib import Path
 from grifo.config.entity import Entity
 from grifo.core.errors import GrifoError
 from grifo.core.wording import counted
+from grifo.journal.entries import Committed
 from grifo.journal.log import Journal
 from grifo.journal.state import State
-from grifo.lake.damage import drop_torn_commit, whole_table
-from grifo.lake.lakehouse import DamagedTableError, Lakehouse, Stored
+from grifo.lake.damage import drop_torn_commit, seal, whole_table
+from grifo.lake.lakehouse import DamagedTableError, Lakehouse, Stored, table_key
+from grifo.run.session import Session
 
 # The application transaction whose version is the journal position of the table's last commit.
 FENCE = "grifo-fence"
@@ -23,7 +25,7 @@ def measure(bronze: Lakehouse, entity: Entity, listed: Mapping[str, Stored] | No
         return found.table.transaction_version(FENCE) or 0, found.rows
 
 
-def measure_after_a_crash(
+def _measure_after_a_crash(
     bronze: Lakehouse, entity: Entity, state: State, scratch: Path, listed: Mapping[str, Stored]
 ) -> tuple[int, int]:
     """A commit that was under way when the power failed was never reported, so what is left of it may go."""
@@ -50,3 +52,29 @@ def journal_behind(journal: Journal) -> GrifoError:
         code="journal_damaged",
         place=journal.folder,
     )
+
+
+def settle_and_compare(session: Session) -> str | None:
+    """Records the commit of a run that was killed before it could, and returns what is wrong with the table."""
+    journal, state = session.journal, session.state
+    files = seal(listed := session.bronze.listing(table_key(*session.table)))
+    if state.intents or journal.bronze_seal != f"{state.fence} {files}":
+        try:
+            fence, rows = _measure_after_a_crash(session.bronze, session.entity, state, session.scratch, listed)
+        except DamagedTableError as damage:
+            return f"The Bronze table is damaged. {damage.cause}."
+        if fence != state.fence:
+            session.check_lock()
+        if fence in state.intents:
+            journal.append(Committed(run_id=session.run.id, intent=fence))
+        if fence > state.fence:
+            raise journal_behind(journal)
+        if fault := disagreement(state, fence, rows):
+            return fault
+        journal.bronze_seal = f"{state.fence} {files}"
+    if session.run.control_check.ahead.get(session.entity.id, -1) >= state.generation:
+        return (
+            "The control tables name batches that the Bronze lakehouse lacks, as after a restore from an older backup. "
+            "Restore a newer one, or give those batches up."
+        )
+    return None

@@ -32,4 +32,4 @@ def renewed_fingerprints(session: Session, staged: Staged) -> Fingerprinted | No
             sums = f"select _source_key, sum({row_hash(names)}) from ({bronze}) where _batch_seq = ? group by all"
             marks = {key: fingerprint(total) for key, total in connection.execute(sums, [batch.seq]).fetchall()}
             renewed[batch.id] = tuple(marks.get(file.source_key, "") for file in batch.manifest.files)
-    return Fingerprinted(run_id=session.run_id, fingerprints=renewed)
+    return Fingerprinted(run_id=session.run.id, fingerprints=renewed)

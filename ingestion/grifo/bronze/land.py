@@ -7,7 +7,8 @@ from datetime import datetime
 from grifo.audit.verdict import audit
 from grifo.bronze.fingerprints import renewed_fingerprints
 from grifo.bronze.publish import publish
-from grifo.bronze.raw_rows import raw_rows
+from grifo.bronze.raw_rows import staged_batch
+from grifo.core import clock
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.wording import counted
@@ -19,28 +20,29 @@ from grifo.run.failure import as_grifo_error, failure_finding
 from grifo.run.outcome import Outcome
 from grifo.run.session import Activity, Session
 from grifo.stage.references import Keys
-from grifo.stage.staging import Lineage, Staged, stage
+from grifo.stage.staging import Lineage, Staged
 
 # These errors are not the batch's fault. It keeps its status, and the entity's later batches wait too.
 _STOPS_THE_ENTITY = ("disk_full", "permission_denied", "needs_replay", "table_damaged", "journal_damaged")
 
 
 def land(
-    session: Session, batch: Batch, activity: Activity, started_at: datetime, release: Resolution | None = None
+    session: Session,
+    batch: Batch,
+    activity: Activity,
+    *,
+    started_at: datetime | None = None,
+    release: Resolution | None = None,
 ) -> Outcome:
     """A decision that was already made is kept. `release` is recorded only once the batch has proved readable."""
-    entity, work = session.entity, session.work(activity, started_at)
+    entity, work = session.entity, session.work(activity, started_at or clock.now())
     size = sum(file.size for file in batch.manifest.files)
-    session.observer.step(f"{entity.id}: reading {batch.place} ({counted(size, 'byte')})")
-    lineage = Lineage(session.run_id, session.state.publish_seq + 1, session.state.generation)
-    is_fresh = batch.manifest.run_id == session.run_id
-    reading = raw_rows(
-        session.bronze, entity, batch.manifest, session.state.columns, session.scratch, verify=not is_fresh
-    )
+    session.run.observer.step(f"{entity.id}: reading {batch.place} ({counted(size, 'byte')})")
+    lineage = Lineage(session.run.id, session.state.publish_seq + 1, session.state.generation)
+    keys = Keys(session.bronze, session.run.project.entities)
+    staging = staged_batch(keys, entity, session.state, batch, session.scratch, lineage)
     try:
-        with _blaming_the_batch(batch), reading as (connection, rows, folder):
-            keys = Keys(session.bronze, session.project.entities)
-            staged = stage(connection, entity, batch.manifest, rows, lineage, folder, keys=keys)
+        with _blaming_the_batch(batch), staging as (connection, staged):
             if release:
                 session.journal.append(release)
             if release or batch.status == "approved":
@@ -54,10 +56,10 @@ def land(
 
 
 def _judge(session: Session, connection: Connection, batch: Batch, staged: Staged, work: Work) -> Verdict:
-    session.observer.step(f"{session.entity.id}: auditing {counted(staged.landing.counts.rows, 'row')}")
+    session.run.observer.step(f"{session.entity.id}: auditing {counted(staged.landing.counts.rows, 'row')}")
     if renewed := renewed_fingerprints(session, staged):
         session.journal.append(renewed)
-    holidays = session.project.schedule.holidays
+    holidays = session.run.project.schedule.holidays
     verdict = audit(connection, session.bronze, session.entity, session.journal, batch, staged, work, holidays=holidays)
     return _record(session, batch, verdict)
 
@@ -88,7 +90,7 @@ def _fail(session: Session, batch: Batch, work: Work, error: GrifoError) -> Outc
         _log_failure(session, batch, work, error)
         return Outcome(session.entity.id, "failed", batch, error=error)
     findings = (failure_finding(error),)
-    verdict = Verdict(run_id=session.run_id, batch_id=batch.id, work=work, decision="failed", findings=findings)
+    verdict = Verdict(run_id=session.run.id, batch_id=batch.id, work=work, decision="failed", findings=findings)
     return _stopped(session, batch, _record(session, batch, verdict))
 
 
@@ -105,7 +107,7 @@ def _record(session: Session, batch: Batch, verdict: Verdict) -> Verdict:
 
 
 def _log_failure(session: Session, batch: Batch, work: Work, error: GrifoError) -> None:
-    session.log.activity(
+    session.run.log.activity(
         work.started_at,
         entity_id=session.entity.id,
         batch_id=batch.id,

@@ -34,7 +34,7 @@ def publish(session: Session, batch: Batch, staged: Staged, work: Work) -> None:
     if _fence(session, table) < session.state.fence:
         raise needs_replay(session.entity, "The Bronze table lacks batches that were published to it.")
     intent = Publishing(
-        run_id=session.run_id,
+        run_id=session.run.id,
         batch_id=batch.id,
         work=work,
         publish_seq=staged.lineage.publish_seq,
@@ -121,7 +121,7 @@ def _commit(
     except ConflictError:
         session.check_lock()
         raise
-    session.journal.append(Committed(run_id=session.run_id, intent=position))
+    session.journal.append(Committed(run_id=session.run.id, intent=position))
 
 
 def _add(session: Session, position: int, batch: Batch, staged: Staged) -> AddAction:
@@ -131,7 +131,7 @@ def _add(session: Session, position: int, batch: Batch, staged: Staged) -> AddAc
         session.bronze,
         *session.table,
         staged.file,
-        f"{position:08d}-{batch.id}-{session.run_id}.parquet",
+        f"{position:08d}-{batch.id}-{session.run.id}.parquet",
         rows=staged.landing.counts.rows,
         ranges={column: (number, number) for column, number in order.items()},
     )

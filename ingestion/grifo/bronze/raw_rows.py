@@ -3,31 +3,27 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import duckdb
 from msgspec.structs import replace
 
+from grifo.bronze.raw_store import local_raw
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection, connect
-from grifo.core.errors import GrifoError
 from grifo.core.sql import parquet
-from grifo.extract.extraction import file_sha256
 from grifo.journal.entries import Manifest
-from grifo.journal.log import Journal
-from grifo.journal.records import LandedColumn, RawFile
+from grifo.journal.records import LandedColumn
+from grifo.journal.state import Batch, State
 from grifo.lake.lakehouse import Lakehouse
 from grifo.read.batch import explain_failure, read_batch
 from grifo.read.deleted_keys import read_deleted_keys
 from grifo.read.rows import LocalFile, Rows
+from grifo.stage.references import Keys
+from grifo.stage.staging import Lineage, Staged, stage
 
-# Beside the journal's entries: the keys of the raw files that `raw_retention` has deleted.
-EXPIRED_RAW = "expired-raw.json"
-
-
-def expired_raw(bronze: Lakehouse, journal: Journal) -> set[str]:
-    return bronze.read_cached(f"{journal.folder}/{EXPIRED_RAW}", set[str]) or set()
+Reading = AbstractContextManager[tuple[Connection, Rows, Path]]
 
 
 @contextmanager
@@ -60,14 +56,24 @@ def raw_rows(
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def local_raw(bronze: Lakehouse, file: RawFile, folder: Path, *, verify: bool = True) -> LocalFile:
-    place = f"{bronze.location}/{file.stored_key}"
-    try:
-        path = bronze.local_copy(file.stored_key, folder)
-    except FileNotFoundError:
-        message = "The raw file is gone, by 'raw_retention' or by hand. Restore it from a backup."
-        raise GrifoError(message, code="raw_missing", place=place) from None
-    if verify and file_sha256(path) != (file.parsed or file).sha256:
-        message = "The raw file no longer has the hash that it was stored with. Restore it from a backup."
-        raise GrifoError(message, code="raw_changed", place=place)
-    return LocalFile(path, file.origin, is_parsed=bool(file.parsed), reader_version=file.reader_version)
+@contextmanager
+def staged_batch(
+    keys: Keys, entity: Entity, state: State, batch: Batch, scratch: Path, lineage: Lineage | None = None
+) -> Iterator[tuple[Connection, Staged]]:
+    """Read from raw, and staged under `entity`. With no `lineage` it can be looked at, and not published."""
+    is_fresh = lineage is not None and batch.manifest.run_id == lineage.run_id
+    reading = raw_rows(keys.bronze, entity, batch.manifest, state.columns, scratch, verify=not is_fresh)
+    with reading as (connection, rows, folder):
+        yield (
+            connection,
+            stage(connection, entity, batch.manifest, rows, lineage or Lineage("", 0, 0), folder, keys=keys),
+        )
+
+
+def as_they_were(known: dict[str, LandedColumn], published: tuple[LandedColumn, ...]) -> dict[str, LandedColumn]:
+    """So that a batch's values go to the same columns again, and its dates and numbers are read the same way."""
+    return known | {
+        then.name: replace(now, source_name=then.source_name, convention=then.convention or now.convention)
+        for then in published
+        if then.is_present and (now := known.get(then.name))
+    }

@@ -176,11 +176,8 @@ class Source(Struct, frozen=True, omit_defaults=True):
     name: Annotated[str, NOT_A_KEY]
     source_type: Annotated[str, choice(SOURCE_TYPES), REQUIRED] = "file"
     connection: SourceConnection = SourceConnection()
+    # It has no effect. Every file that `discover` drafted has it.
     template_version: Literal["1", "2"] = "1"
-
-    def column_name(self, spelling: str) -> str:
-        """Version 1 drops the marks of letters, and its Bronze tables have their columns under those names."""
-        return snake_case(spelling) if self.template_version == "1" else snake_case_with_marks(spelling)
 
     @property
     def domain(self) -> str:
@@ -266,8 +263,8 @@ class Entity(Struct, frozen=True, omit_defaults=True):
 
     def bronze_name(self, spelling: str) -> str:
         """The Bronze column that a name in the YAML, such as a cursor's, stands for."""
-        name = self.source.column_name(spelling)
-        by_alias = (column.name for column in self.columns if name in map(self.source.column_name, column.source_names))
+        name = snake_case_with_marks(spelling)
+        by_alias = (column.name for column in self.columns if name in map(snake_case_with_marks, column.source_names))
         return name if self.column(name) else next(by_alias, name)
 
     def tags_of(self, column_name: str) -> dict[str, str]:

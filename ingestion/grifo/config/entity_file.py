@@ -12,6 +12,7 @@ from grifo.config.entity import Column, Entity, Source
 from grifo.config.entity_rules import entity_faults
 from grifo.config.source_rules import connection_faults, source_faults
 from grifo.config.source_types import SOURCE_TYPES
+from grifo.core.names import snake_case_with_marks
 
 _FILE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9]+(?:_([A-Za-z]{2,3}))?")
 _COUNTRY_SLIPS = {"UK": "GB", "EL": "GR"}
@@ -58,7 +59,7 @@ def read_entities(document: Document) -> list[Entity]:
 
 
 def _with_bronze_names(entity: Entity, declared: dict[str, Any]) -> Entity:
-    columns = tuple(_with_bronze_name(column, entity.source) for column in entity.columns)
+    columns = tuple(_with_bronze_name(column) for column in entity.columns)
     entity = msgspec.structs.replace(entity, columns=columns)
     drift = entity.checks.distribution_check
     muted = (
@@ -75,8 +76,8 @@ def _with_bronze_names(entity: Entity, declared: dict[str, Any]) -> Entity:
     )
 
 
-def _with_bronze_name(column: Column, source: Source) -> Column:
-    name = source.column_name(column.name)
+def _with_bronze_name(column: Column) -> Column:
+    name = snake_case_with_marks(column.name)
     if name == column.name:
         return column
     return msgspec.structs.replace(column, name=name, source_names=(*column.source_names, column.name))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from grifo.config.document import Document, Fault, raise_faults
 from grifo.config.entity import Entity
 from grifo.config.entity_file import EntityFile, read_entities
-from grifo.config.environment import Environment, load_environment
+from grifo.config.environment import Environment
 from grifo.config.references import reference_faults
 from grifo.config.schedule import Schedule, read_schedule
 from grifo.config.tasks import Task, TaskFile, read_tasks
@@ -46,24 +46,21 @@ class Project:
         return [entity for entity in self.entities if not selectors or any(entity.matches(s) for s in selectors)]
 
     def with_descendants(self, entities: Sequence[Entity]) -> list[Entity]:
-        """In the YAML's order."""
-        ids = {entity.id for entity in entities}
-
-        def is_among(entity: Entity | None) -> bool:
-            return entity is not None and (entity.id in ids or is_among(entity.parent_entity))
-
-        return list(filter(is_among, self.entities))
+        """Each once, and a descendant that was not among them after its parent."""
+        found = {entity.id: entity for entity in entities}
+        while children := {
+            one.id: one
+            for one in self.entities
+            if one.parent_entity and one.parent_entity.id in found and one.id not in found
+        }:
+            found |= children
+        return list(found.values())
 
     def entity(self, selector: str) -> Entity:
         found = self.select([selector])
         if len(found) > 1:
             raise UsageError(f"'{selector}' matches {len(found)} entities. Name one in full, such as {found[0].id}.")
         return found[0]
-
-
-def load_project(root: Path, environment: str | None = None) -> Project:
-    """The project as its folder has it. Raises ConfigError with every fault at once."""
-    return parse_project(root, load_environment(root, environment), read_config_files(root))
 
 
 def is_config_file(name: str) -> bool:

@@ -10,8 +10,9 @@ from string import Template
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
+from markdown_it import MarkdownIt
 
-from grifo.console.runbooks import runbook_templates
+from grifo.transform.package import shipped
 
 _WEB = Path(__file__).parent / "web"
 _STYLES = ("theme", "layout", "parts", "tables", "dialog")
@@ -95,3 +96,14 @@ def _source(name: str) -> str:
 
 def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
+
+
+def runbook_templates() -> str:
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+    # Links become plain text, since they lead to files that the console does not have.
+    for rule in ("link_open", "link_close"):
+        markdown.add_render_rule(rule, lambda *_: "")
+    return "\n".join(
+        f'<template id="runbook-{page.stem}">{markdown.render(page.read_text(encoding="utf-8"))}</template>'
+        for page in sorted(shipped("docs/runbooks").glob("*-*.md"))
+    )

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +12,14 @@ from grifo.core.scratch import process_folder
 # DuckDB is imported when it is first opened, since a run with nothing new never opens it.
 if TYPE_CHECKING:
     import duckdb
+    import pyarrow as pa
 
     Connection = duckdb.DuckDBPyConnection
 else:
     Connection = Any
+
+# Asks a warehouse of either kind.
+Query = Callable[[str], "pa.Table"]
 
 OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 DEFAULT_MEMORY_LIMIT = "512MB"
@@ -31,19 +35,6 @@ def connect() -> Connection:
     """A connection with temporary tables of its own. All share one memory limit, and spill to disk past it."""
     with _starting:
         return _database().cursor()
-
-
-@cache
-def start_early() -> None:
-    """Opens the shared database on another core. An error there comes again from the first `connect`."""
-    # Imports would only take turns with those of the caller, so this one stays on its thread.
-    import duckdb
-
-    def start() -> None:
-        with suppress(duckdb.Error, OSError):
-            connect().close()
-
-    threading.Thread(target=start).start()
 
 
 def open_database() -> Connection:

@@ -6,6 +6,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import takewhile
 
+HASH_KEY_VARIABLE = "GRIFO_HASH_KEY"
 # Fabric allows 128 characters; the rest is room for a suffix.
 MAX_NAME_LENGTH = 120
 # Every batch asks about the same column names many times over.

@@ -36,7 +36,7 @@ def held_batches(bronze: Lakehouse, entities: Sequence[Entity]) -> list[HeldBatc
 
 
 def _held(bronze: Lakehouse, entity: Entity) -> Iterator[HeldBatch]:
-    journal = Journal(bronze, entity.bronze_schema, entity.bronze_table)
+    journal = Journal.of(bronze, entity)
     for batch in journal.state.with_status("held"):
         held_at, newest = batch.held_at or batch.manifest.at, journal.state.successor(batch)
         finding_id, cause = next(iter(shown_findings(journal.state, journal.verdict(batch)).items()))

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from grifo.config.entity import Entity
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError, UsageError
+from grifo.correct.resume import resume
 from grifo.journal.entries import Refreshed, Refreshing
 from grifo.run.failure import as_grifo_error
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
-from grifo.run.session import Session, open_session
+from grifo.run.session import Session
 
 
 def check_refreshable(entities: Sequence[Entity]) -> None:
@@ -24,7 +25,7 @@ def begin_refresh(run: Run, entity: Entity, reason: str) -> bool:
     if entity.parent_entity:
         return True
     try:
-        with open_session(run, entity) as session:
+        with resume(run, entity) as session:
             session.check_table()
             session.journal.append(Refreshing(run_id=run.id, reason=reason, actor=current_actor()))
     except Exception as error:
@@ -41,4 +42,4 @@ def end_refresh(session: Session) -> None:
     if not refresh.batch_ids:
         message = "The full refresh found the source empty, so the old rows still count. The next load tries again."
         raise GrifoError(message, code="empty_source")
-    session.journal.append(Refreshed(run_id=session.run_id))
+    session.journal.append(Refreshed(run_id=session.run.id))

@@ -1,20 +1,21 @@
 """Entities that the YAML no longer has: retiring them, and purging what they stored."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import msgspec
 from msgspec import structs
 
+from grifo.bronze.raw_store import RawStore
 from grifo.config.entity import Entity, Load, Source
 from grifo.config.project import Project
 from grifo.core.actor import current_actor
-from grifo.core.errors import GrifoError, SupersededError, UsageError, did_you_mean
+from grifo.core.errors import GrifoError, UsageError, did_you_mean
 from grifo.journal.entries import Described, Description, Ended, Purged
-from grifo.journal.log import Journal, journaled_tables
+from grifo.journal.log import Journal
 from grifo.journal.state import State
 from grifo.lake.lakehouse import Lakehouse, table_key
-from grifo.lake.locks import LockedError, rewrite_lock
+from grifo.lake.locks import rewrite_lock
 from grifo.run.run import Run, undeclared_tables
 
 
@@ -29,28 +30,15 @@ def removed_entities(project: Project, bronze: Lakehouse) -> Iterator[tuple[Enti
 
 
 def removed_states(bronze: Lakehouse, undeclared: Iterable[tuple[str, str]]) -> Iterator[tuple[Entity, State]]:
-    return ((entity, journal.state) for entity, journal in _removed_journals(bronze, undeclared))
+    return ((entity, journal.state) for entity, journal in removed_journals(bronze, undeclared))
 
 
-def _removed_journals(bronze: Lakehouse, undeclared: Iterable[tuple[str, str]]) -> Iterator[tuple[Entity, Journal]]:
+def removed_journals(bronze: Lakehouse, undeclared: Iterable[tuple[str, str]]) -> Iterator[tuple[Entity, Journal]]:
     for table in undeclared:
         journal = Journal(bronze, *table)
         # A journal that is half copied for a rename still has the old name.
         if (description := journal.state.description) and _table(entity := as_entity(description)) == table:
             yield entity, journal
-
-
-def retire_removed_entities(run: Run) -> None:
-    """Tells the catalog of each. Its data stays, unless a drop was killed on the way."""
-    for entity, found in _removed_journals(run.lake.bronze, run.undeclared_tables):
-        state = found.state
-        with suppress(LockedError, SupersededError):
-            if state.ending and not state.ending.renamed_to:
-                with ending(run, entity, reason=state.ending.reason) as journal:
-                    purge(run.lake.bronze, journal, run.id)
-            # No load opens this journal again, so the control rows that a killed run still owes are written here.
-            elif found.since_checkpoint() or (state.description and state.description.is_active):
-                _retire(run, entity)
 
 
 def find_removed(project: Project, bronze: Lakehouse, selector: str) -> Entity:
@@ -70,7 +58,7 @@ def find_removed(project: Project, bronze: Lakehouse, selector: str) -> Entity:
 @contextmanager
 def ending(run: Run, entity: Entity, *, reason: str, renamed_to: str | None = None) -> Iterator[Journal]:
     """The entity's journal, locked and closed with an `Ended` entry. One that a killed run left stands."""
-    _retire(run, entity)
+    retire(run, entity)
     # The entries are about to be blanked, so their control rows are written first.
     run.flush()
     with rewrite_lock(run.lake.bronze, entity.id, run.id), run.custody.journal(entity.id, *_table(entity)) as journal:
@@ -104,29 +92,15 @@ def drop(run: Run, entity: Entity, reason: str) -> int:
 
 
 def purge(bronze: Lakehouse, journal: Journal, run_id: str) -> None:
-    """Deletes all that an ended entity stored, but for the files that another has taken over. Safe to repeat."""
-    last = journal.state.position - 1
-    entries, before = journal.entries(0, last), State()
-    for entry in entries:
-        before.apply(entry)
-    endings = (entry for entry in (*entries, journal.state.ending) if isinstance(entry, Ended))
-    tables = journaled_tables(bronze) if any(entry.renamed_to for entry in endings) else []
-    taken_over = {key for table in tables for key in stored_keys(Journal(bronze, *table).state)}
-    raw = {*stored_keys(before), *bronze.keys(f"Files/raw/{journal.schema}/{journal.table}")}
-    for key in (*sorted(raw - taken_over), *reversed(bronze.keys(table_key(journal.schema, journal.table)))):
+    """Deletes all that an ended entity stored, but for the raw files that another has taken over. Safe to repeat."""
+    RawStore(bronze, journal).delete_unneeded()
+    for key in reversed(bronze.keys(table_key(journal.schema, journal.table))):
         bronze.delete(key)
-    journal.blank(until=last, run_id=run_id)
-    for key in set(journal.side_files()) - taken_over:
+    journal.blank(until=journal.state.position - 1, run_id=run_id)
+    for key in journal.side_files():
         bronze.delete(key)
     bronze.prune(table_key(journal.schema, journal.table))
     journal.append(Purged(run_id=run_id))
-
-
-def stored_keys(state: State) -> set[str]:
-    """They keep their places through a rename, so they need not be in the entity's own folders."""
-    manifests = [batch.manifest for batch in state.batches.values()]
-    raw = {file.stored_key for one in manifests for file in one.files}
-    return raw | {one.kept_rows for one in manifests if one.kept_rows}
 
 
 def unfinished_rename(old_id: str, new_id: str) -> GrifoError:
@@ -136,8 +110,10 @@ def unfinished_rename(old_id: str, new_id: str) -> GrifoError:
     )
 
 
-def _retire(run: Run, entity: Entity) -> None:
+def retire(run: Run, entity: Entity) -> None:
+    """Tells the catalog that the YAML no longer has it."""
     with run.custody.journal(entity.id, *_table(entity)) as journal:
+        journal.upgrade(run.id)
         if (description := journal.state.description) and description.is_active:
             journal.append(Described(run_id=run.id, description=structs.replace(description, is_active=False)))
 

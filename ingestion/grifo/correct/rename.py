@@ -28,7 +28,7 @@ def take_over(run: Run, entity: Entity) -> None:
     bronze = run.lake.bronze
     if not (former := entity.former) or folder_of(former.id) == folder_of(entity.id):
         return
-    state = Journal(bronze, former.bronze_schema, former.bronze_table).state
+    state = Journal.of(bronze, former).state
     if not state.description or not (state.batches or (state.ending and state.ending.renamed_to)):
         return
     former = as_entity(state.description)

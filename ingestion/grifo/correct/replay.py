@@ -1,30 +1,26 @@
 """Rebuilds a Bronze table from raw under the current contract. Each batch keeps its decision and its place."""
 
 from collections import defaultdict
-from contextlib import AbstractContextManager
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from grifo.audit.pii.masking import value_like_names
 from grifo.audit.schema.header import doubt_header, new_names
 from grifo.bronze.publish import replace_all
-from grifo.bronze.raw_rows import expired_raw, raw_rows
+from grifo.bronze.raw_rows import Reading, as_they_were, raw_rows
 from grifo.config.entity import Entity
 from grifo.config.references import references_of
 from grifo.core import clock
 from grifo.core.actor import current_actor
-from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.types import common_type
-from grifo.correct.quarantine import acting_on
+from grifo.correct.resume import acting_on
 from grifo.correct.stored_rows import StoredRows
 from grifo.journal.entries import Replaying
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, merge_columns
-from grifo.lake import locks
+from grifo.lake.locks import rewrite_lock
 from grifo.read.naming import names_only
-from grifo.read.rows import Rows
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
 from grifo.run.session import Session
@@ -34,13 +30,12 @@ from grifo.stage.staging import Lineage, Staged, stage
 
 def replay(run: Run, entity: Entity, reason: str) -> Replaying:
     """All or nothing: the old table stands until one commit replaces it."""
-    with rewrite_lock(run, entity), acting_on(run, entity) as session:
+    with rewrite_lock(run.lake.bronze, entity.id, run.id), acting_on(run, entity) as session:
         work = session.work("replay", clock.now())
         batches = session.state.with_status("published")
         generation = max(session.state.generation, run.control_check.ahead.get(entity.id, 0)) + 1
         # Rows whose raw has expired are taken from the table's own files.
-        expired = expired_raw(session.bronze, session.journal)
-        carried = {batch.id for batch in batches if any(file.stored_key in expired for file in batch.manifest.files)}
+        carried = {batch.id for batch in batches if session.state.has_expired(batch)}
         stored = StoredRows(session) if carried else None
         published = session.journal.published_columns()
         known = _widened_columns(session, [batch for batch in batches if batch.id not in carried], published)
@@ -49,7 +44,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         columns: dict[str, LandedColumn] = {}
         staged, masked = [], list[str]()
 
-        def reading(batch: Batch) -> AbstractContextManager[tuple[Connection, Rows, Path]]:
+        def reading(batch: Batch) -> Reading:
             named = as_they_were(known | columns, published[batch.id])
             if stored and batch.id in carried:
                 return stored.of(batch, named)
@@ -87,19 +82,6 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
     return intent
 
 
-def rewrite_lock(run: Run, entity: Entity) -> AbstractContextManager[None]:
-    return locks.rewrite_lock(run.lake.bronze, entity.id, run.id)
-
-
-def as_they_were(known: dict[str, LandedColumn], published: tuple[LandedColumn, ...]) -> dict[str, LandedColumn]:
-    """So that a batch's values go to the same columns again, and its dates and numbers are read the same way."""
-    return known | {
-        then.name: replace(now, source_name=then.source_name, convention=then.convention or now.convention)
-        for then in published
-        if then.is_present and (now := known.get(then.name))
-    }
-
-
 def _widened_columns(
     session: Session, batches: list[Batch], published: dict[str, tuple[LandedColumn, ...]]
 ) -> dict[str, LandedColumn]:
@@ -123,7 +105,7 @@ def _stage_again(
     session: Session,
     batch: Batch,
     generation: int,
-    reading: AbstractContextManager[tuple[Connection, Rows, Path]],
+    reading: Reading,
     keys: Keys | None,
 ) -> Staged:
     assert batch.publish_seq and batch.published_by

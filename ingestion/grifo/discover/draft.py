@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 import yaml
 
 from grifo.config.json_schema import MODELINE
-from grifo.core.names import snake_case, snake_case_with_marks
 
 _BARE = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*")
 _YAML_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
@@ -65,20 +64,12 @@ class DraftFile:
     basis: str = "Each type and list of values holds for every row that was read."
 
     def text(self) -> str:
-        names = [
-            str(line.value["name"])
-            for entity in self.entities
-            for line in entity.columns
-            if isinstance(line.value, Mapping)
-        ]
-        has_marks = any(snake_case(name) != snake_case_with_marks(name) for name in names)
         lines = [
             MODELINE,
             f"# Drafted by `grifo discover`. {self.basis}",
             "# Review it, and save it as entities/Domain_Source.yml.",
             *(f"# {line}" for omission in self.omissions for line in textwrap.wrap(_one_line(omission), 118)),
             "config:",
-            f"  template_version: {2 if has_marks else 1}",
             *(line.text(2) for line in self.config),
             "",
             "entities:",

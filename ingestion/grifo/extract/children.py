@@ -27,7 +27,7 @@ _PARENT_ROW_SQL = "concat(_batch_id, ':', _raw_file, ':', _row_number)"
 def extract(extraction: Extraction) -> Iterator[Extracted]:
     child, parent = extraction.entity, extraction.entity.parent_entity
     assert parent
-    state = Journal(extraction.bronze, parent.bronze_schema, parent.bronze_table).state
+    state = Journal.of(extraction.bronze, parent).state
     for batch in _unread_batches(extraction, parent, state):
         file = extraction.scratch / f"{parent.bronze_table}-{batch.id}.jsonl"
         errors: list[GrifoError] = []
@@ -74,7 +74,7 @@ def _select_parents(connection: Connection, extraction: Extraction, parent: Enti
         select *, concat({", ".join(members)}) as _members from ({table}) where _batch_seq = {batch.seq}
     """)
     if connection.execute("select count(*) from parents").fetchall() != [(batch.landing.counts.rows,)]:
-        now = Journal(extraction.bronze, parent.bronze_schema, parent.bronze_table).state
+        now = Journal.of(extraction.bronze, parent).state
         if now.intents or now.fence != state.fence:
             raise ConflictError
         message = f"The parent's Bronze table lacks rows that were published. Run `grifo replay {parent.id}`."

@@ -5,6 +5,7 @@ from datetime import date
 
 from grifo.core.errors import GrifoError
 from grifo.journal.cursor import CursorRange, OffsetRange
+from grifo.journal.entries import Renamed, Scanned, Stamped
 from grifo.journal.records import RawFile
 
 
@@ -34,11 +35,5 @@ class Listing:
     origins: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Renames:
-    """Files that were taken before, and have moved: the new name for each old one."""
-
-    names: dict[str, str]
-
-
-Extracted = Delivery | Listing | Renames | GrifoError
+# An entry is what else the source has learned, for the journal.
+Extracted = Delivery | Listing | Renamed | Stamped | Scanned | GrifoError

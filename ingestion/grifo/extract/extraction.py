@@ -1,8 +1,6 @@
 """What a source is given, and how it stores a raw file."""
 
-import hashlib
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -12,19 +10,16 @@ from typing import Any
 from msgspec import structs
 
 from grifo.access.secrets import resolve
+from grifo.bronze.raw_store import RawStore, file_sha256
 from grifo.config.entity import Entity
-from grifo.config.environment import Environment
 from grifo.config.schedule import RetryPolicy
 from grifo.core.errors import GrifoError
 from grifo.core.names import key_mark, stable_id
 from grifo.extract.window import Window, window_of
 from grifo.journal.log import Journal
-from grifo.journal.records import Parsed, RawFile
+from grifo.journal.records import RawFile
 from grifo.lake.lakehouse import Lakehouse
 from grifo.read.rows import LocalFile
-from grifo.warehouse.kinds import warehouse_of
-
-RAW = "Files/raw"
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,8 @@ class Extraction:
     """
 
     root: Path
-    environment: Environment
+    run_id: str
+    hash_key: Callable[[Entity], str]
     entity: Entity
     bronze: Lakehouse
     journal: Journal
@@ -45,6 +41,10 @@ class Extraction:
     backfill: tuple[str | None, str | None] | None = None
     is_scan: bool = False
     code_root: Path | None = None
+
+    @property
+    def raw(self) -> RawStore:
+        return RawStore(self.bronze, self.journal)
 
     @cached_property
     def window(self) -> Window | None:
@@ -86,26 +86,18 @@ class Extraction:
             for file, sha256 in zip(files, hashes, strict=True)
         )
 
-    def store_kept_rows(self, file: Path) -> str:
-        """Returns the key for `Delivery.kept_rows`."""
-        key = f"{self.journal.folder}/kept/{file_sha256(file)[:32]}.parquet"
-        self.bronze.move_in(key, file)
-        return key
-
     def _store(self, file: LocalFile, source_key: str, sha256: str, *, size: int) -> RawFile:
-        """Its hash is in its key, so a retry leaves no second copy."""
-        name = re.sub(r"[^A-Za-z0-9._-]", "_", file.origin.rpartition("/")[2])[-120:]
-        key, parsed = f"{raw_folder(self.entity, self.started_at)}/{sha256[:16]}_{name}", None
+        key, parsed = self.raw.key_for(file.origin, sha256, self.started_at), None
         if file.is_parsed:
-            parsed = store_parsed(self.bronze, self.entity, self.started_at, file.path)
+            parsed = self.raw.store_parsed(file.path, self.started_at)
             parsed = structs.replace(parsed, rows_left_out=file.rows_left_out, hashed=self._hashed)
         else:
-            self.bronze.move_in(key, file.path)
+            self.raw.store(key, file.path)
         return RawFile(file.origin, key, source_key, sha256, size, parsed, reader_version=file.reader_version)
 
     @cached_property
     def _hash_key(self) -> str:
-        return land_hash_key(self.root, self.environment, self.entity)
+        return self.hash_key(self.entity)
 
     @property
     def _hashed(self) -> dict[str, str]:
@@ -124,29 +116,3 @@ class Extraction:
                     "Change it back, or read the source anew with `grifo ingest ENTITY --full-refresh`.",
                     code="hash_changed",
                 )
-
-
-def raw_folder(entity: Entity, day: datetime) -> str:
-    return f"{RAW}/{entity.bronze_schema}/{entity.bronze_table}/{day:%Y/%m/%d}"
-
-
-def store_parsed(bronze: Lakehouse, entity: Entity, day: datetime, file: Path) -> Parsed:
-    sha256 = file_sha256(file)
-    bronze.move_in(key := f"{raw_folder(entity, day)}/{sha256[:16]}.parsed.parquet", file)
-    return Parsed(key, sha256)
-
-
-def land_hash_key(root: Path, environment: Environment, entity: Entity) -> str:
-    """The secret of `silver: hash`, so that both kinds of hash join. Empty where the entity needs none."""
-    if not any(column.land == "hash" for column in entity.columns):
-        return ""
-    warehouse = warehouse_of(root, environment)
-    if key := warehouse.hash_key():
-        return key
-    message = f"A column has 'land: hash', and there is no key. Put a long random secret in {warehouse.hash_key_place}."
-    raise GrifoError(message, code="no_hash_key")
-
-
-def file_sha256(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -2,20 +2,22 @@
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import ChainMap, defaultdict
+from collections.abc import Iterator, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from pathlib import Path
 
 from grifo.access.secrets import resolve_credential
+from grifo.bronze.raw_store import RAW
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.extract.archives import UnopenedArchive, list_archives_too, with_members
-from grifo.extract.delivery import Delivery, Extracted, Listing, Renames
-from grifo.extract.extraction import RAW, Extraction
+from grifo.extract.delivery import Delivery, Extracted, Listing
+from grifo.extract.extraction import Extraction
 from grifo.extract.folder import SourceFile, StillWrittenError, is_unfinished, list_folder, still_written
 from grifo.extract.renames import find_renames
+from grifo.journal.entries import Renamed, Stamped
 from grifo.journal.log import JOURNALS
 from grifo.journal.records import RawFile
 from grifo.lake.disk import write_behind
@@ -34,8 +36,9 @@ def take_files(extraction: Extraction, listed: list[SourceFile], members: str = 
 
     `members` is the pattern of those to take from a zip file.
     """
-    entity = extraction.entity
-    listed = with_members(listed, members, extraction.scratch, extraction.journal.cache.stamps)
+    entity, new_stamps = extraction.entity, dict[str, tuple[str, str]]()
+    stamps = ChainMap(new_stamps, extraction.journal.state.stamps)
+    listed = with_members(listed, members, extraction.scratch, stamps)
     by_date: dict[date, list[SourceFile]] = defaultdict(list)
     yield Listing(frozenset(file.origin for file in listed))
     for file in sorted(listed, key=lambda file: _natural_order(file.origin)):
@@ -45,8 +48,8 @@ def take_files(extraction: Extraction, listed: list[SourceFile], members: str = 
             yield error
     is_dated = bool(entity.snapshot_date_from)
     if entity.load.mode == "append" and (renames := find_renames(extraction.journal, by_date, is_dated=is_dated)):
-        yield Renames(renames)
-    taker = _Taker(extraction)
+        yield Renamed(run_id=extraction.run_id, names=renames)
+    taker = _Taker(extraction, stamps)
     for snapshot_date, files in sorted(by_date.items()):
         is_per_file = entity.batch == "per_file" and entity.load.mode == "append"
         for group in [[file] for file in files] if is_per_file else [files]:
@@ -55,6 +58,10 @@ def take_files(extraction: Extraction, listed: list[SourceFile], members: str = 
                     yield Delivery(raw_files, snapshot_date)
             except GrifoError as error:
                 yield error
+    if changed := {
+        name: stamp for name, stamp in new_stamps.items() if extraction.journal.state.stamps.get(name) != stamp
+    }:
+        yield Stamped(run_id=extraction.run_id, stamps=changed)
 
 
 def _list(extraction: Extraction) -> tuple[list[SourceFile], str]:
@@ -109,8 +116,8 @@ def date_in_name(pattern: str, origin: str) -> date | None:
 class _Taker:
     """Decides which files are new. A file is read at most once, being hashed as it is copied."""
 
-    def __init__(self, extraction: Extraction) -> None:
-        self._extraction = extraction
+    def __init__(self, extraction: Extraction, stamps: MutableMapping[str, tuple[str, str]]) -> None:
+        self._extraction, self._stamps = extraction, stamps
         self._state = extraction.journal.state
         batches = self._state.since_refresh()
         self._latest = {b.name_of(file): file for b in batches if not b.refetch for file in b.manifest.files}
@@ -141,7 +148,7 @@ class _Taker:
         return last is not None and hashes.keys() == {file.origin for file in last.files}
 
     def _hash(self, file: SourceFile) -> str:
-        stamp, sha256 = self._extraction.journal.cache.stamps.get(file.origin, ("", ""))
+        stamp, sha256 = self._stamps.get(file.origin, ("", ""))
         return sha256 if stamp == file.stamp and self._is_seen(file.origin, sha256) else self._copy(file)
 
     def _copy(self, file: SourceFile) -> str:
@@ -156,7 +163,7 @@ class _Taker:
                     hashed.result()
         except StillWrittenError:
             raise still_written(file.origin) from None
-        self._extraction.journal.cache.stamps[file.origin] = (file.stamp, digest.hexdigest())
+        self._stamps[file.origin] = (file.stamp, digest.hexdigest())
         return digest.hexdigest()
 
     def _store(self, file: SourceFile, sha256: str) -> RawFile:

@@ -6,15 +6,17 @@ from pathlib import Path
 
 import duckdb
 
+from grifo.bronze.raw_store import file_sha256
 from grifo.config.entity import Column
 from grifo.core.engine import Connection, connect
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.core.sql import identifier, literal
-from grifo.extract.delivery import Delivery
-from grifo.extract.extraction import Extraction, file_sha256
+from grifo.extract.delivery import Delivery, Extracted
+from grifo.extract.extraction import Extraction
 from grifo.journal.cursor import CursorRange
 from grifo.journal.deliveries import published_files
+from grifo.journal.entries import Scanned
 from grifo.journal.records import RawFile
 from grifo.lake.delta import table_select
 from grifo.lake.tables import LINEAGE_COLUMNS
@@ -29,12 +31,12 @@ _RETURNED = "_was_deleted and _is_in_source"
 Files = Sequence[LocalFile]
 
 
-def compare_keys(extraction: Extraction, keys: Files, whole_rows: Callable[[], Files]) -> Iterator[Delivery]:
+def compare_keys(extraction: Extraction, keys: Files, whole_rows: Callable[[], Files]) -> Iterator[Extracted]:
     """A batch of the keys that the source has lost, and one of the rows whose keys it has again.
 
     `keys` has at least the key of each of the source's rows. `whole_rows` is called only if a key has come back.
     """
-    scan, cache = _Scan(extraction), extraction.journal.cache
+    scan = _Scan(extraction)
     with connect() as connection:
         live, lost, returned = scan.compare(connection, extraction.screened(keys, has_only_keys=True))
         deleted = [scan.write_lost_keys(connection)] if lost else []
@@ -47,8 +49,8 @@ def compare_keys(extraction: Extraction, keys: Files, whole_rows: Callable[[], F
         assert extraction.window
         # As a backfill, it leaves the cursor where it is.
         cursor = CursorRange(column=extraction.window.column, spelling=extraction.window.spelling, is_backfill=True)
-        yield Delivery(files, day, cursor, extraction.store_kept_rows(kept[0]), skipped=kept[1])
-    cache.scanned_at, cache.scan_results = extraction.started_at, scan.results
+        yield Delivery(files, day, cursor, extraction.raw.store_kept_rows(kept[0]), skipped=kept[1])
+    yield Scanned(run_id=extraction.run_id, started_at=extraction.started_at, results=tuple(scan.results))
 
 
 class _Scan:
@@ -120,7 +122,7 @@ class _Scan:
         """Stores nothing if an identical batch is still held, or if the last scan's was discarded or retracted."""
         extraction, hashes = self._extraction, [file_sha256(file.path) for file in files]
         self.results.append(result := stable_id(*hashes))
-        refused = ("discarded", "retracted") if result in extraction.journal.cache.scan_results else ()
+        refused = ("discarded", "retracted") if result in self._state.scan_results else ()
         for batch in self._state.with_status("held", "failed", *refused):
             if not batch.refetch and hashes == [file.sha256 for file in batch.manifest.files]:
                 return ()

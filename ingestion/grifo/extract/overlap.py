@@ -102,7 +102,7 @@ class _Comparison:
             is_backfill=window.is_backfill,
         )
         numbers = "(select _file_index, _row_number from kept order by all)"
-        kept_rows = self._extraction.store_kept_rows(self._written(numbers)) if kept < count else None
+        kept_rows = self._extraction.raw.store_kept_rows(self._written(numbers)) if kept < count else None
         return NewRows(cursor, kept_rows, count - kept)
 
     def _read(self, files: Sequence[LocalFile], known: Mapping[str, LandedColumn]) -> Rows:

@@ -14,10 +14,11 @@ from typing import Any
 import pyarrow as pa
 
 from grifo.access.redaction import redact
+from grifo.bronze.raw_store import file_sha256
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.extract.delivery import Extracted
-from grifo.extract.extraction import Extraction, file_sha256
+from grifo.extract.extraction import Extraction
 from grifo.extract.files import take_files
 from grifo.extract.folder import CHUNK_BYTES
 from grifo.extract.project_code import import_from_project

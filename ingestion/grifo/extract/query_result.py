@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from grifo.extract.delivery import Delivery
-from grifo.extract.extraction import Extraction, file_sha256
+from grifo.bronze.raw_store import file_sha256
+from grifo.extract.delivery import Delivery, Extracted
+from grifo.extract.extraction import Extraction
 from grifo.extract.key_scan import compare_keys
 from grifo.extract.overlap import new_rows
 from grifo.read.rows import LocalFile
 
 
-def deliver(extraction: Extraction, files: Sequence[LocalFile], *, is_empty: bool) -> Iterator[Delivery]:
+def deliver(extraction: Extraction, files: Sequence[LocalFile], *, is_empty: bool) -> Iterator[Extracted]:
     """Nothing is stored before this point, so an extract that breaks midway leaves no trace."""
     entity, window = extraction.entity, extraction.window
     if extraction.is_scan:

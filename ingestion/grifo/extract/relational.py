@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from grifo.extract.databases import open_database
-from grifo.extract.delivery import Delivery
+from grifo.extract.delivery import Delivery, Extracted
 from grifo.extract.extraction import Extraction
 from grifo.extract.key_scan import compare_keys
 from grifo.extract.query_result import deliver
 from grifo.read.rows import LocalFile
 
 
-def extract(extraction: Extraction) -> Iterator[Delivery]:
+def extract(extraction: Extraction) -> Iterator[Extracted]:
     entity, window, connection = extraction.entity, extraction.window, extraction.entity.source.connection
     # A column that once fell back to text stays text, rather than changing its type from batch to batch.
     last = next(reversed(extraction.journal.state.batches.values()), None)
@@ -31,7 +31,7 @@ def extract(extraction: Extraction) -> Iterator[Delivery]:
         files, rows = save("result.parquet")
         deliveries = deliver(extraction, files, is_empty=not rows)
     for delivery in deliveries:
-        yield replace(delivery, as_text=tuple(sorted(as_text)))
+        yield replace(delivery, as_text=tuple(sorted(as_text))) if isinstance(delivery, Delivery) else delivery
 
 
 def _key_filter(extraction: Extraction) -> Callable[[str], bool] | None:

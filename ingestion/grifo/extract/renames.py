@@ -61,7 +61,7 @@ def _known_files(journal: Journal) -> Iterator[_Known]:
     for batch in journal.state.since_refresh():
         for index, file in enumerate(batch.manifest.files):
             name = batch.name_of(file)
-            stamp, sha256 = journal.cache.stamps.get(name, ("", ""))
+            stamp, sha256 = journal.state.stamps.get(name, ("", ""))
             had_erased_rows = bool(file.parsed and (file.parsed.rows_left_out or batch.rows_erased))
             yield _Known(
                 name=name,

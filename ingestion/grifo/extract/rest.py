@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from grifo.core.cursors import Cursor
 from grifo.extract.api import Api
 from grifo.extract.api_request import Request
-from grifo.extract.delivery import Delivery
+from grifo.extract.delivery import Extracted
 from grifo.extract.echoes import secret_references
 from grifo.extract.extraction import Extraction
 from grifo.extract.pages import walk
@@ -20,7 +20,7 @@ from grifo.read.rows import LocalFile
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[-+]\d\d(?::?\d\d)?)?)?")
 
 
-def extract(extraction: Extraction) -> Iterator[Delivery]:
+def extract(extraction: Extraction) -> Iterator[Extracted]:
     entity, window = extraction.entity, extraction.window
     files: list[LocalFile] = []
     total = 0

@@ -34,6 +34,6 @@ def _is_scan_due(extraction: Extraction) -> bool:
         return False
     if not any(batch.status == "published" for batch in journal.state.since_refresh()):
         return False
-    last = journal.cache.scanned_at
+    last = journal.state.scanned_at
     # A daily load must not miss its daily scan by starting a little earlier than yesterday.
     return not last or not timedelta() <= extraction.started_at - last < deletes.scan_every * 0.95

@@ -20,7 +20,6 @@ from grifo.core.git import git
 from grifo.lake.lakehouse import Lakehouse
 from grifo.transform.dbt_project import DBT_PROJECT_FILE
 from grifo.transform.package import PARTS, package_folder, shipped
-from grifo.warehouse.kinds import warehouse_of
 
 MAX_PROJECT_BYTES = 100 * 2**20
 
@@ -42,7 +41,7 @@ def publish_bundle(config: Project, bronze: Lakehouse, commit: str | None) -> li
     packages = _fetched_packages(root)
     project = {file[0]: file for file in (*_project_files(root, commit), *_files(root, *packages))}
     project[PROJECT_FILE] = PROJECT_FILE, _notebook_settings(root, environment), False
-    if not warehouse_of(root, environment).file and not {DBT_PROJECT_FILE, "profiles.yml"} <= project.keys():
+    if environment.builds_on_fabric and not {DBT_PROJECT_FILE, "profiles.yml"} <= project.keys():
         raise UsageError(f"The notebook needs {DBT_PROJECT_FILE} and profiles.yml. Commit them, and deploy again.")
     if sum(len(content) for _, content, _ in project.values()) > MAX_PROJECT_BYTES:
         raise UsageError("The project's files exceed 100 MB. Mark data folders `export-ignore` in .gitattributes.")

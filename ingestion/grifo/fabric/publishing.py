@@ -12,13 +12,13 @@ from typing import NamedTuple
 from deltalake import QueryBuilder
 
 from grifo.config.environment import Environment
+from grifo.core.engine import Query
 from grifo.core.errors import GrifoError
 from grifo.core.retry import wait_for
 from grifo.core.sql import identifier, literal
 from grifo.fabric.api import Api
 from grifo.fabric.warehouse import open_gold
 from grifo.lake.lakehouse import DamagedTableError, Lakehouse, table_key
-from grifo.warehouse.kinds import Query
 
 PUBLISHING_SECONDS = 10 * 60
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 from grifo.access.entra import entra_token
 from grifo.access.redaction import redact
 from grifo.config.environment import PROJECT_FILE, Environment
+from grifo.core.engine import Query
 from grifo.core.errors import GrifoError, UsageError
 from grifo.fabric.api import Api, Json
-from grifo.warehouse.kinds import Query
 
 SQL_SCOPE = "https://database.windows.net/.default"
 

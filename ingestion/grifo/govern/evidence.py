@@ -4,14 +4,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from grifo.bronze.raw_rows import raw_rows
+from grifo.bronze.raw_rows import staged_batch
 from grifo.config.entity import CLASSIFICATION_TAG, Entity, says_pii
 from grifo.config.project import Project
 from grifo.core.engine import fetch_rows
 from grifo.core.errors import UsageError
 from grifo.core.scratch import process_folder
 from grifo.core.sql import identifier, literal, parquet
-from grifo.correct.quarantine import MIN_PREFIX, journal_of
+from grifo.correct.decisions import MIN_PREFIX
 from grifo.journal.entries import Notice, Verdict
 from grifo.journal.log import Journal
 from grifo.journal.open_findings import finding_id
@@ -21,7 +21,6 @@ from grifo.lake.control import Row, query_metadata
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.ledger.catalog import public_name
 from grifo.stage.references import Keys
-from grifo.stage.staging import Lineage, stage
 
 
 @dataclass(frozen=True)
@@ -61,13 +60,8 @@ class Evidence:
             return [], []
         with (
             tempfile.TemporaryDirectory(dir=process_folder()) as scratch,
-            raw_rows(self.bronze, self.entity, batch.manifest, state.columns, Path(scratch)) as (
-                connection,
-                rows,
-                work,
-            ),
+            staged_batch(self.keys, self.entity, state, batch, Path(scratch)) as (connection, staged),
         ):
-            staged = stage(connection, self.entity, batch.manifest, rows, Lineage("", 0, 0), work, keys=self.keys)
             check = next((check for check in staged.checks if check.name == finding.check), None)
             names = [finding.column] if finding.column else sorted(check.reads if check else ())
             names = [name for name in names or self.entity.primary_key if name in staged.tally.filled]
@@ -97,12 +91,12 @@ def find_evidence(project: Project, wanted: str) -> Evidence:
         problem = "More than one finding begins with" if found else "There is no finding"
         raise UsageError(f"{problem} '{wanted}'. `grifo findings list --all` lists them.", code="no_finding")
     (row,) = found
-    journals = ((entity, journal_of(lake.bronze, entity)) for entity in project.entities)
+    journals = ((entity, Journal.of(lake.bronze, entity)) for entity in project.entities)
     entity = next((entity for entity in project.entities if entity.id.lower() == row["entity_id"].lower()), None)
     entity = entity or next((one for one, its in journals if row["entity_id"] in its.state.former_ids), None)
     if not entity:
         raise UsageError(f"The finding is about {row['entity_id']}, which the YAML no longer has. Restore it first.")
-    journal = journal_of(lake.bronze, entity)
+    journal = Journal.of(lake.bronze, entity)
     batch = journal.state.batches.get(row["batch_id"])
     for position in reversed(batch.verdicts if batch else range(1, journal.state.position + 1)):
         if isinstance(entry := journal.entry(position), Verdict | Notice):

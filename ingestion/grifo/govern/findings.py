@@ -10,13 +10,14 @@ from grifo.config.project import Project
 from grifo.core.actor import current_actor
 from grifo.core.errors import UsageError
 from grifo.core.sql import literal
-from grifo.correct.quarantine import MIN_PREFIX, acting_on
+from grifo.correct.decisions import MIN_PREFIX
+from grifo.correct.resume import acting_on
 from grifo.govern.evidence import Evidence, find_evidence
 from grifo.govern.history import answered_findings
 from grifo.journal.entries import Closed
 from grifo.journal.records import Closing, ClosingOutcome
 from grifo.run.run import Run
-from grifo.transform.package import shipped
+from grifo.transform.package import macro_sql
 from grifo.warehouse.query import query_table
 
 _FINDINGS = """
@@ -73,16 +74,9 @@ class ListedFinding:
 def list_findings(project: Project, *, with_closed: bool) -> list[ListedFinding]:
     """The oldest incident first. Git is asked too, so a commit counts before a run has recorded it."""
     answers = (f"[{literal(finding)}, {literal(at.isoformat())}]" for finding, at in answered_findings(project.root))
-    sql = _FINDINGS.format(in_git=f"[{', '.join(answers)}]", answered=_answered_sql(), with_closed=with_closed)
+    answered = macro_sql("gold/answered_findings.sql", "answered_findings('keyed', 'commits')")
+    sql = _FINDINGS.format(in_git=f"[{', '.join(answers)}]", answered=answered, with_closed=with_closed)
     return [ListedFinding(**row) for row in query_table(project, sql).to_pylist()]
-
-
-def _answered_sql() -> str:
-    """Gold's own rule, which must also serve where no warehouse is built."""
-    from jinja2 import Template
-
-    macro = shipped("macros/gold/answered_findings.sql").read_text(encoding="utf-8")
-    return Template(macro + "{{ answered_findings('keyed', 'commits') }}").render()
 
 
 def find_findings(project: Project, wanted: Sequence[str]) -> list[Evidence]:

@@ -86,7 +86,7 @@ class _Planner:
 
     def declared(self, entity: Entity) -> EntityPlan | None:
         """None for an entity that the environment last ran as it is."""
-        own = Journal(self._bronze, entity.bronze_schema, entity.bronze_table)
+        own = Journal.of(self._bronze, entity)
         journal = self._former_journal(entity) or own
         state, last = journal.state, journal.state.description
         if journal is own and last and last.is_active and last.config_hash == entity.config_hash:
@@ -127,14 +127,13 @@ class _Planner:
         return {
             entity.id
             for entity in self._project.entities
-            if entity.id in referenced
-            and Journal(self._bronze, entity.bronze_schema, entity.bronze_table).state.with_status("published")
+            if entity.id in referenced and Journal.of(self._bronze, entity).state.with_status("published")
         }
 
     def _former_journal(self, entity: Entity) -> Journal | None:
         if not (former := entity.former) or folder_of(former.id) == folder_of(entity.id):
             return None
-        journal = Journal(self._bronze, former.bronze_schema, former.bronze_table)
+        journal = Journal.of(self._bronze, former)
         return journal if journal.state.batches else None
 
     def _check_name(self, entity: Entity, own: State, history: State | None) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grifo.audit.verdict import audit
-from grifo.bronze.raw_rows import expired_raw, raw_rows
+from grifo.bronze.raw_rows import staged_batch
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.scratch import process_folder
@@ -21,7 +21,6 @@ from grifo.journal.state import Batch
 from grifo.ledger.catalog import public_name
 from grifo.run.failure import as_grifo_error, failure_finding
 from grifo.stage.references import Keys
-from grifo.stage.staging import Lineage, stage
 
 # Faults of the machine or the lake. A plan stops at one, since it cannot tell what the contract would do.
 _STOPS_THE_PLAN = ("disk_full", "permission_denied", "out_of_memory", "journal_damaged", "table_damaged")
@@ -69,12 +68,11 @@ def rejudge(
 ) -> Rejudged:
     """`today` is the contract that the entity runs, where the journal has it."""
     batches = [b for b in journal.state.with_status("published", "held", "failed") if not b.manifest.deletes_keys]
-    recent, expired = batches[max(len(batches) - count, 0) :], expired_raw(keys.bronze, journal)
+    recent = batches[max(len(batches) - count, 0) :]
     result, stopped = Rejudged(), defaultdict[_Cause, list[tuple[Finding, bool]]](list)
     for number, batch in enumerate(recent, 1):
         notify(f"{entity.id}: judging batch {number} of {len(recent)}")
-        is_expired = any(file.stored_key in expired for file in batch.manifest.files)
-        if is_expired or not (verdict := _judge(keys, journal, entity, batch, holidays)):
+        if journal.state.has_expired(batch) or not (verdict := _judge(keys, journal, entity, batch, holidays)):
             result.unread += 1
             continue
         causes = _stopping(verdict.findings)
@@ -97,16 +95,11 @@ def _judge(keys: Keys, journal: Journal, entity: Entity, batch: Batch, holidays:
     """None where the batch's raw files are lost."""
     work = Work("recheck", clock.now(), 1, entity.config_hash)
     try:
+        then = replace(keys, also_at=batch.published_at)
         with (
             tempfile.TemporaryDirectory(dir=process_folder()) as scratch,
-            raw_rows(keys.bronze, entity, batch.manifest, journal.state.columns, Path(scratch)) as (
-                connection,
-                rows,
-                folder,
-            ),
+            staged_batch(then, entity, journal.state, batch, Path(scratch)) as (connection, staged),
         ):
-            then = replace(keys, also_at=batch.published_at)
-            staged = stage(connection, entity, batch.manifest, rows, Lineage("", 0, 0), folder, keys=then)
             return audit(connection, keys.bronze, entity, journal, batch, staged, work, holidays=holidays)
     except Exception as error:
         cause = as_grifo_error(error)

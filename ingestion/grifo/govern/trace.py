@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from grifo.bronze.raw_rows import local_raw
+from grifo.bronze.raw_store import local_raw
 from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError, UsageError
 from grifo.core.scratch import process_folder
 from grifo.core.sql import identifier, literal
 from grifo.core.types import is_time
-from grifo.correct.quarantine import find_batch, journal_of
+from grifo.correct.decisions import find_batch
 from grifo.govern.evidence import find_evidence
+from grifo.journal.log import Journal
 from grifo.journal.records import RawFile
 from grifo.journal.state import Batch
 from grifo.lake.lakehouse import Lake, Lakehouse
@@ -94,7 +95,7 @@ def trace_key(project: Project, target: str, values: Sequence[str]) -> list[Orig
     if not versions:
         raise GrifoError(f"No row of {entity.id} has this key. It may be in a held batch: grifo quarantine list.")
     bronze = Lake.of(project.root, project.environment).bronze
-    batches = journal_of(bronze, entity).state.batches
+    batches = Journal.of(bronze, entity).state.batches
     return [
         replace(
             _origin(bronze, entity, batch, next(file for file in batch.manifest.files if file.key == raw_file)),

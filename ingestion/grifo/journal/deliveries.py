@@ -70,10 +70,7 @@ def cursor_kind(batch: Batch) -> Literal["number", "time"] | None:
 def batch_orders(state: State) -> dict[str, int]:
     """A date counts only where the file's name states it. The day of the load does not: a clock can be wrong."""
     manifests = [batch.manifest for batch in state.batches.values()]
-    is_dated = manifests[-1].is_dated if manifests else False
-    if is_dated is None:
-        # Format 1 did not say. Where every date is that of the load, both orders are the order of extraction.
-        is_dated = any(manifest.snapshot_date != manifest.at.date() for manifest in manifests)
+    is_dated = bool(manifests and manifests[-1].is_dated)
     return {
         manifest.batch_id: manifest.batch_seq + is_dated * manifest.snapshot_date.toordinal() * _BATCHES_IN_A_DAY
         for manifest in manifests
@@ -126,24 +123,9 @@ def _contained(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
 
 def _corrections(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
     """A file is superseded by a later one of its name. What a database or an API answers has a new name each time."""
-    latest: dict[str, tuple[Batch, RawFile]] = {}
-    replaced: list[tuple[Batch, RawFile, str]] = []
-    for batch in state.with_status("published"):
+    later = set[str]()
+    for batch in reversed(state.with_status("published")):
         for file in batch.manifest.files:
-            old_batch, old_file = latest.get(batch.known_as(file), (batch, file))
-            if old_batch is not batch:
-                replaced.append((old_batch, old_file, batch.manifest.run_id))
-            latest[batch.known_as(file)] = batch, file
-    counted = {file.sha256 for _, file in latest.values()}
-    moved = _held_for_a_rename(state)
-    for batch, file, run_id in replaced:
-        if (run_id, file.sha256) in moved and file.sha256 not in counted:
-            counted.add(file.sha256)
-        else:
-            yield (batch.id, file.source_key), "superseded"
-
-
-def _held_for_a_rename(state: State) -> set[tuple[str, str]]:
-    """Format 1 held a rotated file as a duplicate, and in the same run took its successor for its correction."""
-    manifests = (batch.manifest for batch in state.with_status("held", "discarded"))
-    return {(old.run_id, file.sha256) for old in manifests if old.format_version == 1 for file in old.files}
+            if batch.known_as(file) in later:
+                yield (batch.id, file.source_key), "superseded"
+        later.update(map(batch.known_as, batch.manifest.files))

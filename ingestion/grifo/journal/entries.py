@@ -9,7 +9,7 @@ from grifo.core import clock
 from grifo.journal.cursor import CursorRange, OffsetRange
 from grifo.journal.records import CheckResult, Closing, Counts, Finding, LandedColumn, Parsed, Profile, RawFile
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Declaration(Struct, frozen=True, omit_defaults=True):
@@ -115,6 +115,36 @@ class Renamed(_Entry, frozen=True, kw_only=True):
     """Source files moved, all at once. `names` has the new name for each old one."""
 
     names: dict[str, str]
+
+
+class Stamped(_Entry, frozen=True, kw_only=True):
+    """By a source file's name: its size and time, and the hash that it then had. A rename keeps all three."""
+
+    stamps: dict[str, tuple[str, str]]
+
+
+class Scanned(_Entry, frozen=True, kw_only=True):
+    """The source's keys were compared with Bronze's. `results` stand for what was found."""
+
+    started_at: datetime
+    results: tuple[str, ...]
+
+
+class Expired(_Entry, frozen=True, kw_only=True):
+    """These raw files are deleted, or are about to be."""
+
+    keys: tuple[str, ...]
+
+
+class Upgraded(_Entry, frozen=True, kw_only=True):
+    """What an earlier format kept outside the journal, or left unsaid. `renamed` is by batch and source key."""
+
+    stamps: dict[str, tuple[str, str]]
+    expired: tuple[str, ...]
+    scanned_at: datetime | None
+    scan_results: tuple[str, ...]
+    is_dated: bool
+    renamed: dict[str, dict[str, str]]
 
 
 class Work(Struct, frozen=True):
@@ -279,6 +309,10 @@ Entry = (
     | Blank
     | Manifest
     | Renamed
+    | Stamped
+    | Scanned
+    | Expired
+    | Upgraded
     | Verdict
     | Resolution
     | Intent

@@ -20,7 +20,7 @@ def parent_retractions(bronze: Lakehouse, child: Entity) -> dict[str, Retracting
     """By the source key of the child's batch that must go with each."""
     if not (parent := child.parent_entity):
         return {}
-    journal = Journal(bronze, parent.bronze_schema, parent.bronze_table)
+    journal = Journal.of(bronze, parent)
     return {
         _key(batch, earlier): entry
         for batch in journal.state.batches.values()

@@ -5,13 +5,14 @@ Whoever writes entry N has read all before it, so two processes can never both a
 
 import re
 from collections.abc import Callable
-from datetime import datetime
 
 import msgspec
 
+from grifo.config.entity import Entity
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import snake_case
 from grifo.journal.entries import FORMAT_VERSION, Blank, Ended, Entry, Publishing, Purged, Verdict
+from grifo.journal.migrations import EARLIER_FILES, earlier_position, upgrade_entry
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, State
 from grifo.journal.values import Values, WithValues, values_of, with_values
@@ -26,27 +27,11 @@ class _Versioned(msgspec.Struct):
     format_version: int
 
 
-class Cache(msgspec.Struct):
-    """What only saves work, and so is no part of the state.
-
-    `stamps` has the hash that a source file had at a given size and time. `bronze_seal` stands for the files of the
-    Bronze table when it last agreed with the journal. The last scan for deleted keys began at `scanned_at`, and
-    `scan_results` stand for what it found.
-    """
-
-    stamps: dict[str, tuple[str, str]] = {}
-    bronze_seal: str = ""
-    scanned_at: datetime | None = None
-    scan_results: list[str] = []
-
-
 class _Checkpoint(msgspec.Struct):
+    """`bronze_seal` stands for the files of the Bronze table when it last agreed with the journal."""
+
     state: State
-    cache: Cache
-
-
-class _FormatOneCheckpoint(Cache):
-    position: int = 0
+    bronze_seal: str = ""
 
 
 class Journal:
@@ -63,11 +48,23 @@ class Journal:
         self._checkpoint_key = f"{self.folder}/checkpoint-v{FORMAT_VERSION}.json"
         checkpoint = bronze.read_cached(self._checkpoint_key, _Checkpoint)
         self._is_saved = checkpoint is not None
-        checkpoint = checkpoint or self._from_format_one()
-        self.state, self.cache = checkpoint.state, checkpoint.cache
+        checkpoint = checkpoint or self._earlier_checkpoint()
+        self.state, self.bronze_seal = checkpoint.state, checkpoint.bronze_seal
         self.checkpoint_position = self.state.position
         self._checkpoint = msgspec.json.encode(checkpoint)
         self._read_on()
+        self._see_as_upgraded(self.state)
+
+    @classmethod
+    def of(cls, bronze: Lakehouse, entity: Entity) -> "Journal":
+        return cls(bronze, entity.bronze_schema, entity.bronze_table)
+
+    def upgrade(self, run_id: str) -> None:
+        """For a writer. Once it is done, an older release refuses the journal."""
+        if self.state.needs_upgrade:
+            self._bronze.write(self._checkpoint_key, self._checkpoint)
+            self.append(upgrade_entry(self._bronze, self.folder, self.state, run_id))
+            self._delete_earlier_files()
 
     def append(self, entry: Entry) -> int:
         """Returns the entry's position."""
@@ -117,21 +114,18 @@ class Journal:
         return self.entries(self.checkpoint_position, self.state.position)
 
     def save_checkpoint(self) -> None:
-        checkpoint = msgspec.json.encode(_Checkpoint(self.state, self.cache))
+        checkpoint = msgspec.json.encode(_Checkpoint(self.state, self.bronze_seal))
         if checkpoint != self._checkpoint or not self._is_saved:
             self._bronze.write(self._checkpoint_key, checkpoint, durable=False)
             self._checkpoint, self.checkpoint_position, self._is_saved = checkpoint, self.state.position, True
 
     def side_files(self) -> list[str]:
-        """The keys of all in the journal's folder that is no entry, and not today's checkpoint."""
-        entry = re.compile(rf"{re.escape(self.folder)}/\d+\.json")
-        return [
-            key for key in self._bronze.keys(self.folder) if not entry.fullmatch(key) and key != self._checkpoint_key
-        ]
+        """The keys of all in the journal's folder but its entries, its checkpoint, and what belongs with raw files."""
+        own = re.compile(rf"{re.escape(self.folder)}/(\d+\.json|kept/.*)|{re.escape(self._checkpoint_key)}")
+        return [key for key in self._bronze.keys(self.folder) if not own.fullmatch(key)]
 
     def blank(self, *, until: int, run_id: str) -> None:
         """From the last entry down, so that those which a kill leaves still add up. Who ended an entity stays."""
-        self.cache = Cache()
         for position in range(until, 0, -1):
             if not isinstance(self.entry(position), Blank | Ended | Purged):
                 self._entries[position] = Blank(run_id=run_id)
@@ -157,29 +151,34 @@ class Journal:
             self._entries[position] = with_values(entry, values)
         for key in set(self._bronze.keys(f"{self.folder}/values")) - wanted:
             self._bronze.delete(key)
-        if old := self._bronze.read_cached(f"{self.folder}/checkpoint-v1.json", _FormatOneCheckpoint):
-            self._bronze.write(f"{self.folder}/checkpoint-v1.json", msgspec.json.encode(old))
+        self._delete_earlier_files()
 
     def become_copy_of(self, other: "Journal", *, until: int) -> None:
         """Gives up its own entries. The control rows of those that it copies must have been written."""
         for key in (self._checkpoint_key, *map(self._key, range(self.state.position, 0, -1))):
             self._bronze.delete(key)
         for key in (*other.side_files(), *map(other._key, range(1, until + 1))):
-            # A manifest names a file of kept rows by its whole key, so that stays where it is.
-            if not key.startswith((f"{other.folder}/kept/", f"{other.folder}/checkpoint")):
+            if not key.startswith(f"{other.folder}/checkpoint"):
                 self._bronze.copy(key, self.folder + key.removeprefix(other.folder))
-        # Without the stamps, a source file that is renamed now would pass for a second delivery.
-        self._entries, self.state, self.cache, self._is_saved = {}, State(), Cache(dict(other.cache.stamps)), False
+        self._entries, self.state, self.bronze_seal, self._is_saved = {}, State(), "", False
         self._read_on()
         self.save_checkpoint()
 
-    def _from_format_one(self) -> _Checkpoint:
-        """Its state lacks what later formats work out from the same entries, so only its position is taken."""
-        old = self._bronze.read_cached(f"{self.folder}/checkpoint-v1.json", _FormatOneCheckpoint)
+    def _earlier_checkpoint(self) -> _Checkpoint:
+        """An earlier format's state lacks what today's works out from the same entries, so only its position counts."""
         state = State()
-        for entry in self.entries(0, old.position) if old else ():
+        for entry in self.entries(0, earlier_position(self._bronze, self.folder)):
             state.apply(entry)
-        return _Checkpoint(state, Cache(old.stamps if old else {}))
+        self._see_as_upgraded(state)
+        return _Checkpoint(state)
+
+    def _see_as_upgraded(self, state: State) -> None:
+        if state.needs_upgrade:
+            state.take_in(upgrade_entry(self._bronze, self.folder, state, run_id=""))
+
+    def _delete_earlier_files(self) -> None:
+        for key in {f"{self.folder}/{name}" for name in EARLIER_FILES}.intersection(self._bronze.keys(self.folder)):
+            self._bronze.delete(key)
 
     def _read_on(self) -> None:
         """A lost entry must not pass for the end, or new entries would be written before those that follow it."""

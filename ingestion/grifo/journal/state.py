@@ -16,6 +16,7 @@ from grifo.journal.entries import (
     Entry,
     Erased,
     Erasing,
+    Expired,
     Fingerprinted,
     Intent,
     Landing,
@@ -31,6 +32,9 @@ from grifo.journal.entries import (
     Replaying,
     Resolution,
     Retracting,
+    Scanned,
+    Stamped,
+    Upgraded,
     Verdict,
 )
 from grifo.journal.open_findings import OpenFinding, closed_by, opened_by
@@ -133,9 +137,18 @@ class State(Struct):
     erasing: OpenErasure | None = None
     # A child's batches up to this number took their items from another place than the YAML now names.
     items_moved_after: int = 0
+    stamps: dict[str, tuple[str, str]] = {}
+    scanned_at: datetime | None = None
+    scan_results: tuple[str, ...] = ()
+    # The keys of raw files.
+    expired: set[str] = set()
+    needs_upgrade: bool = False
 
     def with_status(self, *statuses: BatchStatus) -> list[Batch]:
         return [batch for batch in self.batches.values() if batch.status in statuses]
+
+    def has_expired(self, batch: Batch) -> bool:
+        return any(file.stored_key in self.expired for file in batch.manifest.files)
 
     def since_refresh(self) -> list[Batch]:
         """The batches that tell what was taken from the source: all, or those since the last full refresh began."""
@@ -192,6 +205,15 @@ class State(Struct):
                 self._add(entry)
             case Renamed():
                 self._rename(entry.names)
+            case Stamped():
+                self.stamps |= entry.stamps
+            case Scanned():
+                self.scanned_at, self.scan_results = entry.started_at, entry.results
+            case Expired():
+                self.expired.update(entry.keys)
+            case Upgraded():
+                self.take_in(entry)
+                self.needs_upgrade = False
             case Verdict():
                 self._judge(entry)
             case Resolution():
@@ -230,6 +252,16 @@ class State(Struct):
             case Notice():
                 self.notices[entry.topic] = self.position
 
+    def take_in(self, upgrade: Upgraded) -> None:
+        """Safe to repeat, since a reader does it before the entry is written."""
+        self.stamps |= upgrade.stamps
+        self.expired.update(upgrade.expired)
+        self.scanned_at, self.scan_results = upgrade.scanned_at, upgrade.scan_results
+        for batch in self.batches.values():
+            batch.renamed |= upgrade.renamed.get(batch.id, {})
+            if batch.manifest.is_dated is None:
+                batch.manifest = structs.replace(batch.manifest, is_dated=upgrade.is_dated)
+
     def _follow_findings(self, entry: Entry) -> None:
         opened = opened_by(self, entry)
         for closed in closed_by(self, entry):
@@ -238,6 +270,8 @@ class State(Struct):
 
     def _add(self, manifest: Manifest) -> None:
         self.batches[manifest.batch_id] = Batch(manifest)
+        self.expired.difference_update(file.stored_key for file in manifest.files)
+        self.needs_upgrade |= manifest.format_version < 3
         if (refresh := self.open_refresh) and not (manifest.cursor and manifest.cursor.is_backfill):
             refresh.batch_ids.append(manifest.batch_id)
             # A query's one batch completes the refresh. Files and messages come in many batches, so there it stays

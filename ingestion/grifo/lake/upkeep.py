@@ -1,6 +1,6 @@
 """Compacts a Delta table, and deletes what it no longer needs.
 
-delta-rs can do both, but its compaction writes every column's least and greatest value to the log, and its deletes
+delta-rs can do both, but it commits a compaction before its files can be flushed to the disk, and its deletes
 are Blob Batch requests, which OneLake refuses.
 """
 

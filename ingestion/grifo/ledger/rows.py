@@ -12,6 +12,7 @@ from grifo.journal.entries import (
     Closed,
     Committed,
     Described,
+    Description,
     Ended,
     Entry,
     Erased,
@@ -103,8 +104,7 @@ class _Ledger:
         yield from self._finding_states(entry, cause=intent or entry)
         state.apply(entry)
         match entry:
-            # After an upgrade an entry may only add the `contract`, which is no new version of the entity.
-            case Described() if structs.replace(entry.description, contract="") != described_before:
+            case Described() if not described_before or _catalogued(entry.description) != _catalogued(described_before):
                 version = {"valid_from": entry.at, "version_number": state.position, "commit_hash": entry.commit_hash}
                 yield "catalog.entities", self._record(entry) | entity_row(entry.description) | version
                 if described_before and described_before.entity_id != entry.description.entity_id:
@@ -305,6 +305,11 @@ class _Ledger:
         version = {"snapshot_date": entry.at.date(), "valid_from": entry.at, "version_number": self._state.position}
         for key, row in changed.items():
             yield "catalog.columns", version | self._record(entry, batch, *key) | row
+
+
+def _catalogued(description: Description) -> Description:
+    """After an upgrade an entry may only add these fields, which is no new version of the entity."""
+    return structs.replace(description, contract="", items="")
 
 
 def _expected(batch: Batch) -> Row:

@@ -7,30 +7,27 @@ from datetime import datetime
 from grifo.config.entity import Entity
 from grifo.config.references import load_waves
 from grifo.core import clock
-from grifo.core.engine import start_early
 from grifo.core.errors import GrifoError, SupersededError
 from grifo.core.names import stable_id
 from grifo.core.retry import retry
 from grifo.correct.refresh import end_refresh
 from grifo.correct.removed import removed_states
 from grifo.correct.rename import check_is_new
-from grifo.extract.delivery import Delivery, Extracted, Listing, Renames
+from grifo.correct.resume import resume, resume_rows
+from grifo.extract.delivery import Delivery, Extracted, Listing
 from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
-from grifo.journal.entries import Manifest, Renamed
-from grifo.journal.family import parent_retractions
+from grifo.journal.entries import Manifest
 from grifo.journal.records import Counts, Finding
 from grifo.journal.state import Batch, State
 from grifo.lake.locks import LockedError
 from grifo.ledger.rows import row_counts
 from grifo.ledger.runbooks import error_runbook
-from grifo.load.dispatch import Backfill as Backfill
-from grifo.load.dispatch import open_loads
+from grifo.load.dispatch import Backfill, open_loads
 from grifo.run.failure import as_grifo_error, failure_finding
-from grifo.run.freshness import freshness_breach
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
-from grifo.run.session import Session, open_session
+from grifo.run.session import Session
 
 
 def ingest(
@@ -48,7 +45,7 @@ def ingest(
             loads.run_all(wave, backfill)
 
 
-def ingest_entity(run: Run, entity: Entity, backfill: Backfill | None = None) -> list[Outcome]:
+def ingest_entity(run: Run, entity: Entity, backfill: Backfill | None) -> list[Outcome]:
     """Raises nothing, so that one entity's failure stops no other."""
     policy = run.project.schedule.retry_policy
     outcomes: list[Outcome] = []
@@ -78,7 +75,7 @@ def _attempt(
     started_at, stop = clock.now(), None
     batches, endings = list(earlier), list[Outcome]()
     try:
-        with open_session(run, entity, number) as session:
+        with resume(run, entity, number) as session:
             try:
                 for outcome in _load(run, session, backfill):
                     (batches if outcome.batch else endings).append(outcome)
@@ -104,19 +101,9 @@ def _attempt(
 
 
 def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Outcome]:
-    session.check_table()
-    if session.state.erasing:
-        from grifo.correct.erase.carry_out import finish_erasure
-
-        finish_erasure(session)
-    if session.entity.parent and parent_retractions(session.bronze, session.entity):
-        # Imported here, so that a run with nothing new loads neither the readers nor the audits.
-        from grifo.correct.retract import follow_parent
-
-        yield from follow_parent(session)
     entity, failed = session.entity, session.state.with_status("failed")
-    for batch in session.state.with_status("extracted", "approved"):
-        yield _land(session, batch, clock.now())
+    yield from resume_rows(session)
+    failed = [batch for batch in failed if batch.status == "failed"]
     # A mended YAML lets old batches in before new ones, which keeps the history in order.
     retried = [batch for batch in failed if session.journal.verdict(batch).work.config_hash != entity.config_hash]
     pending = [batch for batch in failed if batch not in retried]
@@ -126,23 +113,22 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
         if isinstance(delivery, GrifoError):
             is_whole = False
             yield _unloaded(entity, delivery)
-        elif isinstance(delivery, Renames):
-            session.journal.append(Renamed(run_id=run.id, names=delivery.names))
         elif isinstance(delivery, Listing):
             pending = [b for b in pending if any(file.origin in delivery.origins for file in b.manifest.files)]
-        else:
+        elif isinstance(delivery, Delivery):
             yield _land(session, _journal_delivery(run, session, delivery), started_at)
+        else:
+            session.journal.append(delivery)
     if is_whole and not run.is_stopping:
         end_refresh(session)
     yield from (_land(session, batch, clock.now()) for batch in _still_wanted(session.state, pending))
 
 
 def _land(session: Session, batch: Batch, started_at: datetime) -> Outcome:
-    start_early()
     # Imported here, so that a run with nothing new loads neither the readers nor the audits.
     from grifo.bronze.land import land
 
-    return land(session, batch, "release" if batch.was_released else "load", started_at)
+    return land(session, batch, "load", started_at=started_at)
 
 
 def _unloaded(entity: Entity, error: GrifoError) -> Outcome:
@@ -161,7 +147,7 @@ def not_loaded(run: Run, entity: Entity, started_at: datetime, error: GrifoError
 def _notices(session: Session, endings: list[Outcome]) -> dict[str, Finding]:
     failure = next((ending.error for ending in endings if ending.status == "failed"), None)
     findings = session.notice("load_failed", failure_finding(failure) if failure else None)
-    return findings | session.notice("freshness_breach", freshness_breach(session.entity, session.state))
+    return findings | session.notice_lateness()
 
 
 def _log_ending(run: Run, entity: Entity, attempt: int, started_at: datetime, ending: Outcome) -> None:
@@ -187,17 +173,18 @@ def _log_ending(run: Run, entity: Entity, attempt: int, started_at: datetime, en
 def _deliveries(run: Run, session: Session, backfill: Backfill | None) -> Iterator[tuple[datetime, Extracted]]:
     """Each with the time at which its extraction began."""
     started_at = clock.now()
-    session.observer.step(f"{session.entity.id}: looking for new data")
+    session.run.observer.step(f"{session.entity.id}: looking for new data")
     extraction = Extraction(
-        root=session.project.root,
-        code_root=session.project.code_root,
-        environment=session.project.environment,
+        root=session.run.project.root,
+        code_root=session.run.project.code_root,
+        run_id=run.id,
+        hash_key=run.hash_key,
         entity=session.entity,
         bronze=session.bronze,
         journal=session.journal,
         scratch=session.scratch,
         started_at=run.started_at,
-        retry=session.project.schedule.retry_policy,
+        retry=session.run.project.schedule.retry_policy,
         backfill=None if session.entity.parent else backfill,
     )
     for delivery in extract(extraction):
@@ -212,8 +199,8 @@ def _journal_delivery(run: Run, session: Session, delivery: Delivery) -> Batch:
     if seq == 1:
         check_is_new(session.entity, removed_states(session.bronze, run.undeclared_tables), delivery.files)
     manifest = Manifest(
-        run_id=session.run_id,
-        batch_id=stable_id(session.journal.folder, seq, session.run_id),
+        run_id=session.run.id,
+        batch_id=stable_id(session.journal.folder, seq, session.run.id),
         batch_seq=seq,
         files=delivery.files,
         snapshot_date=delivery.snapshot_date,

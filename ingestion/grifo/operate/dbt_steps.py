@@ -1,11 +1,8 @@
 """The steps of a run that dbt carries out."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
 
 from grifo.config.entity import Entity
-from grifo.config.project import Project
 from grifo.config.tasks import GOLD, SILVER
 from grifo.core.errors import GrifoError
 from grifo.core.wording import counted
@@ -19,29 +16,10 @@ from grifo.transform.runner import ADOPTED_GOLD_SELECTOR, GOLD_SELECTOR, Dbt
 from grifo.transform.silver import silver_folder, write_silver
 from grifo.transform.silver_files import ADOPTED_SILVER, WHOLE_TABLE_TAG, silver_entities
 from grifo.warehouse.build_log import up_to_date_models
-from grifo.warehouse.kinds import Notify, Warehouse, warehouse_of
-from grifo.warehouse.turns import file_turn
+from grifo.warehouse.builds import dbt_turn
 
 # Scheduled runs skip unit tests, which data cannot change, and whole-table tests, which are slow.
 _UNSCHEDULED_TESTS = f"resource_type:unit_test tag:{WHOLE_TABLE_TAG}"
-
-
-@contextmanager
-def dbt_turn(project: Project, run_id: str, notify: Notify) -> Iterator[Warehouse]:
-    """No other build starts until the block has ended."""
-    warehouse = warehouse_of(project.root, project.environment)
-    with file_turn(project.root / "target" / "dbt", notify), warehouse.turn(run_id, notify):
-        yield warehouse
-
-
-@contextmanager
-def built_in_turn(
-    project: Project, selection: Sequence[str], run_id: str, notify: Notify, *, reads_bronze: bool
-) -> Iterator[DbtRun]:
-    """One `dbt build` outside a run's graph."""
-    with closing(Dbt(project)) as dbt, dbt_turn(project, run_id, notify) as warehouse:
-        variables = warehouse.prepare(project, notify, reads_bronze=reads_bronze)
-        yield dbt.run(["build", *selection], lambda line: notify(f"dbt: {line}"), variables)
 
 
 class DbtSteps:

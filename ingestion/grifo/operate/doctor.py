@@ -19,11 +19,12 @@ from grifo.core.wording import counted
 from grifo.fabric import checks as fabric
 from grifo.govern.deploy import current_deployment
 from grifo.lake.lakehouse import Lake, Lakehouse, ReadOnlyError
-from grifo.operate.dbt_steps import built_in_turn
 from grifo.run.failure import as_grifo_error
 from grifo.transform.silver import stale_silver
+from grifo.warehouse.base import Warehouse
 from grifo.warehouse.build_log import is_hashed
-from grifo.warehouse.kinds import Warehouse, warehouse_of
+from grifo.warehouse.builds import built_in_turn
+from grifo.warehouse.kinds import warehouse_of
 
 RIVAL_WRITERS = 8
 # Above the 5 MB from which clients upload in blocks.

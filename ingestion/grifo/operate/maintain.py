@@ -1,4 +1,4 @@
-"""Upkeep of the lakehouses. It takes no entity's lock, so loads go on beside it."""
+"""Upkeep of the lakehouses. Loads go on beside it, except while it deletes an entity's expired raw files."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -6,30 +6,28 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-import msgspec
-
 from grifo.bronze.bronze_check import disagreement, measure
-from grifo.bronze.raw_rows import EXPIRED_RAW, expired_raw, local_raw
+from grifo.bronze.raw_store import RawStore, local_raw
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.scratch import process_folder
 from grifo.correct.removed import removed_entities
-from grifo.correct.replay import rewrite_lock
 from grifo.journal.log import Journal
 from grifo.lake.damage import whole_table
 from grifo.lake.delta import ConflictError
 from grifo.lake.lakehouse import Lakehouse
-from grifo.lake.locks import LockedError, housekeeping_lock
+from grifo.lake.locks import LockedError, housekeeping_lock, rewrite_lock
 from grifo.lake.tables import METADATA_TABLES
 from grifo.lake.upkeep import compact, trim_log, vacuum
-from grifo.operate.dbt_steps import built_in_turn
 from grifo.run.control_check import CONTROL_LOCK
 from grifo.run.failure import as_grifo_error
 from grifo.run.run import Run
 from grifo.run.session import needs_replay
 from grifo.transform.silver_files import WHOLE_TABLE_TAG, silver_entities
-from grifo.warehouse.kinds import is_gold_built, warehouse_of
+from grifo.warehouse.base import is_gold_built
+from grifo.warehouse.builds import built_in_turn
+from grifo.warehouse.kinds import warehouse_of
 from grifo.warehouse.verify_silver import verify_silver
 
 # A query or a Fabric endpoint may still be reading a file that the table has let go.
@@ -55,7 +53,7 @@ def maintain(run: Run, entities: Sequence[Entity], *, with_metadata: bool, verif
         upkeep = Upkeep(f"{entity.bronze_schema}.{entity.bronze_table}")
         run.observer.step(f"Maintaining {upkeep.table}")
         try:
-            with rewrite_lock(run, entity):
+            with rewrite_lock(run.lake.bronze, entity.id, run.id):
                 _check_whole(run, entity)
                 _tidy(run.lake.bronze, upkeep)
                 _tend_raw(run, entity, upkeep, verify)
@@ -110,7 +108,7 @@ def _tidy(lakehouse: Lakehouse, upkeep: Upkeep) -> None:
 
 def _check_whole(run: Run, entity: Entity) -> None:
     """The files that a damaged log has forgotten would be vacuumed, and may be the last copy of their rows."""
-    state = Journal(run.lake.bronze, entity.bronze_schema, entity.bronze_table).state
+    state = Journal.of(run.lake.bronze, entity).state
     fence, rows = measure(run.lake.bronze, entity)
     # A later fence is that of a load that is under way.
     if fence <= state.fence and (fault := disagreement(state, fence, rows)):
@@ -119,26 +117,21 @@ def _check_whole(run: Run, entity: Entity) -> None:
 
 def _tend_raw(run: Run, entity: Entity, upkeep: Upkeep, verify: bool) -> None:
     bronze = run.lake.bronze
-    journal = Journal(bronze, entity.bronze_schema, entity.bronze_table)
-    expired = expired_raw(bronze, journal)
+    journal = Journal.of(bronze, entity)
     if retention := run.project.environment.raw_retention:
-        due = _past_retention(
-            journal, retention, keeps_newest=entity in run.project.entities or entity.load.mode == "delta"
-        )
-        if due - expired:
-            # Recorded first, so that a file is never gone without a reason.
-            bronze.write(f"{journal.folder}/{EXPIRED_RAW}", msgspec.json.encode(sorted(due | expired)))
-        # After a rename, some are in the folder of the old name.
-        folders = {"/".join(key.split("/")[:4]) for key in due}
-        for key in due.intersection(key for folder in folders for key in bronze.keys(folder)):
-            bronze.delete(key)
-            upkeep.raw_expired += 1
-        expired |= due
+        keeps_newest = entity in run.project.entities or entity.load.mode == "delta"
+        is_due = _past_retention(journal, retention, keeps_newest=keeps_newest) - journal.state.expired
+        if is_due or RawStore(bronze, journal).overdue():
+            with run.journal(entity.id, entity.bronze_schema, entity.bronze_table) as journal:
+                due = _past_retention(journal, retention, keeps_newest=keeps_newest)
+                upkeep.raw_expired = RawStore(bronze, journal).expire(due, run.id)
+            # This lets go of the entity.
+            run.flush()
     files = {file.stored_key: file for batch in journal.state.batches.values() for file in batch.manifest.files}
     faults = []
     if verify:
         journal.entries(0, journal.state.position)
-    for key in sorted(files.keys() - expired) if verify else ():
+    for key in sorted(files.keys() - journal.state.expired) if verify else ():
         try:
             with tempfile.TemporaryDirectory(dir=process_folder()) as folder:
                 local_raw(bronze, files[key], Path(folder))

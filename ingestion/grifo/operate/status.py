@@ -89,7 +89,7 @@ def entity_statuses(project: Project, entities: Sequence[Entity]) -> Iterator[En
     last_loads = {row["entity_id"]: row for row in query_metadata(lake.metadata, "control.activity_log", _LAST_LOADS)}
     leases = {lease.key.lower(): lease for lease in open_leases(lake.bronze)}
     for entity in entities:
-        state = Journal(lake.bronze, entity.bronze_schema, entity.bronze_table).state
+        state = Journal.of(lake.bronze, entity).state
         loads, lease = loads_of(project.schedule, entity), leases.get(entity.id.lower())
         slots = [next(slots_after(project.schedule, load, clock.now()), None) for load in loads if load.enabled]
         waited = age(state) if freshness_breach(entity, state) else None

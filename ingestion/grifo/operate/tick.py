@@ -12,6 +12,7 @@ from grifo.config.project import Project
 from grifo.config.schedule import ScheduledLoad
 from grifo.core.errors import SupersededError
 from grifo.core.wording import counted
+from grifo.correct.resume import resume
 from grifo.journal.log import Journal
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import LockedError, housekeeping_lock
@@ -19,7 +20,6 @@ from grifo.operate.graph import Plan, plan
 from grifo.operate.slots import loads_of, slots_after
 from grifo.run.freshness import freshness_breach
 from grifo.run.run import Run
-from grifo.run.session import open_session
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,11 @@ def notice_late_entities(run: Run, entities: list[Entity]) -> bool:
     began = False
     for entity in entities:
         if entity.freshness:
-            state = Journal(run.lake.bronze, entity.bronze_schema, entity.bronze_table).state
+            state = Journal.of(run.lake.bronze, entity).state
             is_news = freshness_breach(entity, state) and "freshness_breach" not in state.notices
             if is_news or not state.first_seen_at:
-                with suppress(LockedError, SupersededError), open_session(run, entity) as session:
-                    began |= bool(session.notice("freshness_breach", freshness_breach(entity, session.state)))
+                with suppress(LockedError, SupersededError), resume(run, entity) as session:
+                    began |= bool(session.notice_lateness())
     return began
 
 

@@ -7,7 +7,6 @@ from itertools import count
 from msgspec import structs
 
 from grifo.config.entity import Entity
-from grifo.core.errors import GrifoError
 from grifo.core.names import meaning_of, snake_case, snake_case_with_marks
 from grifo.journal.records import LandedColumn
 from grifo.read.part import Field
@@ -79,11 +78,6 @@ def bronze_names(fields: Sequence[Field], entity: Entity, known: Mapping[str, st
             give(
                 next(name for name in suffixed if not (name in taken or name in known or name in declared)), [position]
             )
-        if names[position] == snake_case(base) != base and base in known and names[position] not in known:
-            message = (
-                "Bronze spells a declared column with its marks, and the YAML drops them. Set template_version: 2."
-            )
-            raise GrifoError(message, code="unreadable_file")
     return [names[position] for position in range(len(spellings))]
 
 

@@ -86,7 +86,7 @@ def _ahead_of_journals(project: Project, lake: Lake) -> dict[str, int]:
     ahead = {}
     for entity in (entity for entity in project.entities if entity.id in newest):
         try:
-            state = Journal(lake.bronze, entity.bronze_schema, entity.bronze_table).state
+            state = Journal.of(lake.bronze, entity).state
         except GrifoError as error:
             if error.transient:
                 raise

@@ -1,12 +1,13 @@
 """One run of a command: its id, its threads, and the order in which it ends."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Self
 
+from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core import clock
 from grifo.core.errors import GrifoError
@@ -22,6 +23,9 @@ from grifo.run.failure import as_grifo_error
 from grifo.run.outcome import Outcome
 from grifo.run.run_log import RunLog
 
+# The secret of an entity's `land: hash`, or '' where it needs none. The warehouse keeps it, so a run is handed this.
+HashKey = Callable[[Entity], str]
+
 
 def undeclared_tables(project: Project, bronze: Lakehouse) -> list[tuple[str, str]]:
     """The schema and table of each journal whose entity the YAML does not have."""
@@ -34,13 +38,15 @@ class Run:
         self,
         project: Project,
         command: str,
-        observer: Observer | None = None,
+        observer: Observer,
+        hash_key: HashKey,
+        *,
         lake: Lake | None = None,
         run_id: str | None = None,
     ) -> None:
         self.id = self.scratch_name = run_id or stable_id(uuid.uuid4())
         self.project = project
-        self.observer = observer or Observer()
+        self.observer, self.hash_key = observer, hash_key
         self.started_at = clock.now()
         self.lake = lake or Lake.of(project.root, project.environment)
         self._control = ControlLog(self.lake.metadata)

@@ -20,7 +20,6 @@ from openlineage.client.facet_v2 import (
 from grifo import __version__
 from grifo.config.entity import Entity
 from grifo.core import clock
-from grifo.correct.quarantine import journal_of
 from grifo.journal.entries import Verdict
 from grifo.journal.log import Journal
 from grifo.journal.records import Finding, LandedColumn
@@ -39,7 +38,7 @@ Assertion = data_quality_assertions_dataset.Assertion
 
 def run_events(run: Run, namespace: str) -> list[events.RunEvent]:
     entities = {entity.id: entity for entity in run.project.entities}
-    journal = cache(lambda entity_id: journal_of(run.lake.bronze, entities[entity_id]))
+    journal = cache(lambda entity_id: Journal.of(run.lake.bronze, entities[entity_id]))
     return [
         event
         for outcome in run.outcomes

@@ -60,7 +60,7 @@ def discover_contract(file: str, content: bytes) -> DraftFile:
     if tags := tags_of(root) | own_tags | ({OWNER_TAG: owner} if team and (owner := team.text("name")) else {}):
         config["tags"] = tags
     declared = [entity.keys | ({"columns": entity.columns} if entity.columns else {}) for entity in entities.values()]
-    refused = list(_take_out_faults(file, {"config": {"template_version": 2} | config, "entities": declared}, config))
+    refused = list(_take_out_faults(file, {"config": config, "entities": declared}, config))
     return DraftFile(
         config=[_line(key, value) for key, value in config.items()],
         entities=[_draft(entity) for entity in declared],

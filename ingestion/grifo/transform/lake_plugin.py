@@ -21,13 +21,13 @@ from dbt_common.exceptions import DbtRuntimeError
 from grifo.config.environment import PROJECT_FILE
 from grifo.core.engine import OFFLINE, Connection
 from grifo.core.errors import GrifoError
+from grifo.core.names import HASH_KEY_VARIABLE
 from grifo.core.scratch import process_folder
 from grifo.core.sql import identifier, literal
 from grifo.lake.lakehouse import Lake
 from grifo.transform.dbt_project import is_adopted
 from grifo.transform.lake_views import LakeViews
 from grifo.transform.targets import environment_of_adopted_target, environment_of_own_target
-from grifo.warehouse.kinds import HASH_KEY_VARIABLE
 
 _IN_UTC = "set session TimeZone = 'UTC'"
 

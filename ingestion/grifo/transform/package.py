@@ -1,7 +1,10 @@
 """Grifo's dbt package: the platform's models, as they are copied into a project."""
 
+import re
 import shutil
 from pathlib import Path
+
+from jinja2 import Template
 
 from grifo.transform.dbt_project import DBT_PROJECT_FILE, read_dbt_project
 
@@ -35,9 +38,17 @@ def install_package(root: Path) -> bool:
     changed = False
     for folder in _copies(root):
         if not _is_current(folder):
+            _remove_obsolete_macro(root / "macros/grifo.sql")
             _replace(folder)
             changed = True
     return changed
+
+
+def _remove_obsolete_macro(file: Path) -> None:
+    """The first release put one in the project that calls a macro which the package no longer has."""
+    obsolete = rb"{% macro should_full_refresh\(\) %}\s*{{ return\(grifo\.[^%]*{% endmacro %}\s*"
+    if file.is_file() and re.search(obsolete, content := file.read_bytes()):
+        file.write_bytes(re.sub(obsolete, b"", content))
 
 
 def _copies(root: Path) -> list[Path]:
@@ -65,3 +76,8 @@ def _contents(folder: Path) -> dict[Path, bytes]:
     """Git may change line ends on checkout."""
     paths = (path for part in PARTS for path in (folder / part, *(folder / part).rglob("*")))
     return {path.relative_to(folder): path.read_bytes().replace(b"\r\n", b"\n") for path in paths if path.is_file()}
+
+
+def macro_sql(file: str, call: str) -> str:
+    """The SQL of one of the package's own macros, so that Python and dbt go by one text. It may call no other."""
+    return Template(f"{shipped(f'macros/{file}').read_text(encoding='utf-8')}{{{{ {call} }}}}").render()

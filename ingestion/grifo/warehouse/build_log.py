@@ -9,26 +9,18 @@ from grifo.config.entity import Entity
 from grifo.core.sql import identifier
 from grifo.lake.control import query_metadata
 from grifo.lake.lakehouse import Lakehouse
+from grifo.transform.package import macro_sql
 from grifo.transform.silver_files import model_names, model_version
 from grifo.transform.silver_sql import model_name
-from grifo.warehouse.kinds import BUILD_LOG, Warehouse, stored_tables, unless_empty
+from grifo.warehouse.base import BUILD_LOG, Warehouse, stored_tables, unless_empty
 
-_LAST_BUILDS = """
-    select * from (
-        select *, row_number() over (partition by schema_name, table_name order by build_number desc) as recency
-        from {log}
-    ) as builds
-    where recency = 1
-"""
-_FINGERPRINTS = """
-    select bronze_table, sum(fingerprint) as of_all,
-        coalesce(sum(fingerprint) filter (status = 'current' and batch_invalid_count > 0), 0) as of_rejects
-    from (
-        from records
-        qualify generation = max(generation) over (partition by bronze_table) and 1 = row_number() over (
-            partition by bronze_table, generation, batch_id, file_number order by version_number desc
-        )
-    )
+_MACROS = "silver/currency.sql"
+_LAST_BUILDS = macro_sql(_MACROS, "latest_builds('{log}', '1 = 1')")
+_FINGERPRINTS = f"""
+    select bronze_table,
+        sum({macro_sql(_MACROS, "fingerprint({'is_rejects': false})")}) as of_all,
+        coalesce(sum({macro_sql(_MACROS, "fingerprint({'is_rejects': true})")}), 0) as of_rejects
+    from ({macro_sql(_MACROS, "latest_deliveries('records', 'true')")})
     group by bronze_table
 """
 _CATALOG_VERSIONS = "select entity_id, max(version_number) as version from records group by entity_id"
@@ -75,14 +67,14 @@ def up_to_date_models(entities: Sequence[Entity], warehouse: Warehouse, metadata
         of_all, of_rejects = fingerprints.get(f"{entity.bronze_schema}.{entity.bronze_table}", (0, 0))
         inputs = (_key_mark(hash_key) if is_hashed(entity) else "", versions.get(entity.id, 0))
         if not entity.parent_entity or model_name(entity.parent_entity) in current:
-            for build in builds_of_current_models(entity, builds):
+            for build in _builds_of_current_models(entity, builds):
                 fingerprint = of_all if build.table_name == model_name(entity) else of_rejects
                 if (build.hash_key_mark, build.catalog_version, build.fingerprint) == (*inputs, fingerprint):
                     current.add(build.table_name)
     return current
 
 
-def builds_of_current_models(entity: Entity, builds: dict[str, Build]) -> list[Build]:
+def _builds_of_current_models(entity: Entity, builds: dict[str, Build]) -> list[Build]:
     """Of the entity's model and its rejects, those built as the YAML now has them, and from the parent as it is."""
     parent = builds.get(model_name(entity.parent_entity)) if entity.parent_entity else None
     wanted = (model_version(entity), f"{parent.definition_hash}{parent.fingerprint}" if parent else "")

@@ -1,17 +1,19 @@
 """Takes an entity's Silver tables out of the warehouse for good. dbt never drops the table of a model that is gone."""
 
+from collections.abc import Sequence
+
 from grifo.config.entity import Entity, Source
-from grifo.correct.quarantine import journal_of
-from grifo.operate.dbt_steps import dbt_turn
+from grifo.journal.log import Journal
 from grifo.run.run import Run
 from grifo.transform.silver_files import model_names
+from grifo.warehouse.base import stored_tables, unless_empty
 from grifo.warehouse.build_log import last_builds
-from grifo.warehouse.kinds import stored_tables, unless_empty
+from grifo.warehouse.builds import built_in_turn, dbt_turn
 
 
 def drop_silver(run: Run, entity: Entity) -> list[str]:
     """Also those under its earlier names, unless the YAML has given one to another entity. Returns their names."""
-    former_ids = journal_of(run.lake.bronze, entity).state.former_ids
+    former_ids = Journal.of(run.lake.bronze, entity).state.former_ids
     former = [Entity(name, Source(file)) for file, _, name in (old.partition(".") for old in former_ids)]
     in_use = {name for declared in run.project.entities if declared.id != entity.id for name in model_names(declared)}
     names = {name for one in (entity, *former) for name in model_names(one)} - in_use
@@ -26,3 +28,15 @@ def drop_silver(run: Run, entity: Entity) -> list[str]:
         warehouse.drop_tables(tables)
         return [".".join(table) for table in tables]
     return []
+
+
+def renew_silver(run: Run, entities: Sequence[Entity]) -> list[tuple[str, str]]:
+    """Drops and rebuilds, so a failed build leaves no erased row. Returns each dropped table with its entity's id."""
+    dropped = [(entity.id, table) for entity in entities for table in drop_silver(run, entity)]
+    built = {table.rpartition(".")[2] for _, table in dropped}
+    if models := [name for entity in entities for name in model_names(entity) if name in built]:
+        selection = ["--select", " ".join(models), "--resource-type", "model"]
+        with built_in_turn(run.project, selection, run.id, run.observer.step, reads_bronze=True) as ran:
+            if not ran.succeeded:
+                run.remarks.append(f"Silver was dropped, and `grifo run` must build it again. {ran.message}")
+    return dropped

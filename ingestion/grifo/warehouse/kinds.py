@@ -1,96 +1,38 @@
-"""The kinds of warehouse that dbt builds in. Nothing else asks which one an environment has."""
+"""An environment's warehouse."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Protocol
 
+from grifo.config.entity import Entity
 from grifo.config.environment import Environment
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-Notify = Callable[[str], None]
-Query = Callable[[str], "pa.Table"]
-# For `grifo doctor`: a name, a function that tells what it found, and the checks that must pass before it.
-Check = tuple[str, Callable[[], str], tuple[str, ...]]
-
-HASH_KEY_VARIABLE = "GRIFO_HASH_KEY"
-BUILD_LOG = "silver_builds"
-# The code of the error that a warehouse with nothing in it gives.
-NOT_BUILT = "no_gold"
-
-# Each is made from the project's root and the environment, and imported only when it is used.
-WAREHOUSES = {
-    "duckdb": "grifo.warehouse.on_duckdb:DuckDbWarehouse",
-    "fabric": "grifo.warehouse.on_fabric:FabricWarehouse",
-}
-
-
-class Warehouse(Protocol):
-    @property
-    def file(self) -> Path | None:
-        """The DuckDB file that holds it, if one does."""
-
-    @property
-    def database(self) -> str:
-        """The name that dbt gives it, and so the one in the definitions of users' views."""
-
-    def schema(self, layer: str) -> str:
-        """The schema of `gold`, `governance` or `state`. An adopted project's naming decides it."""
-
-    @property
-    def hash_key_place(self) -> str:
-        """Where a person puts the secret of `silver: hash`."""
-
-    def hash_key(self) -> str:
-        """That secret, or '' if there is none."""
-
-    def turn(self, run_id: str, notify: Notify) -> AbstractContextManager[None]:
-        """Waits until no other run builds in it, and keeps the others out."""
-
-    def prepare(self, project: Project, notify: Notify, *, reads_bronze: bool) -> dict[str, str]:
-        """Lets it see the lake as it is now. Returns the variables with which dbt reaches it."""
-
-    def open_silver(self) -> AbstractContextManager[Query]:
-        """For queries on every schema but `gold`."""
-
-    def open_gold(self) -> AbstractContextManager[Query]: ...
-
-    def drop_tables(self, tables: Iterable[tuple[str, str]]) -> None:
-        """Each is a schema and a name, outside `gold`. Call it within a turn."""
-
-    def checks(self, project: Project) -> Iterable[Check]: ...
+from grifo.warehouse.base import Warehouse
 
 
 def warehouse_of(root: Path, environment: Environment) -> Warehouse:
-    kind = "fabric" if environment.builds_on_fabric else "duckdb"
-    warehouse: Warehouse = resolve_name(WAREHOUSES[kind])(root, environment)
-    return warehouse
+    """A kind is imported when it is used, since a plain load needs neither."""
+    if environment.builds_on_fabric:
+        from grifo.warehouse.on_fabric import FabricWarehouse
+
+        return FabricWarehouse(root, environment)
+    from grifo.warehouse.on_duckdb import DuckDbWarehouse
+
+    return DuckDbWarehouse(root, environment)
 
 
-def stored_tables(query: Query) -> set[tuple[str, str]]:
-    # In upper case, since a Fabric Warehouse minds.
-    listing = query("select TABLE_SCHEMA, TABLE_NAME from INFORMATION_SCHEMA.TABLES")
-    return set(zip(listing[0].to_pylist(), listing[1].to_pylist(), strict=True))
+def hash_key_of(project: Project) -> Callable[[Entity], str]:
+    """`land: hash` takes the secret of `silver: hash`, so that both kinds of hash join."""
 
+    def hash_key(entity: Entity) -> str:
+        if not any(column.land == "hash" for column in entity.columns):
+            return ""
+        warehouse = warehouse_of(project.root, project.environment)
+        if key := warehouse.hash_key():
+            return key
+        message = (
+            f"A column has 'land: hash', and there is no key. Put a long random secret in {warehouse.hash_key_place}."
+        )
+        raise GrifoError(message, code="no_hash_key")
 
-def is_gold_built(warehouse: Warehouse) -> bool:
-    with unless_empty(), warehouse.open_gold() as query:
-        return (warehouse.schema("gold"), "dim_build") in stored_tables(query)
-    return False
-
-
-@contextmanager
-def unless_empty() -> Iterator[None]:
-    """Leaves the block where the warehouse turns out to have nothing in it."""
-    try:
-        yield
-    except GrifoError as error:
-        if error.code != NOT_BUILT:
-            raise
+    return hash_key

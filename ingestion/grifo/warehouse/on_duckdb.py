@@ -12,12 +12,13 @@ import duckdb
 
 from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.config.project import Project
-from grifo.core.engine import open_database
+from grifo.core.engine import Query, open_database
 from grifo.core.errors import GrifoError, UsageError
+from grifo.core.names import HASH_KEY_VARIABLE
 from grifo.core.sql import identifier, literal
 from grifo.transform.placement import Placement, placement_of
 from grifo.transform.targets import check_adopted_warehouse
-from grifo.warehouse.kinds import HASH_KEY_VARIABLE, NOT_BUILT, Check, Notify, Query
+from grifo.warehouse.base import NOT_BUILT, Check, Notify
 from grifo.warehouse.turns import warehouse_turn
 
 _BUILD_IT = "Run `grifo run`, or `grifo generate` and `dbt build`."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grifo.config.environment import PROJECT_FILE, Environment
 from grifo.config.project import Project
+from grifo.core.engine import Query
 from grifo.core.errors import UsageError
 from grifo.core.sql import identifier
 from grifo.fabric import checks
@@ -16,7 +17,7 @@ from grifo.fabric.warehouse import dbt_variables, open_gold, open_warehouse
 from grifo.lake.lakehouse import Lake
 from grifo.transform.dbt_project import is_adopted
 from grifo.transform.placement import placement_of
-from grifo.warehouse.kinds import Check, Notify, Query, stored_tables
+from grifo.warehouse.base import Check, Notify, stored_tables
 from grifo.warehouse.turns import lease_turn
 
 

@@ -15,7 +15,8 @@ from grifo.core.sql import identifier, literal
 from grifo.lake.delta import Columns, table_select
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
-from grifo.warehouse.kinds import BUILD_LOG, Warehouse, warehouse_of
+from grifo.warehouse.base import BUILD_LOG, Warehouse
+from grifo.warehouse.kinds import warehouse_of
 
 T = TypeVar("T")
 

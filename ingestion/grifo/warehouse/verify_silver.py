@@ -6,7 +6,7 @@ It shares no SQL with the models and does not read control.deliveries, so a faul
 from dataclasses import dataclass
 
 from grifo.config.entity import Entity
-from grifo.core.engine import Connection, connect
+from grifo.core.engine import Connection, Query, connect
 from grifo.core.errors import GrifoError
 from grifo.core.sql import identifier
 from grifo.core.wording import counted
@@ -14,10 +14,10 @@ from grifo.journal.deliveries import published_files
 from grifo.journal.log import Journal
 from grifo.run.run import Run
 from grifo.stage.current_rows import current_rows, published_rows
-from grifo.transform.silver_files import model_names
+from grifo.transform.silver_files import model_names, silver_entities
 from grifo.transform.silver_sql import model_name
-from grifo.warehouse.build_log import Build, builds_of_current_models, last_builds
-from grifo.warehouse.kinds import Query, warehouse_of
+from grifo.warehouse.build_log import Build, last_builds, up_to_date_models
+from grifo.warehouse.kinds import warehouse_of
 
 _IDENTITY = ("_batch_id", "_source_key", "_raw_file", "_row_number")
 _ROWS_PER_FETCH = 500_000
@@ -35,15 +35,14 @@ class Verified:
 def verify_silver(run: Run, entity: Entity) -> Verified:
     """Raises GrifoError where Silver or its rejects differ."""
     bronze, warehouse = run.lake.bronze, warehouse_of(run.project.root, run.project.environment)
-    state = Journal(bronze, entity.bronze_schema, entity.bronze_table).state
+    journal = Journal.of(bronze, entity)
+    state, family = journal.state, [one for one in silver_entities(run.project.entities) if one.source == entity.source]
     with connect() as connection:
         with warehouse.turn(run.id, lambda _: None):
-            logged = last_builds(warehouse)
-            builds = builds_of_current_models(entity, logged)
-            if len(builds) < 2 or (builds[0].generation, builds[0].publish_seq) != (
-                state.generation,
-                state.publish_seq,
-            ):
+            logged, current = last_builds(warehouse), up_to_date_models(family, warehouse, run.lake.metadata)
+            builds = [logged[name] for name in model_names(entity) if name in current]
+            # A load may have published since the journal was read, or may not yet have written its control rows.
+            if len(builds) < 2 or journal.since_checkpoint() or builds[0].publish_seq != state.publish_seq:
                 return Verified(note="Silver was not compared: it is behind Bronze or the YAML. Run `grifo run` first.")
             with warehouse.open_silver() as query:
                 if entity.parent_entity:

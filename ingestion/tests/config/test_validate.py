@@ -1,6 +1,6 @@
 import pytest
 
-from grifo.config.project import load_project
+from support.workspace import load_project
 
 HEAD = "config: {source_type: file}\nentities:\n  - name: Orders\n    path: data/*.csv\n"
 

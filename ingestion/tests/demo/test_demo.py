@@ -5,12 +5,11 @@ import webbrowser
 import duckdb
 import pytest
 
-from grifo.config.project import load_project
 from grifo.demo.outcome import catches
 from grifo.demo.repository import commit
 from grifo.demo.story import INCIDENTS
 from support.demo import played_demo
-from support.workspace import Workspace
+from support.workspace import Workspace, load_project
 
 
 @pytest.fixture(scope="module")

@@ -108,7 +108,24 @@ def test_imports_point_one_way_in_the_order_that_the_architecture_page_gives():
     assert sorted(order) == sorted(init.parent.name for init in package.glob("*/__init__.py"))
     for file in package.glob("*/**/*.py"):
         parts = file.relative_to(package).with_suffix("").parts
-        nodes = (node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom))
-        used = modules["grifo." + ".".join(parts)] = {node.module for node in nodes if node.module.startswith("grifo.")}
+        imported, named = modules_used(file.read_text())
+        modules["grifo." + ".".join(parts)] = imported
+        # The tables of source types and of formats name each one's module, which only its own folder imports.
+        used = imported | (set() if parts in (("config", "source_types"), ("config", "file_format")) else named)
         assert not [name for name in used if order.index(name.split(".")[1]) > order.index(parts[0])], file
     TopologicalSorter(modules).prepare()
+
+
+def modules_used(code):
+    """Those that it imports, and those that it names in a string."""
+    nodes = list(ast.walk(ast.parse(code)))
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    imported |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
+    named = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    is_own = re.compile(r"grifo\.\w+(\.\w*)+(:\w+)?").fullmatch
+    return {name for name in imported if name.startswith("grifo.")}, set(filter(is_own, named))
+
+
+def test_a_module_that_is_named_in_a_string_is_seen():
+    code = "def f():\n    import grifo.cli.sql\n    resolve_name('grifo.operate.tick:Due')"
+    assert modules_used(code) == ({"grifo.cli.sql"}, {"grifo.operate.tick:Due"})

@@ -81,3 +81,10 @@ def test_a_log_that_grew_before_its_rotation_counts_each_row_once(project):
     write(project, "app", 3)
     project.ingest()
     assert project.values(COUNTING) == ["1", "2", "3"]
+
+
+def test_a_rename_is_recognised_with_no_checkpoint(logs):
+    (checkpoint,) = logs.root.glob("lake/bronze/Files/batches/**/checkpoint*")
+    checkpoint.unlink()
+    move(logs, "app", "kept")
+    assert logs.ingest()[0]["status"] == "no_change"

@@ -6,13 +6,13 @@ from deltalake import DeltaTable
 from msgspec import structs
 
 from grifo.config.environment import load_environment
-from grifo.config.project import load_project
 from grifo.core.errors import GrifoError
 from grifo.fabric import checks
 from grifo.lake.lakehouse import Lakehouse
 from support.dbt import fake_dbt, new_project
 from support.fabric import WORKSPACE, item_id
 from support.http import Reply
+from support.workspace import load_project
 
 ITEMS = ["warehouse_db", "gold_db", "bronze_db", "metadata_db"]
 HASHED = [{"name": "email", "type": "string", "silver": "hash"}]

@@ -5,13 +5,13 @@ import threading
 import pytest
 from deltalake import DeltaTable
 
-from grifo.config.project import load_project
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import housekeeping_lock, open_leases
 from grifo.operate.dbt_steps import dbt_turn
 from support.dbt import fake_dbt
 from support.fabric import accepted
 from support.http import Reply
+from support.workspace import load_project
 
 SYNC, REFRESH = "metadata_db/refreshMetadata$", "^POST .*/refreshes$"
 FAILED_TABLE = {"status": "Failure", "error": {"errorCode": "DeltaTableNotCheckpointed", "message": "…"}}

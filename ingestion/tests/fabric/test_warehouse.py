@@ -10,8 +10,7 @@ import duckdb
 import pytest
 from sqlfluff.core import FluffConfig, Linter
 
-from grifo.config.project import load_project
-from grifo.console.gold import read_gold
+from grifo.console.build import read_gold
 from grifo.fabric.notebook import notebook_source
 from grifo.fabric.star import read_star
 from grifo.fabric.warehouse import open_gold
@@ -22,6 +21,7 @@ from support import REPOSITORY
 from support.browser import VIEWS, chromium
 from support.dbt import new_project
 from support.fabric import fabric_tenant, notebook_machine, run_notebook
+from support.workspace import load_project
 
 pytestmark = pytest.mark.slow
 

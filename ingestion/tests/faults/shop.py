@@ -4,11 +4,11 @@ import shutil
 from collections import Counter
 from copy import deepcopy
 
-from grifo.config.project import load_project
 from grifo.lake.control import query_metadata
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import open_leases
 from grifo.lake.tables import METADATA_TABLES
+from support.workspace import load_project
 
 
 class Shop:

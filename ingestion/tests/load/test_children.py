@@ -3,9 +3,9 @@ import json
 import pytest
 import yaml
 
-from grifo.config.project import load_project
 from grifo.operate.graph import plan
 from support.http import Reply, http_server
+from support.workspace import load_project
 
 LINES = {"name": "Lines", "parent": "Orders", "records": "lines"}
 ORDERS = {"name": "Orders", "path": "data/*", "primary_key": ["id"]}

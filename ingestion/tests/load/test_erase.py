@@ -220,7 +220,7 @@ def test_a_later_delivery_is_screened_and_counted_through_a_rename_until_a_drop(
     project.declare(name="Other", path="other/*.csv")
     project.grifo("drop", "Buyers", "--reason", "Unused.")
     left = [file for folder in ("raw", "batches") for file in project.root.glob(f"lake/bronze/Files/{folder}/**/*.*")]
-    assert [file for file in left if not re.fullmatch(r"(\d{8}|checkpoint-v2)\.json", file.name)] == []
+    assert [file for file in left if not re.fullmatch(r"(\d{8}|checkpoint-v3)\.json", file.name)] == []
 
 
 def test_a_delta_source_that_keeps_the_person_lands_nothing_twice(project):

@@ -146,7 +146,7 @@ def test_a_lost_checkpoint_loses_and_repeats_nothing(project):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "words"), [('"format_version":2', '"format_version":3', "newer Grifo"), ("{", "[", "damaged")]
+    ("old", "new", "words"), [('"format_version":3', '"format_version":4', "newer Grifo"), ("{", "[", "damaged")]
 )
 def test_a_journal_that_cannot_be_trusted_stops_its_entity(project, old, new, words):
     project.declare()

@@ -6,10 +6,10 @@ import shutil
 import pytest
 import yaml
 
-from grifo.config.project import load_project
 from grifo.operate.graph import plan
 from support.examples import examples
 from support.table import OrdersTable
+from support.workspace import load_project
 
 ID = {"name": "id", "type": "integer"}
 QUIET = {"post_ingestion_tasks": {"distribution_check": {"enabled": False}, "volume_check": {"enabled": False}}}

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 import yaml
 
-from grifo.warehouse import turns as warehouse_turn
+from grifo.warehouse import turns
 
 pytestmark = pytest.mark.usefixtures("dbt_calls")
 
@@ -115,7 +115,7 @@ def test_a_task_may_only_warn(project):
 def test_a_warehouse_that_stays_open_elsewhere_is_named(project, monkeypatch):
     duckdb.connect(project.root / "warehouse.duckdb").close()
     hold = "import duckdb; c = duckdb.connect('warehouse.duckdb'); print(flush=True); input()"
-    monkeypatch.setattr(warehouse_turn, "WAIT_FOR_A_STRANGER_SECONDS", 0)
+    monkeypatch.setattr(turns, "WAIT_FOR_A_STRANGER_SECONDS", 0)
     with subprocess.Popen([sys.executable, "-c", hold], cwd=project.root, stdin=-1, stdout=-1) as editor:
         editor.stdout.readline()
         refused = project.grifo("run", expect=1)
@@ -129,10 +129,10 @@ def test_runs_take_turns_at_the_warehouse(tmp_path):
     said, order = Queue(), []
 
     def second():
-        with warehouse_turn.warehouse_turn(tmp_path / "w.duckdb", said.put):
+        with turns.warehouse_turn(tmp_path / "w.duckdb", said.put):
             order.append("second")
 
-    with ThreadPoolExecutor() as pool, warehouse_turn.warehouse_turn(tmp_path / "w.duckdb", lambda _: None):
+    with ThreadPoolExecutor() as pool, turns.warehouse_turn(tmp_path / "w.duckdb", lambda _: None):
         pool.submit(second)
         assert "Waiting for another run" in said.get(timeout=30)
         order.append("first")

@@ -2,10 +2,11 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from grifo.config.project import load_project
+from grifo import Observer
+from grifo.api.runs import started
 from grifo.core import clock
 from grifo.operate.tick import claimed_loads
-from grifo.run.run import Run
+from support.workspace import load_project
 
 pytestmark = pytest.mark.usefixtures("dbt_calls")
 
@@ -50,7 +51,7 @@ def test_an_overlapping_tick_leaves_the_slot_and_a_broken_one_gives_it_back(proj
     with (
         at("01-05T01:31"),
         pytest.raises(KeyboardInterrupt),
-        Run(load_project(project.root), "tick") as first,
+        started(load_project(project.root), "tick", Observer()) as first,
         claimed_loads(first) as claimed,
     ):
         assert len(claimed) == 1

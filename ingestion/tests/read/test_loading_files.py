@@ -142,9 +142,7 @@ def test_declaring_a_column_does_not_take_its_marks_away(project):
     project.declare()
     load(project, "1.csv", "ผู้ซื้อ\na\n")
     project.declare(columns=[{"name": "ผู้ซื้อ"}])
-    assert "template_version: 2" in load(project, "2.csv", "ผู้ซื้อ\nb\n", expect=1).err
-    project.declare(config={"template_version": 2}, columns=[{"name": "ผู้ซื้อ"}])
-    project.grifo("ingest")
+    load(project, "2.csv", "ผู้ซื้อ\nb\n")
     assert project.values(f"select ผู้ซื้อ from {ORDERS} order by 1") == ["a", "b"]
 
 

@@ -5,10 +5,9 @@ import jsonschema
 import pytest
 import yaml
 
-from grifo.config.project import load_project
 from support import REPOSITORY, shared
 from support.examples import examples
-from support.workspace import Workspace
+from support.workspace import Workspace, load_project
 
 EVERY_CHECK = """
     config: {source_type: file, tags: {governance.data_owner: Sales}}

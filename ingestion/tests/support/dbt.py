@@ -5,11 +5,10 @@ from types import SimpleNamespace
 import duckdb
 
 from grifo.config.environment import load_environment
-from grifo.config.project import load_project
 from grifo.transform.results import DbtRun
 from grifo.transform.runner import run_dbt
 from grifo.transform.scaffold import create_project
-from support.workspace import Workspace
+from support.workspace import Workspace, load_project
 
 
 def new_project(root):

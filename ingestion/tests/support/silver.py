@@ -3,9 +3,10 @@
 import re
 from contextlib import closing, contextmanager
 
-from grifo.config.project import load_project
 from grifo.transform.runner import Dbt
-from grifo.warehouse.kinds import stored_tables, warehouse_of
+from grifo.warehouse.base import stored_tables
+from grifo.warehouse.kinds import warehouse_of
+from support.workspace import load_project
 
 
 class Silver:

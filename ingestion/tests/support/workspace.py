@@ -13,7 +13,12 @@ from pathlib import Path
 import yaml
 from click.testing import CliRunner
 
+from grifo import open_project
 from grifo.cli import main
+
+
+def load_project(root, env=None):
+    return open_project(root, env).folder_config()
 
 
 @dataclass

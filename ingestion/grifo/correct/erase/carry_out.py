@@ -7,20 +7,16 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
 from msgspec import structs
 
 from grifo.audit.pii.personal_values import impersonal_shape, personal_columns
 from grifo.bronze.publish import replace_rows
-from grifo.bronze.raw_rows import EXPIRED_RAW, expired_raw
+from grifo.bronze.raw_store import RawStore
 from grifo.core.engine import Connection, connect, fetch_rows
 from grifo.core.scratch import scratch_file
 from grifo.core.sql import literal
 from grifo.correct.erase.search import Found, StoredFile, bronze_rows, marks_for, search
-from grifo.correct.removed import stored_keys
-from grifo.extract.extraction import RAW, land_hash_key, store_parsed
-from grifo.journal.entries import Erased, Landing, Manifest, Removing, Replaced, Resolution, Verdict
-from grifo.journal.log import Journal, journaled_tables
+from grifo.journal.entries import Erased, Landing, Removing, Replaced, Resolution, Verdict
 from grifo.journal.records import Parsed
 from grifo.journal.shape import Shape
 from grifo.journal.state import Batch
@@ -39,15 +35,14 @@ from grifo.stage.shapes import measure_shapes
 
 
 def finish_erasure(session: Session) -> None:
-    hash_key = land_hash_key(session.project.root, session.project.environment, session.entity)
-    marks = marks_of(session.bronze, session.entity, session.journal, hash_key)
-    with rewrite_lock(session.bronze, session.entity.id, session.run_id):
+    marks = marks_of(session.bronze, session.entity, session.journal, session.run.hash_key(session.entity))
+    with rewrite_lock(session.bronze, session.entity.id, session.run.id):
         carry_out(session, marks, search(session.bronze, session.journal, marks, session.scratch))
 
 
 def carry_out(session: Session, marks: Marks, found: Found) -> int:
     """The caller holds `rewrite_lock`. Returns how many files of the table's older versions were deleted."""
-    session.observer.step(f"{session.entity.id}: erasing")
+    session.run.observer.step(f"{session.entity.id}: erasing")
     with connect() as connection:
         table, is_marked = bronze_rows(connection, session.bronze, session.journal, marks)
         landings = _landings_without(session, connection, f"from ({table}) where {is_marked}")
@@ -56,16 +51,17 @@ def carry_out(session: Session, marks: Marks, found: Found) -> int:
         _give_up(session, found.unreadable)
         if replacements := {stored.raw.stored_key: _replacement(session, marks, stored) for stored, _ in found.files}:
             session.check_lock()
-            session.journal.append(Replaced(run_id=session.run_id, files=replacements))
+            session.journal.append(Replaced(run_id=session.run.id, files=replacements))
         # With no rows to remove, the commit still fences off a stalled load whose file has the person.
         if landings or session.state.intents:
             batches = [session.state.batches[batch_id] for batch_id in landings]
-            intent = Removing(run_id=session.run_id, landings=landings)
+            intent = Removing(run_id=session.run.id, landings=landings)
             replace_rows(session, connection, intent, of=batches, where=is_marked)
-    _delete_unused_raw(session)
+    session.check_lock()
+    RawStore(session.bronze, session.journal).delete_unneeded()
     deleted = _delete_old_versions(session)
     session.check_lock()
-    session.journal.append(Erased(run_id=session.run_id))
+    session.journal.append(Erased(run_id=session.run.id))
     return deleted
 
 
@@ -104,14 +100,13 @@ def _forget_values(session: Session, connection: Connection, found: Found, publi
             return Values()
         batch, shapes = state.batches[entry.batch_id], values_of(entry).shapes
         # The rows of an unpublished batch may be stored nowhere any more, so it is not known whether it had the person.
-        is_known = batch.status == "published" or not any(file.stored_key in expired for file in batch.manifest.files)
+        is_known = batch.status == "published" or not state.has_expired(batch)
         if batch.id in touched or not is_known:
             is_history = batch.status == "published" and position == batch.verdicts[-1]
             shapes = _measured(session, connection, batch, shapes, others) if is_history else {}
         personal = personal_columns(entity, shapes, state.pii)
         return Values({name: impersonal_shape(shape) if name in personal else shape for name, shape in shapes.items()})
 
-    expired = expired_raw(session.bronze, session.journal)
     session.check_lock()
     session.journal.rewrite_values(kept)
 
@@ -132,11 +127,9 @@ def _give_up(session: Session, unreadable: list[StoredFile]) -> None:
         if batch.status in ("extracted", "approved", "held", "failed"):
             reason = "An erasure deleted its raw file, which could not be parsed."
             journal.append(
-                Resolution(run_id=session.run_id, batch_id=batch.id, decision="discarded", reason=reason, actor="Grifo")
+                Resolution(run_id=session.run.id, batch_id=batch.id, decision="discarded", reason=reason, actor="Grifo")
             )
-    if unreadable:
-        gone = expired_raw(session.bronze, journal) | {stored.raw.stored_key for stored in unreadable}
-        session.bronze.write(f"{journal.folder}/{EXPIRED_RAW}", msgspec.json.encode(sorted(gone)))
+    RawStore(session.bronze, journal).expire([stored.raw.stored_key for stored in unreadable], session.run.id)
 
 
 def _replacement(session: Session, marks: Marks, stored: StoredFile) -> Parsed:
@@ -151,28 +144,9 @@ def _replacement(session: Session, marks: Marks, stored: StoredFile) -> Parsed:
                 seen.connection.execute(f"copy ({keys} order by all) to {literal(target)} (format parquet)")
             else:
                 target = seen.parsed(folder)
-        parsed = store_parsed(session.bronze, session.entity, stored.owners[0][0].manifest.at, target)
+        parsed = RawStore(session.bronze, session.journal).store_parsed(target, stored.owners[0][0].manifest.at)
     before = stored.raw.parsed or parsed
     return structs.replace(before, key=parsed.key, sha256=parsed.sha256)
-
-
-def _delete_unused_raw(session: Session) -> None:
-    """Replaced files, those that a killed load left, and the hashes of rows that a delta load has cached."""
-    bronze, journal = session.bronze, session.journal
-    entries = journal.entries(0, journal.state.position)
-    # After a rename, some are in the folder of the old name, and this folder may have another entity's.
-    ever = {file.stored_key for entry in entries if isinstance(entry, Manifest) for file in entry.files}
-    ever |= {file.key for entry in entries if isinstance(entry, Replaced) for file in entry.files.values()}
-    used = {key for table in journaled_tables(bronze) for key in stored_keys(Journal(bronze, *table).state)}
-    folders = {f"{RAW}/{journal.schema}/{journal.table}", f"{journal.folder}/taken"}
-    own = {key for folder in folders for key in bronze.keys(folder)}
-    elsewhere = {
-        key for folder in {"/".join(key.split("/")[:4]) for key in ever} - folders for key in bronze.keys(folder)
-    }
-    unused = (own | (elsewhere & ever)) - (used - expired_raw(bronze, journal))
-    session.check_lock()
-    for key in sorted(unused):
-        bronze.delete(key)
 
 
 def _delete_old_versions(session: Session) -> int:

@@ -22,8 +22,7 @@ from grifo.core.types import duckdb_type, is_number
 from grifo.core.wording import counted
 from grifo.correct.erase.carry_out import carry_out
 from grifo.correct.erase.search import Found, bronze_rows, search
-from grifo.correct.quarantine import acting_on, journal_of
-from grifo.extract.extraction import land_hash_key
+from grifo.correct.resume import acting_on
 from grifo.journal.entries import Erasing, Mark
 from grifo.journal.log import Journal
 from grifo.lake.lakehouse import Lake, Lakehouse
@@ -31,7 +30,7 @@ from grifo.lake.locks import rewrite_lock
 from grifo.read.marks import Marks, as_table, keep_key, marks_of
 from grifo.read.screen import TELLING_LENGTH
 from grifo.run.outcome import Outcome
-from grifo.run.run import Run
+from grifo.run.run import HashKey, Run
 
 
 @dataclass(frozen=True)
@@ -68,12 +67,6 @@ class _Plan:
     found: Found
 
 
-def family_of(project: Project, entity: Entity) -> list[Entity]:
-    """The entity, and then its descendants, each after its parent."""
-    children = (other for other in project.entities if other.parent_entity and other.parent_entity.id == entity.id)
-    return [entity, *(member for child in children for member in family_of(project, child))]
-
-
 def check_request(request: Request) -> None:
     """No message repeats a value."""
     entity, declared = request.entity, request.entity.column(request.entity.bronze_name(request.column))
@@ -91,16 +84,16 @@ def check_request(request: Request) -> None:
             )
 
 
-def rehearse(project: Project, request: Request) -> Receipt:
+def rehearse(project: Project, hash_key: HashKey, request: Request) -> Receipt:
     """It takes no lock, and writes nothing to the lake."""
     bronze = Lake.of(project.root, project.environment).bronze
-    journals = {entity.id: journal_of(bronze, entity) for entity in family_of(project, request.entity)}
-    plans = _plans(project, bronze, request, journals)
+    journals = {entity.id: Journal.of(bronze, entity) for entity in project.with_descendants([request.entity])}
+    plans = _plans(project, hash_key, bronze, request, journals)
     return Receipt([line for plan in plans for line in _removals(plan)], list(_not_reached(bronze, request, plans)))
 
 
 def erase(run: Run, request: Request) -> Receipt:
-    bronze, family = run.lake.bronze, family_of(run.project, request.entity)
+    bronze, family = run.lake.bronze, run.project.with_descendants([request.entity])
     with ExitStack() as stack:
         # The session comes first, since it finishes a rename, which takes the other lock itself.
         sessions = [stack.enter_context(acting_on(run, entity)) for entity in family]
@@ -108,7 +101,9 @@ def erase(run: Run, request: Request) -> Receipt:
             stack.enter_context(rewrite_lock(bronze, session.entity.id, run.id))
             session.check_table()
         run.observer.step(f"{request.entity.id}: searching")
-        plans = _plans(run.project, bronze, request, {session.entity.id: session.journal for session in sessions})
+        plans = _plans(
+            run.project, run.hash_key, bronze, request, {session.entity.id: session.journal for session in sessions}
+        )
         removed = [line for plan in plans for line in _removals(plan)]
         # Children first: they are found through their parent's rows, which may go as soon as it has its entry.
         for session, plan in reversed(list(zip(sessions, plans, strict=True))):
@@ -123,12 +118,14 @@ def erase(run: Run, request: Request) -> Receipt:
         return Receipt(removed, list(_not_reached(bronze, request, plans)))
 
 
-def _plans(project: Project, bronze: Lakehouse, request: Request, journals: Mapping[str, Journal]) -> list[_Plan]:
+def _plans(
+    project: Project, hash_key: HashKey, bronze: Lakehouse, request: Request, journals: Mapping[str, Journal]
+) -> list[_Plan]:
     plans: dict[str, _Plan] = {}
     with connect() as connection, tempfile.TemporaryDirectory(dir=process_folder()) as folder:
-        for entity in family_of(project, request.entity):
+        for entity in project.with_descendants([request.entity]):
             journal, key = journals[entity.id], _row_key(entity)
-            marks = marks_of(bronze, entity, journal, land_hash_key(project.root, project.environment, entity))
+            marks = marks_of(bronze, entity, journal, hash_key(entity))
             if entity is request.entity:
                 new = [_named_mark(connection, marks, journal, request)]
                 if key and key != new[0].columns:

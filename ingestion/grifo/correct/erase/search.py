@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from grifo.bronze.raw_rows import expired_raw, local_raw
+from grifo.bronze.raw_rows import as_they_were
+from grifo.bronze.raw_store import RawStore, local_raw
 from grifo.config.children import PARENT_ROW
 from grifo.config.file_format import FileFormat
 from grifo.core.engine import Connection, connect
 from grifo.core.errors import GrifoError
-from grifo.correct.replay import as_they_were
 from grifo.journal.log import Journal
 from grifo.journal.records import RawFile
 from grifo.journal.state import Batch
@@ -118,9 +118,7 @@ def _stored_files(bronze: Lakehouse, journal: Journal) -> Iterator[StoredFile]:
         for file in batch.manifest.files:
             owners.setdefault(file.stored_key, []).append((batch, file))
     published = journal.published_columns()
-    folders = {"/".join(key.split("/")[:4]) for key in owners}
-    present = {key for folder in folders for key in bronze.keys(folder)} - expired_raw(bronze, journal)
-    for key in sorted(present & owners.keys()):
+    for key in sorted(RawStore(bronze, journal).present() & owners.keys()):
         yield StoredFile(owners[key], as_they_were(journal.state.columns, published.get(owners[key][0][0].id, ())))
 
 

@@ -15,9 +15,9 @@ from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError
+from grifo.core.names import HASH_KEY_VARIABLE
 from grifo.core.retry import retry
 from grifo.correct.rename import take_over
-from grifo.extract.extraction import land_hash_key
 from grifo.extract.folder import FolderFile, list_folder
 from grifo.journal.entries import Publishing, Verdict
 from grifo.journal.log import Journal
@@ -31,7 +31,6 @@ from grifo.load.spark.task import Report, Shipment, Task
 from grifo.run.failure import as_grifo_error
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
-from grifo.warehouse.kinds import HASH_KEY_VARIABLE
 
 _TRIES_AGAINST_A_TWIN = 5
 _LAST_ROWS = """
@@ -111,7 +110,7 @@ class _Spark:
                     if not _met_a_twin(report, journal):
                         break
                     run.custody.locks.check(entity.id)
-                journal.cache = report.cache or journal.cache
+                journal.bronze_seal = report.bronze_seal
                 unreported = list(_unreported(entity, report, journal, run.id))
         except Exception as error:
             raise as_grifo_error(error) from None
@@ -123,7 +122,7 @@ class _Spark:
         """The secrets go inside the task, which Spark does not log as it does its settings and properties."""
         run, shipment, environment = self._run, self._shipment, self._run.project.environment
         loan = lend(entity, environment.credential, others=[entity.source.connection.credential])
-        if hash_key := land_hash_key(run.project.root, environment, entity):
+        if hash_key := run.hash_key(entity):
             loan.secrets[HASH_KEY_VARIABLE] = hash_key
         variables = {name: os.environ[name] for name in ("GRIFO_MEMORY_LIMIT",) if name in os.environ}
         lease = run.custody.locks.lease(entity.id)

@@ -4,6 +4,7 @@ It writes no control table and no checkpoint. The driver derives those from the 
 """
 
 import io
+import os
 import tempfile
 import uuid
 import zipfile
@@ -16,9 +17,9 @@ from pathlib import Path
 import grifo
 from grifo.access.lending import Loan, borrowed
 from grifo.config.project import Project
-from grifo.core.names import stable_id
+from grifo.core.names import HASH_KEY_VARIABLE, stable_id
 from grifo.core.observer import Observer
-from grifo.journal.log import Cache, Journal
+from grifo.journal.log import Journal
 from grifo.lake.control import Row
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.locks import Lease
@@ -58,7 +59,7 @@ class Report(Observer):
     outcomes: list[Outcome] = field(default_factory=list)
     activity: list[Row] = field(default_factory=list)
     position: int | None = None
-    cache: Cache | None = None
+    bronze_seal: str = ""
 
     def attempt(self, row: Row) -> None:
         self.activity.append(row)
@@ -75,13 +76,15 @@ def load(shipment: Shipment, task: Task) -> Report:
         with closing(run.custody.locks):
             report.outcomes = ingest_entity(run, entity, task.backfill)
     if run.last_journal:
-        report.position, report.cache = run.last_journal.state.position, run.last_journal.cache
+        report.position, report.bronze_seal = run.last_journal.state.position, run.last_journal.bronze_seal
     return report
 
 
 class _TaskRun(Run):
     def __init__(self, shipment: Shipment, lease: Lease, observer: Observer) -> None:
-        super().__init__(shipment.project, command="", observer=observer, run_id=shipment.run_id)
+        super().__init__(
+            shipment.project, "", observer, lambda _: os.environ.get(HASH_KEY_VARIABLE, ""), run_id=shipment.run_id
+        )
         self.started_at, self.control_check = shipment.started_at, shipment.control_check
         # Spark may run one task twice at once.
         self.scratch_name = f"{self.id}-{uuid.uuid4().hex[:8]}"
@@ -96,7 +99,7 @@ class _TaskRun(Run):
 
 
 @dataclass(frozen=True)
-class Sight:
+class ExecutorView:
     """What one executor could see. `lake_fault` is empty if it read the driver's probe."""
 
     release: str
@@ -104,7 +107,7 @@ class Sight:
     missing_paths: list[str]
 
 
-def look(project: Project, loan: Loan, probe_key: str, paths: list[str]) -> Sight:
+def look(project: Project, loan: Loan, probe_key: str, paths: list[str]) -> ExecutorView:
     with borrowed(loan, {}):
         try:
             settings = project.environment
@@ -112,7 +115,7 @@ def look(project: Project, loan: Loan, probe_key: str, paths: list[str]) -> Sigh
             fault = "" if bronze.read(probe_key) else "What the driver wrote there is absent."
         except Exception as error:
             fault = as_grifo_error(error).message
-    return Sight(release(), fault, [path for path in paths if not Path(path).exists()])
+    return ExecutorView(release(), fault, [path for path in paths if not Path(path).exists()])
 
 
 def release() -> str:

@@ -1,31 +1,26 @@
-"""Decisions about held batches."""
+"""A person's decisions about a batch: to release, discard, recheck or retract it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 
 from grifo.bronze.land import land
 from grifo.config.entity import Entity
 from grifo.config.references import load_waves
-from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError, UsageError
+from grifo.correct.resume import acting_on
+from grifo.correct.retract import follow_parent, take_out
 from grifo.journal.entries import Resolution
 from grifo.journal.family import parent_retractions
 from grifo.journal.log import Journal
 from grifo.journal.state import Batch
 from grifo.lake.lakehouse import Lakehouse
-from grifo.run.failure import as_grifo_error
-from grifo.run.freshness import freshness_breach
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
-from grifo.run.session import Session, open_session
+from grifo.run.session import Session
 
 MIN_PREFIX = 6
-
-
-def journal_of(bronze: Lakehouse, entity: Entity) -> Journal:
-    return Journal(bronze, entity.bronze_schema, entity.bronze_table)
 
 
 def find_batch(bronze: Lakehouse, entities: Sequence[Entity], batch_id: str) -> tuple[Entity, Journal, Batch]:
@@ -33,7 +28,7 @@ def find_batch(bronze: Lakehouse, entities: Sequence[Entity], batch_id: str) -> 
     found = [
         (entity, journal, batch)
         for entity in entities
-        for journal in [journal_of(bronze, entity)]
+        for journal in [Journal.of(bronze, entity)]
         for batch in journal.state.batches.values()
         if len(batch_id) >= MIN_PREFIX and batch.id.startswith(batch_id.lower())
     ]
@@ -46,22 +41,6 @@ def find_batch(bronze: Lakehouse, entities: Sequence[Entity], batch_id: str) -> 
     return found[0]
 
 
-@contextmanager
-def acting_on(run: Run, entity: Entity) -> Iterator[Session]:
-    """A session for a person's command. An error is logged, and goes to the person."""
-    run.log.expect([entity])
-    try:
-        with open_session(run, entity) as session:
-            yield session
-            session.notice("freshness_breach", freshness_breach(entity, session.state))
-    except Exception as error:
-        cause = as_grifo_error(error)
-        is_refusal = isinstance(cause, UsageError) or cause.code in ("locked", "superseded")
-        run.log.finish(entity, [Outcome(entity.id, "skipped" if is_refusal else "failed", error=cause)])
-        raise cause from None
-    run.log.finish(entity, [])
-
-
 def release(run: Run, batch_id: str, reason: str) -> None:
     entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
     with acting_on(run, entity) as session:
@@ -72,14 +51,14 @@ def release(run: Run, batch_id: str, reason: str) -> None:
         decision = Resolution(
             run_id=run.id, batch_id=batch.id, decision="released", reason=reason, actor=current_actor()
         )
-        session.report(land(session, batch, "release", clock.now(), None if batch.status == "approved" else decision))
+        session.report(land(session, batch, "release", release=None if batch.status == "approved" else decision))
         _tell_if_superseded(run, session, batch)
 
 
 def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> None:
     entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
     # Nothing was wrong with the rows of an approved batch, so any source may be asked for them again.
-    check_refetch(entity, refetch and (found.status != "approved" or bool(entity.topic)))
+    _check_refetch(entity, refetch and (found.status != "approved" or bool(entity.topic)))
     with acting_on(run, entity) as session:
         batch = _expect(session.state.batches[found.id], "held", "failed", "approved")
         actor = current_actor()
@@ -91,7 +70,24 @@ def discard(run: Run, batch_id: str, reason: str, *, refetch: bool = False) -> N
         session.report(Outcome(entity.id, "discarded", batch))
 
 
-def check_refetch(entity: Entity, refetch: bool) -> None:
+def retract(run: Run, batch_id: str, reason: str, *, refetch: bool) -> None:
+    entity, _, found = find_batch(run.lake.bronze, run.project.entities, batch_id)
+    _check_refetch(entity, refetch)
+    with acting_on(run, entity) as session:
+        batch = session.state.batches[found.id]
+        if batch.status != "published":
+            raise _not_published(batch)
+        session.report(take_out(session, batch, reason=reason, actor=current_actor(), refetch=refetch))
+    for child in run.project.with_descendants([entity])[1:]:
+        try:
+            with acting_on(run, child) as session:
+                for outcome in follow_parent(session):
+                    session.report(outcome)
+        except GrifoError:
+            run.remarks.append(f"{child.id} follows its parent at its next load. Its Silver does so at the next build.")
+
+
+def _check_refetch(entity: Entity, refetch: bool) -> None:
     if refetch and entity.topic:
         raise UsageError("A topic would give the same messages again. Leave out --refetch, or recheck the batch.")
     if refetch and entity.load.mode != "delta":
@@ -108,7 +104,7 @@ def recheck(run: Run, targets: Sequence[str]) -> None:
     for entity in chain.from_iterable(load_waves(project.entities)):
         for batch in (batch for owner, _, batch in named if owner is entity):
             _recheck(run, entity, batch.id)
-        if entity.id in selected and journal_of(bronze, entity).state.with_status("held"):
+        if entity.id in selected and Journal.of(bronze, entity).state.with_status("held"):
             # A failure is among the outcomes, and stops no other entity.
             with suppress(GrifoError):
                 _recheck(run, entity, None)
@@ -119,7 +115,7 @@ def _recheck(run: Run, entity: Entity, batch_id: str | None) -> None:
         session.check_table()
         batches = [_expect(session.state.batches[batch_id], "held")] if batch_id else session.state.with_status("held")
         for batch in batches:
-            session.report(land(session, batch, "recheck", clock.now()))
+            session.report(land(session, batch, "recheck"))
         for batch in batches:
             _tell_if_superseded(run, session, batch)
 
@@ -142,3 +138,14 @@ def _expect(batch: Batch, *statuses: str) -> Batch:
         }.get(batch.status, "is on its way to Bronze. Run `grifo ingest` to finish it")
         raise UsageError(f"Batch {batch.id} is not held: it {standing}.", code="not_held")
     return batch
+
+
+def _not_published(batch: Batch) -> UsageError:
+    unwanted = f"`grifo quarantine discard {batch.id}` gives it up"
+    standing = {
+        "retracted": "was already retracted",
+        "discarded": "was discarded",
+        "held": f"is held. {unwanted}",
+        "failed": f"failed. {unwanted}",
+    }.get(batch.status, "is on its way there. Run `grifo ingest` to finish it")
+    return UsageError(f"Batch {batch.id} is not in Bronze: it {standing}.", code="not_published")

@@ -1,0 +1,86 @@
+"""Where interrupted work is finished. The journal says what is left to do, so any later run can do it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from grifo.bronze.bronze_check import settle_and_compare
+from grifo.config.entity import Entity
+from grifo.core.errors import GrifoError, SupersededError, UsageError
+from grifo.correct.removed import ending, purge, removed_journals, retire
+from grifo.correct.rename import check_name_is_own, take_over
+from grifo.journal.entries import Described
+from grifo.journal.family import parent_retractions
+from grifo.lake.locks import LockedError
+from grifo.ledger.catalog import describe
+from grifo.run.failure import as_grifo_error
+from grifo.run.outcome import Outcome
+from grifo.run.run import Run
+from grifo.run.session import Session, open_session
+
+
+@contextmanager
+def resume(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session]:
+    """A session, once a rename, a drop, an upgrade and a Delta commit that were under way are settled.
+
+    Raises LockedError while another run has the entity.
+    """
+    take_over(run, entity)
+    with open_session(run, entity, attempt) as session:
+        journal = session.journal
+        check_name_is_own(run.project, entity, journal.state)
+        if journal.state.ending:
+            purge(run.lake.bronze, journal, run.id)
+        session = replace(session, fault=settle_and_compare(session))
+        journal.upgrade(run.id)
+        if (description := describe(entity, run.project.environment)) != journal.state.description:
+            journal.append(Described(run_id=run.id, description=description, commit_hash=session.commit_hash))
+        yield session
+
+
+def resume_rows(session: Session) -> Iterator[Outcome]:
+    """Before a load: finishes an erasure, follows a parent's retraction, and lands the batches that were on their way.
+
+    The imports wait until there is such work, since a run with nothing new needs no reader.
+    """
+    session.check_table()
+    if session.state.erasing:
+        from grifo.correct.erase.carry_out import finish_erasure
+
+        finish_erasure(session)
+    if parent_retractions(session.bronze, session.entity):
+        from grifo.correct.retract import follow_parent
+
+        yield from follow_parent(session)
+    for batch in session.state.with_status("extracted", "approved"):
+        from grifo.bronze.land import land
+
+        yield land(session, batch, "release" if batch.was_released else "load")
+
+
+def resume_removed(run: Run) -> None:
+    """No load opens the journal of an entity that has left the YAML, so its drop and its control rows end here."""
+    for entity, found in removed_journals(run.lake.bronze, run.undeclared_tables):
+        state = found.state
+        with suppress(LockedError, SupersededError):
+            if state.ending and not state.ending.renamed_to:
+                with ending(run, entity, reason=state.ending.reason) as journal:
+                    purge(run.lake.bronze, journal, run.id)
+            elif found.since_checkpoint() or (state.description and state.description.is_active):
+                retire(run, entity)
+
+
+@contextmanager
+def acting_on(run: Run, entity: Entity) -> Iterator[Session]:
+    """A session for a person's command. An error is logged, and goes to the person."""
+    run.log.expect([entity])
+    try:
+        with resume(run, entity) as session:
+            yield session
+            session.notice_lateness()
+    except Exception as error:
+        cause: GrifoError = as_grifo_error(error)
+        is_refusal = isinstance(cause, UsageError) or cause.code in ("locked", "superseded")
+        run.log.finish(entity, [Outcome(entity.id, "skipped" if is_refusal else "failed", error=cause)])
+        raise cause from None
+    run.log.finish(entity, [])

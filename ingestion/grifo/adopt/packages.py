@@ -1,6 +1,7 @@
 """Lists Grifo among the project's dbt packages, and keeps the versions that its other packages are locked at."""
 
 from collections.abc import Iterator
+from os import environ
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,6 @@ def _lock_edits(file: Path, before: list[Any], after: list[Any]) -> Iterator[Edi
 
 
 def _lock_hash(packages: list[Any]) -> str:
-    from os import environ
-
     from dbt.config.project import package_config_from_data
     from dbt.config.renderer import PackageRenderer
     from dbt.task.deps import _create_sha1_hash

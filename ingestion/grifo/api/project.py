@@ -20,8 +20,9 @@ from grifo.core.observer import Observer
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from grifo.api.corrections import CloseResult, DropResult, MaintainResult, ReplayResult
     from grifo.api.erasing import EraseResult
-    from grifo.api.runs import CloseResult, DropResult, MaintainResult, ReplayResult, RunResult
+    from grifo.api.runs import RunResult
     from grifo.api.setup import Deployed, Drift, Generated
     from grifo.core.engine import Connection
     from grifo.correct.held import HeldBatch
@@ -106,9 +107,9 @@ class Project:
 
     def run(self, *selectors: str, resume: bool = False) -> RunResult:
         """Runs the graph: loads, dbt and tasks. In a read-only environment, only dbt."""
-        from grifo.api import runs, trials
+        from grifo.api import graph
 
-        run = trials.build_only if self.environment.read_only else runs.run_graph
+        run = graph.build_only if self.environment.read_only else graph.run_graph
         return run(self._config_to_run(), self.observer, selectors, resume=resume)
 
     def steps(self, *selectors: str, resume: bool = False) -> list[Step]:
@@ -119,55 +120,55 @@ class Project:
 
     def tick(self) -> RunResult:
         """Runs what the schedule says is due."""
-        from grifo.api import runs
+        from grifo.api import graph
 
-        return runs.tick(self._config_to_run(), self.observer)
+        return graph.tick(self._config_to_run(), self.observer)
 
     def maintain(self, *selectors: str, verify: bool = False) -> MaintainResult:
-        from grifo.api import runs
+        from grifo.api import corrections
 
-        return runs.maintain(self.config(), self.observer, selectors, verify=verify)
+        return corrections.maintain(self.config(), self.observer, selectors, verify=verify)
 
     # Deciding
 
     def release(self, batch_id: str, *, reason: str) -> RunResult:
-        from grifo.api import runs
+        from grifo.api import corrections
 
-        return runs.release(self.config(), self.observer, batch_id, _not_blank(reason))
+        return corrections.release(self.config(), self.observer, batch_id, _not_blank(reason))
 
     def discard(self, batch_id: str, *, reason: str, refetch: bool = False) -> RunResult:
-        from grifo.api import runs
+        from grifo.api import corrections
 
-        return runs.discard(self.config(), self.observer, batch_id, _not_blank(reason), refetch=refetch)
+        return corrections.discard(self.config(), self.observer, batch_id, _not_blank(reason), refetch=refetch)
 
     def retract(self, batch_id: str, *, reason: str, refetch: bool = False) -> RunResult:
         """Takes a published batch out of Bronze. With `refetch`, the cursor goes back to before it."""
-        from grifo.api import runs
+        from grifo.api import corrections
 
-        return runs.retract(self.config(), self.observer, batch_id, _checked(reason), refetch=refetch)
+        return corrections.retract(self.config(), self.observer, batch_id, _checked(reason), refetch=refetch)
 
     def recheck(self, *targets: str) -> RunResult:
         """A target is a batch or a selector. With none, every held batch is judged again."""
-        from grifo.api import runs
+        from grifo.api import corrections
 
-        return runs.recheck(self.config(), self.observer, targets)
+        return corrections.recheck(self.config(), self.observer, targets)
 
     def replay(self, entity: str, *, reason: str = REPLAY_REASON) -> ReplayResult:
-        from grifo.api import runs
+        from grifo.api import corrections
 
-        return runs.replay(self.config(), self.observer, entity, reason)
+        return corrections.replay(self.config(), self.observer, entity, reason)
 
     def drop(self, entity: str, *, reason: str) -> DropResult:
         """Deletes for good all that an entity stored. The YAML must no longer have it."""
-        from grifo.api import runs
+        from grifo.api import corrections
 
-        return runs.drop(self.config(), self.observer, entity, _checked(reason))
+        return corrections.drop(self.config(), self.observer, entity, _checked(reason))
 
     def close_findings(self, *ids: str, outcome: ClosingOutcome, reason: str) -> CloseResult:
         """An id is a finding's, or an incident's. `outcome` is `expected`, `fixed` or `false-alarm`."""
-        from grifo.api import runs
+        from grifo.api import corrections
 
-        return runs.close_findings(self.config(), self.observer, ids, outcome=outcome, reason=_not_blank(reason))
+        return corrections.close_findings(self.config(), self.observer, ids, outcome=outcome, reason=_not_blank(reason))
 
     def erase(
         self, entity: str, column: str, values: Sequence[str], *, reason: str, dry_run: bool = False

@@ -18,8 +18,6 @@ from grifo.run.outcome import exit_status
 from grifo.run.run import Run
 from grifo.warehouse.kinds import hash_key_of
 
-_BUILT_ONLY = "The environment is read-only, so only dbt ran: no load, and no other task."
-
 
 def dry_run(
     config: Project,
@@ -42,19 +40,6 @@ def dry_run(
                 entities = [entity for entity in entities if begin_refresh(run, entity, "A dry run.")]
             loading.ingest(run, entities, backfill)
     return RunResult(run.id, exit_status(run.outcomes), run.remarks, run.outcomes, is_dry_run=True)
-
-
-def build_only(config: Project, observer: Observer, selectors: Sequence[str], *, resume: bool) -> RunResult:
-    """`grifo run` in a read-only environment."""
-    from grifo.operate.backlog import planned_steps
-    from grifo.operate.execute import execute
-
-    if not (steps := planned_steps(config, selectors, resume=resume)):
-        return RunResult(run_id="", exit_status=0, remarks=[], outcomes=[])
-    with Run(config, "run", observer, hash_key_of(config)) as run:
-        results = execute(run, steps)
-    status = int(any(result.status == "failed" for result in results))
-    return RunResult(run.id, status, [*run.remarks, _BUILT_ONLY], [], results)
 
 
 class _StepsOnly(Observer):

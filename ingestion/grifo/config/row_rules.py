@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from grifo.core.engine import connect
 from grifo.core.errors import did_you_mean
 from grifo.core.sql import identifier, literal
 from grifo.core.types import duckdb_type
@@ -172,8 +173,6 @@ def _answer(sql: str, parameter: str) -> str:
 def _query(sql: str, *parameters: str) -> list[Any]:
     # Imported here so that a project with no rule or pattern validates without starting DuckDB.
     import duckdb
-
-    from grifo.core.engine import connect
 
     try:
         with connect() as connection:

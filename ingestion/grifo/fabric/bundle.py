@@ -13,10 +13,10 @@ import yaml
 
 import grifo
 from grifo.config.environment import PROJECT_FILE, Environment
+from grifo.config.git import git
 from grifo.config.project import Project
 from grifo.config.yaml_text import YamlText
 from grifo.core.errors import UsageError
-from grifo.core.git import git
 from grifo.lake.lakehouse import Lakehouse
 from grifo.transform.dbt_project import DBT_PROJECT_FILE
 from grifo.transform.package import PARTS, package_folder, shipped

@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from grifo.config.environment import Environment
+from grifo.config.git import config_files_at, resolve_commit
 from grifo.config.project import Project, config_version, file_hash, read_config_files
 from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError, UsageError
-from grifo.core.git import config_files_at, resolve_commit
 from grifo.core.names import stable_id
 from grifo.govern.checked import checked_project
 from grifo.lake.control import ControlLog

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
+from grifo.config.git import config_blobs, git_text, read_blobs, resolve_commit
 from grifo.config.project import ENTITIES_FOLDER, Project, is_config_file
-from grifo.core.git import config_blobs, git_text, read_blobs, resolve_commit
 from grifo.core.names import stable_id
 from grifo.govern.yaml_diff import Change, Key, Values, diff, flatten, merge_decisions
 from grifo.lake.control import HISTORY_HEAD, ControlLog, Row

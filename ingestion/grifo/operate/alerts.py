@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
+from grifo.access.secrets import resolve
 from grifo.config.entity import OWNER_TAG
 from grifo.config.environment import AlertRoute
 from grifo.core import clock
@@ -143,8 +144,6 @@ def _with_dependents(run: Run, items: list[Item]) -> list[Item]:
 
 def _post(run: Run, route: AlertRoute, body: object) -> None:
     import requests
-
-    from grifo.access.secrets import resolve
 
     url = resolve(route.url, run.project.environment.credential)
     try:

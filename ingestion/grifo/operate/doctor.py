@@ -10,10 +10,10 @@ import msgspec
 
 from grifo.access.redaction import redact
 from grifo.access.secrets import resolve
+from grifo.config.git import git_text, resolve_commit
 from grifo.config.project import Project
 from grifo.config.scalars import REFERENCE
 from grifo.core.errors import Advice, GrifoError
-from grifo.core.git import git_text, resolve_commit
 from grifo.core.names import stable_id
 from grifo.core.wording import counted
 from grifo.fabric import checks as fabric

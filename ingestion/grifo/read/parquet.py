@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 from grifo.config.entity import Entity
@@ -61,9 +63,6 @@ def _part(reading: Reading, file: BatchFile, path: Path) -> Part:
 
 def _rewritten(file: LocalFile, scratch: Path) -> Path:
     """The same rows in the common encodings. Arrow reads some rare ones that DuckDB does not."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     target = scratch_file(scratch)
     with file.path.open("rb") as stream, target.open("wb") as out:
         try:

@@ -225,6 +225,7 @@ sources:
     - {name: status, description: '`current` or `superseded`. `fallback` is an earlier snapshot that may hold the last valid row of a rejected key. `replaced` is from before a full refresh, `retracted` has left Bronze, and `deletions` has deleted keys'}
     - {name: cursor_kind, description: Whether the cursor was read as a `number` or a `time`}
     - {name: extracted_at, description: When the file was read}
+    - {name: replaced_at, description: The time of the changed file or the full refresh that took its place}
     - {name: version_number, description: The highest is current}
     - {name: batch_seq, description: As in Bronze}
     - {name: publish_seq, description: As in Bronze}

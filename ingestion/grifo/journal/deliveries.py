@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime, time
 from typing import Literal
 
 from msgspec import Struct
@@ -27,6 +28,7 @@ class PublishedFile(Struct, frozen=True):
     file_number: int
     rows: int
     status: Status
+    replaced_at: datetime | None = None
 
 
 def published_files(state: State) -> list[PublishedFile]:
@@ -35,16 +37,23 @@ def published_files(state: State) -> list[PublishedFile]:
     mode = state.description.load_mode if state.description else "append"
     scans = (batch for batch in batches if batch.manifest.deletes_keys)
     statuses: dict[tuple[str, str], Status] = {(b.id, b.manifest.files[0].source_key): "deletions" for b in scans}
-    statuses |= _replaced_files(state)
+    refreshed = list(_replaced_files(state))
+    statuses |= {file: "replaced" for file, _ in refreshed}
     remaining = [b for b in batches if any((b.id, file.source_key) not in statuses for file in b.manifest.files)]
     if mode == "snapshot":
         statuses |= _snapshot_statuses(remaining)
+        successors = [(file, batch) for file, batch in refreshed if statuses[file] == "replaced"]
     else:
         statuses |= _contained(state) if state.adds_changed_files else _corrections(state)
+        changed = (pair for pair in _next_versions(state) if statuses.get(pair[0]) == "superseded")
+        successors = [*refreshed, *changed]
+    # Of two successors, the earlier is written last.
+    ends = {file: _time_of(by, orders[by.id]) for file, by in sorted(successors, key=lambda pair: -orders[pair[1].id])}
     return [
-        PublishedFile(batch, file, orders[batch.id], number, rows, statuses.get((batch.id, file.source_key), "current"))
+        PublishedFile(batch, file, orders[batch.id], number, rows, statuses.get(key, "current"), ends.get(key))
         for batch in batches
         for number, (file, rows) in enumerate(zip(batch.manifest.files, batch.landing.file_rows, strict=True), 1)
+        for key in [(batch.id, file.source_key)]
     ]
 
 
@@ -77,14 +86,33 @@ def batch_orders(state: State) -> dict[str, int]:
     }
 
 
-def _replaced_files(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
-    """A full refresh counts once it has read everything and published something.
+def _time_of(batch: Batch, order: int) -> datetime:
+    """As the macro `delivered_at` has it."""
+    is_dated = order >= _BATCHES_IN_A_DAY
+    return datetime.combine(batch.manifest.snapshot_date, time(), UTC) if is_dated else batch.manifest.at
+
+
+def _next_versions(state: State) -> Iterator[tuple[tuple[str, str], Batch]]:
+    """Each published file, with the next batch that has a file of its name."""
+    later: dict[str, Batch] = {}
+    for batch in reversed(state.with_status("published")):
+        for file in batch.manifest.files:
+            if batch.known_as(file) in later:
+                yield (batch.id, file.source_key), later[batch.known_as(file)]
+        later |= dict.fromkeys(map(batch.known_as, batch.manifest.files), batch)
+
+
+def _replaced_files(state: State) -> Iterator[tuple[tuple[str, str], Batch]]:
+    """Each with the last batch of the full refresh that replaced it.
+
+    A full refresh counts once it has read everything and published something.
 
     A file whose new version is not published, as when it is held, keeps its rows.
     """
     for refresh in state.refreshes:
         own = [state.batches[batch_id] for batch_id in refresh.batch_ids]
-        if refresh.is_open or not any(batch.status == "published" for batch in own):
+        published = [batch for batch in own if batch.status == "published"]
+        if refresh.is_open or not published:
             continue
         waiting = {
             batch.known_as(file) for batch in own if batch.status != "published" for file in batch.manifest.files
@@ -92,7 +120,7 @@ def _replaced_files(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
         for batch in state.with_status("published"):
             for file in batch.manifest.files:
                 if batch.seq <= refresh.after and batch.known_as(file) not in waiting:
-                    yield (batch.id, file.source_key), "replaced"
+                    yield (batch.id, file.source_key), published[-1]
 
 
 def _snapshot_statuses(oldest_first: list[Batch]) -> Iterator[tuple[tuple[str, str], Status]]:
@@ -123,9 +151,4 @@ def _contained(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
 
 def _corrections(state: State) -> Iterator[tuple[tuple[str, str], Status]]:
     """A file is superseded by a later one of its name. What a database or an API answers has a new name each time."""
-    later = set[str]()
-    for batch in reversed(state.with_status("published")):
-        for file in batch.manifest.files:
-            if batch.known_as(file) in later:
-                yield (batch.id, file.source_key), "superseded"
-        later.update(map(batch.known_as, batch.manifest.files))
+    return ((file, "superseded") for file, _ in _next_versions(state))

@@ -397,6 +397,7 @@ class Deliveries(Table, name="control.deliveries"):
     ]
     cursor_kind: Annotated[str, "Whether the cursor was read as a `number` or a `time`"]
     extracted_at: Annotated[datetime, "When the file was read"]
+    replaced_at: Annotated[datetime, "The time of the changed file or the full refresh that took its place"]
     version_number: VersionNumber
     batch_seq: InBronze
     publish_seq: InBronze

@@ -42,6 +42,7 @@ def _standings(state: State, files: Iterable[PublishedFile]) -> Iterator[Row]:
         is_expected = mode == "snapshot" and published.status in ("current", "fallback", "superseded")
         lasting: tuple[object, ...] = (batch.id, batch.publish_seq, published.file_number, published.batch_order)
         lasting += (batch.rows_erased,) if batch.rows_erased else ()
+        lasting += (published.replaced_at,) if published.replaced_at else ()
         fingerprint = stable_id(*lasting, is_expected or published.status, state.generation)
         yield {
             "run_id": batch.published_by,
@@ -53,6 +54,7 @@ def _standings(state: State, files: Iterable[PublishedFile]) -> Iterator[Row]:
             "status": published.status,
             "cursor_kind": cursor_kind(batch),
             "extracted_at": batch.manifest.at,
+            "replaced_at": published.replaced_at,
             "batch_seq": batch.seq,
             "publish_seq": batch.publish_seq,
             "generation": state.generation,

@@ -31,3 +31,19 @@ def test_snapshots_stand_in_the_order_of_their_dates_and_fall_back_as_far_as_a_c
         (4, "fallback"),
         (1, "current"),
     ]
+
+
+def test_a_file_is_replaced_at_the_time_of_its_next_version_or_of_a_full_refresh(project):
+    project.declare(load={"on_change": "replace"})
+    project.write("data/lost.csv", "id\n9\n")
+    for value in (1, 2):
+        project.write("data/changed.csv", f"id\n{value}\n")
+        project.ingest()
+    (project.root / "data/lost.csv").unlink()
+    project.ingest("Orders", "--full-refresh")
+    successors = """
+        select own.batch_seq, next.batch_seq from control.deliveries as own
+        left join control.deliveries as next on own.replaced_at = next.extracted_at
+        qualify row_number() over (partition by own.batch_seq order by own.version_number desc) = 1 order by 1
+    """
+    assert project.tuples(successors) == [(1, 3), (2, 4), (3, 4), (4, None)]

@@ -1,4 +1,4 @@
-"""The runs that carry out a person's decision, and upkeep."""
+"""The runs that carry out a person's decision."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,21 +6,16 @@ from typing import get_args
 
 from grifo.api.runs import Result, RunResult, started
 from grifo.config.project import Project
-from grifo.core import clock
 from grifo.core.errors import UsageError
 from grifo.core.observer import Observer
-from grifo.correct import decisions, removed
+from grifo.correct import decisions
 from grifo.correct import replay as replaying
-from grifo.correct.removed import find_removed
 from grifo.govern import findings
 from grifo.govern.findings import ListedFinding
 from grifo.journal.records import ClosingOutcome
 from grifo.load import ingest as loading
-from grifo.operate import maintain as upkeep
-from grifo.operate.maintain import Upkeep
 from grifo.run.outcome import exit_status
 from grifo.run.run import Run
-from grifo.warehouse.drop_silver import drop_silver
 
 
 @dataclass(frozen=True)
@@ -33,20 +28,8 @@ class ReplayResult(Result):
 
 
 @dataclass(frozen=True)
-class DropResult(Result):
-    entity_id: str
-    rows_dropped: int
-    silver_tables: list[str]
-
-
-@dataclass(frozen=True)
 class CloseResult(Result):
     findings: list[ListedFinding]
-
-
-@dataclass(frozen=True)
-class MaintainResult(Result):
-    tables: list[Upkeep]
 
 
 def release(config: Project, observer: Observer, batch_id: str, reason: str) -> RunResult:
@@ -95,24 +78,6 @@ def replay(config: Project, observer: Observer, selector: str, reason: str) -> R
         rows_landed=sum(count.rows for count in counts),
         rows_invalid=sum(count.invalid for count in counts),
     )
-
-
-def drop(config: Project, observer: Observer, selector: str, reason: str) -> DropResult:
-    with started(config, "drop", observer) as run:
-        entity = find_removed(config, run.lake.bronze, selector)
-        # Silver is dropped before the journal, since only the journal knows the entity's earlier names.
-        tables = drop_silver(run, entity)
-        rows = removed.drop(run, entity, reason)
-        run.log.pipeline(entity.source.name, "succeeded", run.started_at, clock.now(), 0)
-    return DropResult(run.id, 0, run.remarks, entity.id, rows, tables)
-
-
-def maintain(config: Project, observer: Observer, selectors: Sequence[str], *, verify: bool) -> MaintainResult:
-    with started(config, "maintain", observer) as run:
-        tables = list(upkeep.maintain(run, config.select(selectors), with_metadata=not selectors, verify=verify))
-        status = "failed" if any(table.status == "failed" for table in tables) else "succeeded"
-        run.log.activity(run.started_at, task_name="maintain", activity="task", layer="other", status=status)
-    return MaintainResult(run.id, int(status == "failed"), run.remarks, tables)
 
 
 def _decide(config: Project, command: str, observer: Observer, decision: Callable[[Run], None]) -> RunResult:

@@ -20,8 +20,9 @@ from grifo.core.observer import Observer
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from grifo.api.corrections import CloseResult, DropResult, MaintainResult, ReplayResult
+    from grifo.api.corrections import CloseResult, ReplayResult
     from grifo.api.erasing import EraseResult
+    from grifo.api.graph import DropResult, MaintainResult
     from grifo.api.runs import RunResult
     from grifo.api.setup import Deployed, Drift, Generated
     from grifo.core.engine import Connection
@@ -125,9 +126,9 @@ class Project:
         return graph.tick(self._config_to_run(), self.observer)
 
     def maintain(self, *selectors: str, verify: bool = False) -> MaintainResult:
-        from grifo.api import corrections
+        from grifo.api import graph
 
-        return corrections.maintain(self.config(), self.observer, selectors, verify=verify)
+        return graph.maintain(self.config(), self.observer, selectors, verify=verify)
 
     # Deciding
 
@@ -160,9 +161,9 @@ class Project:
 
     def drop(self, entity: str, *, reason: str) -> DropResult:
         """Deletes for good all that an entity stored. The YAML must no longer have it."""
-        from grifo.api import corrections
+        from grifo.api import graph
 
-        return corrections.drop(self.config(), self.observer, entity, _checked(reason))
+        return graph.drop(self.config(), self.observer, entity, _checked(reason))
 
     def close_findings(self, *ids: str, outcome: ClosingOutcome, reason: str) -> CloseResult:
         """An id is a finding's, or an incident's. `outcome` is `expected`, `fixed` or `false-alarm`."""

@@ -18,6 +18,14 @@
         {% do grifo.refuse(entity, 'a column has `silver: hash`, and there is no key. Set GRIFO_HASH_KEY to a long '
             ~ 'random secret or, on Fabric, put it in the table grifo_private.hash_key.') %}
     {% endif %}
+    {% for column in build.contract.columns if column.get('is_landed_hash') and column.name in build.stored_types %}
+        {% set built = last.publish_seq if last and last.definition_hash == build.definition_hash else 0 %}
+        {% if grifo.first_row('select count(*) as found from ' ~ build.bronze ~ ' as bronze where _publish_seq > ' ~ built
+            ~ ' and len(' ~ grifo.as_text(adapter.quote(column.name), 'string') ~ ') <> 64').found %}
+            {% do grifo.refuse(entity, column.name ~ ' has `land: hash`, and Bronze still has plain values. Run '
+                ~ '`grifo ingest`, which hashes them.') %}
+        {% endif %}
+    {% endfor %}
 
     {% if lake.bronze_publish_seq > lake.publish_seq and not build.is_rejects %}
         {% do log(entity ~ ': Bronze has batches that wait for their control rows. If no load is running, run '

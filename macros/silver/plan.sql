@@ -111,7 +111,7 @@
         from (
             select
                 column_name,
-                {{ grifo.flag('pii_kind is not null') }} as is_pii,
+                {{ grifo.flag("pii_classification = 'PII'") }} as is_pii,
                 cast(is_declared as int) as is_declared,
                 version_number
             from {{ source('catalog', 'columns') }} where {{ is_ours }}

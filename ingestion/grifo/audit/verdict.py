@@ -6,12 +6,13 @@ from datetime import date, timedelta
 
 from grifo.audit.checks import BATCH_CHECKS, DELETION_CHECKS
 from grifo.audit.pii.masking import value_like_names
-from grifo.audit.pii.personal_values import impersonal_finding, impersonal_profiles, personal_columns
+from grifo.audit.pii.personal_values import impersonal_finding, impersonal_profiles
 from grifo.audit.schema.header import HEADER_CHECKS, new_names
 from grifo.audit.shifts import HISTORY_LENGTH, expected_rows
 from grifo.audit.subject import STRICTNESS, Subject
 from grifo.audit.versions import compare_versions
 from grifo.config.entity import Entity
+from grifo.config.pii import personal_columns
 from grifo.core.engine import Connection
 from grifo.journal.entries import Verdict, Work
 from grifo.journal.log import Journal
@@ -38,7 +39,7 @@ def audit(
     history, is_deletion = accepted_history(journal, batch), batch.manifest.deletes_keys
     columns = {column.name: column for column in landing.columns}
     # The history has no values of these columns, so there is nothing to compare theirs with.
-    profiles = impersonal_profiles(_profiles(staged), personal_columns(entity, columns, state.pii))
+    profiles = impersonal_profiles(_profiles(staged), personal_columns(entity, columns, state.known_pii))
     seen = Observation(batch.manifest.snapshot_date, landing.counts.rows, columns, profiles)
     holidays = _holiday_dates(entity, batch, holidays)
     changes = compare_versions(connection, bronze, journal, entity, batch, staged)
@@ -54,7 +55,7 @@ def audit(
     findings.sort(key=lambda finding: -STRICTNESS[finding.action])
     strictest = findings[0].action if findings else "warn"
     pii = {finding.column or "": finding.check for finding in findings if finding.type == "pii_detected"}
-    personal = personal_columns(entity, columns, state.pii | pii)
+    personal = personal_columns(entity, columns, state.known_pii | pii)
     return Verdict(
         run_id=staged.lineage.run_id,
         batch_id=batch.id,

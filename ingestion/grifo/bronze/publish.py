@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from deltalake import DeltaTable, Transaction
 from deltalake.transaction import AddAction, RemoveAction
 
+from grifo.audit.pii.detection import examine
 from grifo.audit.pii.masking import value_like_names
 from grifo.bronze.bronze_check import FENCE, journal_behind, measure
 from grifo.core.engine import Connection
@@ -33,6 +34,8 @@ def publish(session: Session, batch: Batch, staged: Staged, work: Work) -> None:
         raise needs_replay(session.entity, "The Bronze table holds a column with another type than the batch.")
     if _fence(session, table) < session.state.fence:
         raise needs_replay(session.entity, "The Bronze table lacks batches that were published to it.")
+    # A release reads the batch under today's YAML, which may fill columns that no audit has seen.
+    was_audited = batch.verdicts and session.journal.verdict(batch).work.config_hash == work.config_hash
     intent = Publishing(
         run_id=session.run.id,
         batch_id=batch.id,
@@ -40,6 +43,7 @@ def publish(session: Session, batch: Batch, staged: Staged, work: Work) -> None:
         publish_seq=staged.lineage.publish_seq,
         landing=staged.landing,
         value_like_names=value_like_names(session.entity, staged.landing.columns, list(session.state.columns)),
+        pii={} if was_audited else examine(session.entity, session.state, staged),
     )
     _commit(session, table, intent, [(batch, staged)])
 

@@ -44,6 +44,9 @@ def with_parent(
 def _key_column(parent: Entity, name: str) -> Column:
     own = parent.column(name) or Column(name)
     tags = parent.tags_of(name) if says_pii(parent.tags_of(name)) else own.tags
+    if own.land:
+        # It comes cleaned and hashed.
+        return Column(f"parent_{name}", own.type, tags=tags, silver="drop" if own.silver == "drop" else "keep")
     return Column(f"parent_{name}", own.type, tags=tags, silver=own.silver, clean=own.clean)
 
 

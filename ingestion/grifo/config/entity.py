@@ -193,7 +193,10 @@ class Source(Struct, frozen=True, omit_defaults=True):
 
 
 class Entity(Struct, frozen=True, omit_defaults=True):
-    """`tags` include the file's. `primary_key` holds Bronze names. `parent_entity` is the one that `parent` names."""
+    """`tags` include the file's. `primary_key` holds Bronze names. `parent_entity` is the one that `parent` names.
+
+    `holds_pii` are the columns that contain a field which is tagged as PII.
+    """
 
     name: str
     source: Annotated[Source, NOT_A_KEY]
@@ -225,6 +228,7 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     rules: tuple[Rule, ...] = ()
     batch_rules: tuple[BatchRule, ...] = ()
     checks: Checks = msgspec.field(default=Checks(), name="post_ingestion_tasks")
+    holds_pii: Annotated[tuple[str, ...], NOT_A_KEY] = ()
 
     @property
     def id(self) -> str:

@@ -10,6 +10,7 @@ from grifo.config.children import child_faults, with_parent
 from grifo.config.document import Document, build
 from grifo.config.entity import Column, Entity, Source
 from grifo.config.entity_rules import entity_faults
+from grifo.config.pii import holders_of_tagged
 from grifo.config.source_rules import connection_faults, source_faults
 from grifo.config.source_types import SOURCE_TYPES
 from grifo.core.names import snake_case_with_marks
@@ -46,6 +47,7 @@ def read_entities(document: Document) -> list[Entity]:
             read[index], written[entity.name] = _with_bronze_names(entity, declared), declared
     unlinked = list(read.values())
     entities = [with_parent(entity, unlinked, written) if entity.parent else entity for entity in unlinked]
+    entities = [msgspec.structs.replace(one, holds_pii=holders_of_tagged(one, entities)) for one in entities]
     tables: set[str] = set()
     for index, entity in zip(read, entities, strict=True):
         faults = [*entity_faults(entity), *(source_faults(entity) if source and "source_type" in config else ())]

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from grifo.audit.pii.detection import examine
 from grifo.audit.pii.masking import value_like_names
 from grifo.audit.schema.header import doubt_header, new_names
 from grifo.bronze.publish import replace_all
@@ -42,7 +43,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         for name, column in session.state.columns.items() if carried else ():
             known[name] = replace(known[name], type=common_type({known[name].type, column.type}))
         columns: dict[str, LandedColumn] = {}
-        staged, masked = [], list[str]()
+        staged, masked, pii = [], list[str](), dict[str, str]()
 
         def reading(batch: Batch) -> Reading:
             named = as_they_were(known | columns, published[batch.id])
@@ -64,6 +65,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
             # Another `format` can make a header of a row, and no audit sees a replay.
             if doubt_header(entity, again, columns, hidden=set(masked)):
                 masked += new_names(entity, again, columns | session.state.columns)
+            pii |= examine(entity, session.state, again)
             columns = merge_columns(columns, again.landing.columns, is_newest=True)
             staged.append((batch, again))
         intent = Replaying(
@@ -75,6 +77,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
             columns=tuple(columns.values()),
             landings={batch.id: replace(again.landing, columns=()) for batch, again in staged},
             value_like_names=tuple(masked),
+            pii=pii,
         )
         replace_all(session, intent, staged)
         session.notice("load_failed", None)

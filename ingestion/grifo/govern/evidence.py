@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grifo.bronze.raw_rows import staged_batch
-from grifo.config.entity import CLASSIFICATION_TAG, Entity, says_pii
+from grifo.config.entity import Entity
+from grifo.config.pii import personal_columns
 from grifo.config.project import Project
 from grifo.core.engine import fetch_rows
 from grifo.core.errors import UsageError
@@ -43,11 +44,10 @@ class Evidence:
         return self.finding.type == "contract_violation" and self.finding.check in names
 
     def is_pii(self, name: str) -> bool:
-        """By the YAML as it is now, which may be newer than the journal."""
-        declared, state = self.entity.column(name), self.journal.state
-        is_tagged = declared is not None and CLASSIFICATION_TAG in declared.tags
-        is_suspected = name in state.pii or (public_name(state, name) != name and not declared)
-        return says_pii(self.entity.tags_of(name)) or (is_suspected and not is_tagged)
+        """A column whose name may be a row value is taken for PII too."""
+        state = self.journal.state
+        is_masked = public_name(state, name) != name and not self.entity.column(name)
+        return is_masked or bool(personal_columns(self.entity, [name], state.known_pii))
 
     def offending_values(self, limit: int) -> tuple[list[str], list[Row]]:
         """The columns at fault, and their commonest values there: `values`, `rows`, `file` and `first_row`.

@@ -9,7 +9,8 @@ from typing import Literal
 import msgspec
 from msgspec import structs
 
-from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity, says_pii
+from grifo.config.entity import Column, Entity
+from grifo.config.pii import personal_columns
 from grifo.config.project import Project
 from grifo.config.references import references_of
 from grifo.core.errors import GrifoError, UsageError
@@ -239,11 +240,7 @@ def _kept(entity: Entity, state: State) -> set[str]:
 
 
 def _personal_columns(entity: Entity | None, state: State) -> set[str]:
-    """Tagged as PII, or detected and not tagged otherwise."""
-    if not entity:
-        return set()
-    detected = {c.name for c in entity.columns if c.name in state.pii and CLASSIFICATION_TAG not in c.tags}
-    return detected | {column.name for column in entity.columns if says_pii(entity.tags_of(column.name))}
+    return personal_columns(entity, (column.name for column in entity.columns), state.known_pii) if entity else set()
 
 
 def _silver_columns(entity: Entity | None, state: State) -> dict[str, str]:

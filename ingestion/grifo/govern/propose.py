@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from grifo.audit.deletions import DELETED_SHARE
 from grifo.audit.lost_rows import LIKE_A_CORRECTION
-from grifo.config.entity import CLASSIFICATION_TAG, SENSITIVITY_TAG, ColumnCheck
+from grifo.config.entity import CLASSIFICATION_TAG, ColumnCheck
 from grifo.config.project import Project, parse_project, read_config_files
 from grifo.config.yaml_text import KeyPath, YamlText
 from grifo.core import clock
@@ -132,8 +132,6 @@ class _Editor:
                     column["type"] = known.type
                 if self._evidence.is_pii(new):
                     column["tags"] = {CLASSIFICATION_TAG: "PII"}
-                elif not self._entity.tags.keys() & {CLASSIFICATION_TAG, SENSITIVITY_TAG}:
-                    column["tags"] = {CLASSIFICATION_TAG: "none"}
                 self._put(("columns", len(self._columns)), column)
                 self._columns.append(new)
         return "columns", self._columns.index(name)

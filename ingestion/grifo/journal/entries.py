@@ -42,6 +42,7 @@ class Description(Struct, frozen=True, omit_defaults=True):
     contract: str = ""
     on_change: str | None = None
     items: str = ""
+    holds_pii: tuple[str, ...] = ()
 
 
 class Landing(Struct, frozen=True, omit_defaults=True):
@@ -196,6 +197,7 @@ class Publishing(_Entry, frozen=True, kw_only=True):
     publish_seq: int
     landing: Landing
     value_like_names: tuple[str, ...] = ()
+    pii: dict[str, str] = {}
 
 
 class Replaying(_Entry, frozen=True, kw_only=True):
@@ -208,6 +210,7 @@ class Replaying(_Entry, frozen=True, kw_only=True):
     columns: tuple[LandedColumn, ...]
     landings: dict[str, Landing]
     value_like_names: tuple[str, ...] = ()
+    pii: dict[str, str] = {}
 
 
 class Retracting(_Entry, frozen=True, kw_only=True):

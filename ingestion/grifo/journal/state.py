@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from grifo.config.entity import says_pii
 from grifo.core.names import stable_id
 from grifo.journal.entries import (
     Closed,
@@ -121,7 +122,9 @@ class State(Struct):
     generation: int = 0
     fence: int = 0
     intents: dict[int, Intent] = {}
+    # The kind of each column for which a finding told of PII, and of each that was tagged, or examined with no audit.
     pii: dict[str, str] = {}
+    untold_pii: dict[str, str] = {}
     masked_names: dict[str, str] = {}
     cleared_names: set[str] = set()
     notices: dict[str, int] = {}
@@ -146,6 +149,11 @@ class State(Struct):
 
     def with_status(self, *statuses: BatchStatus) -> list[Batch]:
         return [batch for batch in self.batches.values() if batch.status in statuses]
+
+    @property
+    def known_pii(self) -> dict[str, str]:
+        """It stays known whatever becomes of the YAML. `config.pii` says whether a person has lifted it."""
+        return self.untold_pii | self.pii
 
     def has_expired(self, batch: Batch) -> bool:
         return any(file.stored_key in self.expired for file in batch.manifest.files)
@@ -197,6 +205,7 @@ class State(Struct):
                 self.description, self.renamed_to = entry.description, None
                 self.first_seen_at = self.first_seen_at or entry.at
                 self._hide_undeclared(self.columns)
+                self._remember_tags(self.columns)
             case Ended():
                 self._start_anew(entry)
             case Purged():
@@ -225,6 +234,7 @@ class State(Struct):
             case Publishing() | Replaying():
                 self.intents[self.position] = entry
                 self._mask(entry.value_like_names)
+                self.untold_pii |= entry.pii
             case Retracting() | Removing():
                 self.intents[self.position] = entry
             case Erasing():
@@ -242,6 +252,7 @@ class State(Struct):
             case Committed():
                 self._commit(entry)
                 self._hide_undeclared(self.columns)
+                self._remember_tags(self.columns)
             case Fingerprinted():
                 for batch_id, marks in entry.fingerprints.items():
                     self.batches[batch_id].landing = structs.replace(self.batches[batch_id].landing, fingerprints=marks)
@@ -317,6 +328,14 @@ class State(Struct):
         batch.doubted_names = verdict.doubted_names
         self._mask((*verdict.value_like_names, *verdict.doubted_names))
         self._hide_undeclared(column.name for column in verdict.landing.columns)
+
+    def _remember_tags(self, stored: Iterable[str]) -> None:
+        if described := self.description:
+            own = {name: dict[str, str]() for name in stored} | {
+                name: column.tags for name, column in described.columns.items()
+            }
+            tagged = {name: "once_tagged" for name, tags in own.items() if says_pii(described.tags | tags)}
+            self.untold_pii = tagged | self.untold_pii | dict.fromkeys(described.holds_pii, "nested_field")
 
     def _hide_undeclared(self, names: Iterable[str]) -> None:
         if self.description and self.description.hides_undeclared_names:

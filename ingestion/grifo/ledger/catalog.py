@@ -10,6 +10,7 @@ from msgspec import structs
 from grifo.config.connection import SourceConnection
 from grifo.config.entity import CLASSIFICATION_TAG, OWNER_TAG, SENSITIVITY_TAG, Entity, Source, says_pii
 from grifo.config.environment import Environment
+from grifo.config.pii import is_pii
 from grifo.core.names import snake_case, stable_id
 from grifo.journal.entries import Declaration, Description
 from grifo.journal.state import State
@@ -34,6 +35,7 @@ def describe(entity: Entity, environment: Environment) -> Description:
         contract=msgspec.json.encode(_without_access(entity), order="deterministic").decode(),
         on_change=entity.load.on_change,
         items=stable_id(entity.records, entity.endpoint) if entity.parent else "",
+        holds_pii=entity.holds_pii,
     )
 
 
@@ -59,12 +61,11 @@ def public_name(state: State, name: str | None) -> str | None:
 
 
 def classification(state: State, name: str) -> str:
-    """Only the column's own tag overrules a detection: an inherited one was not written with this column in mind."""
     assert state.description
     declared = state.description.columns.get(name)
     own = declared.tags if declared else {}
     tags = state.description.tags | own
-    if says_pii(tags) or (name in state.pii and CLASSIFICATION_TAG not in own):
+    if is_pii(state.description.tags, own, is_known=name in state.known_pii):
         return "PII"
     return tags.get(CLASSIFICATION_TAG) or ("none" if declared and SENSITIVITY_TAG in tags else UNCLASSIFIED)
 
@@ -107,7 +108,7 @@ def _column_rows(state: State) -> Iterator[Row]:
         own = declared or Declaration()
         tags = description.tags | own.tags
         shown, label = public_name(state, name), classification(state, name)
-        is_suspected = name in state.pii and CLASSIFICATION_TAG not in own.tags and not says_pii(tags)
+        is_suspected = label == "PII" and not says_pii(tags)
         is_present = bool(landed and landed.is_present)
         yield {
             "entity_id": description.entity_id,
@@ -116,7 +117,7 @@ def _column_rows(state: State) -> Iterator[Row]:
             "data_type": landed.type if landed else own.type,
             "source_type": landed and landed.source_type,
             "pii_classification": label,
-            "pii_kind": state.pii.get(name) if label == "PII" else None,
+            "pii_kind": (state.known_pii if is_suspected else state.pii).get(name) if label == "PII" else None,
             "sensitivity": tags.get(SENSITIVITY_TAG),
             "data_owner": tags.get(OWNER_TAG),
             "description": own.description,

@@ -5,6 +5,11 @@ from grifo.core.sql import literal
 
 
 def cleaned(column: Column, value: str) -> str:
+    """For a stored value. One with `land` was cleaned before it was hashed."""
+    return value if column.land else cleaned_at_source(column, value)
+
+
+def cleaned_at_source(column: Column, value: str) -> str:
     if not (clean := column.clean):
         return value
     value = f"trim({value}::varchar)" if clean.trim else f"{value}::varchar"

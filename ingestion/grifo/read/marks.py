@@ -21,7 +21,7 @@ from grifo.core.sql import identifier, literal
 from grifo.journal.entries import Erasing, Mark
 from grifo.journal.log import Journal
 from grifo.lake.lakehouse import Lakehouse
-from grifo.read.cleaning import cleaned
+from grifo.read.cleaning import cleaned_at_source
 from grifo.read.decoding import CHUNK_BYTES, as_utf8
 from grifo.read.rows import LocalFile
 
@@ -47,7 +47,7 @@ class Marks:
     def spellings(self, columns: Sequence[str], texts: Sequence[str]) -> list[str]:
         """SQL for each way in which `texts`, the values of `columns`, can stand in a row: plain, cleaned or hashed."""
         declared = [self.entity.column(self.entity.bronze_name(name)) or Column(name) for name in columns]
-        clean = [cleaned(column, text) for column, text in zip(declared, texts, strict=True)]
+        clean = [cleaned_at_source(column, text) for column, text in zip(declared, texts, strict=True)]
         landed = [
             keyed_hash(self.hash_key, text) if column.land == "hash" else text
             for column, text in zip(declared, clean, strict=True)

@@ -18,7 +18,7 @@ from grifo.core.sql import identifier
 from grifo.core.wording import counted
 from grifo.journal.records import LandedColumn
 from grifo.read.batch import explain_failure, read_batch
-from grifo.read.cleaning import cleaned
+from grifo.read.cleaning import cleaned_at_source
 from grifo.read.formats import format_of, own_parts, reading_of
 from grifo.read.marks import Marks, keyed_hash
 from grifo.read.naming import bronze_names
@@ -139,5 +139,5 @@ def _with_land(part: Part, marks: Marks, known: Known, needed: list[Column]) -> 
 def _landed(field: Field, column: Column | None, hash_key: str) -> Field:
     if not column or not column.land:
         return field
-    text = keyed_hash(hash_key, cleaned(column, field.text)) if column.land == "hash" else "null::varchar"
+    text = keyed_hash(hash_key, cleaned_at_source(column, field.text)) if column.land == "hash" else "null::varchar"
     return Field(field.name, text, name_in_group=field.name_in_group)

@@ -88,6 +88,7 @@ def _column_contract(entity: Entity, column: Column) -> dict[str, object]:
         "name": column.name,
         "type": column.type,
         "silver": silver,
+        "is_landed_hash": column.land == "hash" and silver != "drop",
         "classified": not silver and CLASSIFICATION_TAG in column.tags,
     }
     return {key: value for key, value in contract.items() if value}
@@ -148,7 +149,7 @@ def _reconciliation(model: str) -> dict[str, Any]:
 
 def _column_description(column: Column) -> str:
     unit = column.unit and f"Unit: {column.unit}."
-    return _description(column.description, unit, "A keyed hash." if column.silver == "hash" else None)
+    return _description(column.description, unit, "A keyed hash." if "hash" in (column.silver, column.land) else None)
 
 
 def _description(*sentences: str | None) -> str:

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from textwrap import dedent, indent
 
-from grifo.config.entity import Column, Entity, says_pii
+from grifo.config.entity import Column, Entity
+from grifo.config.pii import personal_columns
 from grifo.core.sql import identifier, literal
 from grifo.transform.jinja_text import MEANS_SOMETHING_TO_JINJA, jinja_literal
 
@@ -19,7 +20,11 @@ _OPENING = """\
 
 def treatment(entity: Entity, column: Column) -> str | None:
     """None leaves it to the build, which drops a column if the audit has found PII in it."""
-    return column.silver or ("drop" if says_pii(entity.tags_of(column.name)) else None)
+    if column.land == "hash" and column.silver != "drop":
+        return "keep"
+    if column.silver:
+        return column.silver
+    return "drop" if personal_columns(entity, [column.name]) else "keep" if column.land else None
 
 
 def model_name(entity: Entity) -> str:
@@ -72,6 +77,9 @@ def _cleaned(entity: Entity, rows: str, condition: str | None) -> str:
 def _column(column: Column) -> str:
     is_plain = re.fullmatch("[a-z][a-z0-9_]*", column.name) and column.name not in RESERVED_WORDS
     name = column.name if is_plain else identifier(column.name)
+    if column.land:
+        # Until the next load, Bronze may still have earlier values of a column that is dropped.
+        return name if column.land == "hash" else f"case when 1 = 0 then {name} end as {name}"
     value, clean = name, column.clean
     if clean and not column.type:
         # With no declared type, a database or a Parquet file may deliver a number.

@@ -136,7 +136,7 @@ def test_a_column_under_a_new_name_is_filled_only_by_a_replay(shop):
 @pytest.mark.parametrize(
     ("changes", "exposed", "hidden", "status"),
     [
-        ({"owner": {"tags": {}}}, ["owner"], [], 3),
+        ({"owner": {"tags": {}}}, [], [], 0),
         ({"owner": {"silver": "keep"}}, ["owner"], [], 3),
         ({"owner": {"silver": "hash"}}, [], [], 0),
         ({"email": {"tags": {"security.classification": "Public"}}}, ["email"], [], 3),

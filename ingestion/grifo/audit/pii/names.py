@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from grifo.core.names import snake_case
 from grifo.journal.records import LandedColumn
@@ -58,11 +59,20 @@ _ABOUT = re.compile(
     r"template|subject|campaign|domain|provider|model|brand|calls|service|price|cost|format|length|tipo)(?:_id)?$"
 )
 _NOT_A_HOME = _words("web url mac memory server host contract")
+# The last word decides, so `token_count` and `password_changed` are no secrets.
+_SECRET = re.compile(
+    r"(?:^|_)(?:pass_?(?:word|wd|phrase|code)|pwd|contrasena|senha|secret|cvv|cvc|(?<!page_)(?<!sync_)token|"
+    r"(?:api|access|secret|private|license|encryption|signing)_?key)(?:_(?:hash|digest|salt|enc|encrypted))?\d*$"
+)
+_GIVEN_NAMES = frozenset(Path(__file__).with_name("given_names.txt").read_text().split())
+_FULL_NAME = re.compile(r"[^\W\d_]+([-'., ]+[^\W\d_]+){1,4}\.?")
 
 
 def kind_of_name(column: LandedColumn, entity_name: str, neighbours: Sequence[str]) -> str | None:
     """A bare `name` is a person's only in an entity of people, or beside a column such as `surname` or `email`."""
     name = column.name
+    if _SECRET.search(name) and column.type != "boolean":
+        return "secret"
     if column.type == "boolean" or _ABOUT.search(name):
         return None
     kind = next((kind for kind, words in _KINDS.items() if words.search(name)), None)
@@ -72,6 +82,17 @@ def kind_of_name(column: LandedColumn, entity_name: str, neighbours: Sequence[st
     if _PERSONS_NAME.search(name) or (_BARE_NAME.fullmatch(name) and _lists_people(entity_name, neighbours)):
         return "person_name"
     return None
+
+
+def are_full_names(name: str, entity_name: str, values: Sequence[str]) -> bool:
+    """For a bare `name`: most values have several words, and many a common given name, or the entity is of people."""
+    full = [snake_case(value).split("_") for value in values if _FULL_NAME.fullmatch(value)]
+    if not _BARE_NAME.fullmatch(name) or 5 * len(full) <= 4 * len(values):
+        return False
+    is_list_of_people = _PERSON.search(
+        re.sub(r"_(list|view|v|vw|info|details?)$", "", snake_case(entity_name)).split("_")[-1]
+    )
+    return bool(is_list_of_people) or 3 * sum(not _GIVEN_NAMES.isdisjoint(words[:2]) for words in full) >= len(full)
 
 
 def _lists_people(entity_name: str, columns: Sequence[str]) -> bool:

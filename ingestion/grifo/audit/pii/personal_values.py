@@ -1,18 +1,11 @@
 """Keeps the values of PII columns out of a verdict."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from msgspec import structs
 
-from grifo.config.entity import CLASSIFICATION_TAG, Entity, says_pii
 from grifo.journal.records import Finding, Profile
 from grifo.journal.shape import Numbers, Shape
-
-
-def personal_columns(entity: Entity, names: Iterable[str], suspects: Collection[str]) -> set[str]:
-    """Those tagged as PII, and the `suspects` that no tag of their own clears."""
-    cleared = {column.name for column in entity.columns if CLASSIFICATION_TAG in column.tags}
-    return {name for name in names if says_pii(entity.tags_of(name)) or (name in suspects and name not in cleared)}
 
 
 def impersonal_shape(shape: Shape) -> Shape:

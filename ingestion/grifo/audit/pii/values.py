@@ -6,9 +6,16 @@ from collections.abc import Callable
 
 EMAIL = r"[^\s@/]@[^\s@/.]+(\.[^\s@/.]+)*\.[A-Za-z]{2,}"
 SHORTEST, LONGEST = 7, 45
+# A JSON web token, a hashed password, a private key, and keys whose makers give them a prefix.
+_SECRET = re.compile(
+    r"eyJ[\w-]{8,}\.eyJ|\$(2[aby]|argon2\w*|scrypt|pbkdf2[\w-]*)\$|pbkdf2_sha\d+\$|-----BEGIN [A-Z ]*PRIVATE KEY|"
+    r"(AKIA|[sr]k_live_|gh[pos]_|xox[bp]-)[\w-]{16}"
+)
 
 
 def kind_of_value(value: str) -> str | None:
+    if _SECRET.match(value):
+        return "secret"
     if not SHORTEST <= len(value) <= LONGEST:
         return None
     return next((kind for kind, pattern, holds in _KINDS if pattern.fullmatch(value) and holds(value)), None)

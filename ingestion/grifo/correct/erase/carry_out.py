@@ -9,9 +9,10 @@ from pathlib import Path
 
 from msgspec import structs
 
-from grifo.audit.pii.personal_values import impersonal_shape, personal_columns
+from grifo.audit.pii.personal_values import impersonal_shape
 from grifo.bronze.publish import replace_rows
 from grifo.bronze.raw_store import RawStore
+from grifo.config.pii import personal_columns
 from grifo.core.engine import Connection, connect, fetch_rows
 from grifo.core.scratch import scratch_file
 from grifo.core.sql import literal
@@ -104,7 +105,7 @@ def _forget_values(session: Session, connection: Connection, found: Found, publi
         if batch.id in touched or not is_known:
             is_history = batch.status == "published" and position == batch.verdicts[-1]
             shapes = _measured(session, connection, batch, shapes, others) if is_history else {}
-        personal = personal_columns(entity, shapes, state.pii)
+        personal = personal_columns(entity, shapes, state.known_pii)
         return Values({name: impersonal_shape(shape) if name in personal else shape for name, shape in shapes.items()})
 
     session.check_lock()

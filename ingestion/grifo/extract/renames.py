@@ -18,6 +18,7 @@ class _Known(Struct, frozen=True):
 
     name: str
     sha256: str
+    size: int
     stamp: str
     day: date
     has_rows: bool
@@ -66,6 +67,7 @@ def _known_files(journal: Journal) -> Iterator[_Known]:
             yield _Known(
                 name=name,
                 sha256=file.sha256,
+                size=file.size,
                 stamp=stamp if sha256 == file.sha256 else f"{file.size}:",
                 day=batch.manifest.snapshot_date,
                 has_rows=any(batch.landing.file_rows[index : index + 1]) or had_erased_rows,
@@ -80,8 +82,8 @@ def _has_left(old: _Known, successor: SourceFile | None, new: SourceFile) -> boo
 
 
 def _begins_with(file: SourceFile, old: _Known) -> bool:
-    size = int(_size(old.stamp))
-    return int(_size(file.stamp)) > size and _sha256(file, size) == old.sha256
+    """And has more."""
+    return _sha256(file, first_bytes=old.size) == old.sha256 != _sha256(file, first_bytes=old.size + 1)
 
 
 def _size(stamp: str) -> str:

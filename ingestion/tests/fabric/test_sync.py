@@ -7,7 +7,7 @@ from deltalake import DeltaTable
 
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import housekeeping_lock, open_leases
-from grifo.operate.dbt_steps import dbt_turn
+from grifo.warehouse.builds import dbt_turn
 from support.dbt import fake_dbt
 from support.fabric import accepted
 from support.http import Reply
@@ -90,8 +90,7 @@ def test_a_failed_refresh_fails_the_run(tenant, builds):
 
 
 @pytest.mark.parametrize("rival", ["another machine", "this folder"])
-def test_two_builds_never_overlap(tenant, builds, rival, monkeypatch):
-    monkeypatch.setattr("grifo.warehouse.turns.time.sleep", lambda _: None)
+def test_two_builds_never_overlap(tenant, builds, rival):
     project, waits, has_turn = load_project(tenant.project.root), threading.Event(), threading.Event()
 
     def build():

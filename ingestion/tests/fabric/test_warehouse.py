@@ -14,8 +14,8 @@ from grifo.console.build import read_gold
 from grifo.fabric.notebook import notebook_source
 from grifo.fabric.star import read_star
 from grifo.fabric.warehouse import open_gold
-from grifo.operate.dbt_steps import built_in_turn
 from grifo.transform.runner import run_dbt
+from grifo.warehouse.builds import built_in_turn
 from grifo.warehouse.kinds import warehouse_of
 from support import REPOSITORY
 from support.browser import VIEWS, chromium

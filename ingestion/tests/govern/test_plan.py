@@ -225,7 +225,14 @@ def test_the_journal_remembers_each_documented_contract_and_not_how_its_source_i
 
 
 def test_references_and_batch_rules_count_in_a_plan_and_in_a_dry_run(shop):
-    shop.declare("Sales_Places", name="Cities", path="cities.csv", columns=[{"name": "name"}], primary_key=["name"])
+    shop.declare(
+        "Sales_Places",
+        name="Cities",
+        path="cities.csv",
+        columns=[{"name": "name"}],
+        primary_key=["name"],
+        load={"on_change": "replace"},
+    )
     shop.write("cities.csv", "name\nLima\n")
     shop.ingest()
     rule = {"name": "small", "expression": "sum(total) < 8000"}

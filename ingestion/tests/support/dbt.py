@@ -30,7 +30,8 @@ def fake_dbt(monkeypatch, failure=None):
         calls.append(SimpleNamespace(command=" ".join(arguments), variables=variables))
         return DbtRun(not failure, (), failure)
 
-    monkeypatch.setattr("grifo.operate.dbt_steps.Dbt", lambda project: SimpleNamespace(run=run, close=lambda: None))
+    for user in ("grifo.operate.dbt_steps", "grifo.warehouse.builds"):
+        monkeypatch.setattr(f"{user}.Dbt", lambda project: SimpleNamespace(run=run, close=lambda: None))
     return calls
 
 

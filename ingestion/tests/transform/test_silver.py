@@ -45,7 +45,13 @@ def declare(project, people, price_type):
     project.declare("Hr_App", name="People", path="people/*.csv", primary_key=["id"], columns=people)
     visits = [{"name": "email", "tags": PII}, {"name": "visits", "type": "integer"}]
     project.declare(
-        "Hr_Web", name="Visits", path="visits/*.csv", batch="per_run", primary_key=["email"], columns=visits
+        "Hr_Web",
+        name="Visits",
+        path="visits/*.csv",
+        batch="per_run",
+        primary_key=["email"],
+        columns=visits,
+        load={"on_duplicate_key": "keep_last"},
     )
     project.declare(columns=[{"name": "price", "type": price_type}])
     project.grifo("generate")

@@ -29,6 +29,6 @@ def command(target: str, key: tuple[str, ...], env: str | None, output_format: s
     else:
         report(origins, output_format, [field.name for field in fields(Origin)])
     for origin in origins:
-        if origin.hash_check not in (None, "verified"):
+        if origin.hash_check not in (None, "verified", "expired"):
             message = f"The raw file could not be verified ({origin.hash_check}). Restore it from a backup."
             raise GrifoError(message, place=origin.raw_file or "")

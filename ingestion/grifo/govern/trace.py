@@ -17,7 +17,7 @@ from grifo.correct.decisions import find_batch
 from grifo.govern.evidence import find_evidence
 from grifo.journal.log import Journal
 from grifo.journal.records import RawFile
-from grifo.journal.state import Batch
+from grifo.journal.state import Batch, State
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.warehouse.query import run_query
 
@@ -56,7 +56,7 @@ def trace_id(project: Project, wanted: str) -> list[Origin]:
         return list(_trace_batch(project, bronze, wanted))
     if not (batch := evidence.batch):
         return [Origin(entity_id=evidence.entity.id, run_id=evidence.entry.run_id)]
-    rows = [_origin(bronze, evidence.entity, batch, file) for file in batch.manifest.files]
+    rows = [_origin(bronze, evidence.entity, evidence.journal.state, batch, file) for file in batch.manifest.files]
     if all(row.hash_check == "verified" for row in rows):
         for offender in evidence.offending_values(1)[1]:
             found = (row for row in rows if str(row.raw_file).endswith(offender["file"]))
@@ -66,11 +66,11 @@ def trace_id(project: Project, wanted: str) -> list[Origin]:
 
 def _trace_batch(project: Project, bronze: Lakehouse, wanted: str) -> Iterator[Origin]:
     try:
-        entity, _, batch = find_batch(bronze, project.entities, wanted)
+        entity, journal, batch = find_batch(bronze, project.entities, wanted)
     except UsageError:
         raise UsageError(f"No one finding or batch is '{wanted}'. For a Silver key: grifo trace ENTITY KEY.") from None
     for file in batch.manifest.files:
-        yield _origin(bronze, entity, batch, file)
+        yield _origin(bronze, entity, journal.state, batch, file)
 
 
 def trace_key(project: Project, target: str, values: Sequence[str]) -> list[Origin]:
@@ -95,16 +95,16 @@ def trace_key(project: Project, target: str, values: Sequence[str]) -> list[Orig
     if not versions:
         raise GrifoError(f"No row of {entity.id} has this key. It may be in a held batch: grifo quarantine list.")
     bronze = Lake.of(project.root, project.environment).bronze
-    batches = Journal.of(bronze, entity).state.batches
+    state = Journal.of(bronze, entity).state
     return [
         replace(
-            _origin(bronze, entity, batch, next(file for file in batch.manifest.files if file.key == raw_file)),
+            _origin(bronze, entity, state, batch, next(file for file in batch.manifest.files if file.key == raw_file)),
             row_number=row_number,
             violations=violations,
             in_silver=None if kept is None else in_silver,
         )
         for batch_id, raw_file, row_number, violations, in_silver in versions
-        for batch in [batches[batch_id]]
+        for batch in [state.batches[batch_id]]
     ]
 
 
@@ -125,13 +125,14 @@ def _silver_rows(project: Project, entity: Entity, select: str, has_key: str) ->
         return None
 
 
-def _origin(bronze: Lakehouse, entity: Entity, batch: Batch, file: RawFile) -> Origin:
+def _origin(bronze: Lakehouse, entity: Entity, state: State, batch: Batch, file: RawFile) -> Origin:
     try:
         with tempfile.TemporaryDirectory(dir=process_folder()) as folder:
             local_raw(bronze, file, Path(folder))
         hash_check = "verified"
     except GrifoError as error:
-        hash_check = {"raw_missing": "missing", "raw_changed": "mismatch"}.get(error.code, "unreadable")
+        gone = "expired" if file.stored_key in state.expired else "missing"
+        hash_check = {"raw_missing": gone, "raw_changed": "mismatch"}.get(error.code, "unreadable")
     return Origin(
         entity_id=entity.id,
         batch_id=batch.id,

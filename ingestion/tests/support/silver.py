@@ -11,12 +11,12 @@ from support.workspace import load_project
 
 class Silver:
     def __init__(self, project, dbt):
-        self._project, self._dbt = project, dbt
+        self._project, self.dbt = project, dbt
         self._warehouse = warehouse_of(project.root, project.environment)
 
     def build(self, *command, select="silver", succeeds=True):
         variables = self._warehouse.prepare(self._project, print, reads_bronze=True)
-        run = self._dbt.run([*(command or ["build"]), "--select", select], variables=variables)
+        run = self.dbt.run([*(command or ["build"]), "--select", select], variables=variables)
         assert run.succeeded == succeeds and "Traceback" not in run.output, run.output
         return run
 

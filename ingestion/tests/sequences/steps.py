@@ -90,6 +90,9 @@ def discard(game, feed):
 def retract(game, feed):
     batch = pick(game, feed, "published")
     _give_up(game, feed, batch, ["retract", batch.id, "--reason", REASON], "retracted")
+    # It calls Silver wrong, where that is only behind.
+    if not AVOID_KNOWN_FAULTS:
+        game.grifo("maintain", feed.id, "--verify")
 
 
 def _give_up(game, feed, batch, command, status):
@@ -243,7 +246,9 @@ def change_check(game, feed):
 
 @step(when=lambda feed: not feed.model.column("card"))
 def set_land(game, feed):
-    feed.yaml["columns"].append({"name": "card", "type": "string", "land": game.chance.choice(["drop", "hash"])})
+    land = game.chance.choice(["drop", "hash"])
+    # The build refuses the plain values that landed before a `hash`, and its remedy does not hash them.
+    feed.yaml["columns"].append({"name": "card", "type": "string", "land": "drop" if AVOID_KNOWN_FAULTS else land})
     feed.save()
     ingest(game, feed)
 

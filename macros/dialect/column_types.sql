@@ -45,3 +45,32 @@
 {% macro fabric__text_as_moment(text) -%}
     try_cast({{ text }} as datetimeoffset(6))
 {%- endmacro %}
+
+
+{# A date or a time, with or without an offset, in the type of Silver's timestamps. #}
+{% macro as_utc(moment) %}
+    {{- return(adapter.dispatch('as_utc', 'grifo')(moment)) -}}
+{% endmacro %}
+
+{% macro default__as_utc(moment) -%}
+    cast({{ moment }} as timestamptz)
+{%- endmacro %}
+
+{% macro fabric__as_utc(moment) -%}
+    cast(cast({{ moment }} as datetimeoffset(6)) at time zone 'UTC' as datetime2(6))
+{%- endmacro %}
+
+
+{# A value that is equal for two texts only if they are. #}
+{% macro exact_text(text) %}
+    {{- return(adapter.dispatch('exact_text', 'grifo')(text)) -}}
+{% endmacro %}
+
+{% macro default__exact_text(text) -%}
+    {{ text }}
+{%- endmacro %}
+
+{# T-SQL ignores trailing spaces, and a collation may ignore case. #}
+{% macro fabric__exact_text(text) -%}
+    hashbytes('SHA2_256', {{ text }})
+{%- endmacro %}

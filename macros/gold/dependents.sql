@@ -29,6 +29,7 @@
 
 
 {% macro dependent_type(node) %}
-    {% set is_rejects = node.config.get('materialized') == 'grifo_silver' and 'grifo' not in node.config.meta %}
-    {{ return('rejects' if is_rejects else node.resource_type) }}
+    {% set is_auxiliary = node.config.get('materialized') == 'grifo_silver' and 'grifo' not in node.config.meta
+        and node.config.meta.get('grifo_history') != 'versions' %}
+    {{ return('auxiliary' if is_auxiliary else node.resource_type) }}
 {% endmacro %}

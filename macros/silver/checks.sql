@@ -27,11 +27,11 @@
         {% endif %}
     {% endfor %}
 
-    {% if lake.bronze_publish_seq > lake.publish_seq and not build.is_rejects %}
+    {% if lake.bronze_publish_seq > lake.publish_seq and not (build.is_rejects or build.history) %}
         {% do log(entity ~ ': Bronze has batches that wait for their control rows. If no load is running, run '
             ~ '`grifo ingest`.', info=true) %}
     {% endif %}
-    {% for name in build.withheld if not build.is_rejects %}
+    {% for name in build.withheld if not (build.is_rejects or build.history) %}
         {% do log(entity ~ ': ' ~ name ~ ' seems to hold personal data, so it is left out of Silver. '
             ~ 'Give it a security.classification tag, or `silver: keep` or `silver: hash`.', info=true) %}
     {% endfor %}

@@ -14,12 +14,14 @@
 
 
 {#
-    `node` is a Silver model, which has the contract in its YAML, or the rejects of one. `stored_types` has the type of
-    each Bronze column. `suspects` are the columns that the audit took for personal data.
+    `node` is a Silver model, which has the contract in its YAML, or the rejects, history or spans of one.
+    `stored_types` has the type of each Bronze column. `suspects` are those that the audit took for personal data.
 #}
 {% macro full_build(node, stored_types=none, suspects=[]) %}
     {% set bronze = source(*node.sources[0]) %}
     {% set own_contract = node.config.get('meta', {}).get('grifo') %}
+    {% set history = node.config.get('meta', {}).get('grifo_history') %}
+    {% set is_rejects = not own_contract and not history %}
     {% set main_model = 'model.' ~ node.package_name ~ '.' ~ node.sources[0] | join('__') %}
     {% set contract = own_contract or graph.nodes[main_model].config.meta.grifo %}
     {% set withheld = contract.columns | selectattr('name', 'in', suspects)
@@ -34,19 +36,22 @@
         'bronze': bronze,
         'contract': contract,
         'stored_types': stored_types,
-        'is_rejects': not own_contract,
-        'has_deletions': 'deletes' in (own_contract or {}),
+        'is_rejects': is_rejects,
+        'history': history,
+        'has_deletions': 'deletes' in contract and not is_rejects,
         'is_hashed': contract.columns | selectattr('silver', 'eq', 'hash') | list != [],
         'key': key,
         'cursor': cursor,
         'read': contract.columns | selectattr('name', 'in', kept + key) | list,
-        'shown': shown,
+        'shown': [] if history == 'spans' else shown,
         'withheld': withheld,
         'is_key_shown': key | reject('in', shown) | list == [],
         'is_cursor_shown': is_cursor_shown,
         'definition_hash': '',
         'is_incremental': false,
         'after_publish_seq': 0,
+        'reads_keys_again': false,
+        'new_columns': {},
     }) }}
 {% endmacro %}
 

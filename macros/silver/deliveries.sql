@@ -6,22 +6,26 @@
 
 {# The files that a build reads. `age` is 1 for the newest batch among them. #}
 {% macro deliveries_to_read(build) -%}
+    {%- set after = 0 if grifo.reads_old_deletions(build) or build.reads_keys_again else build.after_publish_seq -%}
     select *, dense_rank() over (order by batch_order desc) as age
+        {{- ', ' ~ grifo.delivered_at() ~ ' as delivered_at' if build.history }}
     from ({{ grifo.deliveries(build.bronze) }}) as published
-    where {{ grifo.counts_for(build) }} and publish_seq > {{ 0 if grifo.reads_old_deletions(build) else build.after_publish_seq }}
+    where {{ grifo.counts_for(build) }} and publish_seq > {{ after }}
         {{- ' and publish_seq <= ' ~ build.publish_seq if 'publish_seq' in build }}
 {%- endmacro %}
 
 
 {# True for a delivery whose rows may be in this model. #}
 {% macro counts_for(build) -%}
-    status in ('current'{{ ", 'fallback'" if build.key and not build.is_rejects }}{{ ", 'deletions'" if build.has_deletions }})
+    (status in ('current'{{ ", 'fallback'" if build.key and not build.is_rejects }}{{ ", 'deletions'" if build.has_deletions }})
+    {{- " or status = 'superseded'" if build.history and build.contract.mode == 'snapshot' }}
+    {{- ' or replaced_at > ' ~ grifo.delivered_at() if build.history }})
 {%- endmacro %}
 
 
 {# Silver keeps no trace of a flagged row, which must still win over an older version that comes late. #}
 {% macro reads_old_deletions(build) %}
-    {{ return(build.is_incremental and build.has_deletions and build.contract.deletes == 'when') }}
+    {{ return(build.is_incremental and not build.history and build.has_deletions and build.contract.deletes == 'when') }}
 {% endmacro %}
 
 

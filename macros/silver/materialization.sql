@@ -1,5 +1,5 @@
 {#
-    Builds a generated Silver model or its rejects. It plans the build, renders the model for that plan into a table
+    Builds a generated Silver model, its rejects or its history. It plans the build, renders the model into a table
     beside the target, checks that table against the journal's counts, and only then changes the target.
 #}
 {% materialization grifo_silver, default %}
@@ -11,7 +11,7 @@
     {% set build = grifo.plan_build(existing) %}
     {% set changes = {'row_count': build.rows_before, 'inserted': 0, 'updated': 0} %}
     {% set statements = [] %}
-    {% set is_replaced = not build.is_current and (not build.is_incremental or build.contract.mode == 'snapshot') %}
+    {% set is_replaced = not build.is_current and (not build.is_incremental or build.contract.mode == 'snapshot' and not build.history) %}
     {% if not build.is_current %}
         {% set staged = table.incorporate(path={'identifier': table.identifier ~ '__staged'}) %}
         {% do model.update({'grifo_build': build}) %}
@@ -20,7 +20,7 @@
             create table {{ staged }} as
             {{ render(model.raw_code) }}
         {% endcall %}
-        {% set changes = grifo.check_staged(build, staged, is_replaced) %}
+        {% set changes = (grifo.history_changes if build.history else grifo.check_staged)(build, staged, is_replaced) %}
         {% set statements = grifo.replace_sql(existing, table, staged) if is_replaced else grifo.merge_sql(build, table, staged) %}
     {% endif %}
     {% call statement('apply') %}
@@ -87,8 +87,9 @@
 {# Both tables came from the same model and definition, so they have the same columns, but for `_is_deleted`. #}
 {% macro merge_sql(build, table, staged) %}
     {% set delete = 'delete from ' ~ table ~ ' where _key in (select staged._key from ' ~ staged ~ ' as staged)' %}
+    {% set delete = delete ~ ' and ' ~ grifo.is_restated(build) if build.history else delete %}
     {% set rows = 'select * from ' ~ staged %}
-    {% if build.has_deletions %}
+    {% if build.has_deletions or build.history %}
         {% set columns = adapter.get_column_schema_from_query('select * from ' ~ table ~ ' where 1 = 0') %}
         {% set rows = 'select ' ~ columns | map(attribute='quoted') | join(', ') ~ ' from ' ~ staged ~ ' where _is_deleted = 0' %}
     {% endif %}

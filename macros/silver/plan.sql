@@ -15,11 +15,15 @@
     {% set build = grifo.full_build(model, stored_types, catalog.suspects) %}
     {% set types = stored_types.items() | selectattr(0, 'in', build.shown + build.key + [build.cursor]) | sort %}
     {#- A child follows its parent's rows, so it is built anew whenever those may have changed. -#}
-    {% set parent = grifo.first_row(grifo.last_build_sql(ref(contract.parent))) if contract.get('parent') else {} %}
+    {% set followed = contract.get('parent') and ref(contract.parent ~ ('__spans' if build.history else '')) %}
+    {% set parent = grifo.first_row(grifo.last_build_sql(followed)) if followed else {} %}
     {% set marks = {
         'hash_key_mark': lake.hash_key_mark or '',
         'parent_mark': parent.definition_hash ~ parent.fingerprint if parent else '',
     } %}
+    {% if build.history %}
+        {% do marks.update({'new_columns': grifo.new_columns(build)}) %}
+    {% endif %}
     {% do build.update(marks) %}
     {% do build.update({
         'build_number': logged.get('build_number', 0) + 1,
@@ -39,11 +43,13 @@
     {% set is_intact = last and not should_full_refresh() and last.definition_hash == build.definition_hash
         and last.fingerprint == lake.built_fingerprint and last.row_count == lake.table_rows %}
     {% set is_incremental = is_intact and grifo.can_continue(build, lake) %}
+    {% set reads_keys_again = is_incremental and build.history and not grifo.only_adds_later_rows(build, lake) %}
     {% do build.update({
         'is_current': is_intact and last.publish_seq == build.publish_seq,
         'is_incremental': is_incremental,
         'after_publish_seq': last.publish_seq if is_incremental else 0,
-        'first_publish_seq': last.publish_seq + 1 if is_incremental else lake.first_publish_seq,
+        'first_publish_seq': last.publish_seq + 1 if is_incremental and not reads_keys_again else lake.first_publish_seq,
+        'reads_keys_again': reads_keys_again,
         'rows_before': lake.table_rows,
         'has_keys_before': last and build.key and build.is_key_shown and not build.is_rejects,
     }) %}
@@ -54,7 +60,9 @@
 {# Whether the table and the new batches together give what all of Bronze would. #}
 {% macro can_continue(build, lake) %}
     {% set is_in_order = lake.first_new_order > lake.last_built_order %}
-    {% if build.is_rejects or not build.key %}
+    {% if build.history %}
+        {{ return(grifo.history_can_continue(build, lake)) }}
+    {% elif build.is_rejects or not build.key %}
         {{ return(build.contract.mode != 'snapshot') }}
     {% elif not (build.is_key_shown and build.is_cursor_shown) %}
         {#- A row in Silver cannot be compared with a new one. -#}
@@ -92,11 +100,17 @@
             coalesce(min(case when not {{ is_built }} then batch_order end), 0) as first_new_order,
             coalesce(min(case when {{ grifo.counts_for(build) }} then publish_seq end), 1) as first_publish_seq,
             count(distinct case when not {{ is_built }} and {{ grifo.counts_for(build) }} then batch_seq end) as new_batches,
+            {%- if build.history %}
+            {{ grifo.flag('min(case when not ' ~ is_built ~ ' then delivered_at end) > max(case when ' ~ is_built ~ ' then delivered_at end)') }}
+                as is_later,
+            count(case when not {{ is_built }} then replaced_at end) as new_replaced_files,
+            {%- endif %}
             count(case when cursor_kind = 'time' then 1 end) as time_cursors,
             count(case when batch_id = '{{ last.get('last_batch_id') }}' then 1 end) as files_of_last_batch,
             max(case when publish_seq = last_with_rows then batch_id end) as last_batch_id
         from (
             select *, max(case when row_count > 0 then publish_seq end) over () as last_with_rows
+                {{- ', ' ~ grifo.delivered_at() ~ ' as delivered_at' if build.history }}
             from ({{ grifo.deliveries(build.bronze) }}) as published
         ) as files
     ) as journal

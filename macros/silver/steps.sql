@@ -24,7 +24,17 @@
         {%- endif %}
         {{ grifo.place_columns(build, 'bronze.' ~ (adapter.quote(build.cursor) if build.cursor and is_stored else '_snapshot_date')) }},
         deliveries.age as _age,
-        {{ grifo.flag(grifo.is_deletion(build)) if build.has_deletions else 0 }} as _is_deleted
+        {%- if build.history %}
+        {{ grifo.as_utc('deliveries.delivered_at') }} as _delivered_at,
+        {{ grifo.as_utc('deliveries.replaced_at') }} as _replaced_at,
+        {%- endif %}
+        {%- if build.has_deletions %}
+        {{ grifo.flag(grifo.is_deletion(build)) }} as _is_deleted
+        {%- elif build.history and '_is_deleted' in (build.stored_types or {}) %}
+        {{ grifo.flag('deliveries.replaced_at is not null and bronze._is_deleted = 1') }} as _is_deleted
+        {%- else %}
+        0 as _is_deleted
+        {%- endif %}
     from {{ bronze }} as bronze
     inner join ({{ grifo.deliveries_to_read(build) }}) as deliveries on {{ grifo.is_from_delivery('bronze') }}
         {%- if build.get('first_publish_seq') %}
@@ -44,10 +54,12 @@
 
 {# The columns that a model carries from step to step beside the entity's own. #}
 {% macro lineage_and_order() %}
+    {%- set build = grifo.silver_build() if execute else {} -%}
+    {%- set times = ['_delivered_at', '_replaced_at'] if build.get('history') else [] -%}
     {{- (grifo.bronze_lineage() + [
         '_violations', '_cursor', '_cursor_number', '_cursor_time', '_future_batch_seq', '_batch_order', '_file_number',
         '_age', '_is_deleted'
-    ]) | join(', ') -}}
+    ] + times + (['_parent_row'] if times and build.contract.get('parent') else [])) | join(', ') -}}
 {% endmacro %}
 
 
@@ -68,15 +80,15 @@
 
 {#
     In an incremental build, adds the rows that Silver already has for the keys of `new_rows`, to compete with them.
-    A snapshot carries them over into a new table. Any other build leaves them where they are, so it reads no value.
+    A snapshot carries them over into a new table, and a history compares them. Any other build reads no value.
 #}
 {% macro union_rows_in_silver(new_rows) %}
     {%- set build = grifo.silver_build() if execute else {} -%}
-    {%- if build.get('is_incremental') -%}
+    {%- if build.get('is_incremental') and not build.reads_keys_again -%}
     union all
     select
         {%- for column in build.read %}
-        {%- set is_carried = build.contract.mode == 'snapshot' and column.name in build.shown %}
+        {%- set is_carried = (build.contract.mode == 'snapshot' or build.history) and column.name in build.shown %}
         {{ 'built.' if is_carried else 'null as ' }}{{ adapter.quote(column.name) }},
         {%- endfor %}
         {%- for name in grifo.bronze_lineage() %}
@@ -86,10 +98,18 @@
         {{ grifo.place_columns(build, 'built._cursor') }},
         {{ build.new_batches + 1 }} as _age,
         0 as _is_deleted,
+        {%- if build.history %}
+        built._valid_from as _delivered_at,
+        null as _replaced_at,
+        {%- endif %}
         built._key
     from {{ this }} as built
     inner join ({{ grifo.deliveries(build.bronze) }}) as deliveries on {{ grifo.is_from_delivery('built') }}
-    where built._key in (select {{ new_rows }}._key from {{ new_rows }})
+    where {{ 'built._valid_to is null' if build.history else '1 = 1' }}
+        {#- A snapshot also ends the versions of the keys that it lacks. -#}
+        {%- if not (build.history and build.contract.mode == 'snapshot') %}
+        and built._key in (select {{ new_rows }}._key from {{ new_rows }})
+        {%- endif %}
     {%- endif -%}
 {% endmacro %}
 
@@ -114,9 +134,18 @@ select
         {%- if not build.is_rejects %},
     cast('{{ build.definition_hash }}' as varchar(16)) as _definition
         {%- endif %}
-        {{- ',\n    _is_deleted' if build.has_deletions and build.is_incremental }}
+        {%- if build.history %},
+    {{ grifo.as_utc('_valid_from') }} as _valid_from,
+    {{ grifo.as_utc('_valid_to') }} as _valid_to,
+    cast({{ grifo.flag('_valid_to is null') }} as {{ grifo.engine_type('boolean') }}) as _is_current
+        {%- endif %}
+        {%- if build.is_incremental and (build.history or build.has_deletions) %},
+    {{ '_is_void as ' if build.history }}_is_deleted
+        {%- endif %}
 from {{ rows }}
-        {%- if build.is_incremental and build.contract.mode != 'snapshot' %}
+        {%- if build.history %}
+where _is_last = 1{{ ' and _is_void = 0' if not build.is_incremental }}
+        {%- elif build.is_incremental and build.contract.mode != 'snapshot' %}
 where _publish_seq > {{ build.after_publish_seq }}
         {%- elif build.has_deletions %}
 where _is_deleted = 0

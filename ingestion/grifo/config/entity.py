@@ -223,6 +223,7 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     timezone: Timezone = "UTC"
     load: Load = Load()
     primary_key: tuple[str, ...] = ()
+    history: bool = False
     freshness: timedelta | None = None
     columns: tuple[Column, ...] = ()
     rules: tuple[Rule, ...] = ()

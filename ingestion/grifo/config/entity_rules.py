@@ -32,6 +32,8 @@ def entity_faults(entity: Entity) -> Faults:
         yield ("load", "on_change"), "Only a file is replaced. For a whole table each time, use 'mode: snapshot'."
     if entity.load.on_duplicate_key and not entity.primary_key:
         yield ("load", "on_duplicate_key"), "'on_duplicate_key' needs a 'primary_key'. Add one, or remove it."
+    if entity.history and not (entity.primary_key and entity.columns):
+        yield ("history",), "'history' needs a 'primary_key' and 'columns'. Add them, or remove it."
     yield from _name_faults(entity)
     for index, column in enumerate(entity.columns):
         for path, message in _column_faults(column):

@@ -41,7 +41,7 @@ class Manifest(Struct):
     child_map: dict[str, list[str]]
 
     def dependents(self, entity: Entity) -> list[Dependent]:
-        """The nearest first. The rejects of a Silver model are followed, and not named."""
+        """The nearest first. The rejects and the spans of a Silver model are followed, and not named."""
         table = (entity.bronze_schema, entity.bronze_table)
         reached = [key for key, source in self.sources.items() if (source.source_name, source.name) == table]
         seen = set(reached)
@@ -51,11 +51,13 @@ class Manifest(Struct):
             seen.update(children)
         nodes = [node for key in reached if (node := self.nodes.get(key) or self.exposures.get(key))]
         silver = {node.name for node in nodes if "grifo" in node.config.meta}
-        rejects = {f"{name}__rejects" for name in silver}
+        unnamed = {f"{name}__{ending}" for name in silver for ending in ("rejects", "spans")}
         found = (
-            Dependent(node.name, "silver" if "grifo" in node.config.meta else node.resource_type)
+            Dependent(
+                node.name, "silver" if node.config.meta.keys() & {"grifo", "grifo_history"} else node.resource_type
+            )
             for node in nodes
-            if node.resource_type in ("model", "snapshot", "exposure") and node.name not in rejects
+            if node.resource_type in ("model", "snapshot", "exposure") and node.name not in unnamed
         )
         return list(dict.fromkeys(found))
 

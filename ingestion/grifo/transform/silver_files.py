@@ -1,4 +1,4 @@
-"""The dbt files for Silver: two models for each entity, and their sources, contracts and tests."""
+"""The dbt files for Silver: the models of each entity, and their sources, contracts and tests."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from msgspec import structs
 
 from grifo.config.entity import CLASSIFICATION_TAG, Column, Entity
 from grifo.core.names import stable_id
+from grifo.transform.history_sql import history_name, history_sql, spans_name, spans_sql
 from grifo.transform.jinja_text import MEANS_SOMETHING_TO_JINJA, jinja_literal
 from grifo.transform.silver_sql import model_name, model_sql, rejects_sql, treatment
 
@@ -32,9 +33,11 @@ def silver_files(entities: Sequence[Entity], custom_schema: str | None = None) -
         by_schema[entity.bronze_schema].append(entity)
     files = {}
     for schema, members in by_schema.items():
-        files[f"{schema}/_{schema}.yml"] = f"# {_notice(members[0])}\n{_properties(members, custom_schema)}"
+        followed = _followed_parents(members)
+        files[f"{schema}/_{schema}.yml"] = f"# {_notice(members[0])}\n{_properties(members, followed, custom_schema)}"
         for entity in members:
-            for name, sql in zip(model_names(entity), (model_sql(entity), rejects_sql(entity)), strict=True):
+            models = _own_models(entity) | ({spans_name(entity): spans_sql(entity)} if entity.id in followed else {})
+            for name, sql in models.items():
                 files[f"{schema}/{name}.sql"] = f"-- {_notice(entity)}\n{sql}"
     return files
 
@@ -54,14 +57,31 @@ def silver_entities(entities: Sequence[Entity]) -> list[Entity]:
     ]
 
 
-def model_names(entity: Entity) -> tuple[str, str]:
-    """The model and its rejects."""
-    return model_name(entity), f"{model_name(entity)}__rejects"
+def model_names(entity: Entity) -> tuple[str, str, str, str]:
+    """The model, its rejects, its history and its spans. The table of a model that is gone may still stand."""
+    return model_name(entity), f"{model_name(entity)}__rejects", history_name(entity), spans_name(entity)
+
+
+def _own_models(entity: Entity) -> dict[str, str]:
+    name, rejects, history, _ = model_names(entity)
+    models = {name: model_sql(entity), rejects: rejects_sql(entity)}
+    return models | ({history: history_sql(entity)} if entity.history else {})
+
+
+def _followed_parents(entities: Sequence[Entity]) -> set[str]:
+    """The ids of the ancestors of each entity that has a history."""
+    followed = set()
+    for entity in entities:
+        ancestor = entity.parent_entity if entity.history else None
+        while ancestor:
+            followed.add(ancestor.id)
+            ancestor = ancestor.parent_entity
+    return followed
 
 
 def model_version(entity: Entity) -> str:
-    """Changes with either model's SQL or contract. A build logs it, so that a run can tell what is up to date."""
-    return stable_id(model_sql(entity), rejects_sql(entity), _contract(entity))
+    """Changes with its models' SQL or contract. A build logs it, so that a run can tell what is up to date."""
+    return stable_id(*_own_models(entity).values(), _contract(entity))
 
 
 def _notice(entity: Entity) -> str:
@@ -94,7 +114,7 @@ def _column_contract(entity: Entity, column: Column) -> dict[str, object]:
     return {key: value for key, value in contract.items() if value}
 
 
-def _properties(entities: list[Entity], custom_schema: str | None) -> str:
+def _properties(entities: list[Entity], followed: set[str], custom_schema: str | None) -> str:
     source = {
         "name": entities[0].bronze_schema,
         "description": f"The Bronze tables of {entities[0].source.name}.",
@@ -102,6 +122,8 @@ def _properties(entities: list[Entity], custom_schema: str | None) -> str:
         "tables": [_source_table(entity) for entity in entities],
     }
     models = [model for entity in entities for model in _model_properties(entity)]
+    models += [_history_properties(entity) for entity in entities if entity.history]
+    models += [_spans_properties(entity) for entity in entities if entity.id in followed]
     if custom_schema:
         models = [model | {"config": model.get("config", {}) | {"schema": custom_schema}} for model in models]
     document = {"sources": [source], "models": models}
@@ -117,7 +139,7 @@ def _source_table(entity: Entity) -> dict[str, Any]:
 
 
 def _model_properties(entity: Entity) -> list[dict[str, Any]]:
-    name, rejects = model_names(entity)
+    name, rejects, *_ = model_names(entity)
     columns: list[dict[str, Any]] = [
         {"name": column.name} | ({"description": text} if (text := _column_description(column)) else {})
         for column in entity.columns
@@ -143,8 +165,30 @@ def _model_properties(entity: Entity) -> list[dict[str, Any]]:
     ]
 
 
-def _reconciliation(model: str) -> dict[str, Any]:
-    return {"grifo.reconciles_with_bronze": {"name": f"{model}__reconciles", "config": {"tags": [WHOLE_TABLE_TAG]}}}
+def _history_properties(entity: Entity) -> dict[str, Any]:
+    return {
+        "name": history_name(entity),
+        "description": f"One row per version of each {', '.join(entity.primary_key)} of {entity.id}.",
+        "config": {"meta": {"grifo_history": "versions"}},
+        "data_tests": [_reconciliation(history_name(entity), "reconciles_with_silver")],
+        "columns": [
+            {"name": "_valid_from", "description": "When the version began."},
+            {"name": "_valid_to", "description": "The first moment at which it no longer held. Null while it does."},
+            {"name": "_is_current", "description": "Whether it is the row that Silver has."},
+        ],
+    }
+
+
+def _spans_properties(entity: Entity) -> dict[str, Any]:
+    return {
+        "name": spans_name(entity),
+        "description": f"When each row of {entity.id} was current, for the history of its children.",
+        "config": {"meta": {"grifo_history": "spans"}},
+    }
+
+
+def _reconciliation(model: str, test: str = "reconciles_with_bronze") -> dict[str, Any]:
+    return {f"grifo.{test}": {"name": f"{model}__reconciles", "config": {"tags": [WHOLE_TABLE_TAG]}}}
 
 
 def _column_description(column: Column) -> str:

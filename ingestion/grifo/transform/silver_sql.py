@@ -34,26 +34,32 @@ def model_name(entity: Entity) -> str:
 def model_sql(entity: Entity) -> str:
     is_snapshot = entity.load.mode == "snapshot"
     if not entity.primary_key:
-        return _model(_cleaned_rows(entity, "_violations is null"), "cleaned")
-    steps = [*_cleaned_rows(entity, None if is_snapshot else "_violations is null"), *_keyed(entity)]
+        return model_of(_cleaned_rows(entity, "_violations is null"), "cleaned")
+    steps = [*_cleaned_rows(entity, None if is_snapshot else "_violations is null"), *keyed_steps(entity)]
     ranking = _SNAPSHOT_RANKING if is_snapshot else _CURSOR_RANKING if entity.load.cursor else _RANKING
-    return _model([*steps, ranking, _DELETIONS * bool(entity.load.deletes) + _NEWEST], "newest")
+    return model_of([*steps, ranking, _DELETIONS * bool(entity.load.deletes) + _NEWEST], "newest")
 
 
 def rejects_sql(entity: Entity) -> str:
-    return _model(_cleaned_rows(entity, "_violations is not null"), "cleaned")
+    return model_of(_cleaned_rows(entity, "_violations is not null"), "cleaned")
 
 
-def _model(steps: list[str], last: str) -> str:
+def model_of(steps: list[str], last: str) -> str:
     body = ",\n\n".join(dedent(step).strip() for step in steps)
     return f"{_OPENING}\nwith {body}\n\n{{{{ grifo.select_silver('{last}') }}}}\n"
 
 
+def bronze_source(entity: Entity) -> str:
+    return f"source('{entity.bronze_schema}', '{entity.bronze_table}')"
+
+
+def delivered_step(entity: Entity) -> str:
+    return f"delivered as (\n    {{{{ grifo.delivered_rows({bronze_source(entity)}) }}}}\n)"
+
+
 def _cleaned_rows(entity: Entity, condition: str | None) -> list[str]:
-    bronze = f"source('{entity.bronze_schema}', '{entity.bronze_table}')"
-    delivered = f"delivered as (\n    {{{{ grifo.delivered_rows({bronze}) }}}}\n)"
     if not entity.parent_entity:
-        return [delivered, _cleaned(entity, "delivered", condition)]
+        return [delivered_step(entity), cleaned_step(entity, "delivered", condition)]
     listed = f"""
         -- A row counts for as long as the parent's row that listed it is in Silver.
         listed as (
@@ -63,10 +69,10 @@ def _cleaned_rows(entity: Entity, condition: str | None) -> list[str]:
                 from {{{{ ref('{model_name(entity.parent_entity)}') }}}} as parents
             )
         )"""
-    return [delivered, listed, _cleaned(entity, "listed", condition)]
+    return [delivered_step(entity), listed, cleaned_step(entity, "listed", condition)]
 
 
-def _cleaned(entity: Entity, rows: str, condition: str | None) -> str:
+def cleaned_step(entity: Entity, rows: str, condition: str | None) -> str:
     """A key column that Silver leaves out is still needed, to deduplicate."""
     columns = [c for c in entity.columns if treatment(entity, c) != "drop" or c.name in entity.primary_key]
     items = ",\n".join([*map(_column, columns), "{{ grifo.lineage_and_order() }}"])
@@ -74,13 +80,16 @@ def _cleaned(entity: Entity, rows: str, condition: str | None) -> str:
     return "cleaned as (\n" + _nested("\n".join(lines)) + "\n)"
 
 
-def _column(column: Column) -> str:
+def _name(column: Column) -> str:
     is_plain = re.fullmatch("[a-z][a-z0-9_]*", column.name) and column.name not in RESERVED_WORDS
-    name = column.name if is_plain else identifier(column.name)
+    return column.name if is_plain else identifier(column.name)
+
+
+def cleaned_value(column: Column) -> str:
+    value, clean = _name(column), column.clean
     if column.land:
         # Until the next load, Bronze may still have earlier values of a column that is dropped.
-        return name if column.land == "hash" else f"case when 1 = 0 then {name} end as {name}"
-    value, clean = name, column.clean
+        return value if column.land == "hash" else f"case when 1 = 0 then {value} end"
     if clean and not column.type:
         # With no declared type, a database or a Parquet file may deliver a number.
         value = f"cast({value} as varchar(8000))"
@@ -91,7 +100,12 @@ def _column(column: Column) -> str:
     if clean and clean.map:
         cases = [f"when {_text(old)} then {_text(new)}" for old, new in clean.map.items()]
         value = "\n".join([f"case {value}", *map(_nested, [*cases, f"else {value}"]), "end"])
-    if column.silver == "hash":
+    return value
+
+
+def _column(column: Column) -> str:
+    name, value = _name(column), cleaned_value(column)
+    if column.silver == "hash" and not column.land:
         hashed = f"\n{_nested(value)}\n" if "\n" in value else value
         value = f"{{% call grifo.hashed({jinja_literal(column.type or 'string')}) %}}{hashed}{{% endcall %}}"
     return name if value == name else f"{value} as {name}"
@@ -107,7 +121,7 @@ def _nested(text: str) -> str:
     return indent(text, "    ")
 
 
-def _keyed(entity: Entity) -> list[str]:
+def keyed_steps(entity: Entity) -> list[str]:
     keyed = f"""
         keyed as (
             select

@@ -9,6 +9,7 @@ from grifo.config.entity import Entity
 from grifo.core.sql import identifier
 from grifo.lake.control import query_metadata
 from grifo.lake.lakehouse import Lakehouse
+from grifo.transform.history_sql import spans_name
 from grifo.transform.package import macro_sql
 from grifo.transform.silver_files import model_names, model_version
 from grifo.transform.silver_sql import model_name
@@ -66,20 +67,24 @@ def up_to_date_models(entities: Sequence[Entity], warehouse: Warehouse, metadata
     for entity in sorted(entities, key=_depth):
         of_all, of_rejects = fingerprints.get(f"{entity.bronze_schema}.{entity.bronze_table}", (0, 0))
         inputs = (_key_mark(hash_key) if is_hashed(entity) else "", versions.get(entity.id, 0))
-        if not entity.parent_entity or model_name(entity.parent_entity) in current:
-            for build in _builds_of_current_models(entity, builds):
-                fingerprint = of_all if build.table_name == model_name(entity) else of_rejects
-                if (build.hash_key_mark, build.catalog_version, build.fingerprint) == (*inputs, fingerprint):
-                    current.add(build.table_name)
+        version, (silver, rejects, _, _) = model_version(entity), model_names(entity)
+        for build in filter(None, map(builds.get, model_names(entity))):
+            parent_mark = ""
+            if entity.parent_entity:
+                followed = (model_name if build.table_name in (silver, rejects) else spans_name)(entity.parent_entity)
+                if followed not in current:
+                    continue
+                parent_mark = f"{builds[followed].definition_hash}{builds[followed].fingerprint}"
+            wanted = (version, parent_mark, *inputs, of_rejects if build.table_name == rejects else of_all)
+            if wanted == (
+                build.model_version,
+                build.parent_mark,
+                build.hash_key_mark,
+                build.catalog_version,
+                build.fingerprint,
+            ):
+                current.add(build.table_name)
     return current
-
-
-def _builds_of_current_models(entity: Entity, builds: dict[str, Build]) -> list[Build]:
-    """Of the entity's model and its rejects, those built as the YAML now has them, and from the parent as it is."""
-    parent = builds.get(model_name(entity.parent_entity)) if entity.parent_entity else None
-    wanted = (model_version(entity), f"{parent.definition_hash}{parent.fingerprint}" if parent else "")
-    found = filter(None, map(builds.get, model_names(entity)))
-    return [build for build in found if (build.model_version, build.parent_mark) == wanted]
 
 
 def _depth(entity: Entity) -> int:

@@ -40,7 +40,7 @@ def verify_silver(run: Run, entity: Entity) -> Verified:
     with connect() as connection:
         with warehouse.turn(run.id, lambda _: None):
             logged, current = last_builds(warehouse), up_to_date_models(family, warehouse, run.lake.metadata)
-            builds = [logged[name] for name in model_names(entity) if name in current]
+            builds = [logged[name] for name in model_names(entity)[:2] if name in current]
             # A load may have published since the journal was read, or may not yet have written its control rows.
             if len(builds) < 2 or journal.since_checkpoint() or builds[0].publish_seq != state.publish_seq:
                 return Verified(note="Silver was not compared: it is behind Bronze or the YAML. Run `grifo run` first.")

@@ -13,7 +13,7 @@ from grifo import open_project
 from speed.cluster import spark
 from speed.history import History
 from speed.orders import orders, write_csv, write_project
-from speed.scheduled_runs import run_all, run_among, run_history, run_one
+from speed.scheduled_runs import run_all, run_among, run_history, run_one, run_versions
 from speed.shapes import long_rows, small_files, wide
 from speed.timing import DBT, GRIFO, PROGRAMS, Contender, call, emptied, judge, race
 
@@ -155,6 +155,6 @@ CASES = {
     case.__name__: case
     for case in (
         *(csv, postgres, wide, long_rows, small_files, many, scale, age, startup),
-        *(gold, run_one, run_among, run_history, run_all, spark),
+        *(gold, run_one, run_among, run_history, run_versions, run_all, spark),
     )
 }

@@ -44,13 +44,13 @@ class Feeds:
                     sys.exit(f"{table_of(name)} has {found:,} rows of {keys:,}.")
 
 
-def grifo_run(bench, name, entities=1, changing=1, history=FILE_ROWS):
+def grifo_run(bench, name, entities=1, changing=1, rows=FILE_ROWS, **keys):
     """A project that has run once. Before each round, `changing` entities get a new file."""
     folder = bench.folder / name
     call(bench.folder, GRIFO, "init", folder)
-    feeds = Feeds(folder, entities, history)
+    feeds = Feeds(folder, entities, rows)
     declared = [{"name": name, "path": f"data/{name}/*.csv", "primary_key": ["order_id"]} for name in feeds.names]
-    write_project(folder, declared)
+    write_project(folder, [entity | keys for entity in declared])
     call(folder, GRIFO, "run")
 
     def check():
@@ -86,11 +86,15 @@ def run_among(bench):
     judge("Over one entity", among.seconds / alone.seconds, at_most=1.4)
 
 
-def run_history(bench):
-    short, long = grifo_run(bench, "on 1,000 rows"), grifo_run(bench, "on 10M rows", history=10_000_000)
+def run_history(bench, **keys):
+    short, long = grifo_run(bench, "on 1,000 rows", **keys), grifo_run(bench, "on 10M rows", rows=10_000_000, **keys)
     race(f"grifo run, one new file on a history of {len(CONTRACT['columns'])} columns", bench.rounds, short, long)
     judge("10M rows over 1,000", long.seconds / short.seconds, at_most=1.25)
     judge("MB at 10M, in the largest process", long.megabytes, at_most=1000)
+
+
+def run_versions(bench):
+    run_history(bench, history=True)
 
 
 def run_all(bench):

@@ -136,3 +136,8 @@ def test_an_unknown_environment_or_selector_is_bad_usage(project):
 def test_two_lakes_with_the_default_warehouse_are_warned_of(project):
     project.write("grifo.yml", "environments: {dev: {}, prod: {bronze: prod/bronze, metadata: prod/metadata}}")
     assert "Give each a 'warehouse'" in project.grifo("validate").err
+
+
+def test_a_history_needs_a_key_and_columns(project):
+    project.yaml("Sales_Shop.yml", HEAD + "    history: true\n    primary_key: [id]\n")
+    assert faults(project) == [(5, "'history' needs a 'primary_key' and 'columns'. Add them, or remove it.")]

@@ -242,7 +242,7 @@ def test_incremental_builds_equal_a_full_refresh(story):
 def test_its_dbt_test_fails_on_an_overlap_and_on_a_version_that_silver_lacks(story):
     with warehouse(story.project) as connection:
         connection.execute("""
-            update silver.t_files__changes__history set _valid_to = _valid_to + interval 1 hour where v = 'B' and id = 1;
+            update silver.t_files__changes__history set _valid_to = _valid_to + interval 1 hour where v = 'B';
             delete from silver.t_files__undated__history where id = 2 and _is_current;
         """)
     run = story.silver.build("test", select="test_name:reconciles_with_silver", succeeds=False)

@@ -1,11 +1,9 @@
 """What `grifo run` has dbt do, in a project with models, tests, an exposure and a snapshot of its own."""
 
-import re
 from types import SimpleNamespace
 
 import pytest
 
-from support import REPOSITORY
 from support.dbt import dbt, new_project, warehouse
 
 pytestmark = pytest.mark.slow
@@ -14,6 +12,13 @@ COLUMNS = [{"name": "account_id", "type": "integer"}, {"name": "company", "silve
 STATE = {"name": "state", "allowed_values": ["open", "paid"], "tolerance": 0.5}
 HEADER = "account_id,company,segment\n"
 ACCOUNTS, ORDERS = "sales_salesforce__accounts", "sales_shop__orders"
+HISTORY = f"{ACCOUNTS}__history"
+SNAPSHOT = f"""
+snapshots:
+  - name: accounts_snapshot
+    relation: ref('{ACCOUNTS}')
+    config: {{schema: snapshots, unique_key: account_id, strategy: check, check_cols: [segment]}}
+"""
 OWN_NODES = f"""
 models:
   - name: order_ids
@@ -48,13 +53,12 @@ def generated(nodes):
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     project = new_project(tmp_path_factory.mktemp("runs"))
-    snapshots = {"name": "Accounts", "path": "accounts.csv", "load": {"mode": "snapshot"}}
+    snapshots = {"name": "Accounts", "path": "accounts.csv", "load": {"mode": "snapshot"}, "history": True}
     project.declare("Sales_Salesforce", **snapshots, primary_key=["account_id"], columns=COLUMNS)
     project.declare(primary_key=["id"], columns=[{"name": "id", "type": "integer"}, STATE])
     project.write("models/marts/order_ids.sql", f"select id from {{{{ ref('{ORDERS}') }}}}")
     project.write("models/marts/own.yml", OWN_NODES)
-    (recipe,) = re.findall(r"```yaml\n(# snapshots/.*?)```", (REPOSITORY / "docs/silver.md").read_text(), re.DOTALL)
-    project.write("snapshots/accounts_history.yml", recipe)
+    project.write("snapshots/accounts_snapshot.yml", SNAPSHOT)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GRIFO_HASH_KEY", "the first key")
         project.write("accounts.csv", HEADER + "1,Acme,small\n2,Bolt,small\n3,Cedro,large\n")
@@ -62,9 +66,7 @@ def story(tmp_path_factory):
         first = run(project)
         project.write("accounts.csv", HEADER + "1,Acme,small\n2,Bolt,large\n4,Dune,small\n")
         new_snapshot = run(project)
-        history = project.tuples(
-            "select account_id, segment, dbt_valid_to is null from snapshots.accounts_history order by 1, 3"
-        )
+        history = project.tuples(f"select account_id, segment, _is_current from silver.{HISTORY} order by 1, 3")
         project.write("data/2.csv", "id,state\n2,paid\n3,open\n4,open\n5,lost\n")
         new_file = run(project)
         starts = (project.root / "logs/dbt.log").read_text().count('"command_name": "parse"')
@@ -78,17 +80,17 @@ def story(tmp_path_factory):
 
 
 def test_only_the_generated_models_with_something_new_are_built(story):
-    assert generated(story.first) == {ACCOUNTS, f"{ACCOUNTS}__rejects", ORDERS, f"{ORDERS}__rejects"}
-    assert generated(story.new_snapshot) == {ACCOUNTS}
+    assert generated(story.first) == {HISTORY, ACCOUNTS, f"{ACCOUNTS}__rejects", ORDERS, f"{ORDERS}__rejects"}
+    assert generated(story.new_snapshot) == {HISTORY, ACCOUNTS}
     assert generated(story.new_file) == {ORDERS, f"{ORDERS}__rejects"}
 
 
 def test_so_are_one_whose_hash_key_changed_and_one_that_was_dropped(story):
-    assert generated(story.new_key) == {ACCOUNTS, f"{ACCOUNTS}__rejects", f"{ORDERS}__rejects"}
+    assert generated(story.new_key) == {HISTORY, ACCOUNTS, f"{ACCOUNTS}__rejects", f"{ORDERS}__rejects"}
 
 
 def test_own_models_their_tests_and_the_zero_pii_tests_always_run(story):
-    always = {"order_ids", "orders_are_known", "accounts_history", "gold_holds_no_personal_text"}
+    always = {"order_ids", "orders_are_known", "accounts_snapshot", "gold_holds_no_personal_text"}
     assert always | {"gold_columns_have_a_kind", "gold_descends_from_metadata_only"} <= story.new_snapshot.keys()
 
 
@@ -110,9 +112,10 @@ def test_inserted_and_updated_rows_are_logged(story):
     assert story.first[ORDERS] == ("succeeded", 2, 0)
     assert story.new_file[ORDERS] == ("succeeded", 2, 1)
     assert story.new_snapshot[ACCOUNTS] == ("succeeded", 1, 2)
+    assert story.new_snapshot[HISTORY] == ("succeeded", 2, 3)
 
 
-def test_the_recipe_for_history_closes_only_what_changed_or_went(story):
+def test_the_history_closes_only_what_changed_or_went(story):
     assert story.history == [
         (1, "small", True),
         (2, "small", False),

@@ -1,6 +1,22 @@
 {{ config(materialized='incremental', unique_key='finding_id') }}
 
-with events as (
+with unmasked as (
+    {{ grifo.unmasked_findings(ref('stg_control__findings'), ref('stg_catalog__columns')) }}
+),
+
+spelled as (
+    select
+        found.*,
+        coalesce(own.column_name, found.column_name) as shown_name,
+        case when found.source_name = own.masked_name then own.source_name else found.source_name end as spelling,
+        coalesce(former.source_name, found.previous_source_name) as previous_spelling
+    from {{ ref('stg_control__findings') }} as found
+    left join unmasked as own on found.finding_id = own.finding_id and found.column_name = own.masked_name
+    left join unmasked as former
+        on found.finding_id = former.finding_id and found.previous_source_name = former.masked_name
+),
+
+events as (
     select
         finding_id,
         entity_id,
@@ -10,9 +26,9 @@ with events as (
         'finding' as event_type,
         finding_type,
         check_name,
-        column_name,
-        {{ grifo.masked_if_personal('source_name') }} as source_name,
-        {{ grifo.masked_if_personal('previous_source_name') }} as previous_source_name,
+        shown_name as column_name,
+        {{ grifo.masked_if_personal('spelling') }} as source_name,
+        {{ grifo.masked_if_personal('previous_spelling') }} as previous_source_name,
         severity,
         drift_class,
         action,
@@ -25,7 +41,7 @@ with events as (
         null as cause_finding_id,
         found_at,
         load_date_utc
-    from {{ ref('stg_control__findings') }}
+    from spelled
 
     union all
 
@@ -62,7 +78,7 @@ findings as (
         {{ grifo.star_keys('events.entity_id', 'coalesce(events.snapshot_date, events.found_at)') }},
         {{ grifo.date_key('events.found_at') }} as run_date_key
     from events
-    where {{ grifo.is_new('events', 'finding_id') }}
+    where {{ grifo.is_new('events', 'finding_id') }} or events.finding_id in (select unmasked.finding_id from unmasked)
 )
 
 {{ grifo.select_contract('findings') }}

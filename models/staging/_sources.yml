@@ -297,6 +297,7 @@ sources:
     - {name: is_key, description: From the YAML}
     - {name: is_required, description: From the YAML}
     - {name: is_classified, description: Whether it counts towards coverage}
+    - {name: masked_name, description: 'What earlier rows call the column, if its name was masked'}
     - {name: format_version, description: 'The format of the row, now 1'}
     - {name: load_date_utc, description: When the row was written}
   - name: config_files

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from grifo.audit.checks import BATCH_CHECKS, DELETION_CHECKS
 from grifo.audit.pii.masking import value_like_names
 from grifo.audit.pii.personal_values import impersonal_finding, impersonal_profiles
+from grifo.audit.schema.evidence import weigh_names
 from grifo.audit.schema.header import HEADER_CHECKS, new_names
 from grifo.audit.shifts import HISTORY_LENGTH, expected_rows
 from grifo.audit.subject import STRICTNESS, Subject
@@ -52,6 +53,7 @@ def audit(
     value_like = value_like_names(entity, landing.columns, list(state.columns))
     is_doubted = any(finding.type == "format_changed" and finding.check in HEADER_CHECKS for finding in findings)
     doubted = new_names(entity, staged, state.columns) if is_doubted else ()
+    unproven, proven = weigh_names(entity, state, batch, staged)
     findings.sort(key=lambda finding: -STRICTNESS[finding.action])
     strictest = findings[0].action if findings else "warn"
     pii = {finding.column or "": finding.check for finding in findings if finding.type == "pii_detected"}
@@ -74,6 +76,8 @@ def audit(
         pii=pii,
         value_like_names=value_like,
         doubted_names=tuple(name for name in doubted if name not in value_like),
+        unproven_names=tuple(name for name in unproven if name not in value_like),
+        proven_names=() if is_doubted else proven,
         contains={
             change.file.source_key: change.earlier_batch.id
             for change in changes

@@ -12,6 +12,7 @@ from deltalake.transaction import AddAction, RemoveAction
 
 from grifo.audit.pii.detection import examine
 from grifo.audit.pii.masking import value_like_names
+from grifo.audit.schema.evidence import weigh_names
 from grifo.bronze.bronze_check import FENCE, journal_behind, measure
 from grifo.core.engine import Connection
 from grifo.core.types import delta_type
@@ -43,6 +44,7 @@ def publish(session: Session, batch: Batch, staged: Staged, work: Work) -> None:
         publish_seq=staged.lineage.publish_seq,
         landing=staged.landing,
         value_like_names=value_like_names(session.entity, staged.landing.columns, list(session.state.columns)),
+        unproven_names=() if was_audited else weigh_names(session.entity, session.state, batch, staged)[0],
         pii={} if was_audited else examine(session.entity, session.state, staged),
     )
     _commit(session, table, intent, [(batch, staged)])

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from grifo.audit.pii.detection import examine
 from grifo.audit.pii.masking import value_like_names
+from grifo.audit.schema.evidence import weigh_names
 from grifo.audit.schema.header import doubt_header, new_names
 from grifo.bronze.publish import replace_all
 from grifo.bronze.raw_rows import Reading, as_they_were, raw_rows
@@ -43,7 +44,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
         for name, column in session.state.columns.items() if carried else ():
             known[name] = replace(known[name], type=common_type({known[name].type, column.type}))
         columns: dict[str, LandedColumn] = {}
-        staged, masked, pii = [], list[str](), dict[str, str]()
+        staged, masked, unproven, pii = [], list[str](), list[str](), dict[str, str]()
 
         def reading(batch: Batch) -> Reading:
             named = as_they_were(known | columns, published[batch.id])
@@ -65,6 +66,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
             # Another `format` can make a header of a row, and no audit sees a replay.
             if doubt_header(entity, again, columns, hidden=set(masked)):
                 masked += new_names(entity, again, columns | session.state.columns)
+            unproven += weigh_names(entity, session.state, batch, again)[0]
             pii |= examine(entity, session.state, again)
             columns = merge_columns(columns, again.landing.columns, is_newest=True)
             staged.append((batch, again))
@@ -77,6 +79,7 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
             columns=tuple(columns.values()),
             landings={batch.id: replace(again.landing, columns=()) for batch, again in staged},
             value_like_names=tuple(masked),
+            unproven_names=tuple(name for name in dict.fromkeys(unproven) if name not in masked),
             pii=pii,
         )
         replace_all(session, intent, staged)

@@ -35,14 +35,15 @@ _FINDINGS = """
         select finding_id, committed_at from catalog.yaml_changes where finding_id is not null
         union select answer[1], answer[2]::timestamptz from (select unnest({in_git}::varchar[][]) as answer)
     ),
-    answered as ({answered})
-    select keyed.finding_id, incident_id, entity_id, batch_id, finding_type, check_name, column_name, severity,
-        message, runbook_ref, found_at,
+    answered as ({answered}),
+    unmasked as (select finding_id, masked_name as column_name, column_name as shown_name from ({unmasked}))
+    select keyed.finding_id, incident_id, entity_id, batch_id, finding_type, check_name,
+        coalesce(shown_name, column_name) as column_name, severity, message, runbook_ref, found_at,
         if(outcome is null and committed_at is null, 'open', 'closed') as status,
         coalesce(outcome, if(committed_at is null, null, 'fixed')) as outcome,
         coalesce(closed_by, if(committed_at is null, null, 'commit')) as closed_by,
         if(outcome is null, committed_at, event_at) as closed_at, actor, reason
-    from keyed left join answered using (finding_id)
+    from keyed left join answered using (finding_id) left join unmasked using (finding_id, column_name)
     where {with_closed} or (outcome is null and committed_at is null)
     order by min(found_at) over (partition by incident_id), incident_id, found_at, finding_id
 """
@@ -75,7 +76,10 @@ def list_findings(project: Project, *, with_closed: bool) -> list[ListedFinding]
     """The oldest incident first. Git is asked too, so a commit counts before a run has recorded it."""
     answers = (f"[{literal(finding)}, {literal(at.isoformat())}]" for finding, at in answered_findings(project.root))
     answered = macro_sql("gold/answered_findings.sql", "answered_findings('keyed', 'commits')")
-    sql = _FINDINGS.format(in_git=f"[{', '.join(answers)}]", answered=answered, with_closed=with_closed)
+    unmasked = macro_sql("pii/unmasked.sql", "unmasked_findings('keyed', 'catalog.columns')")
+    sql = _FINDINGS.format(
+        unmasked=unmasked, in_git=f"[{', '.join(answers)}]", answered=answered, with_closed=with_closed
+    )
     return [ListedFinding(**row) for row in query_table(project, sql).to_pylist()]
 
 

@@ -162,6 +162,7 @@ class Verdict(_Entry, frozen=True, kw_only=True):
     """A batch was audited. `pii` has the kind of each newly detected column.
 
     `value_like_names` stay inside Bronze until they are declared; `doubted_names` until that, or the batch's release.
+    `unproven_names` stay there until a later verdict has them among its `proven_names`.
     `contains` has, by source key, the batch with a file's earlier version, where the file was seen to have its rows.
     """
 
@@ -176,6 +177,8 @@ class Verdict(_Entry, frozen=True, kw_only=True):
     pii: dict[str, str] = {}
     value_like_names: tuple[str, ...] = ()
     doubted_names: tuple[str, ...] = ()
+    unproven_names: tuple[str, ...] = ()
+    proven_names: tuple[str, ...] = ()
     contains: dict[str, str] = {}
 
 
@@ -197,6 +200,7 @@ class Publishing(_Entry, frozen=True, kw_only=True):
     publish_seq: int
     landing: Landing
     value_like_names: tuple[str, ...] = ()
+    unproven_names: tuple[str, ...] = ()
     pii: dict[str, str] = {}
 
 
@@ -210,6 +214,7 @@ class Replaying(_Entry, frozen=True, kw_only=True):
     columns: tuple[LandedColumn, ...]
     landings: dict[str, Landing]
     value_like_names: tuple[str, ...] = ()
+    unproven_names: tuple[str, ...] = ()
     pii: dict[str, str] = {}
 
 

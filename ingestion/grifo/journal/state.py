@@ -64,6 +64,7 @@ class Batch(Struct):
     published_by: str | None = None
     renamed: dict[str, str] = {}
     doubted_names: tuple[str, ...] = ()
+    unproven_names: tuple[str, ...] = ()
     retractions: list[int] = []
     closings: dict[str, Closing] = {}
     rows_erased: int = 0
@@ -109,7 +110,7 @@ class State(Struct):
     """`batches` are in order of extraction. `fence` is the position of the last intent that reached Bronze.
 
     `masked_names` has the stand-in for each column name that was ever hidden, and `cleared_names` those of them that
-    are under no suspicion.
+    are under no suspicion. `unproven_names` are those of them that only wait for evidence.
     """
 
     position: int = 0
@@ -127,6 +128,7 @@ class State(Struct):
     untold_pii: dict[str, str] = {}
     masked_names: dict[str, str] = {}
     cleared_names: set[str] = set()
+    unproven_names: set[str] = set()
     notices: dict[str, int] = {}
     former_ids: tuple[str, ...] = ()
     renamed_to: str | None = None
@@ -230,9 +232,13 @@ class State(Struct):
                 batch.was_released = entry.decision == "released"
                 batch.status = "approved" if batch.was_released else "discarded"
                 self._set_refetch(batch, entry.refetch)
-                self.cleared_names.update(batch.doubted_names if batch.was_released else ())
+                if batch.was_released:
+                    # A person releases rows, and need not have looked at the names.
+                    self.cleared_names.update(set(batch.doubted_names) - set(batch.unproven_names))
+                    self.unproven_names.update(set(batch.doubted_names) & set(batch.unproven_names))
             case Publishing() | Replaying():
                 self.intents[self.position] = entry
+                self._mask(entry.unproven_names, may_be_proven=True)
                 self._mask(entry.value_like_names)
                 self.untold_pii |= entry.pii
             case Retracting() | Removing():
@@ -325,7 +331,10 @@ class State(Struct):
             batch.held_at = batch.held_at or verdict.at
         self.pii |= verdict.pii
         self.long_text |= {one.column or "": batch.id for one in verdict.findings if one.check == "long_text"}
-        batch.doubted_names = verdict.doubted_names
+        batch.doubted_names, batch.unproven_names = verdict.doubted_names, verdict.unproven_names
+        self.unproven_names.difference_update(verdict.proven_names)
+        self.cleared_names.update(verdict.proven_names)
+        self._mask(verdict.unproven_names, may_be_proven=True)
         self._mask((*verdict.value_like_names, *verdict.doubted_names))
         self._hide_undeclared(column.name for column in verdict.landing.columns)
 
@@ -343,11 +352,12 @@ class State(Struct):
             self._mask(new)
             self.cleared_names.update(new)
 
-    def _mask(self, names: Iterable[str]) -> None:
+    def _mask(self, names: Iterable[str], *, may_be_proven: bool = False) -> None:
         # The stand-in is a counter, since a hash of a name such as an e-mail address could be guessed.
         for name in names:
             self.masked_names.setdefault(name, f"_masked_{len(self.masked_names) + 1}")
             self.cleared_names.discard(name)
+            (self.unproven_names.add if may_be_proven else self.unproven_names.discard)(name)
 
     def _commit(self, entry: Committed) -> None:
         intent = self.intents[entry.intent]

@@ -340,6 +340,7 @@ class Columns(Table, name="catalog.columns"):
     is_key: Annotated[bool, "From the YAML"]
     is_required: Annotated[bool, "From the YAML"]
     is_classified: Annotated[bool, "Whether it [counts towards coverage](yaml.md#tags)"]
+    masked_name: Annotated[str, "What earlier rows call the column, if its name was [masked](column-names.md)"]
 
 
 class ConfigFiles(Table, name="catalog.config_files"):

@@ -114,6 +114,7 @@ def _column_rows(state: State) -> Iterator[Row]:
             "entity_id": description.entity_id,
             "column_name": shown,
             "source_name": shown if shown != name else landed and landed.source_name,
+            "masked_name": state.masked_names.get(name) if shown == name else None,
             "data_type": landed.type if landed else own.type,
             "source_type": landed and landed.source_type,
             "pii_classification": label,

@@ -14,6 +14,8 @@ READER_VERSION = 2
 UNSTORABLE = "unstorable_value"
 # Fewer records than this can all leave out an optional key by chance.
 ROWS_TO_MISS_A_KEY = 100
+# What people and programs write where they have no value, in lower case.
+PLACEHOLDERS = ("", "-", "--", "?", "n/a", "#n/a", "na", "nan", "null", "none", "nil", "unknown", "undefined", "tbd")
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,8 @@ def test_each_doubt_is_loud_and_an_ordinary_header_raises_none(clinic):
         name: case[2:] for name, case in DOUBTED.items()
     }
     assert names(clinic, "Years") == ["country", "2019", "2020"]
-    assert [name for source in ORDINARY for name in names(clinic, source) if "masked" in name] == []
+    unproven = {source for source in ORDINARY if any("masked" in name for name in names(clinic, source))}
+    assert unproven == {"Words", "Phrases", "Record", "Sparse"}
 
 
 @pytest.mark.slow
@@ -118,13 +119,51 @@ def test_no_doubted_name_is_printed_sent_or_written_outside_bronze(clinic):
     assert "Zebrawood Lane" in clinic.grifo("explain", finding, "--show-pii").out
 
 
-def test_a_release_or_a_declaration_lets_the_names_out(project):
+def test_a_value_that_reads_as_a_name_lacks_evidence(project):
+    cases = {
+        "Words": ["Zebra,Lima\nLuis,Quito\n"],
+        "OneLine": ["Zebra Keeper,zebrosis\n"],
+        "Unlike": ["zebra,unknown\nAna Bell,41\nLuis Paz,7\n"],
+        "Pivot": ["day,Zebra Keeper,Zebra Rider\n2024-01-01,1,2\n"],
+        "NewColumn": ["id,plan\n1,x\n", "id,plan,Zebra Keeper\n2,x,flu\n"],
+        "NewKey": ['[{"id": 1, "plan": "x"}, {"id": 2, "plan": "y", "Zebra Keeper": "flu"}]'],
+        "Object": ['{"zebra": "asthma", "zebras": "flu"}'],
+        "Released": [HEADED, BARE],
+        "Grown": ["Zebra,Lima\nLuis,Quito\n"],
+    }
+    for name, files in cases.items():
+        deliver(project, name, files)
+    (held,) = [row["batch_id"] for row in project.ingest(expect=3) if row["status"] == "quarantined"]
+    project.grifo("quarantine", "release", held, "--reason", "The rows are needed.")
+    deliver(project, "Grown", ["Zebra,Lima\nLuis,Quito\nEva,Cali\n"])
+    project.ingest()
+    assert "zebr" not in metadata(project).lower()
+    assert names(project, "Pivot")[0] == "day" and names(project, "NewKey")[:2] == ["id", "plan"]
+
+
+@pytest.mark.parametrize("builds", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_finding_gains_the_name_once_it_has_come_again(tmp_path, builds):
+    project = new_project(tmp_path)
+    files = ['[{"id": 1}, {"id": 2}]', '[{"id": 3, "Tier": "a"}, {"id": 4}]', '[{"id": 5, "Tier": "b"}, {"id": 6}]']
+    for count, expected in ((2, ("_masked_1", "_masked_1")), (3, ("tier", "Tier"))):
+        deliver(project, "Later", files[:count])
+        project.ingest()
+        assert [row["column_name"] for row in project.grifo("findings", "list", "--format", "json").rows] == [
+            expected[0]
+        ]
+        if builds:
+            dbt(project, "run", "--select", "+fct_findings")
+            assert project.tuples("select column_name, source_name from gold.fct_findings") == [expected]
+
+
+def test_evidence_or_a_declaration_lets_the_names_out(project):
     deliver(project, "Renamed", [HEADED, "paciente,calle,mal\nGg Hh,Elm Road,flu\n"])
     deliver(project, "First", ["North Side,South Side\nMill Road,Oak Way\n"])
     (held,) = [row["batch_id"] for row in project.ingest(expect=3) if row["status"] == "quarantined"]
     assert not re.search("paciente|north", metadata(project), re.IGNORECASE)
     project.grifo("quarantine", "release", held, "--reason", "The source is in Spanish now")
     deliver(project, "First", [], columns=[{"name": "north_side"}])
+    project.write("Renamed/2.csv", "paciente,calle,mal\nIi Jj,Ash Way,gout\n")
     project.ingest()
     assert names(project, "Renamed") == ["paciente", "calle", "mal"]
     assert names(project, "First") == ["north_side", "_masked_2"]

@@ -21,5 +21,6 @@ select
     is_key,
     is_required,
     is_classified,
+    masked_name,
     load_date_utc
 from {{ grifo.first_copies(source('catalog', 'columns')) }}

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from grifo.core.names import snake_case
 from grifo.journal.records import LandedColumn
+from grifo.read.rows import PLACEHOLDERS
 
 COMPARED_ROWS = 200
 COMPARED_COLUMNS = 40
@@ -23,7 +24,9 @@ _FIGURES = {
     "address": re.compile(r"\S+(@|://)\S+"),
 }
 # Over a column of text, `First Name` has the very form of `Ana Bell`, and only its last word tells them apart.
-_TITLE_WORDS = ("id", "key", "code", "name", "number", "date", "type", "status", "title", "description", "category")
+_TITLE_WORDS = re.compile(
+    "id|key|code|name|number|date|type|status|title|description|category|amount|total|quantity|count|time|at"
+)
 
 # What one cell says: that it is a value or a title, or only that it is like or unlike the text under it.
 _Vote = Literal["value", "title", "like", "unlike"]
@@ -38,10 +41,7 @@ class _Form(NamedTuple):
 
 def reads_as_a_row(rows_file: Path, columns: Sequence[LandedColumn], *, was_doubted: bool) -> bool:
     """With `was_doubted`, the source has sent a line of values before, so the line must show that it is a header."""
-    cells = {column.name: (column.source_name or "").strip() for column in columns[:COMPARED_COLUMNS]}
-    with pq.ParquetFile(rows_file) as rows:
-        first_rows = next(rows.iter_batches(COMPARED_ROWS, columns=list(cells)), None)
-    below = first_rows.to_pydict() if first_rows else {}
+    cells, below = _first_rows(rows_file, columns)
     votes = Counter(_vote(cell, below.get(name, [])) for name, cell in cells.items())
     if votes["value"] != votes["title"]:
         return votes["value"] > votes["title"]
@@ -55,8 +55,23 @@ def reads_as_a_row(rows_file: Path, columns: Sequence[LandedColumn], *, was_doub
     return votes["like"] == len(cells) and any(form.has_spaces for form in forms)
 
 
+def is_above_figures(rows_file: Path, columns: Sequence[LandedColumn]) -> bool:
+    """Whether a title stands above numbers or dates. A row could have `n/a` or `unknown` there."""
+    cells, below = _first_rows(rows_file, columns)
+    votes = [_vote(cell, below.get(name, [])) for name, cell in cells.items() if cell.lower() not in PLACEHOLDERS]
+    return votes.count("title") > votes.count("value")
+
+
+def _first_rows(rows_file: Path, columns: Sequence[LandedColumn]) -> tuple[dict[str, str], dict[str, list[object]]]:
+    """By column: the cell of the first line, and those below it."""
+    cells = {column.name: (column.source_name or "").strip() for column in columns[:COMPARED_COLUMNS]}
+    with pq.ParquetFile(rows_file) as rows:
+        first_rows = next(rows.iter_batches(COMPARED_ROWS, columns=list(cells)), None)
+    return cells, first_rows.to_pydict() if first_rows else {}
+
+
 def has_title_word(text: str) -> bool:
-    return snake_case(text).rpartition("_")[2] in _TITLE_WORDS
+    return bool(_TITLE_WORDS.fullmatch(snake_case(text).rpartition("_")[2]))
 
 
 def _vote(cell: str, column: Sequence[object]) -> _Vote | None:

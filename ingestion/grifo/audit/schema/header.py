@@ -18,7 +18,7 @@ _NO_HEADER = "If the file has no header, set 'format.header' to false and declar
 
 def header_findings(subject: Subject) -> Iterator[Finding]:
     state = subject.state
-    hidden = state.masked_names.keys() - state.cleared_names
+    hidden = state.masked_names.keys() - state.cleared_names - state.unproven_names
     if finding := doubt_header(subject.entity, subject.staged, state.columns, hidden):
         yield finding
 

@@ -84,7 +84,7 @@ def test_any_text_is_reported_under_an_ascii_locale(project):
 
 
 def test_long_text_lands_whole_with_a_warning(project):
-    project.declare()
+    project.declare(columns=[{"name": "long"}])
     result = load(project, "a.csv", f"short,long\n{'x' * 8000},{'x' * 9000}\n")
     assert project.values(f"select length(long) from {ORDERS}") == [9000]
     assert project.findings() == [("contract_violation", "long")]

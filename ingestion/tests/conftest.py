@@ -26,6 +26,7 @@ def pause():
     def start(project, *command, at):
         started.append(victim := Victim(project, *command, at=at, by=signal.SIGSTOP))
         while psutil.Process(victim.process.pid).status() != psutil.STATUS_STOPPED:
+            assert victim.process.is_alive(), f"'{at}' was never reached: {victim.steps}"
             time.sleep(0.01)
         return victim
 

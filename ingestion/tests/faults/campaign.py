@@ -1,4 +1,7 @@
-"""Kills Grifo, cuts its power, harms its files and fails its storage, at seeded random, and checks after each fault."""
+"""Kills Grifo, cuts its power, harms its files and fails its storage, and checks after each fault.
+
+It strikes each named kill point once, and then at seeded random.
+"""
 
 import argparse
 import random
@@ -7,32 +10,24 @@ from collections import Counter
 
 from faults import damage
 from faults.gold import assert_equal_to_a_full_refresh
-from faults.kills import kill_dbt, kill_discard, kill_ingest, kill_release, kill_replay, kill_retract
-from faults.mirror import Mirror, kill_full_refresh, kill_scan
-from faults.register import Register, kill_drop, kill_erase, kill_rename
+from faults.kills import kill_dbt
+from faults.mirror import Mirror
+from faults.points import KILLS, loaded_shop, strike_every_point
+from faults.register import Register
 from faults.shop import Shop
 from support.workspace import Workspace
 
-# Each with a number that none of its runs has more steps than.
-KILLS = [
-    (kill_ingest, 28),
-    (kill_ingest, 28),
-    (kill_release, 14),
-    (kill_discard, 8),
-    (kill_replay, 24),
-    (kill_retract, 14),
-]
 # The check reads all that a shop has, so each shop takes only this many faults.
 FAULTS_PER_SHOP = 25
 
 
 def kill(shop, chance):
-    command, most = chance.choice(KILLS)
-    return command(shop, chance.randint(1, most)) and command.__name__.replace("kill_", "kill of ")
+    one = chance.choice(KILLS[loaded_shop])
+    return one.strike(shop, chance.randrange(1, one.beyond)) and one.name
 
 
 def cut_power(shop, chance):
-    return damage.cut_power(shop, chance, chance.randint(1, 26)) and "power cut"
+    return damage.cut_power(shop, chance, chance.randrange(1, KILLS[loaded_shop][0].beyond)) and "power cut"
 
 
 def harm_file(shop, chance):
@@ -52,23 +47,14 @@ def fail_storage(shop, chance):
     return has_failed and f"storage failing {'for good' if lasting else 'once'}"
 
 
-def kill_mirror(_, chance):
-    """In a project of its own, since a shop's rows never change."""
-    command = chance.choice([kill_scan, kill_full_refresh])
+def kill_apart(_, chance):
+    """In a project of its own, since a shop's YAML and rows never change."""
+    make_subject, one = chance.choice([(make, one) for make in (Mirror, Register) for one in KILLS[make]])
     with tempfile.TemporaryDirectory() as folder:
-        step = command(Mirror(Workspace(folder)), chance.randint(1, 22))
-    return step and command.__name__.replace("kill_", "kill of ")
+        return one.strike(make_subject(Workspace(folder)), chance.randrange(1, one.beyond)) and one.name
 
 
-def kill_register(_, chance):
-    """In a project of its own, since it changes the YAML and takes rows out of their batches."""
-    command, most = chance.choice([(kill_erase, 34), (kill_erase, 34), (kill_rename, 90), (kill_drop, 44)])
-    with tempfile.TemporaryDirectory() as folder:
-        step = command(Register(Workspace(folder)), chance.randint(1, most))
-    return step and command.__name__.replace("kill_", "kill of ")
-
-
-FAULTS = {kill: 6, kill_mirror: 2, kill_register: 3, cut_power: 3, harm_file: 6, roll_back: 2, fail_storage: 4}
+FAULTS = {kill: 6, kill_apart: 5, cut_power: 3, harm_file: 6, roll_back: 2, fail_storage: 4}
 
 
 def play(faults, seed, dbt_kills=0):
@@ -98,7 +84,11 @@ def main():
     parser.add_argument("--dbt-kills", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    tally = play(options.faults, options.seed, options.dbt_kills)
+    tally = Counter()
+    for make_subject in KILLS:
+        with tempfile.TemporaryDirectory() as folder:
+            tally.update(strike_every_point(make_subject, Workspace(folder), options.seed))
+    tally += play(options.faults, options.seed, options.dbt_kills)
     for kind, count in sorted(tally.items()):
         print(f"{count:4d}  {kind}")
     print(f"{tally.total()} faults: no row lost or doubled, and every check passed.")

@@ -11,7 +11,7 @@ from faults.victim import Victim
 def kill_ingest(shop, at):
     shop.deliver(extra_column=f"extra_{len(shop.files) % 40}")
     shop.deliver(rows=1)
-    return _kill(shop, at, "ingest")
+    return kill_command(shop, at, "ingest")
 
 
 def kill_release(shop, at):
@@ -25,7 +25,7 @@ def kill_discard(shop, at):
 def kill_replay(shop, at):
     shop.deliver()
     shop.project.ingest()
-    return _kill(shop, at, "replay", "Orders")
+    return kill_command(shop, at, "replay", "Orders")
 
 
 def kill_retract(shop, at):
@@ -34,7 +34,7 @@ def kill_retract(shop, at):
     # After a compaction the batch shares its file, which must be written anew.
     shop.project.grifo("maintain", "Orders")
     retract = ("retract", batch, "--reason", "Wrong.")
-    step = _kill(shop, at, *retract)
+    step = kill_command(shop, at, *retract)
     if shop.project.values(f"select count(*) from sales_shop.orders where _batch_id = '{batch}'") != [0]:
         shop.project.grifo(*retract)
     shop.files[name]["fate"] = "retracted"
@@ -60,14 +60,14 @@ def _kill_decision(shop, at, command, fate):
     name = shop.deliver(rows=1)
     shop.project.ingest(expect=3)
     decide = ("quarantine", command, shop.held_batch(name), "--reason", "Checked.")
-    step = _kill(shop, at, *decide)
+    step = kill_command(shop, at, *decide)
     if shop.held_batch(name):
         shop.project.grifo(*decide)
     shop.files[name]["fate"] = fate
     return step
 
 
-def _kill(shop, at, *command):
+def kill_command(shop, at, *command):
     """Returns the step after which the command died, or None if it had fewer."""
     victim = Victim(shop.project, *command, at=at)
     status = victim.end()

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from collections import Counter
 
 from faults.victim import Victim
@@ -99,6 +100,23 @@ def kill_drop(register, at):
     newest = f"select arg_max(is_active, version_number) from catalog.entities where entity_id = 'Sales_Old.{name}'"
     assert project.values(newest) == [False]
     register.corrections["drop"] += 1
+    register.check()
+    return step
+
+
+def kill_expiry(register, at):
+    """A replay comes between the kill and the next upkeep, and must find each batch in raw or in the table."""
+    project = register.project
+    for _ in range(2):
+        register.deliver()
+    project.ingest()
+    settings = project.write("grifo.yml", "environments: {dev: {raw_retention: 1s}}")
+    time.sleep(1)
+    step, _ = _kill(register, at, "maintain", register.name)
+    project.grifo("replay", register.name)
+    project.grifo("maintain", register.name)
+    assert len(list(project.root.glob("lake/bronze/Files/raw/*/people*/*/*/*/*"))) == 1, "only the newest is kept"
+    settings.unlink()
     register.check()
     return step
 

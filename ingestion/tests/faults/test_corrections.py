@@ -1,9 +1,9 @@
-"""Each kind of correction, killed or raced. test_kills.py kills a retraction."""
+"""Each kind of correction, raced. points.py lists where each is killed."""
 
 import pytest
 
-from faults.mirror import REFRESH, Mirror, kill_full_refresh, kill_scan
-from faults.register import Register, kill_drop, kill_erase, kill_rename
+from faults.mirror import REFRESH, Mirror
+from faults.register import Register
 from faults.shop import Shop
 from faults.victim import Victim
 from grifo.lake.damage import whole_table
@@ -24,15 +24,6 @@ def shop(project):
     shop.wrong = shop.files[shop.deliver()]
     shop.retract = ("retract", project.ingest()[1]["batch_id"], "--reason", "Wrong.")
     return shop
-
-
-@pytest.mark.slow
-def test_a_killed_scan_or_full_refresh_is_finished_by_the_next_load(project):
-    mirror = Mirror(project)
-    for step in ("raw", "manifest", "verdict", "delta commit", "control.corrections"):
-        assert kill_scan(mirror, step) == step
-    for step in ("lock", "refreshing", "raw", "manifest", "delta commit", "control.corrections"):
-        assert kill_full_refresh(mirror, step) == step
 
 
 def test_a_full_refresh_of_files_replaces_nothing_until_it_has_read_them_all(shop):
@@ -86,17 +77,6 @@ def test_a_scan_that_lost_its_lock_cannot_delete_a_key_that_is_back(project, pau
     project.ingest()
     assert scan.wake() == 0
     mirror.check()
-
-
-@pytest.mark.slow
-def test_a_killed_erasure_rename_or_drop_is_finished(project):
-    register = Register(project)
-    for step in ("erasing", "values", "raw", "replaced", "removing", "delta commit", "deleted", "erased"):
-        assert kill_erase(register, step) == step
-    for step in ("ended", "copy", "deleted", "purged"):
-        assert kill_rename(register, step) == step
-    for step in ("ended", "deleted", "blank", "purged"):
-        assert kill_drop(register, step) == step
 
 
 @pytest.mark.slow

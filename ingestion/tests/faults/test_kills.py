@@ -1,24 +1,15 @@
-import random
+from typing import get_args
 
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from faults.kills import kill_discard, kill_ingest, kill_release, kill_replay, kill_retract
+from faults.points import KILLS, strike_every_point
 from faults.shop import Shop
 from faults.victim import Victim
+from grifo.journal.entries import Entry
 
-CONTROL_WRITES = ["pipeline_log", "activity_log", "findings", "quarantine", "column_profiles", "publications"]
-STEPS = {
-    kill_ingest: [
-        *("lock", "raw", "manifest", "verdict", "add columns", "publishing", "data file", "delta commit", "committed"),
-        *(f"control.{table}" for table in CONTROL_WRITES),
-        *("catalog.columns", "checkpoint"),
-    ],
-    kill_release: ["resolution", "delta commit"],
-    kill_discard: ["resolution"],
-    kill_replay: ["replaying", "data file", "delta commit"],
-    kill_retract: ["data file", "retracting", "delta commit", "committed", "control.corrections"],
-}
+# No other write has to follow one of these.
+WHOLE_BY_THEMSELVES = {"renamed", "refreshed", "fingerprinted", "notice", "closed"}
 
 
 @pytest.fixture
@@ -27,13 +18,20 @@ def shop(project):
 
 
 @pytest.mark.slow
-def test_a_kill_after_any_kind_of_step_loses_and_doubles_nothing(shop):
-    assert kill_ingest(shop, "create table") == "create table"
-    series = [(kill, step) for kill, steps in STEPS.items() for step in steps]
-    random.Random(7).shuffle(series)
-    for kill, step in series:
-        assert kill(shop, step) == step
-        shop.check()
+@pytest.mark.parametrize("make_subject", KILLS)
+def test_a_kill_after_any_kind_of_step_loses_and_doubles_nothing(project, make_subject):
+    assert strike_every_point(make_subject, project, seed=7)
+
+
+def test_each_kind_of_journal_entry_is_a_kill_point():
+    points = {step for kills in KILLS.values() for kill in kills for step in kill.points}
+    assert {kind.__name__.lower() for kind in get_args(Entry)} - points == WHOLE_BY_THEMSELVES
+
+
+def test_a_kill_point_that_is_not_reached_fails(shop):
+    shop.deliver()
+    with pytest.raises(AssertionError, match="'replaying' was never reached"):
+        Victim(shop.project, "ingest", at="replaying").end()
 
 
 def test_the_recovery_can_be_killed_too(shop):

@@ -51,16 +51,22 @@ _STEPS = [
 
 
 class Victim:
-    """`at` is a step's name, or its number among the steps. With none the command runs undisturbed."""
+    """`at` is a step's name, or its number among the steps. With none the command runs undisturbed.
+
+    A command that ends without the named step fails the test.
+    """
 
     def __init__(self, project, *arguments, at=None, by=signal.SIGKILL):
         self._trail = project.root / f"trail-{os.urandom(4).hex()}"
         self._trail.touch()
+        self._at = at
         self.process = _processes.Process(target=_live, args=(project.root, arguments, at, by, self._trail))
         self.process.start()
 
     def end(self):
         self.process.join(120)
+        if isinstance(self._at, str):
+            assert self._at in self.steps, f"'{self._at}' was never reached: {self.steps}\n{self.output}"
         return self.process.exitcode
 
     def wake(self):

@@ -13,7 +13,7 @@ from grifo.core import clock
 from sequences.checks import CHECKS, silver_equals_the_model
 from sequences.feeds import KINDS
 from sequences.game import Game
-from sequences.steps import STEPS, release
+from sequences.steps import STEPS, release, verify
 from support.dbt import new_project
 from support.silver import silver_builds
 
@@ -73,7 +73,8 @@ def _finish(game):
         while feed.model.with_status("held"):
             release(game, feed)
     silver_equals_the_model(game, build=("run", "--full-refresh"))
-    game.grifo("maintain", "--verify")
+    for feed in game.feeds:
+        verify(game, feed)
     assert game.merged, "rebuilding every time would prove little"
 
 

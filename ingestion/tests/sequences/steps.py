@@ -92,7 +92,7 @@ def retract(game, feed):
     _give_up(game, feed, batch, ["retract", batch.id, "--reason", REASON], "retracted")
     # It calls Silver wrong, where that is only behind.
     if not AVOID_KNOWN_FAULTS:
-        game.grifo("maintain", feed.id, "--verify")
+        verify(game, feed)
 
 
 def _give_up(game, feed, batch, command, status):
@@ -165,7 +165,16 @@ def drop(game, feed):
 
 @step()
 def maintain(game, feed):
-    game.grifo("maintain", *([feed.id, "--verify"] if game.chance.random() < 0.7 else []))
+    if game.chance.random() < 0.7:
+        verify(game, feed)
+    else:
+        game.grifo("maintain")
+
+
+def verify(game, feed):
+    # Bronze keeps the values that landed before a `drop` and Silver does not, which is reported as a difference.
+    is_known_fault = AVOID_KNOWN_FAULTS and feed.model.column("card")
+    game.grifo("maintain", *feed.ids, *([] if is_known_fault else ["--verify"]))
 
 
 @step()

@@ -71,8 +71,8 @@
         {#- The new snapshot was retracted, so there is none to carry the rows over. -#}
         {{ return(false) }}
     {% endif %}
-    {#- A late snapshot changes what came after it, and so does a late batch among deletions or times from the future. -#}
-    {{ return(is_in_order or not (build.contract.mode == 'snapshot' or lake.time_cursors or build.has_deletions)) }}
+    {#- A late snapshot changes what came after it, and so does a late batch among deletions, repairs or future times. -#}
+    {{ return(is_in_order or not (build.contract.mode == 'snapshot' or lake.overruling_files or build.has_deletions)) }}
 {% endmacro %}
 
 
@@ -105,7 +105,7 @@
                 as is_later,
             count(case when not {{ is_built }} then replaced_at end) as new_replaced_files,
             {%- endif %}
-            count(case when cursor_kind = 'time' then 1 end) as time_cursors,
+            count(case when cursor_kind = 'time' or is_compared = 1 then 1 end) as overruling_files,
             count(case when batch_id = '{{ last.get('last_batch_id') }}' then 1 end) as files_of_last_batch,
             max(case when publish_seq = last_with_rows then batch_id end) as last_batch_id
         from (

@@ -170,8 +170,8 @@ where _is_deleted = 0
         {{ cursor }} as _cursor,
         {{ number }} as _cursor_number,
         {{ time }} as _cursor_time,
-        case when {{ time }} > deliveries.extracted_at or deliveries.status = 'deletions' then deliveries.batch_seq end
-            as _future_batch_seq,
+        case when {{ time }} > deliveries.extracted_at or deliveries.status = 'deletions' or deliveries.is_compared = 1
+            then deliveries.batch_seq end as _future_batch_seq,
         deliveries.batch_order as _batch_order,
         deliveries.file_number as _file_number
 {%- endmacro %}

@@ -73,7 +73,7 @@ sources:
     - {name: run_id, description: The run}
     - {name: entity_id, description: 'The entity, such as `Sales_Shop.Orders`'}
     - {name: batch_id, description: The batch}
-    - {name: finding_type, description: '`column_added`, `column_removed`, `column_renamed`, `type_changed`, `format_changed`, `volume_out_of_range`, `contract_violation`, `distribution_shift`, `pii_detected`, `rows_rejected`, `duplicate_delivery`, `duplicate_key`, `file_changed`, `freshness_breach` or `load_failed`'}
+    - {name: finding_type, description: '`column_added`, `column_removed`, `column_renamed`, `type_changed`, `format_changed`, `volume_out_of_range`, `contract_violation`, `distribution_shift`, `pii_detected`, `rows_rejected`, `duplicate_delivery`, `duplicate_key`, `file_changed`, `source_differs`, `table_added`, `freshness_breach` or `load_failed`'}
     - {name: check_name, description: Which check}
     - {name: column_name, description: 'As in Bronze, or `_masked_1` and so on for a name that may be a row value'}
     - {name: source_name, description: The source's spelling of the column}
@@ -140,6 +140,23 @@ sources:
     - {name: snapshot_date, description: The data's day}
     - {name: event_at, description: When}
     - {name: row_count, description: 'The rows that it took out, or carried over'}
+    - {name: format_version, description: 'The format of the row, now 1'}
+    - {name: load_date_utc, description: When the row was written}
+  - name: reconciliations
+    description: One row for each comparison of an entity's current rows with its source.
+    columns:
+    - {name: record_id, description: Derives from what the row records}
+    - {name: run_id, description: The run}
+    - {name: entity_id, description: 'The entity, such as `Sales_Shop.Orders`'}
+    - {name: status, description: '`equal`; `repaired` if all that differed was published; else `differs`'}
+    - {name: started_by, description: '`load` or `reconcile`'}
+    - {name: compared_by, description: '`values` if every row was read, or `hashes` if only those whose hashes differed'}
+    - {name: compared_at, description: When its run began}
+    - {name: source_rows, description: The source's rows}
+    - {name: missing_keys, description: Keys that only the source had}
+    - {name: changed_keys, description: Keys whose values differed}
+    - {name: extra_keys, description: Keys that the source lacked}
+    - {name: unrepaired_keys, description: Keys that still differed afterwards}
     - {name: format_version, description: 'The format of the row, now 1'}
     - {name: load_date_utc, description: When the row was written}
   - name: scheduler_locks
@@ -224,6 +241,7 @@ sources:
     - {name: file_key, description: 'The MD5 of Bronze''s `_raw_file`, whose text stays out of these tables'}
     - {name: status, description: '`current` or `superseded`. `fallback` is an earlier snapshot that may hold the last valid row of a rejected key. `replaced` is from before a full refresh, `retracted` has left Bronze, and `deletions` has deleted keys'}
     - {name: cursor_kind, description: Whether the cursor was read as a `number` or a `time`}
+    - {name: is_compared, description: Whether a comparison found its rows. They then win over any earlier cursor}
     - {name: extracted_at, description: When the file was read}
     - {name: replaced_at, description: The time of the changed file or the full refresh that took its place}
     - {name: version_number, description: The highest is current}

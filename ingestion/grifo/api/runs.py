@@ -50,8 +50,8 @@ class RunResult(Result):
 
 def selected_to_load(config: Project, selectors: Sequence[str], backfill: Backfill | None) -> list[Entity]:
     entities = config.select(selectors)
-    if backfill and (other := next((entity for entity in entities if entity.load.mode != "delta"), None)):
-        raise UsageError(f"--from and --to need 'mode: delta', and {other.id} has none. Select only delta entities.")
+    if backfill and (other := next((entity for entity in entities if not entity.load.cursor), None)):
+        raise UsageError(f"--from and --to need a 'cursor', and {other.id} has none. Select only entities with one.")
     # A new version of a parent has no items in Silver until its children have read it.
     return config.with_descendants(entities)
 

@@ -24,7 +24,7 @@ def judge_batch_rules(subject: Subject) -> Iterator[CheckResult | Finding]:
 def _complaint(subject: Subject, expression: str) -> str | None:
     """A null passes, as in CHECK. An error does not, and its text is left out, since it can quote a row."""
     rule = compile_rule(expression, subject.batch.manifest.at, "batch")
-    is_live = f"not {IS_DELETED}" if subject.entity.load.deletes else "true"
+    is_live = f"not {IS_DELETED}" if subject.entity.has_deletions else "true"
     sql = f"select {rule.sql} from {parquet(subject.staged.file)} where {is_live}"
     try:
         [(holds,)] = subject.connection.execute(sql).fetchall()

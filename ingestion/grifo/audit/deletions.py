@@ -1,4 +1,4 @@
-"""The check on a batch of keys that a scan missed at the source."""
+"""The check on a batch of keys that a comparison missed at the source."""
 
 from collections.abc import Iterator
 

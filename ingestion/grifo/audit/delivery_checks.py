@@ -12,7 +12,9 @@ from grifo.stage.first_pass import FABRIC_TEXT_BYTES
 
 def volume_findings(subject: Subject) -> Iterator[Finding]:
     entity, rows, check = subject.entity, subject.seen.rows, subject.entity.checks.volume_check
-    low, high = (check.min_rows, check.max_rows) if check.enabled else (None, None)
+    # What a comparison found is as much as has changed, and no delivery of a usual size.
+    is_bounded = check.enabled and not subject.batch.manifest.is_compared
+    low, high = (check.min_rows, check.max_rows) if is_bounded else (None, None)
     if entity.load.mode == "snapshot" and not rows and low != 0:
         message = "The snapshot is empty. Publishing it would delete every row from Silver."
         yield Finding("volume_out_of_range", "empty_snapshot", message, "quarantine", observed=0, expected_low=low or 1)

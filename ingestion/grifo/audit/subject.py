@@ -20,7 +20,7 @@ class Subject:
 
     `staged.sample` has some rows, and `staged.file` all of them. `findings` are those of the checks so far.
     `holidays` are the snapshot dates whose batches may hold the data of a holiday.
-    `changes` tell how its files differ from their earlier versions.
+    `changes` tell how its files differ from their earlier versions. `before` is the last published batch with rows.
     """
 
     connection: Connection
@@ -33,3 +33,4 @@ class Subject:
     findings: tuple[Finding, ...] = ()
     holidays: Collection[date] = ()
     changes: Sequence[Change] = ()
+    before: Observation | None = None

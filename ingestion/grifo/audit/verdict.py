@@ -45,6 +45,7 @@ def audit(
     holidays = _holiday_dates(entity, batch, holidays)
     changes = compare_versions(connection, bronze, journal, entity, batch, staged)
     subject = Subject(connection, entity, state, batch, staged, seen, history, holidays=holidays, changes=changes)
+    subject = replace(subject, before=_batch_before(journal, batch, history))
     results: list[Finding | CheckResult] = []
     findings: list[Finding] = []
     for check in DELETION_CHECKS if is_deletion else BATCH_CHECKS:
@@ -96,14 +97,22 @@ def accepted_history(journal: Journal, batch: Batch) -> list[Observation]:
         for earlier in state.with_status("published")
         if earlier.seq < batch.seq and not earlier.manifest.deletes_keys
     ]
-    if batch.manifest.cursor:
-        # All of a table cannot be compared with its changes.
-        accepted = [earlier for earlier in accepted if not {earlier.id, batch.id} & refreshed.keys()]
+    if batch.manifest.cursor or (state.description and state.description.load_mode == "sync"):
+        # A first load, a full refresh and a repair are like no other batch.
+        unlike = {one.id for one in (*accepted, batch) if one.seq == 1 or one.manifest.is_repair} | refreshed.keys()
+        accepted = [earlier for earlier in accepted if not {earlier.id, batch.id} & unlike]
     elif batch.manifest.is_dated or (batch.manifest.files[0].is_known_by_name and not is_snapshot):
         # Files that a full refresh reads again would otherwise be in the history twice.
         start = max((refreshed.get(other.id, 0) for other in (*accepted, batch)), default=0)
         accepted = [earlier for earlier in accepted if earlier.seq > start]
     return [observation(earlier, journal.verdict(earlier)) for earlier in accepted[-HISTORY_LENGTH:]]
+
+
+def _batch_before(journal: Journal, batch: Batch, history: Sequence[Observation]) -> Observation | None:
+    """The last with rows. One that is no part of the history still shows which column was renamed."""
+    earlier = [b for b in journal.state.with_status("published") if b.seq < batch.seq and b.landing.counts.rows]
+    unlike = (observation(b, journal.verdict(b)) for b in reversed(earlier) if not b.manifest.deletes_keys)
+    return next((seen for seen in reversed(history) if seen.rows), None) or next(unlike, None)
 
 
 def observation(batch: Batch, verdict: Verdict) -> Observation:

@@ -62,7 +62,7 @@ class RawStore(Struct, frozen=True):
         manifests = [entry for entry in entries if isinstance(entry, Manifest)]
         ever = _manifest_keys(manifests)
         ever |= {file.key for entry in entries if isinstance(entry, Replaced) for file in entry.files.values()}
-        own = (self._folder, f"{self.journal.folder}/kept", f"{self.journal.folder}/taken")
+        own = (self._folder, *(f"{self.journal.folder}/{name}" for name in ("kept", "taken", "compared")))
         self._delete({key for folder in own for key in self.bronze.keys(folder)} | self._existing(ever))
 
     def _delete(self, keys: set[str]) -> int:

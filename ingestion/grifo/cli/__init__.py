@@ -25,6 +25,7 @@ COMMANDS = {
     "run": "Run the whole graph: loads, dbt and tasks.",
     "tick": "Run whatever the schedule says is due.",
     "status": "Show what loaded, what is held, what is late and what is next.",
+    "reconcile": "Compare each source with the current rows, now.",
     "sql": "Query Bronze, the control tables and the warehouse.",
     "explain": "Show a finding's history, its values and what to do next.",
     "trace": "Follow a finding, a batch or a Silver key to its raw file.",

@@ -82,11 +82,12 @@ class Deletes(Struct, frozen=True, omit_defaults=True):
 class Load(Struct, frozen=True, omit_defaults=True):
     """`cursor` keeps the YAML's spelling, since a source is queried by it."""
 
-    mode: Literal["append", "snapshot", "delta"] = "append"
+    mode: Literal["append", "snapshot", "delta", "sync"] = "append"
     cursor: str | None = None
     lookback: Annotated[int | timedelta, "lookback()"] | None = None
     start: str | None = None
     parameter: str | None = None
+    compare_every: Annotated[timedelta, "interval()"] | None = None
     deletes: Deletes | None = None
     on_change: Literal["add", "replace"] | None = None
     on_duplicate_key: Literal["keep_last"] | None = None
@@ -248,6 +249,13 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     @property
     def bronze_table(self) -> str:
         return snake_case(self.name)
+
+    @property
+    def has_deletions(self) -> bool:
+        """A database can also respell a text key, whose old spelling must then leave Silver."""
+        key = [self.column(name) or Column(name) for name in self.primary_key]
+        may_respell = self.source.source_type == "relational" and any(c.type in (None, "string") for c in key)
+        return bool(self.load.deletes) or self.load.mode == "sync" or (self.load.mode == "delta" and may_respell)
 
     @property
     def config_hash(self) -> str:

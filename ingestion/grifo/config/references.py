@@ -21,6 +21,10 @@ class Reference(Struct, frozen=True):
     def check(self) -> str:
         return f"{self.column.name}.references"
 
+    @property
+    def link(self) -> str:
+        return f"{self.column.name} -> {self.entity_id}.{self.key}"
+
 
 def references_of(entity: Entity) -> Iterator[Reference]:
     for column in entity.columns:

@@ -16,6 +16,8 @@ from grifo.core.types import DECLARABLE_TYPES, MAX_DECIMAL_DIGITS, decimal_size
 
 REFERENCE = re.compile(r"\$\{([^{}]+)\}")
 _REFER = "Write a reference such as ${CRM_PASSWORD}, and change the secret if this file was ever committed."
+# What `never` is read as.
+NEVER = timedelta(days=999_999_999)
 
 
 class Scalar(Validator):  # type: ignore[misc]
@@ -127,6 +129,14 @@ class Lookback(Duration):
 
     def read(self, text: str) -> timedelta | int:
         return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else super().read(text)
+
+
+class Interval(Duration):
+    tag = "interval"
+    expected = "a duration such as 1d, or never"
+
+    def read(self, text: str) -> timedelta | int:
+        return NEVER if text == "never" else super().read(text)
 
 
 class ColumnType(Scalar):
@@ -286,4 +296,6 @@ class NameOrBlock(_Shaped, AnyOf):  # type: ignore[misc]
         return isinstance(value, dict) or (isinstance(value, str) and bool(value.strip()))
 
 
-VALIDATORS = {validator.tag: validator for validator in (*Scalar.__subclasses__(), Lookback, *_Shaped.__subclasses__())}
+VALIDATORS = {
+    validator.tag: validator for validator in (*Scalar.__subclasses__(), Lookback, Interval, *_Shaped.__subclasses__())
+}

@@ -7,7 +7,7 @@ from operator import attrgetter
 from grifo.config.connection import AUTH_KEYS, PAGINATION_KEYS, SourceConnection
 from grifo.config.credential import AZURE_URL, credential_faults, typed_block_faults
 from grifo.config.entity import Entity, Source
-from grifo.config.scalars import REFERENCE
+from grifo.config.scalars import NEVER, REFERENCE
 from grifo.config.source_types import SOURCE_TYPES, SourceType
 from grifo.config.yaml_text import KeyPath
 from grifo.core.cursors import CURSOR_VALUES, parse_cursor
@@ -136,21 +136,35 @@ def _load_faults(entity: Entity) -> Faults:
             yield ("load", "deletes"), f"A topic cannot be scanned. {remedy}"
         if not entity.primary_key:
             yield ("primary_key",), "'deletes' needs a 'primary_key', to tell which row a message deletes."
-    if load.mode != "delta":
-        for key in ("cursor", "lookback", "start", "parameter", *(() if entity.topic else ("deletes",))):
+    if load.mode not in ("delta", "sync"):
+        for key in (
+            "cursor",
+            "lookback",
+            "start",
+            "parameter",
+            "compare_every",
+            *(() if entity.topic else ("deletes",)),
+        ):
             if getattr(load, key) is not None:
-                remedy = (
-                    "Set that mode, or remove the key." if has_cursor else "This source has no such mode. Remove it."
-                )
-                yield ("load", key), f"'{key}' applies only with 'mode: delta'. {remedy}"
+                remedy = "Set one, or remove the key." if has_cursor else "This source has neither. Remove it."
+                yield ("load", key), f"'{key}' applies only with 'mode: delta' or 'mode: sync'. {remedy}"
         return
     if not has_cursor:
-        yield ("load", "mode"), "This source has no cursor to read from. Use 'mode: append' with a 'primary_key'."
-    if not load.cursor:
+        whole = ", or 'mode: snapshot' if each delivery is the whole table" * (not entity.topic)
+        yield (
+            ("load", "mode"),
+            f"This source has no cursor to read from. Use 'mode: append' with a 'primary_key'{whole}.",
+        )
+    if not load.cursor and load.mode == "delta":
         yield ("load", "cursor"), "'mode: delta' needs a 'cursor': the column that grows when a row changes."
+    for key in () if load.cursor or load.mode == "delta" else ("lookback", "start", "parameter", "compare_every"):
+        if getattr(load, key) is not None:
+            yield ("load", key), f"'{key}' needs a 'cursor'. Add one, or remove the key: each load then compares."
     if not entity.primary_key:
-        yield ("primary_key",), "'mode: delta' needs a 'primary_key', to tell a changed row from a new one."
+        yield ("primary_key",), f"'mode: {load.mode}' needs a 'primary_key', to tell a changed row from a new one."
     if load.deletes and (load.deletes.scan_every is None) == (load.deletes.when is None):
         yield ("load", "deletes"), "'deletes' takes either 'scan_every', such as 1d, or 'when', such as is_deleted."
+    if load.compare_every == NEVER and load.deletes and load.deletes.scan_every is not None:
+        yield ("load", "compare_every"), "'scan_every' needs a comparison. Remove it, or 'compare_every: never'."
     if load.start and parse_cursor(load.start, entity.timezone) is None:
         yield ("load", "start"), f"'start' must be {CURSOR_VALUES}."

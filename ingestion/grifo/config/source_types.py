@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+LOADS_PER_SOURCE = 4
+
 
 class SourceType(Struct, frozen=True):
     """An entity has exactly one of the keys in `needs`, and a connection one of `connection_needs`.

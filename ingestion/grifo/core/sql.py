@@ -13,6 +13,11 @@ def literal(value: object) -> str:
     return "null" if value is None else "'" + str(value).replace("'", "''") + "'"
 
 
+def subquery(select: str) -> str:
+    # The line end closes a comment on the query's last line.
+    return f"({select}\n) source"
+
+
 def parquet(*files: Path | str) -> str:
     """A scan of exactly these files, whatever wildcards or `key=value` folders their paths hold."""
     paths = ", ".join(literal(glob.escape(str(file))) for file in files)

@@ -90,8 +90,10 @@ def retract(run: Run, batch_id: str, reason: str, *, refetch: bool) -> None:
 def _check_refetch(entity: Entity, refetch: bool) -> None:
     if refetch and entity.topic:
         raise UsageError("A topic would give the same messages again. Leave out --refetch, or recheck the batch.")
-    if refetch and entity.load.mode != "delta":
-        raise UsageError("--refetch applies only to 'mode: delta'. Leave it out; a changed source is read again.")
+    if refetch and entity.load.mode not in ("delta", "sync"):
+        raise UsageError(
+            "--refetch applies only to the modes delta and sync. Leave it out; a changed source is read again."
+        )
 
 
 def recheck(run: Run, targets: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from datetime import date
 
 from grifo.core.errors import GrifoError
 from grifo.journal.cursor import CursorRange, OffsetRange
-from grifo.journal.entries import Renamed, Scanned, Stamped
+from grifo.journal.entries import Compared, Listed, Renamed, Stamped
 from grifo.journal.records import RawFile
 
 
@@ -16,6 +16,7 @@ class Delivery:
     In delta mode, `kept_rows` is the key of a Parquet file with the `_file_index` and `_row_number` of each row that
     no earlier batch took, and `skipped` counts the others. `as_text` are a database's columns that were saved as text
     because their own types could not hold every value. With `scanned_keys`, the file has deleted keys.
+    `is_compared` and `kept_references` are as in the manifest.
     """
 
     files: tuple[RawFile, ...]
@@ -26,6 +27,8 @@ class Delivery:
     as_text: tuple[str, ...] = ()
     scanned_keys: int | None = None
     offsets: tuple[OffsetRange, ...] = ()
+    is_compared: bool = False
+    kept_references: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,5 +38,9 @@ class Listing:
     origins: frozenset[str]
 
 
+class CompareNow:
+    """What was just read may not be all that changed, so a comparison follows even if none is due."""
+
+
 # An entry is what else the source has learned, for the journal.
-Extracted = Delivery | Listing | Renamed | Stamped | Scanned | GrifoError
+Extracted = Delivery | Listing | CompareNow | Renamed | Stamped | Compared | Listed | GrifoError

@@ -16,6 +16,7 @@ from grifo.config.schedule import RetryPolicy
 from grifo.core.errors import GrifoError
 from grifo.core.names import key_mark, stable_id
 from grifo.extract.window import Window, window_of
+from grifo.journal.entries import Purpose
 from grifo.journal.log import Journal
 from grifo.journal.records import RawFile
 from grifo.lake.lakehouse import Lakehouse
@@ -26,7 +27,8 @@ from grifo.read.rows import LocalFile
 class Extraction:
     """`backfill` is the cursor range that the user asked for, in place of reading on from the last batch.
 
-    With `is_scan`, all of a delta source is read, to compare its keys.
+    With a `comparison`, all of the source is compared with the current rows, and `keys_file` gets the keys that differ.
+    `entities` are the project's. `readers` is how many connections one load may have, and `step` shows its progress.
     """
 
     root: Path
@@ -39,7 +41,11 @@ class Extraction:
     started_at: datetime
     retry: RetryPolicy
     backfill: tuple[str | None, str | None] | None = None
-    is_scan: bool = False
+    comparison: Purpose | None = None
+    keys_file: Path | None = None
+    entities: Sequence[Entity] = ()
+    readers: int = 1
+    step: Callable[[str], None] = lambda _: None
     code_root: Path | None = None
 
     @property
@@ -48,10 +54,10 @@ class Extraction:
 
     @cached_property
     def window(self) -> Window | None:
-        """The part of the source to read in delta mode. Otherwise None, for all of it."""
-        if self.entity.load.mode != "delta":
+        """The part of the source to read by its cursor. With no cursor None, for all of it."""
+        if not self.entity.load.cursor:
             return None
-        return window_of(self.entity, self.journal.state, (None, None) if self.is_scan else self.backfill)
+        return window_of(self.entity, self.journal.state, (None, None) if self.comparison else self.backfill)
 
     def with_secrets(self, value: Any) -> Any:
         """A value from the YAML, with each reference in it resolved."""

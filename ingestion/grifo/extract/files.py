@@ -12,6 +12,7 @@ from grifo.access.secrets import resolve_credential
 from grifo.bronze.raw_store import RAW
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
+from grifo.core.scratch import scratch_file
 from grifo.extract.archives import UnopenedArchive, list_archives_too, with_members
 from grifo.extract.delivery import Delivery, Extracted, Listing
 from grifo.extract.extraction import Extraction
@@ -22,6 +23,7 @@ from grifo.journal.log import JOURNALS
 from grifo.journal.records import RawFile
 from grifo.lake.disk import write_behind
 from grifo.lake.locks import LOCKS
+from grifo.read.rows import LocalFile
 
 _OWN_FOLDERS = (RAW, JOURNALS, LOCKS, "Tables", ".scratch")
 _DATE_PARTS = {"Y": r"\d{4}", "y": r"\d\d", "j": r"\d{3}", "b": "[A-Za-z]{3}", "B": "[A-Za-z]{3,9}"}
@@ -46,6 +48,10 @@ def take_files(extraction: Extraction, listed: list[SourceFile], members: str = 
             by_date[_snapshot_date(extraction, file)].append(file)
         except GrifoError as error:
             yield error
+    if extraction.comparison:
+        days = sorted(by_date)[-1:] if entity.load.mode == "snapshot" else sorted(by_date)
+        yield from _compared(extraction, [file for day in days for file in by_date[day]])
+        return
     is_dated = bool(entity.snapshot_date_from)
     if entity.load.mode == "append" and (renames := find_renames(extraction.journal, by_date, is_dated=is_dated)):
         yield Renamed(run_id=extraction.run_id, names=renames)
@@ -62,6 +68,17 @@ def take_files(extraction: Extraction, listed: list[SourceFile], members: str = 
         name: stamp for name, stamp in new_stamps.items() if extraction.journal.state.stamps.get(name) != stamp
     }:
         yield Stamped(run_id=extraction.run_id, stamps=changed)
+
+
+def _compared(extraction: Extraction, files: list[SourceFile]) -> Iterator[Extracted]:
+    # Imported here, so that a run with nothing new loads no reader.
+    from grifo.extract.query_result import deliver
+
+    copies = [LocalFile(scratch_file(extraction.scratch), file.origin) for file in files]
+    for file, copy in zip(files, copies, strict=True):
+        with copy.path.open("wb") as out:
+            out.writelines(file.chunks())
+    return deliver(extraction, copies, is_empty=not copies)
 
 
 def _list(extraction: Extraction) -> tuple[list[SourceFile], str]:

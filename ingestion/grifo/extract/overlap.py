@@ -32,6 +32,7 @@ from grifo.read.rows import LocalFile, Rows
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_TAKEN = "identity, content, position"
 _EARLIEST = (datetime(1, 1, 2, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 
@@ -42,16 +43,17 @@ class NewRows:
     skipped: int
 
 
-def new_rows(extraction: Extraction, window: Window, files: Sequence[LocalFile]) -> NewRows | None:
-    """None when `files` hold nothing new."""
+def new_rows(extraction: Extraction, window: Window, files: Sequence[LocalFile]) -> tuple[NewRows | None, bool]:
+    """None when `files` hold nothing new; and whether the rows with the highest cursor so far have left the source."""
     with connect() as connection:
         try:
-            return _Comparison(connection, extraction, window, files).new_rows()
+            overlap = _Overlap(connection, extraction, window, files)
+            return overlap.new_rows(), overlap.went_back
         except duckdb.Error as error:
             raise explain_failure(error, extraction.entity, files) or error from None
 
 
-class _Comparison:
+class _Overlap:
     """In SQL a cursor is a whole number, its `position`: for a time, the microseconds since 1970."""
 
     def __init__(
@@ -67,7 +69,9 @@ class _Comparison:
         self._rows = self._read(files, own)
         self._columns = own | {c.name: c for c in self._rows.columns if c.is_present or c.name == window.column}
         self._check_columns()
-        self._position, self._is_time = self._position_sql()
+        data_type = self._columns[window.column].type
+        self._position, self._is_time = cursor_position(connection, window, self._rows.sql, data_type)
+        self.went_back = False
 
     def new_rows(self) -> NewRows | None:
         window, run = self._window, self._connection.execute
@@ -80,22 +84,21 @@ class _Comparison:
             return None
         conditions, to_cache = self._asked_for(), None
         if earlier:
-            to_cache = self._find_taken(earlier, lowest)
+            high = None if window.high is None else position_of(window.high)
+            to_cache = self._find_taken(earlier, min((one for one in (lowest, high) if one is not None), default=None))
+            self.went_back = high is not None and self._has_left(high)
             conditions.append("content not in (select content from taken)")
         run(f"create temp view kept as from fetched where {' and '.join(conditions) or 'true'}")
-        # The cursor ignores future dates. One such row would otherwise make later loads skip every change before it.
-        is_past = f"position between {_EARLIEST} and {_position_of(self._extraction.started_at)}"
-        [(kept, high, spelling)] = run(f"""
-            select count(*), max(position) filter ({is_past if self._is_time else "true"}), arg_max(spelling, position)
-            from kept
-        """).fetchall()
+        [(kept, spelling)] = run("select count(*), arg_max(spelling, position) from kept").fetchall()
         if not kept:
             if to_cache:
                 self._cache_taken(to_cache)
             return None
         cursor = CursorRange(
             low=None if window.low is None else str(window.low),
-            high=None if high is None else str(_EPOCH + high * _MICROSECOND if self._is_time else high),
+            high=highest_cursor(
+                self._connection, "kept", "position", self._extraction.started_at, is_time=self._is_time
+            )[1],
             column=window.column,
             spelling=spelling,
             refetched=() if window.is_backfill else tuple(batch.id for batch in window.refetched),
@@ -104,6 +107,14 @@ class _Comparison:
         numbers = "(select _file_index, _row_number from kept order by all)"
         kept_rows = self._extraction.raw.store_kept_rows(self._written(numbers)) if kept < count else None
         return NewRows(cursor, kept_rows, count - kept)
+
+    def _has_left(self, high: int) -> bool:
+        """A row that changed is still at or above its cursor, so these were deleted or a backup was restored."""
+        [(has_left,)] = self._connection.execute(f"""
+            select not exists (from fetched where position >= {high}) or coalesce(not bool_or(is_there), false)
+            from (select identity in (select identity from fetched) as is_there from taken where position = {high})
+        """).fetchall()
+        return bool(has_left)
 
     def _read(self, files: Sequence[LocalFile], known: Mapping[str, LandedColumn]) -> Rows:
         scratch = Path(tempfile.mkdtemp(dir=self._extraction.scratch))
@@ -120,30 +131,6 @@ class _Comparison:
                 message = f"The source has no column '{name}'. Correct '{role}'."
                 raise GrifoError(message, code="missing_key", detail=did_you_mean(name, present).strip())
 
-    def _position_sql(self) -> tuple[str, bool]:
-        """The SQL, and whether the cursor is a time."""
-        name, zone = self._window.column, self._entity.timezone
-        cell, data_type = identifier(name), self._columns[name].type
-        if is_number(data_type):
-            return f"try_cast(floor({cell}) as hugeint)" if data_type != "integer" else cell, False
-        if data_type == "timestamp":
-            return f"epoch_us({cell})", True
-        if data_type == "date":
-            return f"epoch_us({in_zone(f'{cell}::timestamp', zone)})", True
-        declared, text = self._extraction.entity.column(name), f"{cell}::varchar"
-        formats = declared.formats if declared else ()
-        time = f"epoch_us({cast(text, 'timestamp', zone, spellings=formats)})"
-        number = rf"try_cast(regexp_extract({text}, '^(\d+)(\.\d+)?$', 1) as hugeint)"
-        [(values, times, numbers)] = self._connection.execute(
-            f"select count(nullif({text}, '')), count({time}), count({number}) from ({self._rows.sql})"
-        ).fetchall()
-        if values and not times and not numbers:
-            message = f"The cursor '{name}' holds neither numbers nor times. Choose another, or give it 'formats'."
-            raise GrifoError(message, code="bad_cursor")
-        given = (self._window.low, self._window.until, self._entity.load.lookback)
-        is_time = times >= numbers if values else not any(isinstance(value, int) for value in given)
-        return time if is_time else number, is_time
-
     def _marks(self, rows: Rows, *, with_hashes: bool = True) -> str:
         name = self._window.column
         spelling = identifier(name) if self._columns[name].type == "string" else "null::varchar"
@@ -157,11 +144,11 @@ class _Comparison:
         """Drops rows outside the bounds that the user set. The cursor drops none, since the API may know better."""
         window = self._window
         if window.is_backfill:
-            return [f"position {operator} {_position_of(bound)}" for operator, bound in window.bounds]
+            return [f"position {operator} {position_of(bound)}" for operator, bound in window.bounds]
         if not self._entity.load.start or window.low is None:
             return []
         start = parse_cursor(self._entity.load.start, self._entity.timezone) or 0
-        return [f"coalesce(position >= {min(_position_of(start), _position_of(window.low))}, true)"]
+        return [f"coalesce(position >= {min(position_of(start), position_of(window.low))}, true)"]
 
     def _earlier_batches(self) -> list[Batch]:
         """Newest first. There are several only for a backfill, a refetch or a longer lookback than before."""
@@ -180,21 +167,22 @@ class _Comparison:
         """
         run, bronze = self._connection.execute, self._extraction.bronze
         types = {name: column.type for name, column in self._columns.items()}
-        tag = stable_id(*(batch.id for batch in batches), lowest, sorted(types.items()), self._entity.config_hash)
+        tag = stable_id(
+            *(batch.id for batch in batches), _TAKEN, lowest, sorted(types.items()), self._entity.config_hash
+        )
         key = f"{self._extraction.journal.folder}/taken/{tag}.parquet"
         if key in bronze.keys(key.rpartition("/")[0]):
             run(f"create temp table taken as from {parquet(self._local(key))}")
             return None
-        run("create temp table versions (seq bigint, identity varchar, content varchar)")
+        run("create temp table versions (seq bigint, identity varchar, content varchar, position decimal(38, 0))")
         for batch in batches:
             try:
                 self._add_versions(batch, lowest)
             except FileNotFoundError:
                 # The raw file has expired. Its rows land again, and Silver deduplicates them.
                 continue
-        run(
-            "create temp view taken as select content from versions qualify seq = max(seq) over (partition by identity)"
-        )
+        is_last = "seq = max(seq) over (partition by identity)"
+        run(f"create temp view taken as select {_TAKEN} from versions qualify {is_last}")
         return key
 
     def _add_versions(self, batch: Batch, lowest: int | None) -> None:
@@ -207,7 +195,7 @@ class _Comparison:
         if manifest.kept_rows and not self._window.is_within(batch):
             kept = f"semi join {parquet(self._local(manifest.kept_rows))} using (_file_index, _row_number)"
         self._connection.execute(f"""
-            insert into versions select {batch.seq}, identity, content from ({self._marks(rows)}) {kept}
+            insert into versions select {batch.seq}, {_TAKEN} from ({self._marks(rows)}) {kept}
             where position is null or position >= {"null" if lowest is None else lowest}
         """)
 
@@ -226,11 +214,44 @@ class _Comparison:
         return file
 
 
+def cursor_position(connection: Connection, window: Window, rows: str, data_type: str) -> tuple[str, bool]:
+    """The SQL for the cursor of `rows` as a whole number, and whether it is a time."""
+    entity, name = window.entity, window.column
+    cell, zone = identifier(name), entity.timezone
+    if is_number(data_type):
+        return f"try_cast(floor({cell}) as hugeint)" if data_type != "integer" else cell, False
+    if data_type == "timestamp":
+        return f"epoch_us({cell})", True
+    if data_type == "date":
+        return f"epoch_us({in_zone(f'{cell}::timestamp', zone)})", True
+    declared, text = entity.column(name), f"{cell}::varchar"
+    time = f"epoch_us({cast(text, 'timestamp', zone, spellings=declared.formats if declared else ())})"
+    number = rf"try_cast(regexp_extract({text}, '^(\d+)(\.\d+)?$', 1) as hugeint)"
+    [(values, times, numbers)] = connection.execute(
+        f"select count(nullif({text}, '')), count({time}), count({number}) from ({rows})"
+    ).fetchall()
+    if values and not times and not numbers:
+        message = f"The cursor '{name}' holds neither numbers nor times. Choose another, or give it 'formats'."
+        raise GrifoError(message, code="bad_cursor")
+    given = (window.low, window.until, entity.load.lookback)
+    is_time = times >= numbers if values else not any(isinstance(value, int) for value in given)
+    return time if is_time else number, is_time
+
+
+def highest_cursor(
+    connection: Connection, rows: str, position: str, now: datetime, *, is_time: bool
+) -> tuple[int | None, str | None]:
+    """As a position and as text. One row with a future date would make later loads skip every change before it."""
+    is_past = f"{position} between {_EARLIEST} and {position_of(now)}" if is_time else "true"
+    [(high,)] = connection.execute(f"select max({position})::hugeint from {rows} where {is_past}").fetchall()
+    return high, None if high is None else str(_EPOCH + high * _MICROSECOND if is_time else high)
+
+
 def _hash(names: Sequence[str]) -> str:
     """A null leaves no mark, so a row is the same whether or not its batch has a column that it does not fill."""
     cells = (f"{literal(name)} || to_json({identifier(name)}::varchar)::varchar" for name in names)
     return f"md5(concat({', '.join(cells)}))"
 
 
-def _position_of(value: Cursor) -> int:
+def position_of(value: Cursor) -> int:
     return value if isinstance(value, int) else (value - _EPOCH) // _MICROSECOND

@@ -59,7 +59,7 @@ def extract(extraction: Extraction) -> Iterator[Extracted]:
         raise _misused("The function gave both rows and files. Let it give one kind, or make two entities.")
     last = next(reversed(extraction.journal.state.batches.values()), None)
     gives_files = given or (not rows.count and last and last.manifest.files[0].is_known_by_name)
-    if gives_files and not extraction.window:
+    if gives_files and extraction.entity.load.mode in ("append", "snapshot"):
         yield from take_files(extraction, list(given.values()))
     else:
         files = [LocalFile(file.path, file.origin) for file in given.values()] or rows.files

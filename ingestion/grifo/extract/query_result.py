@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from grifo.bronze.raw_store import file_sha256
-from grifo.extract.delivery import Delivery, Extracted
+from grifo.config.scalars import NEVER
+from grifo.core.engine import connect
+from grifo.extract.compare.repair import compare
+from grifo.extract.delivery import CompareNow, Delivery, Extracted
 from grifo.extract.extraction import Extraction
-from grifo.extract.key_scan import compare_keys
 from grifo.extract.overlap import new_rows
 from grifo.read.rows import LocalFile
 
@@ -13,10 +15,14 @@ from grifo.read.rows import LocalFile
 def deliver(extraction: Extraction, files: Sequence[LocalFile], *, is_empty: bool) -> Iterator[Extracted]:
     """Nothing is stored before this point, so an extract that breaks midway leaves no trace."""
     entity, window = extraction.entity, extraction.window
-    if extraction.is_scan:
-        yield from compare_keys(extraction, [] if is_empty else files, whole_rows=lambda: files)
+    if extraction.comparison:
+        with connect() as connection:
+            yield from compare(connection, extraction, [] if is_empty else files)
         return
+    # An API may leave out the rows at its bound, so only a database's answer shows that a cursor went back.
+    is_watched = entity.source.source_type == "relational" and entity.load.compare_every != NEVER
     if is_empty and entity.load.mode != "snapshot":
+        yield from [CompareNow()] if is_watched and window and window.high is not None else ()
         return
     hashes = [file_sha256(file.path) for file in files]
     last = next(reversed(extraction.journal.state.since_refresh()), None)
@@ -24,9 +30,9 @@ def deliver(extraction: Extraction, files: Sequence[LocalFile], *, is_empty: boo
         return
     # The earlier answers that it is compared with were screened too.
     files = extraction.screened(files)
-    new = new_rows(extraction, window, files) if window else None
-    if window and not new:
-        return
-    raw_files = extraction.store_answer(files, hashes)
-    day = extraction.started_at.date()
-    yield Delivery(raw_files, day, new.cursor, new.kept_rows, new.skipped) if new else Delivery(raw_files, day)
+    new, went_back = new_rows(extraction, window, files) if window else (None, False)
+    if new or not window:
+        raw_files, day = extraction.store_answer(files, hashes), extraction.started_at.date()
+        yield Delivery(raw_files, day, new.cursor, new.kept_rows, new.skipped) if new else Delivery(raw_files, day)
+    if is_watched and went_back:
+        yield CompareNow()

@@ -1,14 +1,14 @@
-"""Runs the extractor of an entity's source type."""
+"""Runs the extractor of an entity's source type: to read on, and to compare the source when that is due."""
 
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 
 from grifo.config.source_types import SOURCE_TYPES
-from grifo.extract.delivery import Extracted
+from grifo.extract.compare.due import is_due
+from grifo.extract.delivery import CompareNow, Extracted
 from grifo.extract.extraction import Extraction
 
 Extractor = Callable[[Extraction], Iterator[Extracted]]
@@ -20,20 +20,13 @@ def extract(extraction: Extraction) -> Iterator[Extracted]:
     module = "grifo.extract.children" if entity.parent else SOURCE_TYPES[entity.source.source_type].module
     # Imported on first use, so that a project of files pays for no driver and no HTTP library.
     extractor: Extractor = import_module(module).extract
-    is_scan_due = _is_scan_due(extraction)
-    yield from extractor(extraction)
-    if is_scan_due:
+    has_loaded = bool(extraction.journal.state.since_refresh())
+    must_compare = bool(extraction.comparison) or (has_loaded and entity.load.mode == "sync" and not entity.load.cursor)
+    for item in () if must_compare else extractor(extraction):
+        if isinstance(item, CompareNow):
+            must_compare = True
+        else:
+            yield item
+    if must_compare or (has_loaded and is_due(extraction)):
         scratch = Path(tempfile.mkdtemp(dir=extraction.scratch))
-        yield from extractor(replace(extraction, is_scan=True, scratch=scratch))
-
-
-def _is_scan_due(extraction: Extraction) -> bool:
-    """A first load or a full refresh reads every key anyway."""
-    deletes, journal = extraction.entity.load.deletes, extraction.journal
-    if not deletes or deletes.scan_every is None or extraction.backfill:
-        return False
-    if not any(batch.status == "published" for batch in journal.state.since_refresh()):
-        return False
-    last = journal.state.scanned_at
-    # A daily load must not miss its daily scan by starting a little earlier than yesterday.
-    return not last or not timedelta() <= extraction.started_at - last < deletes.scan_every * 0.95
+        yield from extractor(replace(extraction, comparison=extraction.comparison or "load", scratch=scratch))

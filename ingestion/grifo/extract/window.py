@@ -9,11 +9,18 @@ from msgspec import Struct
 from grifo.config.entity import Entity
 from grifo.core.cursors import CURSOR_VALUES, Cursor, parse_cursor
 from grifo.core.errors import GrifoError, UsageError
+from grifo.journal.cursor import CursorRange
 from grifo.journal.state import Batch, State
+
+# A transaction can commit a row with an older time than one that was already read.
+DEFAULT_LOOKBACK = timedelta(minutes=10)
 
 
 class Window(Struct, frozen=True):
-    """Rows from `low` and below `until`. Rows with no cursor belong to every window but a backfill's."""
+    """Rows from `low` and below `until`. Rows with no cursor belong to every window but a backfill's.
+
+    `high` is the highest cursor that has been taken.
+    """
 
     entity: Entity
     low: Cursor | None = None
@@ -21,6 +28,7 @@ class Window(Struct, frozen=True):
     is_backfill: bool = False
     spelling: str | None = None
     refetched: tuple[Batch, ...] = ()
+    high: Cursor | None = None
 
     @property
     def column(self) -> str:
@@ -58,8 +66,13 @@ def window_of(entity: Entity, state: State, backfill: tuple[str | None, str | No
         first, until = (_parsed(text, entity) for text in backfill)
         return Window(entity, first, until, is_backfill=True, spelling=spelling, refetched=refetched)
 
-    reached = [read for batch, read in ranges if read.column == column and not (batch.refetch or read.is_backfill)]
-    highs: list[Any] = [_parsed(read.high, entity) for read in reached if read.high]
+    after, rewound = state.rewound or (0, CursorRange())
+    if rewound.column != column or after <= state.refreshed_after:
+        after, rewound = 0, CursorRange()
+    reached = [read for batch, read in ranges if batch.seq > after and not (batch.refetch or read.is_backfill)]
+    highs: list[Any] = [
+        _parsed(read.high, entity) for read in (rewound, *reached) if read.high and read.column == column
+    ]
     start = _parsed(entity.load.start, entity)
     lows: list[Any] = [_parsed(read.low or entity.load.start, entity) for batch, read in ranges if batch in refetched]
     try:
@@ -68,13 +81,24 @@ def window_of(entity: Entity, state: State, backfill: tuple[str | None, str | No
         low = None if None in lows else min(lows)
     except TypeError:
         raise _mixed_kinds() from None
-    return Window(entity, low, spelling=spelling, refetched=refetched)
+    return Window(entity, low, spelling=spelling, refetched=refetched, high=max(highs, default=None))
+
+
+def lowest_read(entity: Entity, state: State) -> Cursor | None:
+    """The cursor below which the source was never read, and is not to be. None unless the entity has a `start`."""
+    reads = (
+        b.manifest.cursor for b in state.since_refresh() if not (b.manifest.is_compared or b.manifest.deletes_keys)
+    )
+    lows = [entity.load.start, *(read.low if read and read.column == Window(entity).column else None for read in reads)]
+    bounds: list[Any] = [_parsed(low, entity) for low in lows]
+    return min(bounds) if len(set(map(type, bounds))) == 1 and None not in bounds else None
 
 
 def _before(high: Any, entity: Entity) -> Any:
     lookback: Any = entity.load.lookback
     if isinstance(high, int):
         return high - (lookback or 0)
+    lookback = DEFAULT_LOOKBACK if lookback is None else lookback
     try:
         # A local time in the hour that repeats may be its first time round, with all of the second still to come.
         local = high.astimezone(ZoneInfo(entity.timezone))

@@ -91,6 +91,7 @@ class Manifest(_Entry, frozen=True, kw_only=True):
     """Raw files were stored, and make a batch. `is_dated` says whether their names gave `snapshot_date`.
 
     With `scanned_keys`, the file has the keys that the source no longer had, out of so many that were looked for.
+    A batch that `is_compared` has what a comparison found. The source itself showed no orphan of its `kept_references`.
     """
 
     batch_id: str
@@ -106,10 +107,17 @@ class Manifest(_Entry, frozen=True, kw_only=True):
     is_dated: bool | None = None
     scanned_keys: int | None = None
     offsets: tuple[OffsetRange, ...] = ()
+    is_compared: bool = False
+    kept_references: tuple[str, ...] = ()
 
     @property
     def deletes_keys(self) -> bool:
         return self.scanned_keys is not None
+
+    @property
+    def is_repair(self) -> bool:
+        """Whether it has rows that the cursor missed."""
+        return self.is_compared and self.cursor is not None
 
 
 class Renamed(_Entry, frozen=True, kw_only=True):
@@ -124,11 +132,38 @@ class Stamped(_Entry, frozen=True, kw_only=True):
     stamps: dict[str, tuple[str, str]]
 
 
-class Scanned(_Entry, frozen=True, kw_only=True):
-    """The source's keys were compared with Bronze's. `results` stand for what was found."""
+Purpose = Literal["load", "repair", "report"]
+
+
+class Compared(_Entry, frozen=True, kw_only=True):
+    """The source was compared with the current rows. `left` counts, by their cause, the keys that still differ.
+
+    `settings` stand for the YAML and the columns. `spent` are unpublished batches that had none of the differences.
+    With `rewound`, the source's cursor had gone back, and the next read starts from its `high`.
+    """
 
     started_at: datetime
-    results: tuple[str, ...]
+    purpose: Purpose = "load"
+    is_by_hashes: bool = False
+    source_rows: int
+    missing: int
+    changed: int = 0
+    extra: int = 0
+    left: dict[str, int]
+    settings: str
+    spent: tuple[str, ...] = ()
+    rewound: CursorRange | None = None
+
+    @property
+    def status(self) -> Literal["equal", "repaired", "differs"]:
+        return "differs" if self.left else "repaired" if self.missing or self.changed or self.extra else "equal"
+
+
+class Listed(_Entry, frozen=True, kw_only=True):
+    """The database's tables: those that it had at the first look, and the `new` ones that no entity reads."""
+
+    earlier: tuple[str, ...]
+    new: tuple[str, ...]
 
 
 class Expired(_Entry, frozen=True, kw_only=True):
@@ -142,8 +177,6 @@ class Upgraded(_Entry, frozen=True, kw_only=True):
 
     stamps: dict[str, tuple[str, str]]
     expired: tuple[str, ...]
-    scanned_at: datetime | None
-    scan_results: tuple[str, ...]
     is_dated: bool
     renamed: dict[str, dict[str, str]]
 
@@ -290,10 +323,13 @@ class Fingerprinted(_Entry, frozen=True, kw_only=True):
     fingerprints: dict[str, tuple[str, ...]]
 
 
+Topic = Literal["load_failed", "freshness_breach", "source_differs", "table_added"]
+
+
 class Notice(_Entry, frozen=True, kw_only=True):
     """A finding about the entity and no batch. With none, the earlier one of `topic` has passed."""
 
-    topic: Literal["load_failed", "freshness_breach"]
+    topic: Topic
     finding: Finding | None = None
 
 
@@ -318,7 +354,8 @@ Entry = (
     | Manifest
     | Renamed
     | Stamped
-    | Scanned
+    | Compared
+    | Listed
     | Expired
     | Upgraded
     | Verdict

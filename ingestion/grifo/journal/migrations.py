@@ -1,7 +1,5 @@
 """The migration to format 3. What formats 1 and 2 kept outside the journal, or left unsaid, becomes one entry."""
 
-from datetime import datetime
-
 from msgspec import Struct
 
 from grifo.config.entity import Entity
@@ -18,8 +16,6 @@ EARLIER_FILES = (*_CHECKPOINTS, _EXPIRED)
 class _Part(Struct):
     position: int = 0
     stamps: dict[str, tuple[str, str]] = {}
-    scanned_at: datetime | None = None
-    scan_results: tuple[str, ...] = ()
 
 
 class _EarlierCheckpoint(_Part):
@@ -43,8 +39,6 @@ def upgrade_entry(bronze: Lakehouse, folder: str, state: State, run_id: str) -> 
         run_id=run_id,
         stamps=cache.stamps,
         expired=tuple(sorted(bronze.read_cached(f"{folder}/{_EXPIRED}", set[str]) or ())),
-        scanned_at=cache.scanned_at,
-        scan_results=cache.scan_results,
         # Where every date is that of the load, the order of the dates is the order of extraction anyway.
         is_dated=any(manifest.snapshot_date != manifest.at.date() for manifest in undated),
         renamed=_rotated_files(state),

@@ -23,6 +23,8 @@ FindingType = Literal[
     "duplicate_delivery",
     "duplicate_key",
     "file_changed",
+    "source_differs",
+    "table_added",
     "freshness_breach",
     "load_failed",
 ]

@@ -8,9 +8,11 @@ from msgspec import Struct, structs
 
 from grifo.config.entity import says_pii
 from grifo.core.names import stable_id
+from grifo.journal.cursor import CursorRange
 from grifo.journal.entries import (
     Closed,
     Committed,
+    Compared,
     Described,
     Description,
     Ended,
@@ -21,6 +23,7 @@ from grifo.journal.entries import (
     Fingerprinted,
     Intent,
     Landing,
+    Listed,
     Manifest,
     Notice,
     Publishing,
@@ -33,7 +36,6 @@ from grifo.journal.entries import (
     Replaying,
     Resolution,
     Retracting,
-    Scanned,
     Stamped,
     Upgraded,
     Verdict,
@@ -143,8 +145,11 @@ class State(Struct):
     # A child's batches up to this number took their items from another place than the YAML now names.
     items_moved_after: int = 0
     stamps: dict[str, tuple[str, str]] = {}
-    scanned_at: datetime | None = None
-    scan_results: tuple[str, ...] = ()
+    # The last comparison that could repair.
+    compared: Compared | None = None
+    # Where the cursor went back to, after how many batches.
+    rewound: tuple[int, CursorRange] | None = None
+    listed: Listed | None = None
     # The keys of raw files.
     expired: set[str] = set()
     needs_upgrade: bool = False
@@ -218,8 +223,11 @@ class State(Struct):
                 self._rename(entry.names)
             case Stamped():
                 self.stamps |= entry.stamps
-            case Scanned():
-                self.scanned_at, self.scan_results = entry.started_at, entry.results
+            case Compared() if entry.purpose != "report":
+                self.compared = entry
+                self.rewound = (len(self.batches), entry.rewound) if entry.rewound else self.rewound
+            case Listed():
+                self.listed = entry
             case Expired():
                 self.expired.update(entry.keys)
             case Upgraded():
@@ -273,7 +281,6 @@ class State(Struct):
         """Safe to repeat, since a reader does it before the entry is written."""
         self.stamps |= upgrade.stamps
         self.expired.update(upgrade.expired)
-        self.scanned_at, self.scan_results = upgrade.scanned_at, upgrade.scan_results
         for batch in self.batches.values():
             batch.renamed |= upgrade.renamed.get(batch.id, {})
             if batch.manifest.is_dated is None:

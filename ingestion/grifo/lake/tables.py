@@ -139,7 +139,7 @@ class Findings(Table, name="control.findings"):
         str,
         "`column_added`, `column_removed`, `column_renamed`, `type_changed`, `format_changed`, `volume_out_of_range`, "
         "`contract_violation`, `distribution_shift`, `pii_detected`, `rows_rejected`, `duplicate_delivery`, "
-        "`duplicate_key`, `file_changed`, `freshness_breach` or `load_failed`",
+        "`duplicate_key`, `file_changed`, `source_differs`, `table_added`, `freshness_breach` or `load_failed`",
     ]
     check_name: Annotated[str, "Which check"]
     column_name: ColumnName
@@ -209,6 +209,23 @@ class Corrections(Table, name="control.corrections"):
     snapshot_date: SnapshotDate
     event_at: Annotated[datetime, "When"]
     row_count: Annotated[int, "The rows that it took out, or carried over"]
+
+
+class Reconciliations(Table, name="control.reconciliations"):
+    """One row for each comparison of an entity's current rows with its source."""
+
+    record_id: RecordId
+    run_id: RunId
+    entity_id: EntityId
+    status: Annotated[str, "`equal`; `repaired` if all that differed was published; else `differs`"]
+    started_by: Annotated[str, "`load` or `reconcile`"]
+    compared_by: Annotated[str, "`values` if every row was read, or `hashes` if only those whose hashes differed"]
+    compared_at: Annotated[datetime, "When its run began"]
+    source_rows: Annotated[int, "The source's rows"]
+    missing_keys: Annotated[int, "Keys that only the source had"]
+    changed_keys: Annotated[int, "Keys whose values differed"]
+    extra_keys: Annotated[int, "Keys that the source lacked"]
+    unrepaired_keys: Annotated[int, "Keys that still differed afterwards"]
 
 
 class SchedulerLocks(Table, name="control.scheduler_locks"):
@@ -397,6 +414,7 @@ class Deliveries(Table, name="control.deliveries"):
         "key. `replaced` is from before a full refresh, `retracted` has left Bronze, and `deletions` has deleted keys",
     ]
     cursor_kind: Annotated[str, "Whether the cursor was read as a `number` or a `time`"]
+    is_compared: Annotated[bool, "Whether a comparison found its rows. They then win over any earlier cursor"]
     extracted_at: Annotated[datetime, "When the file was read"]
     replaced_at: Annotated[datetime, "The time of the changed file or the full refresh that took its place"]
     version_number: VersionNumber

@@ -53,6 +53,7 @@ def _standings(state: State, files: Iterable[PublishedFile]) -> Iterator[Row]:
             "file_key": hashlib.md5(published.file.key.encode(), usedforsecurity=False).hexdigest(),
             "status": published.status,
             "cursor_kind": cursor_kind(batch),
+            "is_compared": batch.manifest.is_compared,
             "extracted_at": batch.manifest.at,
             "replaced_at": published.replaced_at,
             "batch_seq": batch.seq,

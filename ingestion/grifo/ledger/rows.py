@@ -11,6 +11,7 @@ from grifo.journal.deliveries import published_files
 from grifo.journal.entries import (
     Closed,
     Committed,
+    Compared,
     Described,
     Description,
     Ended,
@@ -139,6 +140,8 @@ class _Ledger:
                     rows=gone.landing.counts.rows,
                     batch=gone,
                 )
+            case Compared():
+                yield "control.reconciliations", self._record(entry) | _reconciliation(entry)
             case Notice() if entry.finding:
                 about = {"run_id": entry.run_id, "entity_id": self._entity_id, "snapshot_date": entry.at.date()}
                 yield "control.findings", about | finding_row(state, entry, entry.finding)
@@ -310,6 +313,20 @@ class _Ledger:
 def _catalogued(description: Description) -> Description:
     """After an upgrade an entry may only add these fields, which is no new version of the entity."""
     return structs.replace(description, contract="", items="")
+
+
+def _reconciliation(compared: Compared) -> Row:
+    return {
+        "status": compared.status,
+        "started_by": "load" if compared.purpose == "load" else "reconcile",
+        "compared_by": "hashes" if compared.is_by_hashes else "values",
+        "compared_at": compared.started_at,
+        "source_rows": compared.source_rows,
+        "missing_keys": compared.missing,
+        "changed_keys": compared.changed,
+        "extra_keys": compared.extra,
+        "unrepaired_keys": sum(compared.left.values()),
+    }
 
 
 def _expected(batch: Batch) -> Row:

@@ -14,6 +14,8 @@ _BY_FINDING_TYPE = {
     "rows_rejected": "DQ-REJECT-01",
     "duplicate_delivery": "DQ-DUPLICATE-01",
     **dict.fromkeys(("duplicate_key", "file_changed"), "DQ-LOSS-01"),
+    "table_added": "CFG-SCHEMA-01",
+    "source_differs": "DQ-SOURCE-01",
     "pii_detected": "GOV-PII-01",
     "freshness_breach": "OPS-FRESH-01",
 }

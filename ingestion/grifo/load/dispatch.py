@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any, Protocol, TypeVar
 
 from grifo.config.entity import Entity
+from grifo.config.source_types import LOADS_PER_SOURCE
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
 
@@ -17,7 +18,6 @@ T = TypeVar("T")
 Backfill = tuple[str | None, str | None]
 
 EXECUTORS = {"local": "grifo.load.local", "spark": "grifo.load.spark.driver"}
-LOADS_PER_SOURCE = 4
 # Each load has a thread that does it or waits for it.
 MOST_LOADS = 2000
 

@@ -1,5 +1,6 @@
 """Loads entities: finishes what an earlier run left, then lands what the source has that is new."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -14,7 +15,7 @@ from grifo.correct.refresh import end_refresh
 from grifo.correct.removed import removed_states
 from grifo.correct.rename import check_is_new
 from grifo.correct.resume import resume, resume_rows
-from grifo.extract.delivery import Delivery, Extracted, Listing
+from grifo.extract.delivery import CompareNow, Delivery, Listing
 from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
 from grifo.journal.entries import Manifest
@@ -24,10 +25,14 @@ from grifo.lake.locks import LockedError
 from grifo.ledger.rows import row_counts
 from grifo.ledger.runbooks import error_runbook
 from grifo.load.dispatch import Backfill, open_loads
+from grifo.run.differences import difference_finding, new_table_finding
 from grifo.run.failure import as_grifo_error, failure_finding
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
 from grifo.run.session import Session
+
+# Each has some tens of megabytes of rows in memory.
+MOST_READERS = 4
 
 
 def ingest(
@@ -108,17 +113,12 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
     retried = [batch for batch in failed if session.journal.verdict(batch).work.config_hash != entity.config_hash]
     pending = [batch for batch in failed if batch not in retried]
     yield from (_land(session, batch, clock.now()) for batch in _still_wanted(session.state, retried))
-    is_whole = not backfill
-    for started_at, delivery in _deliveries(run, session, backfill):
-        if isinstance(delivery, GrifoError):
-            is_whole = False
-            yield _unloaded(entity, delivery)
-        elif isinstance(delivery, Listing):
-            pending = [b for b in pending if any(file.origin in delivery.origins for file in b.manifest.files)]
-        elif isinstance(delivery, Delivery):
-            yield _land(session, _journal_delivery(run, session, delivery), started_at)
-        else:
-            session.journal.append(delivery)
+    is_whole, listings = not backfill, list[Listing]()
+    for outcome in land_extracted(session, extraction_of(session, backfill), listings.append):
+        is_whole &= outcome.batch is not None
+        yield outcome
+    for listing in listings:
+        pending = [batch for batch in pending if any(file.origin in listing.origins for file in batch.manifest.files)]
     if is_whole and not run.is_stopping:
         end_refresh(session)
     yield from (_land(session, batch, clock.now()) for batch in _still_wanted(session.state, pending))
@@ -147,6 +147,10 @@ def not_loaded(run: Run, entity: Entity, started_at: datetime, error: GrifoError
 def _notices(session: Session, endings: list[Outcome]) -> dict[str, Finding]:
     failure = next((ending.error for ending in endings if ending.status == "failed"), None)
     findings = session.notice("load_failed", failure_finding(failure) if failure else None)
+    told = set(session.state.open_findings)
+    about_source = session.notice("source_differs", difference_finding(session.state.compared))
+    about_source |= session.notice("table_added", new_table_finding(session.state.listed))
+    findings |= {key: one for key, one in about_source.items() if key in session.state.open_findings.keys() - told}
     return findings | session.notice_lateness()
 
 
@@ -170,25 +174,48 @@ def _log_ending(run: Run, entity: Entity, attempt: int, started_at: datetime, en
     )
 
 
-def _deliveries(run: Run, session: Session, backfill: Backfill | None) -> Iterator[tuple[datetime, Extracted]]:
-    """Each with the time at which its extraction began."""
-    started_at = clock.now()
-    session.run.observer.step(f"{session.entity.id}: looking for new data")
-    extraction = Extraction(
-        root=session.run.project.root,
-        code_root=session.run.project.code_root,
+def extraction_of(session: Session, backfill: Backfill | None) -> Extraction:
+    run, entity = session.run, session.entity
+
+    def step(text: str) -> None:
+        if run.is_stopping:
+            raise GrifoError("The run was interrupted. The next load goes on from here.", code="not_ready")
+        run.observer.step(f"{entity.id}: {text}")
+
+    return Extraction(
+        root=run.project.root,
+        code_root=run.project.code_root,
         run_id=run.id,
         hash_key=run.hash_key,
-        entity=session.entity,
+        entity=entity,
+        entities=run.project.entities,
         bronze=session.bronze,
         journal=session.journal,
         scratch=session.scratch,
         started_at=run.started_at,
-        retry=session.run.project.schedule.retry_policy,
-        backfill=None if session.entity.parent else backfill,
+        retry=run.project.schedule.retry_policy,
+        backfill=None if entity.parent else backfill,
+        # Loads in several processes cannot share a source's connections, so there each has one.
+        readers=min(os.cpu_count() or 1, MOST_READERS) if run.project.environment.executor.type == "local" else 1,
+        step=step,
     )
-    for delivery in extract(extraction):
-        yield started_at, delivery
+
+
+def land_extracted(
+    session: Session, extraction: Extraction, on_listing: Callable[[Listing], None] = lambda _: None
+) -> Iterator[Outcome]:
+    """Each batch lands before the source is asked for the next."""
+    run, started_at = session.run, clock.now()
+    run.observer.step(f"{session.entity.id}: looking for new data")
+    for item in extract(extraction):
+        if isinstance(item, GrifoError):
+            yield _unloaded(session.entity, item)
+        elif isinstance(item, Listing):
+            on_listing(item)
+        elif isinstance(item, Delivery):
+            yield _land(session, _journal_delivery(run, session, item), started_at)
+        elif not isinstance(item, CompareNow):
+            session.journal.append(item)
         if run.is_stopping:
             return
         started_at = clock.now()
@@ -213,6 +240,8 @@ def _journal_delivery(run: Run, session: Session, delivery: Delivery) -> Batch:
         as_text=delivery.as_text,
         scanned_keys=delivery.scanned_keys,
         offsets=delivery.offsets,
+        is_compared=delivery.is_compared,
+        kept_references=delivery.kept_references,
     )
     session.check_lock()
     session.journal.append(manifest)

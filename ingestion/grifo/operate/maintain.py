@@ -119,7 +119,7 @@ def _tend_raw(run: Run, entity: Entity, upkeep: Upkeep, verify: bool) -> None:
     bronze = run.lake.bronze
     journal = Journal.of(bronze, entity)
     if retention := run.project.environment.raw_retention:
-        keeps_newest = entity in run.project.entities or entity.load.mode == "delta"
+        keeps_newest = entity in run.project.entities or entity.load.mode in ("delta", "sync")
         is_due = _past_retention(journal, retention, keeps_newest=keeps_newest) - journal.state.expired
         if is_due or RawStore(bronze, journal).overdue():
             with run.journal(entity.id, entity.bronze_schema, entity.bronze_table) as journal:

@@ -29,6 +29,7 @@ from grifo.read.rows import LocalFile, Rejects, Rows
 
 # Past this many selects, one union would plan slowly and keep every file's buffers at once.
 MAX_UNITED = 8
+MAX_UNITED_PARQUET = 32
 # From this size on, casting and checking declared columns on every core saves more than a detour through Arrow costs.
 LARGE_BYTES = 16 * 2**20
 
@@ -50,7 +51,7 @@ def read_batch(
         parts = read_parts(reader, entity, files, known, scratch)
         columns = batch_columns(entity, parts, known)
         check_columns(len(columns), _place(files))
-        sql = _united(reader, parts, columns, scratch)
+        sql = _united(reader, parts, columns, scratch, MAX_UNITED if text_bytes else MAX_UNITED_PARQUET)
         subjects = [subject for column in columns if (subject := subject_of(column, entity))]
         conventions = find_conventions(reader, sql, subjects, any(part.suggests_decimal_comma for part in parts))
         sql = typed_select(_relayed(reader, sql, connection) if is_large else sql, columns, entity, conventions)
@@ -114,13 +115,13 @@ def _place(files: Sequence[LocalFile]) -> str:
     return files[0].origin + (f" or one of the {len(files) - 1:,} files after it" if len(files) > 1 else "")
 
 
-def _united(connection: Connection, parts: list[Part], columns: list[BatchColumn], scratch: Path) -> str:
+def _united(connection: Connection, parts: list[Part], columns: list[BatchColumn], scratch: Path, most: int) -> str:
     selects = []
     for index, part in enumerate(parts):
         cells = "".join(f"{column.read_from(index)} as {column.cell}, " for column in columns)
         numbers = "_file_index::int as _file_index, _row_number::bigint as _row_number"
         selects.append(f"select {cells}{numbers} from ({part.sql})")
-    if len(parts) <= MAX_UNITED:
+    if len(parts) <= most:
         return " union all ".join(selects)
     table = f"united_{scratch_file(scratch).name}"
     connection.execute(f"create temp table {table} as {selects[0]}")

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from grifo.config.entity import Entity
 from grifo.core.errors import GrifoError
-from grifo.journal.entries import Notice, Work
+from grifo.journal.entries import Notice, Topic, Work
 from grifo.journal.log import Journal
 from grifo.journal.migrations import landed_without_marks
 from grifo.journal.open_findings import finding_id
@@ -57,7 +57,7 @@ class Session:
     def work(self, activity: Activity, started_at: datetime) -> Work:
         return Work(activity, started_at, self.attempt, self.entity.config_hash, self.commit_hash)
 
-    def notice(self, topic: Literal["load_failed", "freshness_breach"], finding: Finding | None) -> dict[str, Finding]:
+    def notice(self, topic: Topic, finding: Finding | None) -> dict[str, Finding]:
         """Raises a finding about the entity once for as long as it stands, or ends it. Returns it by its id."""
         if finding and any(column.land for column in self.entity.columns):
             # A source's error can quote a row that was not screened yet.

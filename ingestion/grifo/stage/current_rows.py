@@ -21,6 +21,7 @@ from grifo.read.cleaning import cleaned
 _FILES = pa.schema(
     {"_batch_id": pa.string(), "_source_key": pa.string(), "_raw_file": pa.string(), "_status": pa.string()}
     | {"_cursor_kind": pa.string(), "_place": pa.int64(), "_extracted_at": pa.timestamp("us", "UTC")}
+    | {"_is_compared": pa.bool_()}
 )
 
 
@@ -39,7 +40,7 @@ def published_rows(
     listing = [
         {"_batch_id": found.batch.id, "_source_key": found.file.source_key, "_raw_file": found.file.key}
         | {"_status": found.status, "_cursor_kind": cursor_kind(found.batch), "_place": place}
-        | {"_extracted_at": found.batch.manifest.at}
+        | {"_extracted_at": found.batch.manifest.at, "_is_compared": found.batch.manifest.is_compared}
         for place, found in enumerate(files)
     ]
     connection.register(name := f"files_{stable_id(entity.id)}", pa.Table.from_pylist(listing, _FILES))
@@ -73,7 +74,7 @@ def current_rows(entity: Entity, state: State) -> str:
     rows, newest = "from published where _status = 'current' and _violations is null", "_place desc, _row_number desc"
     if not key:
         return rows
-    if entity.load.deletes:
+    if entity.has_deletions:
         rows += " or _status = 'deletions'"
     if entity.load.mode == "snapshot":
         # Every snapshot is read, whatever its status: a key's valid row counts if each later snapshot has the key.
@@ -87,12 +88,12 @@ def current_rows(entity: Entity, state: State) -> str:
         number, time = _cursor_values(entity, state)
         rows = f"""
             select *, {number} as _number, {time} as _time,
-                max(_batch_seq) filter (_time > _extracted_at or _status = 'deletions') over (partition by {key})
-                    as _mistaken_seq
+                max(_batch_seq) filter (_time > _extracted_at or _status = 'deletions' or _is_compared)
+                    over (partition by {key}) as _mistaken_seq
             {rows}
         """
         newest = f"_batch_seq > _mistaken_seq desc, _batch_seq = _mistaken_seq desc, _time desc, _number desc, {newest}"
-    is_live = f"_status <> 'deletions' and {IS_DELETED} is not true" if entity.load.deletes else "true"
+    is_live = f"_status <> 'deletions' and {IS_DELETED} is not true" if entity.has_deletions else "true"
     return f"from ({rows}) qualify row_number() over (partition by {key} order by {newest}) = 1 and {is_live}"
 
 

@@ -42,7 +42,8 @@ def orphan_conditions(
     """For each check that some of `rows` break, the SQL that is true for those rows."""
     conditions, targets = {}, {other.id: other for other in (*keys.entities, entity)}
     # A plan also judges under the contract that last ran, whose target the YAML may no longer have.
-    for number, reference in enumerate(found for found in references_of(entity) if found.entity_id in targets):
+    references = (found for found in references_of(entity) if found.entity_id in targets)
+    for number, reference in enumerate(found for found in references if found.link not in manifest.kept_references):
         orphans, value = f"orphans_{number}", cleaned(reference.column, identifier(reference.column.name))
         connection.execute(f"""
             create or replace temp table {orphans} as select distinct {value} as _value from {rows}

@@ -96,7 +96,7 @@ def stage(
     filled, count = measured.filled, measured.file_rows.total()
     rejects = rows.rejects(count)
     distinct = count_distinct(connection, file, names)
-    is_live = f"not {IS_DELETED}" if entity.load.deletes else "true"
+    is_live = f"not {IS_DELETED}" if entity.has_deletions else "true"
     live = f"(from {parquet(file)} where {is_live})"
     marks = {check.name: _is_repeated(check, live) for check in checks if _repeats(check, filled, distinct)}
     if keys and present:
@@ -111,7 +111,7 @@ def stage(
     sources = [raw.source_key for raw in manifest.files]
     by_key, hash_sums = (_by_source(sources, numbers) for numbers in (measured.file_rows, measured.hash_sums))
     prints = tuple(fingerprint(hash_sums[key]) if by_key[key] else "" for key in sources) if is_appended_file else ()
-    deleted = count_items(connection, relation, "1", f"[{IS_DELETED}::varchar]") if entity.load.deletes else {}
+    deleted = count_items(connection, relation, "1", f"[{IS_DELETED}::varchar]") if entity.has_deletions else {}
     skipped = manifest.skipped + rows.set_aside
     landing = Landing(
         Counts(count, rejects.count, skipped, counts.invalid_rows, counts.duplicate_keys, deleted.get("true", 0)),
@@ -124,7 +124,7 @@ def stage(
 
 
 def lineage_columns(entity: Entity) -> dict[str, str]:
-    own = {PARENT_ROW: "string"} if entity.parent else {IS_DELETED: "boolean"} if entity.load.deletes else {}
+    own = {PARENT_ROW: "string"} if entity.parent else {IS_DELETED: "boolean"} if entity.has_deletions else {}
     return LINEAGE_COLUMNS | own
 
 

@@ -95,7 +95,7 @@ def _contract(entity: Entity) -> dict[str, object]:
         "mode": entity.load.mode,
         "key": list(entity.primary_key),
         "cursor": entity.load.cursor and entity.bronze_name(entity.load.cursor),
-        "deletes": entity.load.deletes and ("when" if entity.load.deletes.when else "scan"),
+        "deletes": entity.has_deletions and ("when" if entity.load.deletes and entity.load.deletes.when else "scan"),
         "parent": entity.parent_entity and model_name(entity.parent_entity),
         "columns": [_column_contract(entity, column) for column in entity.columns],
     }

@@ -37,7 +37,7 @@ def model_sql(entity: Entity) -> str:
         return model_of(_cleaned_rows(entity, "_violations is null"), "cleaned")
     steps = [*_cleaned_rows(entity, None if is_snapshot else "_violations is null"), *keyed_steps(entity)]
     ranking = _SNAPSHOT_RANKING if is_snapshot else _CURSOR_RANKING if entity.load.cursor else _RANKING
-    return model_of([*steps, ranking, _DELETIONS * bool(entity.load.deletes) + _NEWEST], "newest")
+    return model_of([*steps, ranking, _DELETIONS * entity.has_deletions + _NEWEST], "newest")
 
 
 def rejects_sql(entity: Entity) -> str:

@@ -1,12 +1,17 @@
 """The examples of docs/python-sources.md and docs/extending.md, run as they are written."""
 
+import base64
+import json
 import os
 import re
 import shutil
+import struct
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
+from deltalake import DeltaTable, write_deltalake
 
 from support import REPOSITORY
 from support.examples import examples
@@ -57,7 +62,7 @@ def test_a_dlt_resource(recipes, monkeypatch):
         assert landed(recipes, "Issues") == [3]
         issues.append({"id": 4, "updated_at": "2024-05-04T10:00:00+00:00"})
         assert landed(recipes, "Issues") == [1]
-    assert [request.query.get("since") for request in server.requests[::2]] == [None, "2024-05-03T10:00:00+00:00"]
+    assert [request.query.get("since") for request in server.requests[::2]] == [None, "2024-05-03T09:50:00+00:00"]
 
     recipes.write(
         "sources/wrapped.py",
@@ -73,6 +78,38 @@ def test_a_dlt_resource(recipes, monkeypatch):
     import dlt
 
     assert dlt.config.get("runtime.dlthub_telemetry", bool) is False
+
+
+def hide_row(folder, number):
+    """Deletes a row of a table's one file by a deletion vector, which Fabric writes and delta-rs cannot."""
+    log = folder / "_delta_log"
+    actions = [json.loads(line) for line in max(log.glob("*.json")).read_text().splitlines()]
+    (added,) = (action["add"] for action in actions if "add" in action)
+    bitmap = struct.pack("<IQI", 1681511377, 1, 0) + struct.pack("<IIHHIH", 12346, 1, 0, 0, 16, number)
+    # Z85 is base 85 with another alphabet.
+    signs = zip("!#$%&()*+-;<=>?@^_`{|}~", ".-:+=^!/*?&<>()[]{}@%$#", strict=True)
+    text = base64.b85encode(bitmap, pad=True).decode().swapcase().translate(str.maketrans(dict(signs)))
+    vector = {"storageType": "i", "pathOrInlineDv": text, "sizeInBytes": len(bitmap), "cardinality": 1}
+    features = {"readerFeatures": ["deletionVectors"], "writerFeatures": ["deletionVectors"]}
+    commit = [
+        {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **features}},
+        {"remove": {"path": added["path"], "dataChange": True}},
+        {"add": added | {"deletionVector": vector}},
+    ]
+    (log / f"{DeltaTable(folder).version() + 1:020d}.json").write_text("\n".join(map(json.dumps, commit)))
+
+
+def test_a_mirrored_table(recipes, tmp_path, monkeypatch):
+    monkeypatch.setenv("ERP_MIRROR", str(tmp_path))
+    folder, rows = tmp_path / "Tables/dbo/Orders", {"OrderId": list(range(10)), "Status": ["open"] * 10}
+    write_deltalake(folder, pa.table(rows))
+    assert [landed(recipes, "Sales_Erp"), landed(recipes, "Sales_Erp")] == [[10], [0]]
+    write_deltalake(folder, pa.table(rows | {"Status": ["paid", *["open"] * 9]}), mode="overwrite")
+    hide_row(folder, 3)
+    assert landed(recipes, "Sales_Erp") == [1, 1]
+    changes = "select order_id, status, _is_deleted from sales_erp.orders where _batch_seq > 1 order by 1"
+    assert recipes.tuples(changes) == [(0, "paid", False), (3, None, True)]
+    recipes.grifo("reconcile", "Sales_Erp")
 
 
 def test_sftp(recipes, tmp_path, monkeypatch):

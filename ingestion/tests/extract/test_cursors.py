@@ -1,4 +1,4 @@
-"""Delta mode, on SQLite. The other databases and REST share all of it but the query."""
+"""The cursor alone, on SQLite. The other databases and REST share all of it but the query."""
 
 import sqlite3
 from contextlib import closing
@@ -16,7 +16,7 @@ def shop(project):
 
     def declare(load=None, **entity):
         config = {"source_type": "relational", "connection": {"url": "sqlite:///shop.db"}}
-        load = {"mode": "delta", "cursor": "changed", **(load or {})}
+        load = {"mode": "delta", "cursor": "changed", "compare_every": "never", **(load or {})}
         project.declare(config=config, table="orders", primary_key=["id"], load=load, **entity)
 
     run("create table orders (id integer primary key, changed datetime, note text)")
@@ -43,6 +43,7 @@ def load(shop, *arguments, expect=0):
     [
         pytest.param("2024-01-01 10:00:00", "2024-01-01 10:00:00", None, id="tie"),
         pytest.param("2024-01-01 10:00:05", "2024-01-01 10:00:03", "1m", id="late commit"),
+        pytest.param("2024-01-01 10:09:00", "2024-01-01 10:00:00", None, id="within the default lookback"),
         pytest.param("2024-01-01 10:00:00.1234561", "2024-01-01 10:00:00.1234568", None, id="precision"),
         pytest.param("2024-01-01 10:00:00.9999996", "2024-01-01 10:00:00.9999998", None, id="never rounded up"),
         pytest.param("2024-01-01", None, None, id="null"),

@@ -271,7 +271,7 @@ def test_time_cursors_are_bound_in_the_column_s_own_terms(source, kind):
         f"create table orders (id int, changed {data_type} null)",
         f"insert into orders values (1, '2024-01-01{clock.replace('10', '23')}'), (2, '2024-01-02{clock}')",
     )
-    load = {"mode": "delta", "cursor": "Changed"}
+    load = {"mode": "delta", "cursor": "Changed", "lookback": "0s"}
     source.declare(primary_key=["id"], load=load, timezone="America/Mexico_City")
     source.project.ingest()
     source.run(f"insert into orders values (3, '2024-01-02{clock}'), (4, null)")

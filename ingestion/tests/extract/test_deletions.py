@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from grifo.core import clock
-from grifo.extract.databases import database
+from grifo.extract.compare import due
 from support.http import http_server
 from support.table import CONFIG, OrdersTable, standings
 
@@ -20,7 +20,7 @@ def load(project, expect=0):
     return [(row["status"], row["rows_landed"]) for row in project.ingest(expect=expect)]
 
 
-def test_a_scan_reads_only_keys_and_brings_back_a_row_with_an_old_cursor(project, monkeypatch):
+def test_a_scan_deletes_keys_and_brings_back_a_row_with_an_old_cursor(project):
     checks = {"volume_check": {"min_rows": 1}}
     table = OrdersTable(
         project, EACH_RUN, columns=[{"name": "id"}, {"name": "note", "required": True}], post_ingestion_tasks=checks
@@ -29,9 +29,7 @@ def test_a_scan_reads_only_keys_and_brings_back_a_row_with_an_old_cursor(project
     table.put([10], changed=5)
     project.ingest()
     table.delete([2, 3])
-    saved, write = [], database.write_parquet
-    monkeypatch.setattr(database, "write_parquet", lambda *given: saved.append(len(given[1])) or write(*given))
-    assert (load(project), saved) == ([("published", 2)], [3, 1])
+    assert load(project) == [("published", 2)]
     assert load(project) == [("no_change", 0)]
     table.put([2], changed=1, note="restored")
     assert load(project) == [("published", 1)]
@@ -74,16 +72,17 @@ def test_an_unusual_share_is_held_once(project):
     assert load(project, expect=3) == [("quarantined", 0)]
 
 
-def test_a_scan_waits_until_it_is_due(project):
-    table, start = OrdersTable(project, {"scan_every": "1d"}), clock.now()
+def test_a_large_table_waits_until_its_scan_is_due(project, monkeypatch):
+    monkeypatch.setattr(due, "SMALL_TABLE_ROWS", 1)
+    table, start = OrdersTable(project, {"scan_every": "12h"}), clock.now()
     table.put(range(10), changed=1)
     found = []
-    for key, hours in enumerate([0, 1, 12, 24.9]):
+    for key, hours in enumerate([0, 1, 11.9, 13]):
         table.delete([key])
         with clock.simulated(start + timedelta(hours=hours)):
             project.ingest()
         found.append(deleted(project))
-    assert found == [[], [1], [1], [1, 2, 3]]
+    assert found == [[], [], [1, 2], [1, 2]]
 
 
 def test_an_api_is_scanned_with_no_bound_and_by_the_key_as_silver_cleans_it(project):

@@ -9,6 +9,7 @@ from uuid import UUID
 import msgspec
 import pyarrow.parquet as pq
 import pytest
+import sqlglot
 
 from grifo.config.entity import Entity
 from grifo.extract.window import Window
@@ -71,3 +72,15 @@ def test_the_cursor_is_bound(tmp_path, column, bound):
     database.save(tmp_path / "out.parquet", table="dbo.[Order Lines]", window=window)
     sql = 'select * from (select * from "dbo"."Order Lines"\n) source where "ChangedAt" >= ? or "ChangedAt" is null'
     database.connection.execute.assert_called_with(sql, bound)
+
+
+def test_it_hashes_its_rows_in_t_sql():
+    declared = {"name": "Orders", "source": {"name": "Sales_Erp"}, "table": "dbo.Orders", "primary_key": ["id"]}
+    entity = msgspec.convert(declared | {"load": {"mode": "sync", "cursor": "changed_at"}}, Entity)
+    database = server({"Id": (int, 19, 0), "ChangedAt": (datetime, 23, 3)})
+    database.connection.execute.return_value.fetchmany = lambda _: []
+    hashing = database.hashing(entity, (), datetime(2024, 5, 3, tzinfo=UTC))
+    assert (hashing.position, hashing.scope) == ('"Id"', """"ChangedAt" >= '20240501' or "ChangedAt" is null""")
+    for sql in (hashing.sums(1021), hashing.rows('"Id" in (1)'), hashing.hashes("1 = 1")):
+        hashed = sqlglot.parse_one(sql, "tsql").find(sqlglot.exp.Substring)
+        assert {column.name for column in hashed.find_all(sqlglot.exp.Column)} == {"Id", "ChangedAt"}

@@ -15,6 +15,7 @@ from faults.mirror import Mirror
 from faults.points import KILLS, loaded_shop, strike_every_point
 from faults.register import Register
 from faults.shop import Shop
+from faults.synced import Synced
 from support.workspace import Workspace
 
 # The check reads all that a shop has, so each shop takes only this many faults.
@@ -49,7 +50,7 @@ def fail_storage(shop, chance):
 
 def kill_apart(_, chance):
     """In a project of its own, since a shop's YAML and rows never change."""
-    make_subject, one = chance.choice([(make, one) for make in (Mirror, Register) for one in KILLS[make]])
+    make_subject, one = chance.choice([(make, one) for make in (Mirror, Synced, Register) for one in KILLS[make]])
     with tempfile.TemporaryDirectory() as folder:
         return one.strike(make_subject(Workspace(folder)), chance.randrange(1, one.beyond)) and one.name
 

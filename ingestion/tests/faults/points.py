@@ -8,6 +8,7 @@ from faults.kills import kill_discard, kill_ingest, kill_release, kill_replay, k
 from faults.mirror import Mirror, kill_full_refresh, kill_scan
 from faults.register import Register, kill_drop, kill_erase, kill_expiry, kill_rename
 from faults.shop import Shop
+from faults.synced import Synced, kill_comparison, kill_first_load, kill_repair
 from faults.upgrade import kill_upgrade, released_shop
 
 CONTROL_WRITES = ["pipeline_log", "activity_log", "findings", "quarantine", "column_profiles", "publications"]
@@ -51,8 +52,13 @@ KILLS = {
         Kill(kill_retract, 26, ["data file", "retracting", "delta commit", "committed", "control.corrections"]),
     ],
     Mirror: [
-        Kill(kill_scan, 36, ["raw", "manifest", "verdict", "delta commit", "scanned", "control.corrections"]),
+        Kill(kill_scan, 36, ["raw", "manifest", "verdict", "delta commit", "compared", "control.corrections"]),
         Kill(kill_full_refresh, 40, ["lock", "refreshing", "raw", "manifest", "delta commit", "control.corrections"]),
+    ],
+    Synced: [
+        Kill(kill_first_load, 70, ["plan of ranges", "half a range", "range", "raw", "manifest", "hashes", "listed"]),
+        Kill(kill_comparison, 48, ["delta commit", "deleted", "hashes", "compared", "control.reconciliations"]),
+        Kill(kill_repair, 48, ["manifest", "compared"]),
     ],
     Register: [
         Kill(kill_erase, 54, ["erasing", "values", "raw", "replaced", "removing", "delta commit", "deleted", "erased"]),

@@ -12,6 +12,7 @@ from functools import wraps
 import deltalake
 from deltalake.table import TableAlterer
 
+import grifo.extract.ranges
 import grifo.lake.control
 from grifo.cli import main
 from grifo.journal.log import Journal
@@ -22,6 +23,10 @@ _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload([__name__, "grifo.cli.ingest", "grifo.cli.quarantine", "grifo.cli.replay"])
 
 _OBJECTS = {
+    ".hashes": "range",
+    ".rows": "half a range",
+    "/compared/ranges/": "plan of ranges",
+    "/compared/hashes/": "hashes",
     "Files/raw/": "raw",
     "Tables/": "data file",
     "Files/locks/": "lock",
@@ -99,6 +104,8 @@ def _live(root, arguments, at, by, trail):
     # A shell starts a background job with Ctrl+C ignored, and its children inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(root)
+    # So that a small table has several.
+    grifo.extract.ranges.ROWS_IN_A_RANGE = 60
     sys.stdout = sys.stderr = trail.with_suffix(".log").open("w", buffering=1)
     steps, flushed, fsync = [], trail.with_suffix(".flushed").open("w", buffering=1), os.fsync
 

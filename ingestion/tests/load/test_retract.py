@@ -52,7 +52,7 @@ def test_what_cannot_be_retracted_is_refused(project):
         ((held, *WHY), f"grifo quarantine discard {held}"),
         (("0123456789", *WHY), "There is no batch"),
         ((published, "--reason", "#4711"), "in words"),
-        ((published, *WHY, "--refetch"), "only to 'mode: delta'"),
+        ((published, *WHY, "--refetch"), "only to the modes delta and sync"),
     ]:
         assert message in project.grifo("retract", *arguments, expect=2).err
     assert ids(project) == [1, 2]

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from grifo.audit.schema.renames import match_renames
 from grifo.audit.subject import Subject
-from grifo.config.entity import Entity
-from grifo.core.types import common_type, decimal_size
+from grifo.config.entity import Column, Entity
+from grifo.core.types import common_type, decimal_size, is_number
 from grifo.core.wording import counted
 from grifo.journal.records import Finding, FindingType, LandedColumn, Observation
 from grifo.read.rows import ROWS_TO_MISS_A_KEY, UNSTORABLE
@@ -18,7 +18,7 @@ _CHANCE_OF_ABSENCE = 0.001
 
 
 def drift_findings(subject: Subject) -> Iterator[Finding]:
-    state, before = subject.state, next((earlier for earlier in reversed(subject.history) if earlier.rows), None)
+    state, before = subject.state, subject.before
     # A batch judged again after later ones landed is compared with the source as it was then.
     known = state.columns if subject.batch.seq > state.columns_batch_seq else before.columns if before else {}
     return SchemaDrift(subject.entity, subject.seen, known, before, subject.staged.rows.has_fixed_columns).findings()
@@ -128,7 +128,7 @@ class SchemaDrift(Struct, frozen=True):
             yield self._finding("column_renamed", "respelled", new.name, message, True, previous_source_name=was)
         if old.source_type and new.source_type and old.source_type != new.source_type:
             message = f"The source's type changed from {old.source_type} to {new.source_type}."
-            yield self._finding("type_changed", "source_type", new.name, message, _is_resized(old, new))
+            yield self._finding("type_changed", "source_type", new.name, message, _still_fits(old, new, declared))
 
     def _has_new_order(self) -> bool:
         was = [name for name, column in self.known.items() if column.is_present]
@@ -153,7 +153,13 @@ class SchemaDrift(Struct, frozen=True):
         return Finding(finding_type, check, message, action, name, drift_class, spelling, **more)
 
 
-def _is_resized(old: LandedColumn, new: LandedColumn) -> bool:
-    """A decimal of another size that the Bronze column still holds exactly breaks nothing."""
+def _still_fits(old: LandedColumn, new: LandedColumn, declared: Column | None) -> bool:
+    """A change breaks nothing if the YAML declares the new type, or if the Bronze column still holds each decimal."""
+    if declared and declared.type and declared.type == new.source_type:
+        return True
     types = {old.source_type or "", new.source_type or ""}
-    return all(map(decimal_size, types)) and common_type({new.type, new.source_type or ""}) == new.type
+    return (
+        all(map(is_number, types))
+        and bool(decimal_size(new.type))
+        and common_type({new.type, new.source_type or ""}) == new.type
+    )

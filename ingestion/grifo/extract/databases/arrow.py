@@ -49,6 +49,14 @@ def fetched(cursor: Any) -> Iterator[Chunk]:
             size = CHUNK_BYTES // width + 1
 
 
+def at_most(rows: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    with closing(chunks):  # type: ignore[type-var]
+        for chunk in chunks:
+            yield [values[:rows] for values in chunk]
+            if (rows := rows - len(chunk[0])) <= 0:
+                return
+
+
 def write_parquet(file: Path, fields: list[pa.Field], chunks: Iterator[Chunk]) -> int:
     """Raises MisfitError, naming the columns with a value that their type cannot hold exactly."""
     schema, rows = pa.schema(fields), 0
@@ -57,21 +65,21 @@ def write_parquet(file: Path, fields: list[pa.Field], chunks: Iterator[Chunk]) -
         pq.ParquetWriter(file, schema, dictionary_pagesize_limit=2**16, store_decimal_as_integer=True) as writer,
         ThreadPoolExecutor(1) as writing,
     ):
-
-        def write(chunk: Chunk) -> None:
-            arrays = [_exactly(values, field.type) for values, field in zip(chunk, fields, strict=True)]
-            if misfits := [field.name for array, field in zip(arrays, fields, strict=True) if array is None]:
-                raise MisfitError(misfits)
-            writer.write_batch(pa.record_batch(arrays, schema=schema))
-
         # One chunk is written while the next is fetched.
         last: Future[None] = writing.submit(lambda: None)
         for chunk in chunks:
             last.result()
-            last = writing.submit(write, chunk)
+            last = writing.submit(lambda its: writer.write_batch(exact_batch(its, schema)), chunk)
             rows += len(chunk[0])
         last.result()
     return rows
+
+
+def exact_batch(chunk: Chunk, schema: pa.Schema) -> pa.RecordBatch:
+    arrays = [_exactly(values, field.type) for values, field in zip(chunk, schema, strict=True)]
+    if misfits := [field.name for array, field in zip(arrays, schema, strict=True) if array is None]:
+        raise MisfitError(misfits)
+    return pa.record_batch(arrays, schema=schema)
 
 
 def _exactly(values: Any, data_type: pa.DataType) -> pa.Array | None:

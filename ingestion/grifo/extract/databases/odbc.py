@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyodbc
 
+from grifo.core.sql import subquery
 from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, Chunk, decimal_type, fetched
 from grifo.extract.databases.database import (
     Answer,
@@ -20,9 +21,9 @@ from grifo.extract.databases.database import (
     bounds_as,
     cursor_index,
     definition_of,
-    subquery,
     where,
 )
+from grifo.extract.databases.hashing import HASH_BITS
 from grifo.extract.window import Window
 
 # pyodbc raises ValueError for a value that Python cannot hold, such as text in a wrong encoding.
@@ -50,6 +51,7 @@ pyodbc.native_uuid = True
 
 class Odbc(Database):
     driver_errors = ODBC_ERRORS
+    _LIMIT = ""
     _SINGLE_PRECISION: tuple[int, ...] = (7,)
 
     def __init__(self, connection: pyodbc.Connection) -> None:
@@ -59,13 +61,13 @@ class Odbc(Database):
     def quote(self, name: str) -> str:
         return f"{self._mark}{name.replace(self._mark, self._mark * 2)}{self._mark}"
 
-    def _tables(self) -> list[Table]:
+    def _tables(self, with_keys: bool) -> list[Table]:
         cursor, tables = self.connection.cursor(), []
         catalog = self.connection.getinfo(pyodbc.SQL_DATABASE_NAME) or None
         for _, schema, name, *_ in cursor.tables(catalog=catalog, tableType="TABLE,VIEW").fetchall():
             if (schema or "").lower() not in _SYSTEM_SCHEMAS:
-                key = sorted(cursor.primaryKeys(name, catalog, schema).fetchall(), key=lambda row: row[4])
-                tables.append(Table(schema or None, name, tuple(row[3] for row in key)))
+                key = cursor.primaryKeys(name, catalog, schema).fetchall() if with_keys else []
+                tables.append(Table(schema or None, name, tuple(row[3] for row in sorted(key, key=lambda row: row[4]))))
         return tables
 
     def _definition(self, table: Table) -> Definition:
@@ -130,12 +132,22 @@ class Odbc(Database):
 
 class SqlServer(Odbc):
     _SINGLE_PRECISION = (7, 24)
+    # The one spelling of a day that means the same in every language.
+    _DAY = "'{:%Y%m%d}'"
 
     def __init__(self, connection: pyodbc.Connection) -> None:
         super().__init__(connection)
         connection.add_output_converter(SQL_SS_TIMESTAMPOFFSET, read_datetimeoffset)
         connection.add_output_converter(SQL_SS_UDT, lambda value: value)
         connection.execute(_READ_A_SNAPSHOT)
+
+    def _hash_sql(self, fields: Sequence[pa.Field]) -> str:
+        cells = (
+            f"coalesce(0x01 + hashbytes('SHA2_256', cast({self.quote(field.name)} as varbinary(max))), 0x00)"
+            for field in fields
+        )
+        row = f"cast(0x00 as varbinary(max)) + {' + '.join(cells)}"
+        return f"cast(substring(hashbytes('SHA2_256', {row}), 1, {HASH_BITS // 8}) as bigint)"
 
     def _parameter(self, value: Bound) -> object:
         # pyodbc drops a parameter's zone, and the server reads this text as a datetimeoffset.

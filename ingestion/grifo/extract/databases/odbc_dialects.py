@@ -1,18 +1,21 @@
 """Connects through ODBC, and steers round what PostgreSQL, MariaDB and their drivers change unasked."""
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import date, datetime, time
+from typing import Any
 
 import pyarrow as pa
 import pyodbc
 
 from grifo.core.errors import GrifoError
+from grifo.core.sql import subquery
 from grifo.extract.databases.arrow import TEXT, UNSIZED_DECIMAL, UTC_TIME, Chunk, decimal_type, fetched
-from grifo.extract.databases.database import Answer, Database, Table, cursor_index, subquery
+from grifo.extract.databases.database import Answer, Database, Table, cursor_index
 from grifo.extract.databases.failures import explained
+from grifo.extract.databases.hashing import HASH_BITS
 from grifo.extract.databases.odbc import ODBC_ERRORS, Odbc, SqlServer
 from grifo.extract.databases.postgres import Postgres
 from grifo.extract.window import Window
@@ -33,7 +36,7 @@ _MARIADB_SETTINGS = """
 """
 # The warnings of a cut group_concat, a value above max_allowed_packet, and a query that stopped at a limit.
 _CUT_SHORT = (1260, 1301, 1931)
-_WHOLE_TABLE = re.compile(r"(?:select .* from \()?select \* from ((?:`(?:[^`]|``)+`\.?)+)(?:\n\) source)?")
+_WHOLE_TABLE = re.compile(r"(?:select .* from \()?select \* from ((?:`(?:[^`]|``)+`\.?)+)(?:\n\) source where .*)?")
 _LAST_ORDER = re.compile(r".*\b(order\s+by\b.*?)(?:\b(?:limit|offset)\s+\d.*|\bfetch\s.*)?", re.IGNORECASE | re.DOTALL)
 
 
@@ -77,6 +80,8 @@ class OdbcPostgres(Postgres):
 class OdbcMariaDb(Odbc):
     """The driver gives a large `int unsigned` as negative and a zero date as null, and fails on a time of 24 hours."""
 
+    _LIMIT = " limit {}"
+
     def __init__(self, connection: pyodbc.Connection) -> None:
         super().__init__(connection)
         # Read as wide characters, a text ends at its first NUL.
@@ -84,13 +89,14 @@ class OdbcMariaDb(Odbc):
         connection.execute(_MARIADB_SETTINGS)
         connection.execute("set session transaction isolation level repeatable read")
 
-    def _tables(self) -> list[Table]:
+    def _tables(self, with_keys: bool) -> list[Table]:
         """A MERGE table does not enforce its key across the tables that it joins."""
         sql = (
             "select table_name from information_schema.tables where table_schema = database() and engine = 'MRG_MyISAM'"
         )
         merged = {name for (name,) in self.connection.execute(sql)}
-        return [replace(table, primary_key=()) if table.name in merged else table for table in super()._tables()]
+        tables = super()._tables(with_keys)
+        return [replace(table, primary_key=()) if table.name in merged else table for table in tables]
 
     def _answer(self, select: str, window: Window | None, as_text: Collection[str]) -> Answer:
         columns, instants = self._describe(select), self._timestamp_columns(select)
@@ -109,6 +115,23 @@ class OdbcMariaDb(Odbc):
         sql = f"select {', '.join(items)} from {self._in_order(select, condition)}"
         return fields, self._stream(sql, values)
 
+    def _hash_sql(self, fields: Sequence[pa.Field]) -> str:
+        """Bytes are hashed, since a collation takes `a` for `A`. A float is printed in full only as a double."""
+
+        def text(field: pa.Field) -> str:
+            cell = self.quote(field.name)
+            if field.type in (TEXT, pa.binary(), pa.bool_()):
+                return f"md5(cast({cell} as binary))"
+            return f"concat({cell}{' + 0e0' * pa.types.is_floating(field.type)})"
+
+        cells = ", ".join(f"ifnull({text(field)}, 'n')" for field in fields)
+        return f"cast(conv(left(md5(concat_ws(',', {cells})), {HASH_BITS // 4}), 16, 10) as signed)"
+
+    def _describe(self, select: str) -> Sequence[Any]:
+        # Without a terminator, the driver now and then reads past the end of a very long statement.
+        with closing(self.connection.execute(f"select * from {subquery(select)} where 1 = 0\0")) as cursor:
+            return list(cursor.description)
+
     def _in_order(self, select: str, condition: str) -> str:
         """What follows `from`. MariaDB ignores a subquery's order, unless the statement calls rownum()."""
         if select.startswith("select * from `") and _WHOLE_TABLE.fullmatch(select):
@@ -125,7 +148,7 @@ class OdbcMariaDb(Odbc):
         return f"{subquery(select)} where ({condition.removeprefix('where ') or 'true'}) /*M!100601 and rownum() > 0 */"
 
     def _stream(self, sql: str, values: list[object]) -> Iterator[Chunk]:
-        yield from fetched(self.connection.execute(sql, *values))
+        yield from fetched(self.connection.execute(f"{sql}\0", *values))
         if cuts := [text for _, code, text in self.connection.execute("show warnings") if code in _CUT_SHORT]:
             message = (
                 "The database cut the result short at a limit, so nothing landed. Raise its max_allowed_packet, end "

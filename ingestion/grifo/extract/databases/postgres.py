@@ -9,6 +9,7 @@ import pyarrow as pa
 from adbc_driver_postgresql import dbapi
 
 from grifo.core.errors import GrifoError
+from grifo.core.sql import subquery
 from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, Chunk, decimal_type
 from grifo.extract.databases.database import (
     Answer,
@@ -19,9 +20,9 @@ from grifo.extract.databases.database import (
     bounds_as,
     cursor_index,
     definition_of,
-    subquery,
     where,
 )
+from grifo.extract.databases.hashing import HASH_BITS
 from grifo.extract.window import Window
 
 _TYPES = {
@@ -106,7 +107,7 @@ class Postgres(Database):
         )
         return GrifoError(error.message + "".join(causes), code=error.code, detail=error.detail)
 
-    def _tables(self) -> list[Table]:
+    def _tables(self, with_keys: bool) -> list[Table]:
         self._begin()
         keys: dict[tuple[str, str], list[str]] = {}
         for schema, name, column in self._fetch(_TABLES):
@@ -140,6 +141,21 @@ class Postgres(Database):
             items.append(f"{cell}::text" if is_text else sql)
             fields.append(pa.field(name, TEXT if is_text else data_type))
         return fields, self._stream(f"select {', '.join(items)} from {source} {condition}")
+
+    def _hash_sql(self, fields: Sequence[pa.Field]) -> str:
+        """Printing a whole row takes longer. The hashes of a row's cells are mixed, so no two changes cancel out."""
+        cells = (f"coalesce({self._cell_hash(field, number)}, 0)" for number, field in enumerate(fields, 1))
+        return f"(hashint4extended(0, {' # '.join(cells)}) & {2**HASH_BITS - 1})"
+
+    def _cell_hash(self, field: pa.Field, number: int) -> str:
+        cell = self.quote(field.name)
+        if pa.types.is_integer(field.type):
+            # As a seed, all of a bigint counts. Its own hash function would take 2^32 for 1.
+            return f"hashint4extended({number}, {cell}::int8)"
+        if pa.types.is_floating(field.type) or pa.types.is_temporal(field.type):
+            value = f"{cell}::float8" if pa.types.is_floating(field.type) else f"date_part('epoch', {cell})"
+            return f"hashint4extended({number}, hashfloat8extended({value}, 0))"
+        return f'hashtextextended({cell}::text collate "C", {number})'
 
     def _base_types(self, source: str, cells: Sequence[str]) -> list[str]:
         """Read off a row of nulls, so that the query does not run. An array or a record counts as `nested`."""

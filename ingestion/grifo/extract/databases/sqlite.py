@@ -1,13 +1,15 @@
 """SQLite, where a column may hold anything. Its declared type is kept only if every value bears it out."""
 
+import hashlib
 import re
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 
-from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, decimal_type, fetched
+from grifo.core.cursors import Cursor
+from grifo.extract.databases.arrow import LOCAL_TIME, TEXT, UTC_TIME, Chunk, decimal_type, fetched
 from grifo.extract.databases.database import (
     Answer,
     Database,
@@ -18,7 +20,10 @@ from grifo.extract.databases.database import (
     definition_of,
     where,
 )
+from grifo.extract.databases.hashing import HASH_BITS, Hashing
 from grifo.extract.window import Window
+
+_MOST_ARGUMENTS = 100
 
 
 class Sqlite(Database):
@@ -27,10 +32,11 @@ class Sqlite(Database):
     def __init__(self, path: Path, timeout: int) -> None:
         with self._explained():
             self.connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
+            self.connection.create_function("grifo_hash", -1, _hash, deterministic=True)
             # One transaction, so that finding the columns' types and reading the rows see the same data.
             self.connection.execute("begin")
 
-    def _tables(self) -> list[Table]:
+    def _tables(self, with_keys: bool) -> list[Table]:
         run = self.connection.execute
         names = run("select name from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'")
         # Asking for the columns of a broken view would fail the whole list.
@@ -69,6 +75,28 @@ class Sqlite(Database):
         ]
         return fields, fetched(run(f"select * from grifo_source {condition}", values))
 
+    def _fields(self, select: str) -> list[pa.Field]:
+        """The types of all rows, so that any few of them are saved as the whole table would be."""
+        fields, chunks = self._answer(select, None, ())
+        chunks.close()  # type: ignore[attr-defined]
+        return fields
+
+    def _hash_sql(self, fields: Sequence[pa.Field]) -> str:
+        cells = [self.quote(field.name) for field in fields]
+        while len(cells) > _MOST_ARGUMENTS:
+            cells = [*cells[_MOST_ARGUMENTS:], f"grifo_hash({', '.join(cells[:_MOST_ARGUMENTS])})"]
+        return f"grifo_hash({', '.join(cells)})"
+
+    def _numbers(self, select: str) -> Iterator[Chunk]:
+        return fetched(self.connection.execute(select))
+
+    def _hashed_answer(self, hashing: Hashing, where: str, as_text: Collection[str]) -> Answer:
+        fields = [field.with_type(TEXT) if field.name in as_text else field for field in hashing.fields]
+        return fields, self._numbers(hashing.rows(where))
+
+    def _from_cursor(self, cursor: str, low: Cursor) -> str:
+        return super()._from_cursor(f"{cursor} + 0" if isinstance(low, int) else f"date({cursor})", low)
+
     def _condition(self, window: Window, declared: dict[str, str]) -> tuple[str, list[object]]:
         name = list(declared)[cursor_index(window, list(declared))]
         cursor = self.quote(name)
@@ -83,6 +111,11 @@ class Sqlite(Database):
         comparisons = [f"{operator} julianday(iif({_is_zoned(cursor)}, ?, ?))" for operator, _ in local]
         values: list[object] = [str(value) for pair in zip(utc, local, strict=True) for _, value in pair]
         return where(window, f"julianday({cursor})", comparisons), values
+
+
+def _hash(*values: object) -> int:
+    """SQLite has no hash function of its own."""
+    return int.from_bytes(hashlib.blake2b(repr(values).encode(), digest_size=HASH_BITS // 8).digest())
 
 
 def _is_zoned(cell: str) -> str:

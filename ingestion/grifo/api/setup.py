@@ -16,9 +16,11 @@ from grifo.config.project import Project, parse_project, read_config_files
 from grifo.config.yaml_text import MAX_BYTES
 from grifo.core.errors import UsageError
 from grifo.core.names import stable_id
+from grifo.core.observer import Observer
 from grifo.govern import deploy as deployments
 from grifo.govern.history import sync_history
 from grifo.govern.landed_names import keep_landed_names
+from grifo.govern.yaml_edit import editable_text, replace_text
 from grifo.lake.lakehouse import Lake
 from grifo.transform.package import install_package, stale_package
 from grifo.transform.silver import stale_silver, write_silver
@@ -55,6 +57,14 @@ class Drift:
 
     commit_hash: str | None
     differences: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Updated:
+    """`added` has a line for each new entity and column. `omissions` say what could not be drafted."""
+
+    added: list[str]
+    omissions: Sequence[str]
 
 
 def generate(config: Project, *, check: bool) -> Generated:
@@ -117,6 +127,28 @@ def draft_entities(
             return discover_files(folder, sources, settings, Path(scratch))
         credential = load_environment(folder, env).credential if env or (folder / PROJECT_FILE).exists() else None
         return discover_database(folder, address, tables, Path(scratch), credential, notify)
+
+
+def update_entities(config: Project, source: str, file: Path, tables: Sequence[str], observer: Observer) -> Updated:
+    from grifo.discover.databases import database_address, discover_database
+    from grifo.discover.update import with_additions
+
+    root, files = config.root, read_config_files(config.root)
+    name = next((name for name in files if (root / name).resolve() == (root / file).resolve()), None)
+    entities = [entity for entity in config.entities if name and entity.source.name == file.stem]
+    address = database_address(root, source)
+    if not (name and address and entities and entities[0].source.source_type == "relational"):
+        raise UsageError("--update needs a database, and a file in entities/ that reads one.", place=str(file))
+    with tempfile.TemporaryDirectory(prefix="grifo-") as scratch:
+        credential = config.environment.credential
+        draft = discover_database(
+            root, address, tables, Path(scratch), credential, lambda table: observer.step(f"Reading {table}"), entities
+        )
+    text, added = with_additions(editable_text(files[name], name), entities, draft.entities)
+    parse_project(root, config.environment, files | {name: text.encode()})
+    if added:
+        replace_text(root / name, text)
+    return Updated(added, draft.omissions)
 
 
 def _draft_contract(folder: Path, source: str) -> DraftFile:

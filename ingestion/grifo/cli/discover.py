@@ -1,8 +1,18 @@
+from pathlib import Path
+
 import click
 
-from grifo.api.setup import draft_entities
+from grifo.api.project import open_project
+from grifo.api.setup import draft_entities, update_entities
 from grifo.cli.options import env_option
 from grifo.cli.output import say
+from grifo.core.errors import UsageError
+from grifo.core.observer import Observer
+
+
+class _Progress(Observer):
+    def step(self, text: str) -> None:
+        say(text)
 
 
 @click.command("discover")
@@ -15,9 +25,12 @@ from grifo.cli.output import say
     metavar="KEY=VALUE",
     help="How to read the files: `records`, or a key of `format`, as in format.encoding=cp1252. May be repeated.",
 )
+@click.option("--update", "file", metavar="FILE", help="Add a database's new tables and columns to this entity file.")
 @env_option
-def command(sources: tuple[str, ...], tables: tuple[str, ...], settings: tuple[str, ...], env: str | None) -> None:
-    """Read every row of a source, and print an entity YAML for it.
+def command(
+    sources: tuple[str, ...], tables: tuple[str, ...], settings: tuple[str, ...], file: str | None, env: str | None
+) -> None:
+    """Read a source, and print an entity YAML for it. A large table is sampled.
 
     SOURCE is a file, a folder, a glob, a SQLite file, a postgresql:// or sqlite:/// URL, an ODBC connection string,
     or a reference to one of the last two, such as '${CRM_URL}'. A .yaml file is read as an ODCS v3 contract.
@@ -25,6 +38,16 @@ def command(sources: tuple[str, ...], tables: tuple[str, ...], settings: tuple[s
     \b
     grifo discover 'data/orders/*.csv' > entities/Sales_Shop.yml
     """
+    if file:
+        if settings or len(sources) > 1:
+            raise UsageError("--update takes one database, and no --set.")
+        update = update_entities(open_project(env=env).folder_config(), sources[0], Path(file), tables, _Progress())
+        say(
+            *update.omissions,
+            *update.added,
+            "Review it, and run `grifo generate`." if update.added else "Nothing is new.",
+        )
+        return
     draft = draft_entities(
         *sources, tables=tables, settings=settings, env=env, notify=lambda table: say(f"Reading {table}")
     )

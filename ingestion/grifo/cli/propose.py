@@ -31,5 +31,7 @@ def command(finding: str, should_apply: bool, env: str | None, output_format: st
         changed = shlex.join([proposal.file, silver_folder(Path()).parent.as_posix()])
         say(f"\nWritten. Review it, then:\n  grifo generate\n  git add {changed}")
         say(f"  {shlex.join(['git', 'commit', *paragraphs])}")
+        if proposal.entity_to_replay:
+            say(f"  grifo replay {shlex.quote(proposal.entity_to_replay)}")
         if proposal.held_batch_id:
             say(f"  grifo quarantine recheck {proposal.held_batch_id}")

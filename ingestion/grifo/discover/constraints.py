@@ -1,6 +1,6 @@
 """Adds what a database states about its tables to their drafts: NOT NULL, comments and foreign keys.
 
-SQLite enforces no foreign key, and a collation can make unlike values equal, so each is proven on the rows first.
+A database may state a foreign key and not enforce it, so it is asked for each one's orphans first.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,24 +9,26 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from grifo.core.engine import connect
-from grifo.core.sql import identifier, literal, parquet
+from grifo.core.errors import GrifoError
+from grifo.core.scratch import scratch_file
+from grifo.core.sql import identifier
 from grifo.core.wording import counted
 from grifo.discover.draft import Draft, Line
 from grifo.discover.survey import Survey
-from grifo.extract.databases.database import Definition, ForeignKey, Table
+from grifo.extract.databases.database import Database, Definition, ForeignKey, Table
 from grifo.journal.records import LandedColumn
-from grifo.stage.references import comparable
+
+_MOST_ORPHANS = 1000
 
 
 @dataclass(frozen=True)
 class DraftedTable:
-    """`columns` are by the source's spelling, and `keys_file` has the values of those in a primary or foreign key."""
+    """`columns` are by the source's spelling."""
 
     table: Table
     foreign_keys: tuple[ForeignKey, ...]
     draft: Draft
     columns: Mapping[str, LandedColumn]
-    keys_file: Path
 
     def column(self, spelling: str) -> LandedColumn | None:
         """SQLite keeps a constraint's names in the case in which they were typed."""
@@ -34,15 +36,10 @@ class DraftedTable:
         return self.columns.get(spelling) or next(alike, None)
 
 
-def drafted_table(table: Table, stated: Definition, draft: Draft, survey: Survey, *, keys_file: Path) -> DraftedTable:
+def drafted_table(table: Table, stated: Definition, draft: Draft, survey: Survey) -> DraftedTable:
     columns = {column.source_name or name: column for name, column in survey.columns.items()}
-    drafted = DraftedTable(table, stated.foreign_keys, draft, columns, keys_file)
-    in_keys = (*table.primary_key, *(name for key in stated.foreign_keys for name in key.columns))
-    kept = {identifier(column.name) for column in map(drafted.column, in_keys) if column}
+    drafted = DraftedTable(table, stated.foreign_keys, draft, columns)
     with connect() as connection:
-        connection.execute(
-            f"copy (select {', '.join(kept) or 1} from {survey.relation}) to {literal(keys_file)} (format parquet)"
-        )
         counts = ", ".join(f"count({identifier(column.name)})" for column in columns.values())
         [filled] = connection.execute(f"select {counts or 0} from {survey.relation}").fetchall()
     for (spelling, column), count in zip(columns.items(), filled, strict=False):
@@ -55,7 +52,9 @@ def drafted_table(table: Table, stated: Definition, draft: Draft, survey: Survey
     return replace(drafted, draft=draft)
 
 
-def with_constraints(tables: Sequence[DraftedTable]) -> tuple[list[Draft], list[str]]:
+def with_constraints(
+    database: Database, tables: Sequence[DraftedTable], scratch: Path
+) -> tuple[list[Draft], list[str]]:
     """The drafts with their `references`, and a sentence for each foreign key that is left out."""
     needs: dict[str, set[str]] = {table.draft.name: set() for table in tables}
     drafts, omissions = [], []
@@ -63,7 +62,7 @@ def with_constraints(tables: Sequence[DraftedTable]) -> tuple[list[Draft], list[
         draft, linked = table.draft, set[str]()
         for key in table.foreign_keys:
             try:
-                column, target, target_key = _proven(table, key, tables)
+                column, target, target_key = _proven(database, table, key, tables, scratch)
                 if column in linked:
                     raise _UnfitError("a column references one entity")
                 _add_need(needs, draft.name, target)
@@ -82,7 +81,9 @@ class _UnfitError(Exception):
     pass
 
 
-def _proven(table: DraftedTable, key: ForeignKey, tables: Sequence[DraftedTable]) -> tuple[str, str, str]:
+def _proven(
+    database: Database, table: DraftedTable, key: ForeignKey, tables: Sequence[DraftedTable], scratch: Path
+) -> tuple[str, str, str]:
     """The Bronze name of the column, the entity that it references, and the column there."""
     if len(key.columns) > 1:
         raise _UnfitError("it has several columns")
@@ -92,14 +93,16 @@ def _proven(table: DraftedTable, key: ForeignKey, tables: Sequence[DraftedTable]
     own, other = table.column(key.columns[0]), target.column(next(iter(key.keys or target.table.primary_key), ""))
     if not own or not other or target.draft.key != (other.name,) or len(target.table.primary_key) != 1 or own is other:
         raise _UnfitError("it does not point to another row's primary key")
-    value, known = (comparable(identifier(column.name), own.type, other.type) for column in (own, other))
-    with connect() as connection:
-        [(orphans,)] = connection.execute(f"""
-            select count(_value) from (select {value} as _value from {parquet(table.keys_file)})
-            anti join (select {known} as _value from {parquet(target.keys_file)}) using (_value)
-        """).fetchall()
+    child, parent = (database.select(table=one.table.spelling) for one in (table, target))
+    try:
+        select = database.orphans(child, own.source_name or "", of=parent, key=other.source_name or "")
+        orphans = database.save(scratch_file(scratch), query=select, most_rows=_MOST_ORPHANS)
+    except GrifoError as error:
+        if error.transient:
+            raise
+        raise _UnfitError("the database cannot compare its columns") from None
     if orphans:
-        raise _UnfitError(f"{counted(orphans, 'row')} would break it")
+        raise _UnfitError(f"{counted(orphans, 'row')}{' or more' * (orphans == _MOST_ORPHANS)} would break it")
     return own.name, target.draft.name, other.name
 
 

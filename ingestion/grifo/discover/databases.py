@@ -15,12 +15,16 @@ from grifo.config.scalars import REFERENCE
 from grifo.core.errors import GrifoError, UsageError, did_you_mean
 from grifo.core.scratch import scratch_file
 from grifo.discover.constraints import DraftedTable, drafted_table, with_constraints
-from grifo.discover.draft import Draft, DraftFile, Line
+from grifo.discover.draft import DraftFile, Line
 from grifo.discover.entities import draft_entity, entity_name, free_name
 from grifo.discover.survey import survey
 from grifo.extract.databases import open_database
 from grifo.extract.databases.database import Database, Table
+from grifo.extract.neighbours import is_among
 from grifo.read.rows import LocalFile
+
+# A table with more rows is drafted from so many of them.
+SAMPLE_ROWS = 100_000
 
 _URL = re.compile(r"[A-Za-z][\w+]+://")
 _ODBC = re.compile(r"(^|;)\s*(driver|dsn|server)\s*=", re.IGNORECASE)
@@ -52,8 +56,12 @@ def discover_database(
     scratch: Path,
     credential: Credential | None,
     announce: Callable[[str], None],
+    existing: Sequence[Entity] = (),
 ) -> DraftFile:
-    """`wanted` names tables, and none means all. `announce` is told of each table before it is read."""
+    """`wanted` names tables, and none means all. `announce` is told of each table before it is read.
+
+    A table that one of the `existing` entities reads is drafted under its name.
+    """
     key = "url" if _URL.match(resolve(address, credential)) else "odbc"
     config = [Line("source_type", "relational"), _connection_line(key, address)]
     connection = SourceConnection(url=address) if key == "url" else SourceConnection(odbc=address)
@@ -64,15 +72,18 @@ def discover_database(
         for table in tables:
             announce(table.spelling)
             try:
-                name = _free_name(table, tables, [earlier.draft for earlier in drafted])
+                readers = (entity.name for entity in existing if entity.table and is_among(table, [entity.table]))
+                taken = [*(entity.name for entity in existing), *(earlier.draft.name for earlier in drafted)]
+                name = next(readers, None) or _free_name(table, tables, taken)
                 drafted.append(_draft_table(database, table, name, scratch, omissions))
             except GrifoError as error:
                 if len(tables) == 1 or error.transient:
                     raise
                 omissions.append(f"Left out {table.spelling}: {error.message}")
-    if not drafted:
-        raise GrifoError(" ".join(["The database has no table that can be read.", *omissions[:3]]))
-    drafts, unlinked = with_constraints(drafted)
+        if not drafted:
+            raise GrifoError(" ".join(["The database has no table that can be read.", *omissions[:3]]))
+        database.accepts_row_security = True
+        drafts, unlinked = with_constraints(database, drafted, scratch)
     return DraftFile(config, drafts, [*omissions, *unlinked])
 
 
@@ -97,9 +108,9 @@ def _chosen(tables: list[Table], wanted: Sequence[str]) -> list[Table]:
     return [table for table in tables if not wanted or any(is_called(table, name) for name in wanted)]
 
 
-def _free_name(table: Table, tables: Sequence[Table], drafts: Sequence[Draft]) -> str:
+def _free_name(table: Table, tables: Sequence[Table], taken: Sequence[str]) -> str:
     has_namesake = sum(other.name == table.name for other in tables) > 1
-    return free_name(entity_name(table.spelling if has_namesake else table.name) or "Table", drafts)
+    return free_name(entity_name(table.spelling if has_namesake else table.name) or "Table", taken)
 
 
 def _draft_table(database: Database, table: Table, name: str, scratch: Path, omissions: list[str]) -> DraftedTable:
@@ -109,10 +120,11 @@ def _draft_table(database: Database, table: Table, name: str, scratch: Path, omi
         if caveat := _save_visible_rows(database, table, files[0].path):
             omissions.append(caveat)
         found = survey(entity, files, work)
+        origin, is_sample = [Line("table", table.spelling)], found.rows == SAMPLE_ROWS
         draft = draft_entity(
-            entity, files, found, work, [Line("table", table.spelling)], table.primary_key, needs_key=False
+            entity, files, found, work, origin, table.primary_key, needs_key=False, is_sample=is_sample
         )
-        return drafted_table(table, database.definition(table), draft, found, keys_file=scratch_file(scratch))
+        return drafted_table(table, database.definition(table), draft, found)
     finally:
         shutil.rmtree(work)
 
@@ -121,11 +133,11 @@ def _save_visible_rows(database: Database, table: Table, file: Path) -> str | No
     """Returns a warning if row security may hide others. Whether to load only these is left to the user."""
     database.accepts_row_security = False
     try:
-        database.save(file, table=table.spelling)
+        database.save_sample(file, table, SAMPLE_ROWS)
     except GrifoError as error:
         if error.code != "row_security":
             raise
         database.accepts_row_security = True
-        database.save(file, table=table.spelling)
+        database.save_sample(file, table, SAMPLE_ROWS)
         return f"{table.spelling} will not load as drafted: {error.message}"
     return None

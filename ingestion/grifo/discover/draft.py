@@ -61,7 +61,7 @@ class DraftFile:
     config: Sequence[Line]
     entities: Sequence[Draft]
     omissions: Sequence[str] = field(default_factory=list)
-    basis: str = "Each type and list of values holds for every row that was read."
+    basis: str = "Each type holds for every row that was read."
 
     def text(self) -> str:
         lines = [

@@ -15,7 +15,7 @@ from grifo.core.names import meaning_of, snake_case
 from grifo.core.types import is_number
 from grifo.core.wording import counted
 from grifo.discover.candidates import allowed_values, always_filled, find_cursor, find_key, is_unique, volume_bounds
-from grifo.discover.draft import Draft, Line
+from grifo.discover.draft import Draft, Line, flow
 from grifo.discover.guesses import Guess, guess_type
 from grifo.discover.survey import Survey, misfits
 from grifo.journal.records import LandedColumn
@@ -31,8 +31,8 @@ def entity_name(text: str) -> str:
     return re.sub(r"^\d+", "", "".join(word.capitalize() for word in words))[:90]
 
 
-def free_name(name: str, drafts: Sequence[Draft]) -> str:
-    taken = {snake_case(draft.name) for draft in drafts}
+def free_name(name: str, others: Sequence[str]) -> str:
+    taken = set(map(snake_case, others))
     names = (f"{name[:90]}_{number}" if number > 1 else name[:90] for number in count(1))
     return next(name for name in names if snake_case(name) not in taken)
 
@@ -46,11 +46,12 @@ def draft_entity(
     source_key: Sequence[str] = (),
     inherited: tuple[str, ...] = (),
     needs_key: bool = True,
+    is_sample: bool = False,
 ) -> Draft:
     """`origin` says where the data is. `source_key` is the key that a database states, in its own spelling.
 
     `inherited` are the columns of a child that hold its parent's key, and need no declaring. Without `needs_key`,
-    a key that only the rows suggest is written as a comment.
+    a key that only the rows suggest is written as a comment. A sample proves no type, so it keeps the source's own.
     """
     with connect() as connection:
         pii = _suspected_pii(connection, entity, survey)
@@ -58,6 +59,8 @@ def draft_entity(
         if mark := not entity.format.decimal and _mark_to_state(guesses):
             entity = structs.replace(entity, format=structs.replace(entity.format, decimal=mark))
             guesses = _guesses(connection, entity, survey, pii)
+        if is_sample:
+            guesses = {name: Guess(column.type) for name, column in survey.columns.items()}
         guesses |= _disproved(entity, files, survey, guesses, scratch)
         even = [name for name in guesses if name not in survey.uneven]
         filled = {name: guesses[name].type for name in always_filled(connection, survey, even)}
@@ -74,24 +77,30 @@ def draft_entity(
         for name, guess in guesses.items():
             if name in inherited:
                 continue
-            declared = _declared(entity, survey.columns[name], guess)
+            declared, suggestion = _declared(entity, survey.columns[name], guess), ""
             if name in key and is_meant:
                 declared["required"] = True
             if name in pii:
                 declared["tags"] = {CLASSIFICATION_TAG: "PII"}
             elif guess.type == "string" and name in even and (values := allowed_values(connection, survey, name)):
-                declared["allowed_values"] = values
+                suggestion = f"if no other may come, allowed_values: {flow(values)}"
             suspicion = f"suspected PII: {pii[name].replace('_', ' ')}" if name in pii else ""
-            comment = "; ".join(filter(None, [survey.uneven.get(name), suspicion, guess.comment]))
+            comment = "; ".join(filter(None, [survey.uneven.get(name), suspicion, guess.comment, suggestion]))
             columns.append(Line(None, declared, comment, is_suggestion=name in survey.uneven))
 
-    settings = [*origin, *_reading_lines(entity), *(() if inherited else _load_lines(entity, survey, filled, key))]
+    is_synced = entity.source.source_type == "relational" and bool(key) and is_meant
+    load = () if inherited else _load_lines(entity, survey, filled, key, is_synced=is_synced)
+    settings = [*origin, *_reading_lines(entity), *load]
     if key:
         settings.append(Line("primary_key", key, proof, is_suggestion=not is_meant))
     low, high = min(survey.row_counts), max(survey.row_counts)
     seen = f"{low:,} to {high:,} rows in a file" if low < high else counted(low, "row")
-    volume = Line("volume_check", volume_bounds(survey.row_counts), f"seen: {seen}")
-    summary = counted(survey.rows, "row") + (f" in {len(files):,} files" if len(files) > 1 else "")
+    volume = Line("volume_check", volume_bounds(survey.row_counts) | {"action": "warn"}, f"seen: {seen}")
+    summary = (
+        "a sample of " * is_sample
+        + counted(survey.rows, "row")
+        + (f" in {len(files):,} files" if len(files) > 1 else "")
+    )
     remarks = list(dict.fromkeys(note.message for note in survey.notes))
     if any(_VALUE.fullmatch(column.source_name or "") for column in survey.columns.values()):
         remarks.append("If the header is really a row of data, add --set format.header=false")
@@ -100,7 +109,7 @@ def draft_entity(
         summary=". ".join([summary, *remarks]),
         settings=settings,
         columns=columns,
-        volume=None if inherited else volume,
+        volume=None if inherited or is_synced or is_sample else volume,
         key=tuple(key) if is_meant else (),
         pii=frozenset(pii).difference(inherited),
     )
@@ -161,14 +170,15 @@ def _reading_lines(entity: Entity) -> Iterator[Line]:
         yield Line("records", entity.records)
 
 
-def _load_lines(entity: Entity, survey: Survey, filled: dict[str, str], key: Sequence[str]) -> Iterator[Line]:
+def _load_lines(
+    entity: Entity, survey: Survey, filled: dict[str, str], key: Sequence[str], *, is_synced: bool
+) -> Iterator[Line]:
     cursor = find_cursor(filled, key)
     if entity.source.source_type == "file":
         comment = "or snapshot, if each delivery replaces the last"
         yield Line("load", {"mode": "append"}, comment + (f". Candidate cursor: {cursor[0]}" if cursor else ""))
         return
-    yield Line("load", {"mode": "snapshot"})
-    if cursor and key:
-        delta = {"mode": "delta", "cursor": survey.columns[cursor[0]].source_name}
-        comment = f"candidate cursor, {cursor[1]}; this mode needs no min_rows"
-        yield Line("load", delta, comment, is_suggestion=True)
+    yield Line("load", {"mode": "sync" if is_synced else "snapshot"})
+    if cursor and is_synced:
+        by_cursor = {"mode": "sync", "cursor": survey.columns[cursor[0]].source_name, "compare_every": "1d"}
+        yield Line("load", by_cursor, f"spares the database a scan on each load, {cursor[1]}", is_suggestion=True)

@@ -46,7 +46,9 @@ def draft_entities(
         if not draft.key:
             draft = _amended(draft, outer_column(found, path), "with a primary_key, its list can be a child entity")
             continue
-        name = free_name(entity.name + (entity_name(path) or "Items"), [*ancestors, draft, *children])
+        name = free_name(
+            entity.name + (entity_name(path) or "Items"), [one.name for one in (*ancestors, draft, *children)]
+        )
         child = Entity(name, entity.source, format=FileFormat(null_values=entity.format.null_values))
         items = [items_file(found, path, draft.key, scratch)]
         lines = [Line("parent", entity.name), Line("records", path)]

@@ -15,10 +15,10 @@ from grifo.config.project import Project, parse_project, read_config_files
 from grifo.config.yaml_text import KeyPath, YamlText
 from grifo.core import clock
 from grifo.core.errors import GrifoError
-from grifo.core.types import is_number
+from grifo.core.types import common_type, is_number
 from grifo.govern.evidence import Evidence
 from grifo.govern.history import FINDING_TRAILER
-from grifo.govern.yaml_edit import put
+from grifo.govern.yaml_edit import editable_text, put, remove_item, replace_text
 from grifo.journal.entries import Verdict
 from grifo.ledger.catalog import public_name
 from grifo.ledger.runbooks import finding_runbook
@@ -37,6 +37,7 @@ class Proposal:
     commit_message: str
     finding_id: str
     held_batch_id: str | None
+    entity_to_replay: str | None = None
 
     @property
     def diff(self) -> str:
@@ -45,25 +46,27 @@ class Proposal:
 
     def write(self, root: Path) -> None:
         if self.diff:
-            target = (root / self.file).resolve()
-            draft = target.with_name(f".{target.name}")
-            draft.write_bytes(self.after.encode())
-            draft.replace(target)
+            replace_text(root / self.file, self.after)
 
 
 def propose(project: Project, evidence: Evidence) -> Proposal:
     """`project` is the folder's, since that is what the edit changes."""
     files = read_config_files(project.root)
     file = next(file for file in files if PurePosixPath(file).stem == evidence.entity.source.name)
-    try:
-        editor = _Editor(evidence, before := files[file].decode())
-    except UnicodeDecodeError:
-        raise GrifoError("Only a UTF-8 file can be edited. Save it as UTF-8.", place=file) from None
+    editor = _Editor(evidence, before := editable_text(files[file], file))
     subject = editor.answer()
     parse_project(project.root, project.environment, files | {file: editor.text.encode()})
     message = f"{subject} in {evidence.entity.id}\n\n{FINDING_TRAILER}: {evidence.id}"
     held = evidence.batch.id if evidence.batch and evidence.batch.status == "held" else None
-    return Proposal(file, before, editor.text, message, finding_id=evidence.id, held_batch_id=held)
+    return Proposal(
+        file,
+        before,
+        editor.text,
+        message,
+        finding_id=evidence.id,
+        held_batch_id=held,
+        entity_to_replay=evidence.entity.id if evidence.finding.type == "type_changed" else None,
+    )
 
 
 class _Editor:
@@ -93,6 +96,16 @@ class _Editor:
                 if declared and CLASSIFICATION_TAG not in declared.tags:
                     self._put((*column, "tags", CLASSIFICATION_TAG), "PII")
                 return f"Tag {name} as PII"
+            case "column_removed", _:
+                return self._remove(name)
+            case "type_changed", "source_type":
+                return self._widen(name)
+            case "table_added", _:
+                file = f"entities/{self._entity.source.name}.yml"
+                raise self._no_edit(f"`grifo discover SOURCE --update {file}` drafts the new tables.")
+            case "source_differs", "keys_kept":
+                self._put(("load", "mode"), "sync")
+                return "Delete the keys that the source has lost"
             case "column_renamed", _:
                 return self._map_rename(finding.previous_column or name)
             case "volume_out_of_range", check if check != DELETED_SHARE:
@@ -135,6 +148,26 @@ class _Editor:
                 self._put(("columns", len(self._columns)), column)
                 self._columns.append(new)
         return "columns", self._columns.index(name)
+
+    def _remove(self, name: str) -> str:
+        entity = self._entity
+        if name in (*entity.primary_key, entity.bronze_name(entity.load.cursor or "")) or self._columns == [name]:
+            raise self._no_edit("The entity cannot do without this column. Choose another, or mend the source.")
+        if name in self._columns:
+            self.text = remove_item(self.text, (*self._at, "columns"), self._columns.index(name))
+        return f"Remove {name}"
+
+    def _widen(self, name: str) -> str:
+        """To a type that holds the earlier values and the new ones. Bronze takes it on at a replay."""
+        entry = self._evidence.entry
+        assert isinstance(entry, Verdict)
+        landed = next(column for column in entry.landing.columns if column.name == name)
+        types = {landed.type, landed.source_type or landed.type}
+        wider = "timestamp" if types == {"date", "timestamp"} else common_type(types)
+        if wider == landed.type or not (wider in types or is_number(wider)):
+            raise self._no_edit("The new type is no wider than the column's. Choose one, or release the batch.")
+        self._put((*self._declare(name), "type"), wider)
+        return f"Widen {name} to {wider}"
 
     def _mute(self, name: str) -> str:
         """One check for a while, since a column that is muted for good hides its next fault too."""

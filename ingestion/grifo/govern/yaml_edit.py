@@ -2,6 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -17,6 +22,21 @@ _PLAIN = re.compile(
 
 class Plain(str):
     """Written without quotes, so that a reader which knows types takes it for a boolean or a number."""
+
+
+def editable_text(content: bytes, place: str) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        raise GrifoError("Only a UTF-8 file can be edited. Save it as UTF-8.", place=place) from None
+
+
+def replace_text(file: Path, text: str) -> None:
+    """A reader sees the old file or the whole new one."""
+    target = file.resolve()
+    draft = target.with_name(f".{target.name}")
+    draft.write_bytes(text.encode())
+    draft.replace(target)
 
 
 def put(text: str, path: KeyPath, value: Any) -> str:
@@ -35,6 +55,51 @@ def put(text: str, path: KeyPath, value: Any) -> str:
 def put_through_aliases(text: str, path: KeyPath, value: Any) -> str:
     """The caller checks how far the edit has reached."""
     return _put(text, yaml.compose(text, Loader=yaml.SafeLoader), path, value)
+
+
+def append_item(text: str, path: KeyPath, lines: Sequence[str]) -> str:
+    """Adds an item to a list. `lines` are its YAML, comments included, with its dash at the margin."""
+    data, (item,) = YamlText(text.encode()).data, YamlText("\n".join(["items:", *lines]).encode()).data["items"]
+    node = _node_at(text, path)
+    if node.flow_style:
+        return put(text, (*path, len(node.value)), item)
+    newline, indent, at = "\r\n" if "\r\n" in text else "\n", " " * _indent(text, node), _end_of_line(text, node)
+    edited = text[:at] + "".join(newline + (indent + line).rstrip() for line in lines) + text[at:]
+    return _checked(edited, _with(data, (*path, len(node.value)), item), path, "Add it")
+
+
+def remove_item(text: str, path: KeyPath, index: int) -> str:
+    """Takes an item out of a list of several, with the comment on its line."""
+    data, node = YamlText(text.encode()).data, _node_at(text, path)
+    item, items = node.value[index], reduce(getitem, path, data)
+    if node.flow_style:
+        start = node.value[index - 1].end_mark.index if index else item.start_mark.index
+        end = item.end_mark.index if index else node.value[1].start_mark.index
+    else:
+        start = text.rindex("\n", 0, text.rindex("-", 0, item.start_mark.index))
+        start, end = start - (text[start - 1] == "\r"), _end_of_line(text, item)
+    return _checked(text[:start] + text[end:], _with(data, path, items[:index] + items[index + 1 :]), path, "Remove it")
+
+
+def _node_at(text: str, path: KeyPath) -> Any:
+    node: Any = yaml.compose(text, Loader=yaml.SafeLoader)
+    for key in path:
+        children = enumerate(node.value) if isinstance(key, int) else ((name.value, its) for name, its in node.value)
+        if (node := dict(children).get(key)) is None:
+            raise _reaches_further(path, "Edit it")
+    return node
+
+
+def _checked(edited: str, expected: Any, path: KeyPath, remedy: str) -> str:
+    with suppress(YamlError):
+        if YamlText(edited.encode()).data == expected:
+            return edited
+    raise _reaches_further(path, remedy)
+
+
+def _reaches_further(path: KeyPath, remedy: str) -> GrifoError:
+    place = ".".join(map(str, path))
+    return GrifoError(f"An edit here would reach further, as through a YAML alias. {remedy} by hand, in {place}.")
 
 
 def _with(data: Any, path: KeyPath, value: Any) -> Any:

@@ -98,12 +98,15 @@ def test_key_cursor_categories_pii_and_volume(project):
     )
     assert draft.entity["primary_key"] == ["order_id"]
     assert "Candidate cursor: updated_at" in draft.text
-    assert draft.columns["status"]["allowed_values"] == ["NO", "it's: #1", "open"]
+    assert yaml.safe_load(draft.text.partition("allowed_values: ")[2].splitlines()[0]) == ["NO", "it's: #1", "open"]
     assert [name for name, column in draft.columns.items() if "tags" in column] == ["first_name", "c4"]
     assert "ana" not in draft.text.lower()
     volume = draft.entity["post_ingestion_tasks"]["volume_check"]
     assert 0 < volume["min_rows"] < 60 < volume["max_rows"]
     assert draft.load() == 60
+    header, *rows = (project.root / "data/orders.csv").read_text().splitlines()
+    project.write("data/orders.csv", "\n".join([header, *rows, rows[1].replace("open,1,", "refunded,60,")]) + "\n")
+    assert draft.load() == 61, "a new category is ordinary change"
 
 
 def test_a_key_that_may_be_unique_by_chance_is_only_suggested(project):
@@ -194,7 +197,7 @@ def test_a_sqlite_file_gives_an_entity_for_each_table(project):
     draft = Drafted(project, "shop.db")
     assert list(draft.entities) == ["OrderLines", "OrderLines_2"]
     assert (draft.entity["primary_key"], draft.types["modified"]) == (["order_id", "line"], "timestamp")
-    assert "# load: {mode: delta, cursor: Modified}" in draft.text
+    assert '# load: {mode: sync, cursor: Modified, compare_every: "1d"}' in draft.text
     assert "Left out broken" in draft.log
     assert draft.load() == 2
     assert len(Drafted(project, "sqlite:///shop.db", "--table", "ORDER_LINES").entities) == 1

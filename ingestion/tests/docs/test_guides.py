@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import yaml
 
 from support import REPOSITORY
 from support.dbt import new_project
@@ -26,18 +27,21 @@ def follow(project, page, having, **ids):
 
 
 @pytest.mark.slow
-def test_load_a_database_incrementally(tmp_path, monkeypatch):
+def test_keep_silver_equal_to_a_database(tmp_path, monkeypatch):
     project = new_project(tmp_path / "project")
-    project.write("entities/Sales_Shop.yml", examples("incremental.md")["entities/Sales_Shop.yml"])
     monkeypatch.setenv("SHOP_URL", "sqlite:///shop.db")
 
     def silver_after(sql):
         with closing(sqlite3.connect(project.root / "shop.db")) as database:
             database.executescript(sql)
+        if not (project.root / "entities/Sales_Shop.yml").exists():
+            project.write("entities/Sales_Shop.yml", project.grifo("discover", "${SHOP_URL}").out)
+            drafted, shown = (project.root / "entities/Sales_Shop.yml").read_text(), examples("incremental.md")
+            assert yaml.safe_load(drafted) == yaml.safe_load(shown["entities/Sales_Shop.yml"])
         return re.findall(r"(\d+) +(\w+)", follow(project, "incremental.md", "grifo run")[-1])
 
     assert silver_after("""
-        create table orders (id integer, status text, updated_at timestamp);
+        create table orders (id integer primary key, status text, updated_at timestamp);
         insert into orders values
             (1, 'new', '2026-01-01 10:00:00'), (2, 'new', '2026-01-01 11:00:00'), (3, 'new', '2026-01-01 12:00:00');
     """) == [("1", "new"), ("2", "new"), ("3", "new")]
@@ -46,6 +50,7 @@ def test_load_a_database_incrementally(tmp_path, monkeypatch):
         delete from orders where id = 2;
         insert into orders values (4, 'late', '2026-01-01 11:55:00');
     """) == [("1", "paid"), ("3", "new"), ("4", "late")]
+    assert re.search(r"Orders +3 +0 +0 +0 +equal", follow(project, "incremental.md", "grifo reconcile")[0])
 
 
 def deliver(project, day, amount_of, expect=0):

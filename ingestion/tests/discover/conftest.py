@@ -1,0 +1,1 @@
+from support.live import live, mariadb, postgres  # noqa: F401

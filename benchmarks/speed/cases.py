@@ -15,6 +15,7 @@ from speed.history import History
 from speed.orders import orders, write_csv, write_project
 from speed.scheduled_runs import run_all, run_among, run_history, run_one, run_versions
 from speed.shapes import long_rows, small_files, wide
+from speed.sync import sync, sync_scale
 from speed.timing import DBT, GRIFO, PROGRAMS, Contender, call, emptied, judge, race
 
 LARGE = 2_000_000
@@ -154,7 +155,7 @@ def startup(bench):
 CASES = {
     case.__name__: case
     for case in (
-        *(csv, postgres, wide, long_rows, small_files, many, scale, age, startup),
+        *(csv, postgres, sync, sync_scale, wide, long_rows, small_files, many, scale, age, startup),
         *(gold, run_one, run_among, run_history, run_versions, run_all, spark),
     )
 }

@@ -22,8 +22,10 @@ def _synced(bench, rows):
 
     with postgres_server() as server:
         with server.connect() as connection, connection.cursor() as cursor:
-            cursor.adbc_ingest("orders", duckdb.sql(orders(rows)).to_arrow_reader())
-        server.run("alter table orders alter amount type numeric(18, 2), add primary key (order_id)", "vacuum analyze")
+            cursor.adbc_ingest("orders", duckdb.sql(orders()).to_arrow_reader())
+            cursor.execute("alter table orders alter amount type numeric(18, 2), set unlogged")
+            cursor.adbc_ingest("orders", duckdb.sql(orders(rows)).to_arrow_reader(), mode="append")
+        server.run("alter table orders add primary key (order_id)", "vacuum analyze")
         os.environ["BENCH_URL"] = server.url
         entity = {"name": "Orders", "table": "orders", "primary_key": ["order_id"], "load": {"mode": "sync"}}
         write_project(

@@ -2,7 +2,8 @@
 
 {# What the journal last said about each published file. A replay states all those of its table anew. #}
 {% macro latest_deliveries(deliveries, condition) -%}
-    select * from (
+    select *, max(case when status = 'current' then batch_invalid_count else 0 end) over (partition by bronze_table) as most_invalid
+    from (
         select
             *,
             row_number() over (
@@ -16,9 +17,16 @@
 {%- endmacro %}
 
 
-{# Added up over the deliveries, it changes whenever the model's rows may. Most batches leave the rejects alone. #}
+{# Added up over the deliveries, it changes whenever the model's rows may. Most batches leave the rejects alone,
+    but once there are any with a key, each batch may answer one. #}
 {% macro fingerprint(build) -%}
-    {{ "case when status = 'current' and batch_invalid_count > 0 then fingerprint end" if build.is_rejects else 'fingerprint' }}
+    {%- if build.get('marks_answers') -%}
+    case when most_invalid > 0 then fingerprint end
+    {%- elif build.is_rejects -%}
+    case when status = 'current' and batch_invalid_count > 0 then fingerprint end
+    {%- else -%}
+    fingerprint
+    {%- endif -%}
 {%- endmacro %}
 
 

@@ -62,6 +62,9 @@
     {% set is_in_order = lake.first_new_order > lake.last_built_order %}
     {% if build.history %}
         {{ return(grifo.history_can_continue(build, lake)) }}
+    {% elif build.marks_answers %}
+        {#- A new row may answer an old reject. -#}
+        {{ return(not lake.fingerprint) }}
     {% elif build.is_rejects or not build.key %}
         {{ return(build.contract.mode != 'snapshot') }}
     {% elif not (build.is_key_shown and build.is_cursor_shown) %}

@@ -123,6 +123,9 @@
         {%- set build = grifo.silver_build() -%}
 select
     {{- '\n    _violations,' if build.is_rejects }}
+        {%- if build.marks_answers %}
+    cast(_is_answered as {{ grifo.engine_type('boolean') }}) as _is_answered,
+        {%- endif %}
         {%- for name in build.shown %}
     {{ adapter.quote(name) }},
         {%- endfor %}

@@ -41,7 +41,23 @@ def model_sql(entity: Entity) -> str:
 
 
 def rejects_sql(entity: Entity) -> str:
-    return model_of(_cleaned_rows(entity, "_violations is not null"), "cleaned")
+    steps = _cleaned_rows(entity, "_violations is not null")
+    if not marks_answers(entity):
+        return model_of(steps, "cleaned")
+    key = [column for column in entity.columns if column.name in entity.primary_key]
+    # Bronze is read a second time, since an engine would keep all the columns of a step that is used twice.
+    again = delivered_step(entity).replace("delivered as", "delivered_again as", 1)
+    items = ",\n".join([*map(_column, key), "_batch_order"])
+    valid = (
+        "valid as (\n" + _nested(f"select\n{_nested(items)}\nfrom delivered_again\nwhere _violations is null") + "\n)"
+    )
+    same_key = "".join(f"\n{' ' * 24}and valid.{name} is not distinct from cleaned.{name}" for name in map(_name, key))
+    return model_of([*steps, again, valid, _ANSWERED.replace("SAME_KEY", same_key)], "marked")
+
+
+def marks_answers(entity: Entity) -> bool:
+    """A snapshot's rejects, and a child's, leave with the delivery that had them."""
+    return bool(entity.primary_key) and entity.load.mode != "snapshot" and not entity.parent_entity
 
 
 def model_of(steps: list[str], last: str) -> str:
@@ -136,6 +152,22 @@ def keyed_steps(entity: Entity) -> list[str]:
         )"""
     return [keyed, candidates]
 
+
+_ANSWERED = """
+    -- A reject is answered once a later batch has a valid row of its key.
+    marked as (
+        select
+            *,
+            case
+                when exists (
+                    select 1 from valid
+                    where
+                        valid._batch_order > cleaned._batch_orderSAME_KEY
+                ) then 1
+                else 0
+            end as _is_answered
+        from cleaned
+    )"""
 
 _RANKING = """
     ranked as (

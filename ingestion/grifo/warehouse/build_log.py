@@ -12,7 +12,7 @@ from grifo.lake.lakehouse import Lakehouse
 from grifo.transform.history_sql import spans_name
 from grifo.transform.package import macro_sql
 from grifo.transform.silver_files import model_names, model_version
-from grifo.transform.silver_sql import model_name
+from grifo.transform.silver_sql import marks_answers, model_name
 from grifo.warehouse.base import BUILD_LOG, Warehouse, stored_tables, unless_empty
 
 _MACROS = "silver/currency.sql"
@@ -66,6 +66,7 @@ def up_to_date_models(entities: Sequence[Entity], warehouse: Warehouse, metadata
     current: set[str] = set()
     for entity in sorted(entities, key=_depth):
         of_all, of_rejects = fingerprints.get(f"{entity.bronze_schema}.{entity.bronze_table}", (0, 0))
+        of_rejects = of_all if of_rejects and marks_answers(entity) else of_rejects
         inputs = (_key_mark(hash_key) if is_hashed(entity) else "", versions.get(entity.id, 0))
         version, (silver, rejects, _, _) = model_version(entity), model_names(entity)
         for build in filter(None, map(builds.get, model_names(entity))):

@@ -64,7 +64,7 @@ models:
         - {name: stage, type: string}
         - {name: close_date, type: date}
         - {name: contact_email, type: string, silver: drop}
-        version: f2a2e46be5f193c3
+        version: a70c321691f3d688
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__opportunities__reconciles

@@ -16,6 +16,34 @@ cleaned as (
         {{ grifo.lineage_and_order() }}
     from delivered
     where _violations is not null
+),
+
+delivered_again as (
+    {{ grifo.delivered_rows(source('sales_salesforce', 'opportunities')) }}
+),
+
+valid as (
+    select
+        opportunity_id,
+        _batch_order
+    from delivered_again
+    where _violations is null
+),
+
+-- A reject is answered once a later batch has a valid row of its key.
+marked as (
+    select
+        *,
+        case
+            when exists (
+                select 1 from valid
+                where
+                    valid._batch_order > cleaned._batch_order
+                    and valid.opportunity_id is not distinct from cleaned.opportunity_id
+            ) then 1
+            else 0
+        end as _is_answered
+    from cleaned
 )
 
-{{ grifo.select_silver('cleaned') }}
+{{ grifo.select_silver('marked') }}

@@ -116,9 +116,9 @@ def _append(metadata: Lakehouse, table: str, rows: pa.Table, opened: DeltaTable)
 
 
 def create_missing_tables(metadata: Lakehouse) -> None:
-    for table, columns in METADATA_TABLES.items():
-        schema, name = table.split(".")
-        open_or_create(metadata, schema, name, columns)
+    """A table of an earlier release also gains the columns that it lacks, since the models select them."""
+    for table in METADATA_TABLES:
+        _open(metadata, table)
 
 
 def query_metadata(metadata: Lakehouse, table: str, sql: str, *parameters: object) -> list[Row]:

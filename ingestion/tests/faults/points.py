@@ -52,13 +52,13 @@ KILLS = {
         Kill(kill_retract, 26, ["data file", "retracting", "delta commit", "committed", "control.corrections"]),
     ],
     Mirror: [
-        Kill(kill_scan, 36, ["raw", "manifest", "verdict", "delta commit", "compared", "control.corrections"]),
-        Kill(kill_full_refresh, 40, ["lock", "refreshing", "raw", "manifest", "delta commit", "control.corrections"]),
+        Kill(kill_scan, 50, ["raw", "manifest", "verdict", "delta commit", "compared", "control.corrections"]),
+        Kill(kill_full_refresh, 50, ["lock", "refreshing", "raw", "manifest", "delta commit", "control.corrections"]),
     ],
     Synced: [
         Kill(kill_first_load, 70, ["plan of ranges", "half a range", "range", "raw", "manifest", "hashes", "listed"]),
         Kill(kill_comparison, 48, ["delta commit", "deleted", "hashes", "compared", "control.reconciliations"]),
-        Kill(kill_repair, 48, ["manifest", "compared"]),
+        Kill(kill_repair, 70, ["manifest", "compared"]),
     ],
     Register: [
         Kill(kill_erase, 54, ["erasing", "values", "raw", "replaced", "removing", "delta commit", "deleted", "erased"]),

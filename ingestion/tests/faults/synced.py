@@ -54,7 +54,9 @@ class Synced(OrdersTable):
 
 def kill_first_load(synced, at):
     synced.change()
+    former = synced.name
     synced.declare_anew()
+    synced.project.grifo("drop", former, "--reason", "Unused.")
     return synced.kill(at, "ingest", synced.name)
 
 

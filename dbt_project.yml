@@ -10,9 +10,10 @@ flags:
 clean-targets: [target, logs]
 
 on-run-start:
-  - "{{ grifo.create_build_log() }}"
+  - "{{ grifo.create_logs() }}"
 
 on-run-end:
+  - "{{ grifo.record_column_lineage(results) }}"
   - "{{ grifo.scan_added_gold_models(results) }}"
 
 # A model's folder is its schema: see macros/placement.sql.

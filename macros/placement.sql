@@ -60,3 +60,8 @@
     {% set beside_gold = modules.re.sub('(?i)grifo_gold', 'grifo_state', grifo.gold_schema()) %}
     {{ return(beside_gold if grifo.is_adopted() else 'grifo_state') }}
 {% endmacro %}
+
+
+{% macro bronze_database() %}
+    {{ return(env_var('GRIFO_FABRIC_BRONZE_LAKEHOUSE', 'bronze') if target.type == 'fabric' else 'lake_bronze') }}
+{% endmacro %}

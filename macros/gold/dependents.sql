@@ -10,9 +10,8 @@
             {% do children.setdefault(parent, []).append(node) %}
         {% endfor %}
     {% endfor %}
-    {% set bronze = env_var('GRIFO_FABRIC_BRONZE_LAKEHOUSE', 'bronze') if target.type == 'fabric' else 'lake_bronze' %}
     {% set found = [] %}
-    {% for table in graph.sources.values() if table.database == bronze %}
+    {% for table in graph.sources.values() if table.database == grifo.bronze_database() %}
         {% set reached, steps = [table], {table.unique_id: 0} %}
         {#- The list grows while it is read, so each node is first met by its shortest path. -#}
         {% for parent in reached %}

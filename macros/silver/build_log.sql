@@ -17,20 +17,25 @@
 {% endmacro %}
 
 
-{# Run once before the models, which would otherwise race to create it. #}
-{% macro create_build_log() %}
-    {% set log_table = grifo.build_log() %}
-    {% if execute and flags.WHICH in ('build', 'run') and not load_relation(log_table) %}
+{# Run once before the models, which would otherwise race to create them. #}
+{% macro create_logs() %}
+    {% set logs = [(grifo.build_log(), grifo.build_log_columns()), (grifo.lineage_log(), grifo.lineage_log_columns())] %}
+    {% for log_table, columns in logs if grifo.is_building() and not load_relation(log_table) %}
         {% do adapter.create_schema(log_table) %}
-        {% call statement('create_build_log') %}
+        {% call statement('create_log') %}
             create table {{ log_table }} (
-                {%- for name, data_type in grifo.build_log_columns().items() %}
+                {%- for name, data_type in columns.items() %}
                 {{ name }} {{ data_type }}{{ ',' if not loop.last }}
                 {%- endfor %}
             )
         {% endcall %}
         {% do adapter.commit() %}
-    {% endif %}
+    {% endfor %}
+{% endmacro %}
+
+
+{% macro is_building() %}
+    {{ return(execute and flags.WHICH in ('build', 'run', 'snapshot')) }}
 {% endmacro %}
 
 

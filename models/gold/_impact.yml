@@ -22,6 +22,20 @@ models:
       - {name: dependent_type, <<: *code, description: "model, snapshot or exposure."}
       - {name: step_count, <<: *count, description: "1 if it reads Bronze, 2 if it reads such a model, and so on."}
 
+  - name: fct_readable_pii
+    description: One row per model and PII column that it holds unhashed, and per model that may hold one.
+    data_tests:
+      - grifo.relationships_hold:
+          <<: *whole_table
+          name: fct_readable_pii_relationships
+          arguments: {dimensions: {entity_key: dim_entities, country_key: dim_countries}}
+    columns:
+      - {name: entity_key, <<: *key, description: "The entity that it comes from, if that is known."}
+      - *country_key
+      - {name: model_name, <<: *name, description: Its name in dbt.}
+      - {name: source_column, <<: *name, description: The column in Bronze. Null if it is unknown.}
+      - {name: is_unknown, data_type: boolean, config: {meta: {kind: code}}, description: Whether it only may hold PII.}
+
   - name: fct_test_failures
     description: One row per run of a dbt test that failed or warned, and entity that it reads. Count by task_id.
     data_tests:

@@ -34,3 +34,8 @@ models:
     description: One row per entity that has landed, with its owner, its PII columns and its classification coverage.
     columns:
       - {name: entity_id, data_tests: *unique}
+
+  - name: column_lineage
+    description: >-
+      One row per column of a model, and Bronze column that it is made from. A model whose SQL cannot be followed has
+      one row per entity that it reads, with is_unknown, and with a null for is_pii.

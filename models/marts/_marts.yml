@@ -1,12 +1,14 @@
 # The example's business star. Gold says how the data arrived; these say what it holds.
 models:
   - name: dim_accounts
-    description: One row per account that exists or has an opportunity.
+    description: One row per account that ever existed or has an opportunity, in its latest version.
     columns:
       - {name: account_id, description: The account., data_tests: [unique, not_null]}
-      - {name: company, description: "Its name, or Unknown once it was deleted."}
+      - {name: company, description: "Its name, or Unknown if only an opportunity names it."}
       - {name: segment, description: "small business, mid-market, enterprise or unknown."}
       - {name: country_code, description: "ISO 3166 alpha-2, or ZZ."}
+      - {name: changed_at, description: When this version began.}
+      - {name: deleted_at, description: When the source deleted it. Null while it exists.}
 
   - name: fct_opportunities
     description: One row per opportunity, in its latest state.

@@ -247,7 +247,10 @@ class Project:
         from grifo.govern.explain import explain
         from grifo.transform.dependents import read_manifest
 
-        return explain(find_evidence(self.config(), finding_id), show_pii=show_pii, manifest=read_manifest(self.root))
+        config, manifest = self.config(), read_manifest(self.root)
+        return explain(
+            find_evidence(config, finding_id), show_pii=show_pii, manifest=manifest, entities=config.entities
+        )
 
     def trace(self, target: str, *key: str) -> list[Origin]:
         """`target` is a finding, a batch, or an entity followed by the values of its primary key."""

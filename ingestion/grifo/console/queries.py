@@ -120,6 +120,10 @@ def queries(built_at: datetime) -> dict[str, str]:
             select entity_key, dependent_name, dependent_type from gold.fct_dependents
             order by entity_key, step_count, dependent_name
         """,
+        "readable_pii": """
+            select model_name, entity_key, source_column, is_unknown from gold.fct_readable_pii
+            order by is_unknown, model_name, coalesce(entity_key, ''), source_column
+        """,
         "locks": f"""
             select entity_key, lock_key, event, is_active, run_id, event_at from gold.fct_lock_events
             where is_active = 1 or (event = 'takeover' and date_key >= {since_key}) order by event_at desc

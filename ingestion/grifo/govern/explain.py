@@ -2,10 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from grifo.config.entity import Entity
 from grifo.config.references import references_of
 from grifo.core.errors import GrifoError
 from grifo.govern.evidence import Evidence
@@ -14,7 +15,7 @@ from grifo.journal.state import Batch
 from grifo.lake.control import Row
 from grifo.ledger.catalog import public_name
 from grifo.ledger.runbooks import finding_runbook
-from grifo.transform.dependents import Manifest, exposure_names, model_names
+from grifo.transform.dependents import Manifest, columns_at_fault, exposure_names, model_names
 
 HISTORY_SHOWN = 10
 VALUES_SHOWN = 10
@@ -46,10 +47,13 @@ class Explanation:
     next: list[Row]
 
 
-def explain(evidence: Evidence, *, show_pii: bool, manifest: Manifest | None) -> Explanation:
+def explain(
+    evidence: Evidence, *, show_pii: bool, manifest: Manifest | None, entities: Sequence[Entity]
+) -> Explanation:
     """With no `manifest`, the models and exposures downstream are unknown, and so None."""
     finding, batch = evidence.finding, evidence.batch
-    below = manifest.dependents(evidence.entity) if manifest else None
+    columns = columns_at_fault(evidence.entity, [(finding.type, finding.column)], entities)
+    below = manifest.dependents(evidence.entity, columns) if manifest else None
     is_detail_hidden = bool(finding.detail) and not show_pii and _detail_may_hold_pii(evidence)
     try:
         values, trouble = list(_values(evidence, show_pii)), None

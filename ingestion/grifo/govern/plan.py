@@ -22,7 +22,7 @@ from grifo.journal.log import Journal, folder_of
 from grifo.journal.state import State
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.stage.references import Keys
-from grifo.transform.dependents import NO_MANIFEST, Manifest, exposure_names, model_names, read_manifest
+from grifo.transform.dependents import EVERY_COLUMN, NO_MANIFEST, Manifest, exposure_names, model_names, read_manifest
 from grifo.transform.silver_sql import model_name, treatment
 
 
@@ -189,13 +189,18 @@ class _Planner:
         if self.manifest:
             dependents = list(dict.fromkeys(one for entity in entities for one in self.manifest.dependents(entity)))
             plan.models, plan.exposures = model_names(dependents), exposure_names(dependents)
-        for_readers = plan.problems if any(map(self._may_be_read, entities)) else plan.notes
         hashed = [name for name in now if name in was and now[name] == "hash" != was[name]]
         unhashed = [name for name in now if name in was and was[name] == "hash" != now[name]]
+        for words, names in (
+            ("Silver loses", plan.columns_lost),
+            ("Silver begins to hash", hashed),
+            ("Silver ceases to hash", unhashed),
+        ):
+            # Whatever reads a table that goes, breaks.
+            read = [n for n in names if any(self._may_be_read(one, n if now else None) for one in entities)]
+            for sentences, some in ((plan.problems, read), (plan.notes, [n for n in names if n not in read])):
+                sentences += [f"{words} {listed(some)}."] if some else []
         for sentences, words, names in (
-            (for_readers, "Silver loses", plan.columns_lost),
-            (for_readers, "Silver begins to hash", hashed),
-            (for_readers, "Silver ceases to hash", unhashed),
             (plan.problems if before else plan.notes, "PII becomes readable in Silver:", plan.pii_exposed),
             (plan.notes, "PII is no longer readable in Silver:", plan.pii_hidden),
             (plan.notes, "Silver gains", plan.columns_gained),
@@ -203,9 +208,10 @@ class _Planner:
             if names:
                 sentences.append(f"{words} {listed(names)}.")
 
-    def _may_be_read(self, entity: Entity) -> bool:
+    def _may_be_read(self, entity: Entity, column: str | None = None) -> bool:
         """By a model or an exposure of the project's own. With no manifest, that cannot be ruled out."""
-        return not self.manifest or any(found.type != "silver" for found in self.manifest.dependents(entity))
+        columns = (column, EVERY_COLUMN) if column else None
+        return not self.manifest or any(found.type != "silver" for found in self.manifest.dependents(entity, columns))
 
 
 def listed(names: list[str]) -> str:

@@ -21,7 +21,7 @@ from grifo.ledger.runbooks import TASK_RUNBOOK
 from grifo.operate.digest import Item, Member, digest
 from grifo.run.failure import as_grifo_error
 from grifo.run.run import Run
-from grifo.transform.dependents import exposure_names, model_names, read_manifest
+from grifo.transform.dependents import Dependent, columns_at_fault, exposure_names, model_names, read_manifest
 
 TIMEOUT_SECONDS = 10
 GIVE_UP_AFTER = timedelta(days=7)
@@ -134,10 +134,13 @@ def _with_dependents(run: Run, items: list[Item]) -> list[Item]:
     entities, named = {entity.id: entity for entity in run.project.entities}, []
     for item in items:
         # An incident can span entities.
-        subjects = dict.fromkeys(
-            one for one in (item.subject, *(its.subject for its in item.related)) if one in entities
-        )
-        found = list(dict.fromkeys(below for one in subjects for below in manifest.dependents(entities[one])))
+        findings: dict[str, list[tuple[str, str | None]]] = {}
+        for one in (Member(item.id, item.subject, item.type, item.column_name), *item.related):
+            findings.setdefault(one.subject, []).append((one.type, one.column_name))
+        found: list[Dependent] = []
+        for entity in filter(None, map(entities.get, findings)):
+            columns = columns_at_fault(entity, findings[entity.id], entities.values())
+            found += [below for below in manifest.dependents(entity, columns) if below not in found]
         named.append(replace(item, models=model_names(found), exposures=exposure_names(found)))
     return named
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import msgspec
 
+from grifo.transform.column_lineage import offer_to_macros
 from grifo.transform.dbt_messages import ANSWER_MARK, Answer, NodeResult, Request
 
 _DUE_TAG = "grifo_due"
@@ -31,6 +32,7 @@ def main() -> None:
     # dbt would import these on first use. Now the run is still busy loading.
     for module in ("dbt.task.build", "grifo.transform.lake_plugin"):
         import_module(module)
+    offer_to_macros()
 
     manifest: Any = None
     for line in sys.stdin:

@@ -25,6 +25,7 @@ from grifo.core.names import HASH_KEY_VARIABLE
 from grifo.core.scratch import process_folder
 from grifo.core.sql import identifier, literal
 from grifo.lake.lakehouse import Lake
+from grifo.transform.column_lineage import offer_to_macros
 from grifo.transform.dbt_project import is_adopted
 from grifo.transform.lake_views import LakeViews
 from grifo.transform.targets import environment_of_adopted_target, environment_of_own_target
@@ -34,6 +35,7 @@ _IN_UTC = "set session TimeZone = 'UTC'"
 
 class Plugin(BasePlugin):  # type: ignore[misc]
     def initialize(self, plugin_config: dict[str, Any]) -> None:
+        offer_to_macros()
         root = Path(getattr(get_flags(), "PROJECT_DIR", None) or ".")  # type: ignore[no-untyped-call]
         root = root if (root / "dbt_project.yml").exists() else Path.cwd()
         target = get_adapter_by_type("duckdb").config.target_name  # type: ignore[no-untyped-call]

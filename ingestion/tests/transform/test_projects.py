@@ -151,4 +151,5 @@ def test_the_example_builds_with_plain_dbt_in_another_environment(tmp_path, monk
     assert not (tmp_path / "warehouse.duckdb").exists()
     marts = snapshot(example, "marts")
     assert sum(row["won_amount"] for row in marts["fct_opportunities"]) == 40505.75
-    assert [row["company"] for row in marts["dim_accounts"]][2:4] == ["Cedro Alimentos", "Unknown"]
+    accounts = [(row["company"], str(row["deleted_at"])[:10]) for row in marts["dim_accounts"]]
+    assert accounts[2:4] == [("Cedro Alimentos", "None"), ("Dune Optics", "2026-01-06")]

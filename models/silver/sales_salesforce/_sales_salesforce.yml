@@ -25,7 +25,7 @@ models:
         - {name: company, type: string}
         - {name: segment, type: string}
         - {name: country_code, type: string}
-        version: d0b63e71931ef8cf
+        version: f80646dc795ff1e9
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__accounts__reconciles
@@ -89,3 +89,16 @@ models:
       name: sales_salesforce__opportunities__rejects__reconciles
       config:
         tags: [whole_table]
+- name: sales_salesforce__accounts__history
+  description: One row per version of each account_id of Sales_Salesforce.Accounts.
+  config:
+    meta: {grifo_history: versions}
+  data_tests:
+  - grifo.reconciles_with_silver:
+      name: sales_salesforce__accounts__history__reconciles
+      config:
+        tags: [whole_table]
+  columns:
+  - {name: _valid_from, description: When the version began.}
+  - {name: _valid_to, description: The first moment at which it no longer held. Null while it does.}
+  - {name: _is_current, description: Whether it is the row that Silver has.}

@@ -48,6 +48,7 @@ function governanceView(scope) {
       groupBy(unique([...columns, ...pii]), (one) => one.entity_key),
       pii,
     ),
+    readablePiiCard(scope),
     tableCard({
       title: "Unclassified columns",
       note: "Declare each in the YAML, under a sensitivity or classification tag.",
@@ -108,6 +109,26 @@ function piiCard(pii, words) {
     rows: pii.filter((one) => words.every((word) => text(one).includes(word))),
     columns: PII_COLUMNS,
     whenEmpty: words.length ? "No such column has those words." : "No column is tagged or suspected.",
+  });
+}
+
+function readablePiiCard(scope) {
+  const holds = (row) => (row.is_unknown ? "Unknown" : row.source_column);
+  return tableCard({
+    title: "Models with readable PII",
+    note: "Followed through each model's SQL. One that is unknown could not be followed, and may hold any.",
+    pageSize: 10,
+    rows: gold.readable_pii.filter((row) => row.entity_key == null || scope.hasEntity(row.entity_key)),
+    columns: [
+      column(
+        "Model",
+        (row) => row.model_name,
+        (row) => code(row.model_name),
+      ),
+      column("Holds", holds, (row) => (row.is_unknown ? badge("warning", holds(row)) : code(holds(row)))),
+      entityColumn,
+    ],
+    whenEmpty: "No dbt model holds a PII column unhashed.",
   });
 }
 

@@ -11,8 +11,13 @@
 {# A cursor that Silver leaves out or hashes must not show as the time of a version. #}
 {% macro stated_at() -%}
     {%- set build = grifo.silver_build() if execute else {} -%}
-    {%- set is_time = build.get('is_cursor_shown') -%}
-    coalesce({{ 'case when _future_batch_seq is null then ' ~ grifo.as_utc('_cursor_time') ~ ' end' if is_time else 'null' }}, _delivered_at)
+    {%- set time = grifo.as_utc('_cursor_time') -%}
+    {%- if build.get('is_cursor_shown') -%}
+    case when _future_batch_seq is null or _is_deleted = 0 and {{ time }} <= _delivered_at
+    then coalesce({{ time }}, _delivered_at) else _delivered_at end
+    {%- else -%}
+    _delivered_at
+    {%- endif -%}
 {%- endmacro %}
 
 

@@ -33,6 +33,7 @@ class Feed:
         if self.chance.random() < 0.7:
             columns[-1].update(min=0, tolerance=self.chance.choice([0, 1, 1]))
         self.model = Model({"name": name, "columns": columns, "post_ingestion_tasks": checks, **self.declaration()})
+        self.yaml["history"] = self.model.has_key
 
     def config(self):
         raise NotImplementedError
@@ -79,6 +80,8 @@ class Feed:
         self.child = {
             "name": "Items",
             "records": "lines",
+            "primary_key": ["item"],
+            "history": True,
             "columns": [{"name": "item", "type": "integer"}, {"name": "guest", "type": "string"}],
             "post_ingestion_tasks": {"distribution_check": {"enabled": False}},
         }

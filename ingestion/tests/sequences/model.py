@@ -110,6 +110,11 @@ class Model:
             rejects += batch.rejected
         return list(current.values()), rejects
 
+    def versions(self):
+        """Each row has a serial of its own, so the last valid row of each key in a published batch is a version."""
+        valid = ([row for row in batch.rows if row not in batch.rejected] for batch in self.with_status("published"))
+        return {row for rows in valid for row in {row.key: row for row in rows}.values()}
+
     def _broken(self, batch):
         return [row for row in batch.rows if row.amount < self.column("amount").get("min", row.amount)]
 

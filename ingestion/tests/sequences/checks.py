@@ -1,5 +1,7 @@
 """What must hold after each step."""
 
+from itertools import pairwise
+
 import duckdb
 
 from support.searching import contents_of
@@ -49,6 +51,21 @@ def silver_equals_the_model(game, build=("run",)):
             found = sorted((row["parent_id"], row["item"]) for row in tables[model_name(feed.child_id)])
             right = sorted((row.key, item) for row in rows for item in row.items(feed.child["records"]))
             assert found == right, f"{feed.child_id} has\n{found}\nand must have\n{right}"
+
+
+@check
+def history_has_each_version_and_ends_as_silver(game):
+    tables = game.silver.tables()
+    for feed in (feed for feed in game.feeds if feed.model.has_key):
+        found = sorted({row["serial"] for row in tables[f"{model_name(feed.id)}__history"]})
+        right = sorted({row.serial for row in feed.model.versions()})
+        assert found == right, f"The history of {feed.id} has\n{found}\nand must have\n{right}"
+        for name, value in zip(map(model_name, feed.ids), ["serial", "item"], strict=False):
+            history = sorted(tables[f"{name}__history"], key=lambda row: (row["_key"], row["_valid_from"]))
+            current = [row[value] for row in history if row["_is_current"]]
+            assert sorted(current) == sorted(row[value] for row in tables[name]), name
+            for row, later in pairwise(history):
+                assert row["_key"] != later["_key"] or row["_valid_from"] < row["_valid_to"] <= later["_valid_from"]
 
 
 @check

@@ -72,7 +72,12 @@ def _finish(game):
     for feed in game.feeds:
         while feed.model.with_status("held"):
             release(game, feed)
+    silver_equals_the_model(game)
+    incremental = game.silver.tables()
+    silver_equals_the_model(game)
+    incremental = game.silver.tables()
     silver_equals_the_model(game, build=("run", "--full-refresh"))
+    assert game.silver.tables() == incremental
     for feed in game.feeds:
         verify(game, feed)
     assert game.merged, "rebuilding every time would prove little"

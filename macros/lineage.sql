@@ -23,16 +23,21 @@
     {% if models | rejectattr('config.tags', 'eq', ['grifo']) | list %}
         {% set statements = grifo.lineage_changes(results) if api.Column.grifo_follow_columns is defined
             else ['delete from ' ~ grifo.lineage_log()] %}
-        {#- The same build may have filled Gold's list before this was known. -#}
-        {% for node in models if statements and node.unique_id == 'model.grifo.fct_readable_pii' %}
-            {% do statements.append('delete from ' ~ node.relation_name) %}
-            {% do statements.append('insert into ' ~ node.relation_name ~ '\n' ~ node.compiled_code) %}
-        {% endfor %}
         {% if statements %}
-            {% call statement('record_column_lineage') %}{{ grifo.atomically(statements) }}{% endcall %}
-            {% do adapter.commit() %}
+            {% do grifo.commit_all(statements) %}
+            {#- The same build may have filled Gold's list before this was known. -#}
+            {% for node in models if node.unique_id == 'model.grifo.fct_readable_pii' %}
+                {% set list = node.relation_name %}
+                {% do grifo.commit_all(['delete from ' ~ list, 'insert into ' ~ list ~ '\n' ~ node.compiled_code]) %}
+            {% endfor %}
         {% endif %}
     {% endif %}
+{% endmacro %}
+
+
+{% macro commit_all(statements) %}
+    {% call statement('record_column_lineage') %}{{ grifo.atomically(statements) }}{% endcall %}
+    {% do adapter.commit() %}
 {% endmacro %}
 
 

@@ -148,6 +148,12 @@ def test_the_comparison_covers_a_hold_a_release_a_retraction_a_change_and_a_hash
     assert [row["refund_id"] for row in refunds] == ["1"]
 
 
+def test_the_lineage_is_followed_in_t_sql(built):
+    lineage = tables(built.tenant.folder / "warehouse_db.duckdb", "governance")["column_lineage"]
+    won = [row["source_column"] for row in lineage if row["column_name"] == "won_amount"]
+    assert won == ["amount", "stage"] and {row["is_unknown"] for row in lineage} == {"false"}
+
+
 def test_every_node_ran_and_every_incremental_model_took_both_branches(built):
     manifest = json.loads((built.project.root / "target/manifest.json").read_text())
     nodes = [node for node in manifest["nodes"].values() if node["resource_type"] != "operation"]

@@ -92,7 +92,7 @@ def story(tmp_path_factory):
             silver.build("run", select="sales_crm__customers+")
             plans["through a star"] = planned("unread")
             write_marts(project, {"phones": MARTS["phones"] + " -- edited"})
-            silver.build("ls", select="phones")
+            silver.build("compile", select="phones")
             named_after_an_edit = explained()
         (project.root / "models/marts/everything.sql").unlink()
         write_marts(

@@ -127,7 +127,7 @@ def fabric_tenant(project, **settings):
     folder.mkdir()
     with pytest.MonkeyPatch.context() as patch, http_server() as server:
         patch.syspath_prepend(MODULES)
-        patch.setenv("PYTHONPATH", f"{MODULES}{os.pathsep}{MODULES.parents[2]}")
+        patch.setenv("PYTHONPATH", f"{MODULES}{os.pathsep}{MODULES.parents[2]}", prepend=os.pathsep)
         patch.setenv("STAND_IN_FABRIC", str(folder))
         patch.setattr(entra, "_tokens", {})
         patch.setattr(api, "SHORTEST_PAUSE", 0.005)

@@ -25,12 +25,26 @@
             else ['delete from ' ~ grifo.lineage_log()] %}
         {% if statements %}
             {% do grifo.commit_all(statements) %}
+            {% do grifo.renew_column_lineage() %}
             {#- The same build may have filled Gold's list before this was known. -#}
             {% for node in models if node.unique_id == 'model.grifo.fct_readable_pii' %}
                 {% set list = node.relation_name %}
                 {% do grifo.commit_all(['delete from ' ~ list, 'insert into ' ~ list ~ '\n' ~ node.compiled_code]) %}
             {% endfor %}
         {% endif %}
+    {% endif %}
+{% endmacro %}
+
+
+{# Also after a build that did not select it, or it would call a changed model clean. #}
+{% macro renew_column_lineage() %}
+    {% set tables = [] %}
+    {% for name in ('dim_entities', 'dim_columns', 'int_dependents', 'column_lineage') %}
+        {% set node = graph.nodes['model.grifo.' ~ name] %}
+        {% do tables.append(adapter.get_relation(node.database, node.schema, node.alias)) %}
+    {% endfor %}
+    {% if tables | reject | list == [] %}
+        {% do grifo.commit_all(['delete from ' ~ tables[-1], grifo.column_lineage_sql(*tables)]) %}
     {% endif %}
 {% endmacro %}
 

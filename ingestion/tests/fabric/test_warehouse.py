@@ -38,7 +38,11 @@ VISITS = """
           - {name: visit_id, type: integer}
           - {name: score, type: float}
           - {name: email, type: string, silver: hash, tags: {security.classification: PII}}
-          - {name: user, type: string, clean: {trim: true, case: upper, map: {"O'NEIL": ONEIL}}}
+          - name: user
+            type: string
+            clean: {trim: true, case: upper, map: {"O'NEIL": ONEIL}}
+            tags: {security.classification: PII}
+            silver: keep
           - {name: is_new, type: boolean}
           - {name: seen_at, type: timestamp}
         post_ingestion_tasks:

@@ -38,7 +38,7 @@
         'stored_types': stored_types,
         'is_rejects': is_rejects,
         'history': history,
-        'marks_answers': not own_contract and key and contract.mode != 'snapshot' and not contract.get('parent'),
+        'marks_answers': is_rejects and key and contract.mode != 'snapshot' and not contract.get('parent'),
         'has_deletions': 'deletes' in contract and not is_rejects,
         'is_hashed': contract.columns | selectattr('silver', 'eq', 'hash') | list != [],
         'key': key,

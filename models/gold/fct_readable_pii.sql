@@ -1,4 +1,4 @@
-{#- It has no CTE, so that macros/lineage.sql can put it in an insert. A name leaves the lineage only if it is catalogued. -#}
+{#- It has no CTE, so that macros/lineage.sql can put it in an insert. Only a catalogued name leaves. -#}
 {% set readable %}(
     select distinct
         entities.entity_key,

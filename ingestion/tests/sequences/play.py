@@ -74,8 +74,6 @@ def _finish(game):
             release(game, feed)
     silver_equals_the_model(game)
     incremental = game.silver.tables()
-    silver_equals_the_model(game)
-    incremental = game.silver.tables()
     silver_equals_the_model(game, build=("run", "--full-refresh"))
     assert game.silver.tables() == incremental
     for feed in game.feeds:

@@ -39,6 +39,8 @@ TABLES = {
     "scanned": {"load": CURSOR | {"deletes": {"scan_every": "0s"}}},
     "logged": {"load": CURSOR | {"deletes": {"when": "v = 'gone'"}}},
     "refreshed": {"load": CURSOR},
+    "synced": {"load": {"mode": "sync"}},
+    "synced_by_cursor": {"table": "synced", "load": CURSOR | {"mode": "sync"}},
 }
 
 
@@ -86,7 +88,9 @@ CORRECTIONS = {1: ("base", "1A"), 2: ("fix", "1B 2A 3A"), 4: ("fix", "2B")}
 STATEMENTS = {
     1: """
         create table scanned (id, v, changed); create table logged (id, v, changed);
-        create table refreshed (id, v, changed);
+        create table refreshed (id, v, changed); create table synced (id integer primary key, v text, changed text);
+        insert into synced values
+            (1, 'A', '2025-12-20T09:00:00'), (2, 'A', '2025-12-20T09:00:00'), (3, 'A', '2025-12-20T09:00:00');
         insert into scanned values (1, 'A', '2025-12-20T09:00:00'), (2, 'A', '2025-12-21T09:00:00'),
             (3, 'A', '2025-12-22T09:00:00'), (4, 'A', '2025-12-22T09:00:00'), (5, 'A', '2025-12-22T09:00:00');
         insert into logged values (1, 'A', '2025-12-20T09:00:00'), (1, 'B', '2025-12-22T23:00:00-02:00'),
@@ -94,12 +98,16 @@ STATEMENTS = {
         insert into refreshed values (1, 'A', '2025-12-20T09:00:00'), (2, 'A', '2025-12-20T09:00:00');
     """,
     2: """
+        update synced set v = 'B', changed = '2026-01-01T18:00:00' where id = 1; update synced set v = 'B' where id = 3;
+        delete from synced where id = 2;
         delete from scanned where id = 2; update scanned set v = 'B' where id = 3;
         update scanned set v = 'B', changed = '2062-01-01T09:00:00' where id = 4;
         insert into logged values (1, 'gone', '2025-12-30T09:00:00');
         update refreshed set v = 'B', changed = '2025-12-31T09:00:00' where id = 1;
     """,
     3: """
+        update synced set v = 'A', changed = '2026-01-03T09:00:00' where id = 1;
+        insert into synced values (2, 'A', '2025-12-20T09:00:00');
         insert into scanned values (2, 'A', '2025-12-21T09:00:00');
         update scanned set v = 'C', changed = '2026-01-03T09:00:00' where id = 4;
         insert into logged values (2, 'B', '2025-12-25T09:00:00'), (1, 'A', '2026-01-02T09:00:00');
@@ -204,6 +212,8 @@ EXPECTED = {
     "scanned": "1A 20-, 2A 21-2, 2A 3-, 3A 22-2, 3B 2-, 4A 22-2, 4B 2-3, 4C 3-, 5A 22-",
     "logged": "1A 20-23, 1B 23-24, 1A 24-30, 1A 2-, 2A 20-25, 2B 25-28, 2A 28-",
     "refreshed": "1A 20-31, 1B 31-, 2A 20-4",
+    "synced": "1A 1-2, 1B 2-3, 1A 3-, 2A 1-2, 2A 3-, 3A 1-2, 3B 2-",
+    "synced_by_cursor": "1A 20-1, 1B 1-3, 1A 3-, 2A 20-2, 2A 3-, 3A 20-2, 3B 2-",
 }
 
 

@@ -57,7 +57,7 @@ KILLS = {
     ],
     Synced: [
         Kill(kill_first_load, 70, ["plan of ranges", "half a range", "range", "raw", "manifest", "hashes", "listed"]),
-        Kill(kill_comparison, 48, ["delta commit", "deleted", "hashes", "compared", "control.reconciliations"]),
+        Kill(kill_comparison, 56, ["delta commit", "deleted", "hashes", "compared", "control.reconciliations"]),
         Kill(kill_repair, 70, ["manifest", "compared"]),
     ],
     Register: [

@@ -6,6 +6,7 @@ from grifo.journal.entries import FORMAT_VERSION
 from release.released import ReleasedWorkspace
 from release.upgrading import change_crm, held_batches, upgraded
 from support.searching import places_holding
+from support.workspace import Workspace
 
 pytestmark = pytest.mark.slow
 
@@ -101,3 +102,14 @@ def test_a_released_project_upgrades_and_goes_on(old):
 
     is_newer = FORMAT_VERSION > 2
     assert ("newer Grifo" in old.grifo("ingest", "Orders", "--format", "json", expect=int(is_newer)).out) == is_newer
+
+
+def test_an_upgraded_table_lands_only_what_its_cursor_had_missed(tmp_path, released):
+    old = ReleasedWorkspace(tmp_path / "platform", released(2))
+    old.yaml("Sales_Crm.yml", CRM)
+    change_crm(old, "create table deals (id int, version int); insert into deals values (1, 5), (2, 6), (3, 7)")
+    old.ingest()
+    change_crm(old, "insert into deals values (4, 1)")
+    new = Workspace(old.root)
+    assert [outcome["rows_landed"] for outcome in new.ingest() + new.ingest()] == [1, 0]
+    assert new.values("select compared_by from control.reconciliations order by compared_at") == ["values", "hashes"]

@@ -188,7 +188,7 @@ class TableFeed(Feed):
         return {
             **self.names,
             "table": self.name,
-            "load": {"mode": "delta", "cursor": "changed", "lookback": lookback},
+            "load": {"mode": "delta", "cursor": "changed", "lookback": lookback, "compare_every": "never"},
             "primary_key": ["k1", "k2"],
             "columns": COLUMNS + ([{"name": "changed", "type": declared}] if declared else []),
             "post_ingestion_tasks": CHECKS,
@@ -236,6 +236,7 @@ class TableMirror(TableFeed):
 
     def declaration(self):
         declared = super().declaration()
+        del declared["load"]["compare_every"]
         declared["load"]["deletes"] = {"when": "serial < 0"} if self.keeps_versions else {"scan_every": "0s"}
         return declared | {"post_ingestion_tasks": {"distribution_check": {"enabled": False}}}
 

@@ -175,7 +175,9 @@ def _has_other_columns(extraction: Extraction, answer: Answer) -> bool:
     before = {column.source_name: column.source_type for column in told if column.is_present}
     now = {column.source_name: column.source_type for column in answer.columns}
     is_retyped = any(kind and before.get(name) not in (None, kind) for name, kind in now.items())
-    return bool(before) and (is_retyped or before.keys() != now.keys())
+    # The examples of the last such batch may have had no value to show the type.
+    is_told = not last.landing.counts.rows and last.manifest.config_hash == extraction.entity.config_hash
+    return bool(before) and ((is_retyped and not is_told) or before.keys() != now.keys())
 
 
 def _rewound(connection: Connection, extraction: Extraction, source: str) -> CursorRange | None:

@@ -125,7 +125,7 @@ class Database(ABC):
 
     def column(self, select: str, entity: Entity, name: str) -> str:
         with self._explained():
-            return _spelling([field.name for field in self._fields(select)], entity, name)
+            return _spelling([field.name for field in self._described(select)], entity, name)
 
     def orphans(self, select: str, column: str, *, of: str, key: str, where: str = EVERY_ROW) -> str:
         """A select of the rows whose `column` has a value that is no `key` of the select `of`."""
@@ -231,6 +231,9 @@ class Database(ABC):
         return None
 
     def _fields(self, select: str) -> list[pa.Field]:
+        return self._described(select)
+
+    def _described(self, select: str) -> list[pa.Field]:
         fields, chunks = self._answer(f"select * from {subquery(select)} where 1 = 0", None, ())
         # A driver may refuse a second query until the first has been read to its end.
         list(chunks)

@@ -143,12 +143,18 @@ def _tend_raw(run: Run, entity: Entity, upkeep: Upkeep, verify: bool) -> None:
 
 
 def _past_retention(journal: Journal, retention: timedelta, *, keeps_newest: bool) -> set[str]:
-    """An undecided batch still needs its files, and a delta load compares its overlap with the newest batch."""
+    """An undecided batch still needs its files, and a delta load compares its overlap with the newest batch.
+
+    A comparison would land the rows of a batch that was given up again, if the source has them and its files are gone.
+    """
     batches, cutoff = list(journal.state.batches.values()), clock.now() - retention
     old = {
         batch.id
         for batch in (batches[:-1] if keeps_newest else batches)
         if batch.status in ("published", "discarded", "retracted") and batch.manifest.at < cutoff
     }
+    if compared := journal.state.compared:
+        given_up = (one for one in journal.state.since_refresh() if one.status != "published" and not one.refetch)
+        old -= {batch.id for batch in given_up if batch.id not in compared.spent}
     needed = {file.stored_key for batch in batches if batch.id not in old for file in batch.manifest.files}
     return {file.stored_key for batch in batches for file in batch.manifest.files} - needed

@@ -198,6 +198,9 @@ def test_rows_are_offered_once_whatever_becomes_of_their_batch(live):
     assert later_rows(live) == [(1, "c"), (2, "b")]
 
     live.project.grifo("retract", mended["batch_id"], "--reason", "It was a test.")
+    live.project.write("grifo.yml", "environments: {dev: {raw_retention: 1h}}")
+    with clock.simulated(clock.now() + timedelta(days=1)):
+        live.project.grifo("maintain")
     assert (live.load(), live.reconcile(expect=3)) == (QUIET, (30, 0, 1, 0, "differs"))
     live.project.grifo("quarantine", "release", mended["batch_id"], "--reason", "It was none.")
     assert (live.load(), comparisons(live)[-1][1]) == (QUIET, "equal")

@@ -25,7 +25,7 @@ models:
       - {name: source, <<: *name, description: "The second part of the file's name: the source system."}
       - {name: country_key, <<: *required_key, description: "The country in the file's name, or ZZ."}
       - {name: source_type, <<: *code, description: "file, relational or rest."}
-      - {name: load_mode, <<: *code, description: "append, snapshot or delta."}
+      - {name: load_mode, <<: *code, description: "append, snapshot, delta or sync."}
       - {name: bronze_schema, <<: *name, description: The schema of its Bronze table.}
       - {name: bronze_table, <<: *name, description: The name of its Bronze table.}
       - {name: primary_key, <<: *name, description: The names of its key columns.}

@@ -148,6 +148,9 @@ models:
       - {name: last_status, <<: *code, description: "failed while a failure stands, else how its latest load ended."}
       - {name: last_attempt_at, <<: *time, description: When that was.}
       - {name: last_loaded_at, <<: *time, description: When a batch was last published.}
+      - {name: last_compared_at, <<: *time, description: When it was last compared with its source.}
+      - {name: last_equal_at, <<: *time, description: "When it last equalled its source, or was repaired to."}
+      - {name: differing_key_count, <<: *count, description: Keys that still differed after the last comparison.}
       - {name: due_at, <<: *time, description: When its freshness runs out; null if it declares none.}
       - {name: is_late, <<: *flag, description: Whether that has passed.}
       - {name: held_batch_count, <<: *count, description: Batches that wait for a decision.}

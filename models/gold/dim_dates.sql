@@ -5,6 +5,7 @@
     'stg_control__findings': ['found_at', 'snapshot_date'],
     'stg_control__quarantine': ['event_at', 'snapshot_date'],
     'stg_control__scheduler_locks': ['event_at'],
+    'stg_control__reconciliations': ['compared_at'],
     'stg_control__corrections': ['event_at'],
     'stg_control__column_profiles': ['snapshot_date', 'audited_at'],
     'stg_catalog__columns': ['valid_from'],

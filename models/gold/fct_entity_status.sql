@@ -54,6 +54,25 @@ catalogued as (
     group by entity_key
 ),
 
+comparisons as (
+    select
+        entity_key,
+        max(compared_at) as last_compared_at,
+        max(case when status <> 'differs' then compared_at end) as last_equal_at
+    from {{ ref('fct_reconciliations') }}
+    group by entity_key
+),
+
+differences as (
+    select
+        latest.entity_key,
+        max(latest.unrepaired_keys) as differing_key_count
+    from {{ ref('fct_reconciliations') }} as latest
+    inner join comparisons on latest.entity_key = comparisons.entity_key
+    where latest.compared_at = comparisons.last_compared_at
+    group by latest.entity_key
+),
+
 joined as (
     select
         entities.entity_key,
@@ -66,6 +85,9 @@ joined as (
         end as last_status,
         loads.last_attempt_at,
         loads.last_loaded_at,
+        comparisons.last_compared_at,
+        comparisons.last_equal_at,
+        differences.differing_key_count,
         {{ dbt.dateadd(
             'second', 'entities.freshness_seconds', 'coalesce(loads.last_loaded_at, entities.first_seen_at)'
         ) | trim }} as due_at,
@@ -80,6 +102,8 @@ joined as (
     left join {{ ref('stg_control__quarantine') }} as discards
         on loads.last_batch_id = discards.batch_id and discards.status = 'discarded'
     left join drift on entities.entity_key = drift.entity_key
+    left join comparisons on entities.entity_key = comparisons.entity_key
+    left join differences on entities.entity_key = differences.entity_key
     left join holds on entities.entity_key = holds.entity_key
     left join catalogued on entities.entity_key = catalogued.entity_key
     where entities.is_active = 1

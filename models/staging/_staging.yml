@@ -6,6 +6,7 @@ models:
   - {name: stg_control__findings, description: One row per finding.}
   - {name: stg_control__finding_states, description: One row per opening or closing of a finding.}
   - {name: stg_control__quarantine, description: "One row per hold, release or discard."}
+  - {name: stg_control__reconciliations, description: One row per comparison with a source.}
   - {name: stg_control__corrections, description: One row per correction.}
   - {name: stg_control__scheduler_locks, description: "One row per acquire, release or takeover of a lock."}
   - {name: stg_control__column_profiles, description: One row per audit of a batch and column.}

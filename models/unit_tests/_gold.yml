@@ -56,6 +56,7 @@ unit_tests:
     config: *on_duckdb
     overrides: *first_of_march
     given:
+      - {input: ref('fct_reconciliations'), rows: []}
       - input: ref('dim_entities')
         format: csv
         rows: |

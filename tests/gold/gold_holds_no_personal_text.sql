@@ -8,7 +8,7 @@
     ref('fct_quality_metrics'), ref('fct_quarantine'), ref('fct_runs'), ref('fct_tasks'),
     ref('fct_dependents'), ref('fct_test_failures'),
     ref('fct_config_effects'), ref('fct_entity_days'), ref('fct_corrections'), ref('dim_data_dates'),
-    ref('fct_attention'), ref('fct_finding_status'), ref('fct_freshness_breaches'),
+    ref('fct_attention'), ref('fct_finding_status'), ref('fct_freshness_breaches'), ref('fct_reconciliations'),
 ] %}
 {%- set names = relations | map(attribute='identifier') | list %}
 

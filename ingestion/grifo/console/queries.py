@@ -21,7 +21,8 @@ def queries(built_at: datetime) -> dict[str, str]:
                 c.country_name, e.source_type, e.load_mode, e.primary_key, e.data_owner, e.sensitivity,
                 e.freshness_seconds, e.has_contract, e.is_active, s.last_status, s.last_attempt_at, s.last_loaded_at,
                 s.due_at, s.is_late, s.held_batch_count, s.recent_batch_count, s.drifted_batch_count,
-                s.stability_score, s.column_count, s.classified_count, s.pii_count, s.classification_coverage
+                s.stability_score, s.column_count, s.classified_count, s.pii_count, s.classification_coverage,
+                s.last_compared_at, s.last_equal_at, s.differing_key_count
             from gold.dim_entities as e
             left join gold.fct_entity_status as s on e.entity_key = s.entity_key
             left join gold.dim_countries as c on e.country_key = c.country_key

@@ -134,6 +134,13 @@ EntityStatus:
   Late entities:
     description: Entities whose freshness had run out when Gold was built.
     dax: CALCULATE(COUNTROWS('EntityStatus'), KEEPFILTERS('EntityStatus'[is_late] = TRUE()))
+  Entities that differ:
+    description: Entities that still differed from their source after its last comparison.
+    dax: CALCULATE(COUNTROWS('EntityStatus'), KEEPFILTERS('EntityStatus'[differing_key_count] > 0))
+  Last equal to source:
+    description: When the entity last equalled its source, in UTC. Of several, the earliest.
+    dax: MIN('EntityStatus'[last_equal_at])
+    format: yyyy-mm-dd hh:nn
   Schema stability:
     description: The share of the last 90 days' batches that came with no additive or breaking change.
     dax: |-

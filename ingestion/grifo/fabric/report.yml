@@ -47,6 +47,7 @@ Operations: # for whoever is on call
     - Loads.Failed loads
     - Tasks.Failed tasks
     - EntityStatus.Late entities
+    - EntityStatus.Entities that differ
     - Quarantine.Quarantine backlog
     - LockEvents.Active locks
   charts:
@@ -66,6 +67,10 @@ Operations: # for whoever is on call
           - Quarantine.finding_type
           - Runbooks.runbook_ref
           - Quarantine.Hours waiting
+    - type: tableEx
+      title: When each entity last equalled its source
+      fields:
+        Values: [Entities.entity_id, EntityStatus.Last equal to source, EntityStatus.Entities that differ]
     - type: tableEx
       title: Failed loads
       fields:

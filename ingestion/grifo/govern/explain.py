@@ -20,7 +20,7 @@ from grifo.transform.dependents import Manifest, columns_at_fault, exposure_name
 HISTORY_SHOWN = 10
 VALUES_SHOWN = 10
 MAX_VALUE_LENGTH = 200
-_WITHOUT_A_YAML_EDIT = ("load_failed", "duplicate_delivery", "duplicate_key", "type_changed", "column_removed")
+_WITHOUT_A_YAML_EDIT = ("load_failed", "duplicate_delivery", "duplicate_key", "table_added")
 _SIGNS_OF_A_RESTORE = ("freshness_breach", "volume_out_of_range", "distribution_shift")
 
 
@@ -162,6 +162,8 @@ def _next_steps(evidence: Evidence) -> Iterator[Row]:
     if batch and batch.status == "retracted":
         yield step(f'grifo quarantine release {batch.id} --reason "…"', "if the data was right: publish it again")
     if evidence.entity.load.mode == "delta" and finding.type in _SIGNS_OF_A_RESTORE:
-        yield step(f"grifo ingest {entity_id} --full-refresh", "if the source was restored or its cursor went back")
+        yield step(f"grifo reconcile {entity_id} --repair", "if the source was restored or its cursor went back")
+    if finding.type == "source_differs":
+        yield step(f"grifo reconcile {entity_id} --show-pii", "list the keys that differ")
     if batch:
         yield step(f"grifo trace {batch.id}", "find its run, its commit and its raw files")

@@ -18,7 +18,7 @@ from grifo.core.retry import retry
 from grifo.core.scratch import process_folder
 from grifo.core.sql import parquet
 from grifo.lake.damage import drop_log, readable_files
-from grifo.lake.delta import add_file, arrow_schema, commit, empty_select, open_or_create, open_with, table_select
+from grifo.lake.delta import add_file, arrow_schema, commit, empty_select, open_with, table_select
 from grifo.lake.lakehouse import Lakehouse
 from grifo.lake.tables import FORMAT_VERSION, METADATA_TABLES
 

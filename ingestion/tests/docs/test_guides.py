@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from support import REPOSITORY
+from support.browser import chromium
 from support.dbt import new_project
 from support.examples import examples
 from support.workspace import Workspace
@@ -51,6 +52,14 @@ def test_keep_silver_equal_to_a_database(tmp_path, monkeypatch):
         insert into orders values (4, 'late', '2026-01-01 11:55:00');
     """) == [("1", "paid"), ("3", "new"), ("4", "late")]
     assert re.search(r"Orders +3 +0 +0 +0 +equal", follow(project, "incremental.md", "grifo reconcile")[0])
+    assert project.tuples(
+        "select status, missing_keys, changed_keys, extra_keys from gold.fct_reconciliations order by compared_at"
+    ) == [("repaired", 3, 0, 0), ("repaired", 1, 1, 1)]
+    project.grifo("console")
+    (at,) = project.values("select strftime(last_equal_at, '%H:%M') from gold.fct_entity_status")
+    with chromium() as console:
+        page = console.open(project.root / "console.html", view="entity", id="Sales_Shop.Orders")
+        assert re.search(rf"Equal to its source\s+.*{at} UTC", page.text())
 
 
 def deliver(project, day, amount_of, expect=0):

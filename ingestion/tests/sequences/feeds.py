@@ -162,7 +162,7 @@ class Family(Files):
 
 
 class Table(Feed):
-    """A table of current rows, read in delta mode. A row's serial is its cursor."""
+    """A table of current rows, read by its cursor alone. A row's serial is its cursor."""
 
     def __init__(self, *arguments):
         # For each batch: the cursor at which its read began and ended, and the `land` that it was stored with.
@@ -174,7 +174,8 @@ class Table(Feed):
         return {"source_type": "relational", "connection": {"url": f"sqlite:///sources/{self.file}/shop.db"}}
 
     def declaration(self):
-        return {"table": "orders", "primary_key": ["id"], "load": {"mode": "delta", "cursor": "serial"}}
+        load = {"mode": "delta", "cursor": "serial", "compare_every": "never"}
+        return {"table": "orders", "primary_key": ["id"], "load": load}
 
     def change(self):
         rows = self.new_rows(self.some_keys())
@@ -203,6 +204,24 @@ class Table(Feed):
 
     def _land(self):
         return self.model.column("card").get("land")
+
+
+class Synced(Table):
+    """The same table with no cursor. A load lands each row that Grifo has neither taken nor been told to give up."""
+
+    def declaration(self):
+        return super().declaration() | {"load": {"mode": "sync"}}
+
+    def new_batches(self):
+        era, rows = self.model.eras[-1], self.model.screened(self.rows.values())
+        if era:
+            offered = [row for one in era if one.status != "published" and not one.is_refetched for row in one.rows]
+            current, rejects = self.model.silver()
+            rows = [row for row in rows if row not in (*offered, *current, *rejects)]
+        return [Batch(f"result {len(self.model.batches)}", rows, is_compared=bool(era))] if rows else []
+
+    def note_taken(self, batch):
+        Feed.note_taken(self, batch)
 
 
 # By the name of the entity's file. Each plays beside the others.

@@ -44,6 +44,7 @@ class Batch:
     is_of_refresh: bool = False
     may_have_expired: bool = False
     is_refetched: bool = False
+    is_compared: bool = False
 
 
 class Model:
@@ -81,7 +82,7 @@ class Model:
         keys = [row.key for row in batch.rows if row not in broken]
         earlier = self._compared_with(batch)
         reasons = [
-            len(batch.rows) > self.yaml["post_ingestion_tasks"]["volume_check"]["max_rows"],
+            not batch.is_compared and len(batch.rows) > self.yaml["post_ingestion_tasks"]["volume_check"]["max_rows"],
             len(broken) > self.column("amount").get("tolerance", 0) * len(batch.rows),
             self.has_key and len(set(keys)) < len(keys) and "on_duplicate_key" not in load,
             earlier and "on_change" not in load and not self._has_all_of(batch, earlier),

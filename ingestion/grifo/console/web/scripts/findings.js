@@ -14,6 +14,8 @@ const FINDING_TITLES = {
   duplicate_delivery: "Delivered twice",
   duplicate_key: "Key not unique",
   file_changed: "File overwritten",
+  source_differs: "Differs from its source",
+  table_added: "New table",
   freshness_breach: "Late",
   load_failed: "Load failed",
 };
@@ -98,11 +100,12 @@ const isHeld = (finding) => gold.hold.get(finding.batch_id)?.status === "held";
 function nextSteps(finding) {
   const { finding_id: id, batch_id: batch, finding_type: type } = finding;
   const entity = entityId(finding.entity_key);
-  const hasYamlAnswer = !/^(load_failed|duplicate_\w+|type_changed|column_removed)$/.test(type);
+  const hasYamlAnswer = !/^(load_failed|duplicate_\w+|table_added)$/.test(type);
   const decide = (verb) => grifo("quarantine", verb, batch, "--reason", "…");
   return [
     ["See its history and the values behind it", grifo("explain", id)],
     finding.check_name === "needs_replay" && ["Rebuild the table from raw", grifo("replay", entity)],
+    type === "source_differs" && ["List the keys that differ", grifo("reconcile", entity, "--show-pii")],
     hasYamlAnswer &&
       !gold.answer.has(id) && ["If the data is right: the YAML edit that accepts it", grifo("propose", id)],
     isHeld(finding) && ["Judge the batch again after a YAML change", grifo("quarantine", "recheck", batch)],

@@ -12,6 +12,7 @@ function entityView(scope) {
         ["Source", entity.source && `${entity.source} (${entity.source_type})`],
         ["Country", countryName(entity)],
         ["Load mode", entity.load_mode],
+        ["Equal to its source", equality(entity)],
         ["Key", entity.primary_key && code(entity.primary_key)],
         ["Freshness", entity.freshness_seconds && duration(entity.freshness_seconds * 1000)],
         ["Contract", entity.has_contract ? "Declared" : "None"],
@@ -54,6 +55,13 @@ function entityStanding(entity) {
     " ",
     published,
   ];
+}
+
+function equality(entity) {
+  if (!entity.last_compared_at) return "Never compared";
+  const equal = entity.last_equal_at ? `${moment(entity.last_equal_at)} UTC` : "Never";
+  if (!entity.differing_key_count) return equal;
+  return `${equal}. ${counted(entity.differing_key_count, "key")} differed at ${moment(entity.last_compared_at)} UTC`;
 }
 
 function columnsCard(scope) {

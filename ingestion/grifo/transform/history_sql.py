@@ -159,6 +159,10 @@ _SNAPSHOT_EVENTS = """
         from appearances
     ),
 
+    snapshots as (
+        {{ grifo.snapshot_times() }}
+    ),
+
     -- A rejected row keeps its key's streak going, and starts no version.
     events as (
         select
@@ -170,7 +174,7 @@ _SNAPSHOT_EVENTS = """
                 order by streaks._age asc, streaks._file_number desc, streaks._row_number desc
             ) as _recency
         from streaks
-        left join ({{ grifo.snapshot_times() }}) as snapshots on streaks._missing_at_age = snapshots.age
+        left join snapshots on streaks._missing_at_age = snapshots.age
         where streaks._violations is null
     )"""
 

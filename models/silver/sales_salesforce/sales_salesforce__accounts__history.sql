@@ -47,6 +47,10 @@ streaks as (
     from appearances
 ),
 
+snapshots as (
+    {{ grifo.snapshot_times() }}
+),
+
 -- A rejected row keeps its key's streak going, and starts no version.
 events as (
     select
@@ -58,7 +62,7 @@ events as (
             order by streaks._age asc, streaks._file_number desc, streaks._row_number desc
         ) as _recency
     from streaks
-    left join ({{ grifo.snapshot_times() }}) as snapshots on streaks._missing_at_age = snapshots.age
+    left join snapshots on streaks._missing_at_age = snapshots.age
     where streaks._violations is null
 ),
 

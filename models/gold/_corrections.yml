@@ -21,7 +21,7 @@ models:
       - name: action
         data_type: varchar(256)
         config: {meta: {kind: code}}
-        description: retract, full_refresh, delete, erase, screen, rename or drop.
+        description: retract, full_refresh, delete, erase, screen, lift, rename or drop.
       - name: previous_entity_id
         data_type: varchar(512)
         config: {meta: {kind: config_name}}

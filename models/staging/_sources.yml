@@ -133,7 +133,7 @@ sources:
     - {name: run_id, description: The run}
     - {name: entity_id, description: 'The entity, such as `Sales_Shop.Orders`'}
     - {name: batch_id, description: The batch}
-    - {name: action, description: '`retract`, `full_refresh`, `delete`, `erase`, `screen`, `rename` or `drop`'}
+    - {name: action, description: '`retract`, `full_refresh`, `delete`, `erase`, `screen`, `lift`, `rename` or `drop`'}
     - {name: reason, description: 'Who decided, and why'}
     - {name: actor, description: 'Who decided, and why'}
     - {name: previous_entity_id, description: The entity's id before a rename}

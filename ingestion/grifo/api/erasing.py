@@ -1,29 +1,33 @@
-"""An erasure, from the lake to the warehouse."""
+"""An erasure, from the lake to the warehouse, and the search that ends it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from grifo.api.runs import Result, started
 from grifo.config.project import Project
 from grifo.core.observer import Observer
-from grifo.correct.erase.request import Removal, Request, check_request, erase, rehearse
+from grifo.correct.erase.request import Removal, Request, check_request, erase, lift, rehearse
+from grifo.govern.leftovers import Leftover, Search, other_environments
 from grifo.warehouse.drop_silver import renew_silver
-from grifo.warehouse.kinds import hash_key_of
+from grifo.warehouse.kinds import hash_key_of, warehouse_of
 
 BEYOND_REACH = (
-    "Other entities, and the source itself. Erase the person in each.",
-    "Marts, until their next build, and incremental marts and dbt snapshots, until a full refresh.",
+    "The source itself. Erase the person there.",
     "Backups, exports, Power BI's imported data, and the storage's or the Warehouse's own history.",
 )
 
 
 @dataclass(frozen=True)
 class EraseResult(Result):
-    """The receipt: what was `removed`, or with `is_dry_run` would be, and what is `not_reached`. It holds no value."""
+    """The receipt: what was `removed`, or with `is_dry_run` would be, and what is `not_reached`. It holds no value.
+
+    `remaining` has each place where the closing search still found one. `exit_status` is then 3.
+    """
 
     is_dry_run: bool
     removed: list[Removal]
     not_reached: list[str]
+    remaining: list[Leftover]
 
 
 def erase_everywhere(
@@ -34,24 +38,49 @@ def erase_everywhere(
     values: Sequence[str],
     *,
     reason: str,
+    anonymise: bool,
     dry_run: bool,
 ) -> EraseResult:
-    request = Request(
-        config.entity(selector), column, [values] if isinstance(values, str) else list(map(str, values)), reason
-    )
+    entity, warehouse = config.entity(selector), warehouse_of(config.root, config.environment)
+    values = [values] if isinstance(values, str) else list(map(str, values))
+    request = Request(entity, column, values, reason, hash_key_of(config)(entity) or warehouse.hash_key(), anonymise)
     check_request(request)
     if dry_run:
-        run_id, remarks, receipt = "", list[str](), rehearse(config, hash_key_of(config), request)
+        run_id, remarks, receipt = "", list[str](), rehearse(config, request)
     else:
         with started(config, "erase", observer) as run:
             receipt = erase(run, request)
             # Silver is built from the control rows.
             run.flush()
-            for entity_id, table in renew_silver(run, config.with_descendants([request.entity])):
-                receipt.removed.append(Removal(entity_id, table))
+            receipt.removed.extend(Removal(entity_id, table) for entity_id, table in renew_silver(run, receipt.family))
         run_id, remarks = run.id, run.remarks
     if not any(line.rows or (line.files and line.place != "old versions") for line in receipt.removed):
         remarks.append(
             "No stored row has such a value. Check its spelling; later deliveries are screened all the same."
         )
-    return EraseResult(run_id, 0, remarks, dry_run, receipt.removed, [*receipt.not_reached, *BEYOND_REACH])
+    not_reached, remaining = [*receipt.not_reached, *other_environments(config)], list[Leftover]()
+    if receipt.is_erased:
+        observer.step("Searching for what is left")
+        search = Search(config, receipt.family, receipt.column, values, request.secret)
+        remaining += search.other_entities() if dry_run else search.everywhere(run_id)
+        not_reached += search.limits()
+    else:
+        remarks.append(f"'{receipt.column}' is not PII, so it keeps its values. To blank it too, tag it and run again.")
+    if receipt.has_other_secret:
+        remedy = (
+            f"Some rows were hashed with another secret, and could not be searched. Put that secret in "
+            f"{warehouse.hash_key_place}, erase again, and put today's back. If it is lost, set 'land: drop' and load."
+        )
+        remaining.append(Leftover(f"{entity.bronze_schema}.{entity.bronze_table}", receipt.column, None, remedy))
+    status = 3 if remaining and not dry_run else 0
+    return EraseResult(run_id, status, remarks, dry_run, receipt.removed, [*not_reached, *BEYOND_REACH], remaining)
+
+
+def lift_key(config: Project, observer: Observer, selector: str, key: Mapping[str, str], reason: str) -> Result:
+    entity = config.entity(selector)
+    with started(config, "erase --lift", observer) as run:
+        lift(run, entity, {name: str(value) for name, value in key.items()}, reason)
+    again = (
+        f"Later rows with this key land. To read those that were left out: `grifo ingest {entity.id} --full-refresh`."
+    )
+    return Result(run.id, 0, [*run.remarks, again])

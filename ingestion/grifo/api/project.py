@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from grifo.api.corrections import CloseResult, ReplayResult
     from grifo.api.erasing import EraseResult
     from grifo.api.graph import DropResult, MaintainResult
-    from grifo.api.runs import RunResult
+    from grifo.api.runs import Result, RunResult
     from grifo.api.setup import Deployed, Drift, Generated
     from grifo.core.engine import Connection
     from grifo.correct.held import HeldBatch
@@ -172,14 +172,37 @@ class Project:
         return corrections.close_findings(self.config(), self.observer, ids, outcome=outcome, reason=_not_blank(reason))
 
     def erase(
-        self, entity: str, column: str, values: Sequence[str], *, reason: str, dry_run: bool = False
+        self,
+        entity: str,
+        column: str,
+        values: Sequence[str],
+        *,
+        reason: str,
+        anonymise: bool = False,
+        dry_run: bool = False,
     ) -> EraseResult:
-        """Removes for good the rows whose `column` has one of the `values`, and keeps them out of later loads."""
+        """Removes for good the rows whose `column` has one of the `values`, and keeps them out of later loads.
+
+        With `anonymise`, their PII columns are blanked and the rows stay.
+        """
         from grifo.api.erasing import erase_everywhere
 
         return erase_everywhere(
-            self.config(), self.observer, entity, column, values, reason=_checked(reason), dry_run=dry_run
+            self.config(),
+            self.observer,
+            entity,
+            column,
+            values,
+            reason=_checked(reason),
+            anonymise=anonymise,
+            dry_run=dry_run,
         )
+
+    def lift_key(self, entity: str, key: dict[str, str], *, reason: str) -> Result:
+        """Lets in again an erased person's key, which the source has given to someone else."""
+        from grifo.api.erasing import lift_key
+
+        return lift_key(self.config(), self.observer, entity, key, _checked(reason))
 
     def release_lock(self, key: str, *, reason: str) -> Lease:
         """Returns the lease that was taken from its owner."""

@@ -16,6 +16,7 @@ from grifo.audit.delivery_checks import (
 )
 from grifo.audit.lost_rows import changed_file_findings, duplicate_key_findings, overlap_findings
 from grifo.audit.pii.detection import pii_findings
+from grifo.audit.pii.erased_keys import erased_key_findings
 from grifo.audit.schema.drift import drift_findings, unfit_findings
 from grifo.audit.schema.header import header_findings
 from grifo.audit.shifts import find_shifts
@@ -36,6 +37,7 @@ BATCH_CHECKS: tuple[BatchCheck, ...] = (
     expiry_findings,
     header_findings,
     reject_findings,
+    erased_key_findings,
     duplicate_findings,
     overlap_findings,
     changed_file_findings,

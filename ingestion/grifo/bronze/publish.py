@@ -5,7 +5,7 @@ version of one application transaction, the fence. So the table tells which anno
 a commit made against a snapshot in which the fence has since moved.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from deltalake import DeltaTable, Transaction
 from deltalake.transaction import AddAction, RemoveAction
@@ -69,10 +69,12 @@ def replace_rows(
     *,
     of: Collection[Batch],
     where: str = "true",
+    edit: Callable[[str], str] | None = None,
     adding: Sequence[tuple[Batch, Staged]] = (),
 ) -> None:
     """Takes out those rows of some batches that meet `where`, which is SQL for `connection`, and adds staged batches.
 
+    `edit` turns a select of the other rows of their files into what is kept of them.
     The caller holds `rewrite_lock`. Once `intent` is committed, the state must count the rows as the table then does.
     """
     found = whole_table(session.bronze, *session.table)
@@ -81,7 +83,7 @@ def replace_rows(
     numbers = [batch.seq for batch in of]
     condition = f"list_contains({numbers}::bigint[], _batch_seq) and ({where})"
     paths = files_with(found, "_batch_seq", numbers)
-    removal = remove_rows(connection, session.bronze, *session.table, found, paths, condition, session.scratch)
+    removal = remove_rows(connection, session.bronze, *session.table, found, paths, condition, session.scratch, edit)
     _commit(session, found.table, intent, adding, removal)
 
 

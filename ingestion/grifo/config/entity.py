@@ -268,6 +268,20 @@ class Entity(Struct, frozen=True, omit_defaults=True):
         table = f"{self.bronze_schema}.{self.bronze_table}"
         return table, self.id, self.name, source.name, "_".join(source.name.split("_")[:2]), source.domain
 
+    @property
+    def landed_columns(self) -> list[Column]:
+        """Those with `land`, and a child's copies of such a key of its parent, which come hashed from then on."""
+        parent = self.parent_entity
+        keys = (column for column in parent.columns if column.name in parent.primary_key) if parent else ()
+        copies = (msgspec.structs.replace(key, name=f"parent_{key.name}", source_names=()) for key in keys)
+        return [column for column in (*self.columns, *copies) if column.land]
+
+    @property
+    def land_mark(self) -> str:
+        """Changes when `land` has other stored values to apply to."""
+        landed = sorted((column.name, column.land, column.source_names) for column in self.landed_columns)
+        return stable_id(landed) if landed else ""
+
     def matches(self, selector: str) -> bool:
         return any(fnmatchcase(name.lower(), selector.lower()) for name in self.selector_names)
 

@@ -67,6 +67,7 @@ def ending(run: Run, entity: Entity, *, reason: str, renamed_to: str | None = No
         if not state.ending:
             if journal.since_checkpoint() or state.description.is_active:
                 raise GrifoError(f"Another run has just loaded {entity.id}. Run again.", transient=True)
+            run.erasures.keep(journal)
             entry = Ended(
                 run_id=run.id,
                 description=structs.replace(state.description, columns={}, contract=""),

@@ -46,6 +46,8 @@ def take_over(run: Run, entity: Entity) -> None:
                 description = describe(entity, run.project.environment)
                 actor = current_actor()
                 new.append(Described(run_id=run.id, description=description, commit_hash=commit_hash, renamed_by=actor))
+            run.erasures.keep(new)
+            run.erasures.forget(old)
             purge(bronze, old, run.id)
 
 

@@ -16,9 +16,10 @@ from grifo.core import clock
 from grifo.core.actor import current_actor
 from grifo.core.errors import GrifoError
 from grifo.core.types import common_type
+from grifo.correct.erase.carry_out import finish_erasure
 from grifo.correct.resume import acting_on
 from grifo.correct.stored_rows import StoredRows
-from grifo.journal.entries import Replaying
+from grifo.journal.entries import Erasing, Replaying
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch, merge_columns
 from grifo.lake.locks import rewrite_lock
@@ -82,7 +83,13 @@ def replay(run: Run, entity: Entity, reason: str) -> Replaying:
             unproven_names=tuple(name for name in dict.fromkeys(unproven) if name not in masked),
             pii=pii,
         )
+        if stored and session.fault and any(batch.rows_erased or batch.edits for batch in batches):
+            # The table's files may come from a backup that is older than an erasure, or than `land`.
+            why = "Bronze was restored, so its erasures were carried out again."
+            session.journal.append(Erasing(run_id=run.id, marks=(), key_mark="", reason=why, actor="Grifo"))
         replace_all(session, intent, staged)
+        if session.state.erasing:
+            finish_erasure(session)
         session.notice("load_failed", None)
         session.report(Outcome(entity.id, "replayed"))
     return intent

@@ -9,9 +9,10 @@ from grifo.config.entity import Entity
 from grifo.core.errors import GrifoError, SupersededError, UsageError
 from grifo.correct.removed import ending, purge, removed_journals, retire
 from grifo.correct.rename import check_name_is_own, take_over
-from grifo.journal.entries import Described
+from grifo.journal.entries import Described, Erased
 from grifo.journal.family import parent_retractions
-from grifo.lake.locks import LockedError
+from grifo.journal.log import folder_of
+from grifo.lake.locks import LockedError, rewrite_lock
 from grifo.ledger.catalog import describe
 from grifo.run.failure import as_grifo_error
 from grifo.run.outcome import Outcome
@@ -33,21 +34,30 @@ def resume(run: Run, entity: Entity, attempt: int = 1) -> Iterator[Session]:
             purge(run.lake.bronze, journal, run.id)
         session = replace(session, fault=settle_and_compare(session))
         journal.upgrade(run.id)
-        if (description := describe(entity, run.project.environment)) != journal.state.description:
+        description = describe(entity, run.project.environment)
+        # An erasure also opens a child that has left the YAML.
+        if description != journal.state.description and any(one.id == entity.id for one in run.project.entities):
             journal.append(Described(run_id=run.id, description=description, commit_hash=session.commit_hash))
+        run.erasures.restore(journal, folder_of(entity.former.id) if entity.former else None, run.id)
+        run.erasures.keep(journal)
         yield session
 
 
 def resume_rows(session: Session) -> Iterator[Outcome]:
-    """Before a load: finishes an erasure, follows a parent's retraction, and lands the batches that were on their way.
+    """Before a load: finishes an erasure or a new `land`, follows a retraction, and lands what was on its way.
 
     The imports wait until there is such work, since a run with nothing new needs no reader.
     """
     session.check_table()
-    if session.state.erasing:
+    entity, state = session.entity, session.state
+    has_new_land = entity.land_mark != state.land_mark
+    if state.erasing or (has_new_land and entity.land_mark and state.batches):
         from grifo.correct.erase.carry_out import finish_erasure
 
-        finish_erasure(session)
+        with rewrite_lock(session.bronze, entity.id, session.run.id):
+            finish_erasure(session)
+    if entity.land_mark != state.land_mark:
+        session.journal.append(Erased(run_id=session.run.id, land_mark=entity.land_mark))
     if parent_retractions(session.bronze, session.entity):
         from grifo.correct.retract import follow_parent
 

@@ -13,12 +13,14 @@ from grifo.core.engine import Connection, connect, fetch_rows
 from grifo.core.errors import GrifoError
 from grifo.core.sql import identifier, literal, parquet
 from grifo.core.types import duckdb_type
+from grifo.correct.erase.search import name_now
 from grifo.journal.records import LandedColumn
 from grifo.journal.state import Batch
 from grifo.lake.damage import readable_files
 from grifo.lake.delta import empty_select
 from grifo.read.columns import BatchColumn, subject_of, typed_select
 from grifo.read.conventions import find_conventions
+from grifo.read.parsed import BLANKED
 from grifo.read.part import Field
 from grifo.read.rows import Rejects, Rows
 from grifo.run.session import Session
@@ -55,9 +57,9 @@ class StoredRows:
         session, stored = self._session, self._stored(batch)
         sources = defaultdict(list)
         for column in session.state.columns.values():
-            sources[self._name_now(column)].append(column)
+            sources[name_now(session.entity, column)].append(column)
         landed = session.journal.verdict(batch).landing.columns
-        had = {self._name_now(column) for column in landed if column.is_present}
+        had = {name_now(session.entity, column) for column in landed if column.is_present}
         columns = [self._column(name, sources[name], known, name in had) for name in self._names(sources)]
         with connect() as connection, tempfile.TemporaryDirectory(dir=session.scratch) as folder:
             # Two casts: typed values are in DuckDB's spelling, while values that stayed text are in the source's.
@@ -69,6 +71,14 @@ class StoredRows:
             if session.entity.parent:
                 columns.append(LandedColumn(PARENT_ROW, "string", source_name=PARENT_ROW))
                 cells.append(f"stored.{PARENT_ROW}")
+            if batch.edits:
+                # The contract passed these rows before their values were blanked.
+                blanked = (
+                    f"if(stored.{identifier(name)} is null, {literal(name)}, null)" for name in session.state.columns
+                )
+                names_sql = ", ".join([*blanked, *map(literal, session.entity.primary_key)])
+                columns.append(LandedColumn(BLANKED, "string", source_name=BLANKED))
+                cells.append(f"if(stored._violations is null, concat_ws(',', {names_sql}), null) as {BLANKED}")
             rescued = "coalesce(json_merge_patch(typed._rescued, texts._rescued), typed._rescued, texts._rescued)"
             select = f"""
                 select {", ".join([*cells, _PLACE])}, {rescued} as _rescued
@@ -81,7 +91,10 @@ class StoredRows:
 
     def _stored(self, batch: Batch) -> str:
         session, rows = self._session, batch.landing.counts.rows
-        file = self._files.get((batch.id, batch.published_by, batch.publish_seq, rows))
+        # A backup can have rows that were erased since. The replay erases them again.
+        counts = range(rows, rows + 1 + (batch.rows_erased if session.fault else 0))
+        copies = (self._files.get((batch.id, batch.published_by, batch.publish_seq, count)) for count in counts)
+        file = next(filter(None, copies), None)
         if rows and not file:
             raise GrifoError(
                 f"The raw files of batch {batch.id} have expired, and no file of the table holds its rows. Restore "
@@ -94,12 +107,6 @@ class StoredRows:
             select += f" union all by name select * from {parquet(file)} where _batch_id = {literal(batch.id)}"
         keys = ", ".join(literal(raw.key) for raw in batch.manifest.files)
         return f"select *, list_position([{keys}], _raw_file) - 1 as _file_index from ({select})"
-
-    def _name_now(self, column: LandedColumn) -> str:
-        """`source_names` can have joined it to a declared column since."""
-        entity = self._session.entity
-        joined = entity.column(column.name) or entity.column(entity.bronze_name(column.source_name or column.name))
-        return joined.name if joined else column.name
 
     def _names(self, stored: Mapping[str, object]) -> list[str]:
         return list(dict.fromkeys([*stored, *(column.name for column in self._session.entity.columns)]))

@@ -82,7 +82,7 @@ class Extraction:
         from grifo.read.screen import screen
 
         marks, known = marks_of(self.bronze, self.entity, self.journal, self._hash_key), self.journal.state.columns
-        return [screen(marks, file, known, self.scratch, has_only_keys=has_only_keys) for file in files]
+        return screen(marks, files, known, self.scratch, has_only_keys=has_only_keys)
 
     def store_answer(self, files: Sequence[LocalFile], hashes: Sequence[str]) -> tuple[RawFile, ...]:
         """`files` are screened already. No answer supersedes another, so each has a source key of its own."""
@@ -96,7 +96,9 @@ class Extraction:
         key, parsed = self.raw.key_for(file.origin, sha256, self.started_at), None
         if file.is_parsed:
             parsed = self.raw.store_parsed(file.path, self.started_at)
-            parsed = structs.replace(parsed, rows_left_out=file.rows_left_out, hashed=self._hashed)
+            parsed = structs.replace(
+                parsed, rows_left_out=file.rows_left_out, rows_by_key=file.rows_by_key, hashed=self._hashed
+            )
         else:
             self.raw.store(key, file.path)
         return RawFile(file.origin, key, source_key, sha256, size, parsed, reader_version=file.reader_version)
@@ -112,11 +114,11 @@ class Extraction:
     def _check_hashed_as_before(self) -> None:
         """Two spellings of one value would count as two values."""
         state = self.journal.state
-        last = next((batch for batch in reversed(state.since_refresh()) if not batch.manifest.deletes_keys), None)
-        before = parsed.hashed if last and (parsed := last.manifest.files[0].parsed) else {}
-        for column in self.entity.columns if last else ():
-            is_changed = column.land != "drop" and before.get(column.name) != self._hashed.get(column.name)
-            if is_changed and column.name in state.columns:
+        earlier = [batch.hashed for batch in state.since_refresh() if batch.status in ("published", "held")]
+        for column in self.entity.columns:
+            marks = {hashed.get(column.name) for hashed in earlier} - {"", self._hashed.get(column.name)}
+            # With no mark, a batch lacked the column: a new `land` is applied to earlier batches first.
+            if marks - {None} and column.land != "drop":
                 raise GrifoError(
                     f"'{column.name}' would not match its earlier values: its 'land' or the hash key has changed. "
                     "Change it back, or read the source anew with `grifo ingest ENTITY --full-refresh`.",

@@ -106,7 +106,16 @@ class _Planner:
                 (plan.problems if self.manifest and self._may_be_read(before) else plan.notes).append(renamed)
         if before:
             plan.notes += _new_ways_to_load(before, entity)
-            if rehashed := sorted((_hashed_at_landing(before) ^ _hashed_at_landing(entity)) & _kept(entity, state)):
+            landed = {
+                one.name
+                for one in entity.columns
+                if one.land and one.land != (before.column(one.name) or Column("")).land
+            }
+            if landed := landed & state.columns.keys():
+                plan.problems.append(
+                    f"The next load applies `land` to the earlier rows of {listed(sorted(landed))}, for good."
+                )
+            if rehashed := sorted((_hashed_at_landing(before) - _hashed_at_landing(entity)) & _kept(entity, state)):
                 refresh = f"`grifo ingest {entity.id} --full-refresh`"
                 plan.problems.append(f"`land: hash` changes on {listed(rehashed)}. Loads fail until {refresh}.")
             self._judge(plan, journal, entity, today=before if last and last.contract else None)

@@ -37,7 +37,7 @@ def published_files(state: State) -> list[PublishedFile]:
     mode = state.description.load_mode if state.description else "append"
     scans = (batch for batch in batches if batch.manifest.deletes_keys)
     statuses: dict[tuple[str, str], Status] = {(b.id, b.manifest.files[0].source_key): "deletions" for b in scans}
-    refreshed = list(_replaced_files(state))
+    refreshed = [*_replaced_files(state), *_hashed_otherwise(state)]
     statuses |= {file: "replaced" for file, _ in refreshed}
     remaining = [b for b in batches if any((b.id, file.source_key) not in statuses for file in b.manifest.files)]
     if mode == "snapshot":
@@ -121,6 +121,18 @@ def _replaced_files(state: State) -> Iterator[tuple[tuple[str, str], Batch]]:
             for file in batch.manifest.files:
                 if batch.seq <= refresh.after and batch.known_as(file) not in waiting:
                     yield (batch.id, file.source_key), published[-1]
+
+
+def _hashed_otherwise(state: State) -> Iterator[tuple[tuple[str, str], Batch]]:
+    """A full refresh that is held or retracted in part must not bring back rows whose keys no longer match."""
+    published = state.with_status("published")
+    if not published or published[-1].seq <= state.refreshed_after:
+        return
+    now = published[-1].hashed
+    for batch in published:
+        pairs = ((batch.hashed.get(name), now.get(name)) for name in (*batch.hashed, *now))
+        if batch.seq <= state.refreshed_after and any(old != new and "" not in (old, new) for old, new in pairs):
+            yield from (((batch.id, file.source_key), published[-1]) for file in batch.manifest.files)
 
 
 def _snapshot_statuses(oldest_first: list[Batch]) -> Iterator[tuple[tuple[str, str], Status]]:

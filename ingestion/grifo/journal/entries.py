@@ -265,20 +265,45 @@ class Retracting(_Entry, frozen=True, kw_only=True):
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
-    """Keyed hashes of what `columns` hold in an erased row. A person gave the values of one that `is_named`."""
+    """Keyed hashes of what `columns` hold in an erased row. A person gave the values of one that `is_named`.
+
+    Values of the `kind` address or text are also known in other columns, and `short` ones are not. A `referenced`
+    value marks no row. `others` stood beside the column, so they are not it under a new name. `sieve` has quick hashes
+    of the same values. `hashed_with` tells the secret of `land: hash` that was tried.
+
+    With `keeps_rows`, the columns `blanks` are blanked, and in the JSON of `kept_members` all but those keys.
+    """
 
     columns: tuple[str, ...]
     hashes: tuple[str, ...]
     is_named: bool = False
+    kind: Literal["address", "text", "short", "key", "referenced"] = "text"
+    others: tuple[str, ...] = ()
+    sieve: tuple[int, ...] = ()
+    sieve_mark: int = 0
+    hashed_with: str = ""
+    keeps_rows: bool = False
+    blanks: tuple[str, ...] = ()
+    kept_members: dict[str, tuple[str, ...]] = {}
+
+    @property
+    def is_key(self) -> bool:
+        return self.kind == "key" or not self.is_named
 
 
 class Erasing(_Entry, frozen=True, kw_only=True):
-    """Rows with these marks are to be erased, and are never stored again. `key_mark` tells the key of the hashes."""
+    """Rows with these marks are to be erased, and are never stored again. `key_mark` tells the key of the hashes.
+
+    `lifts` are keys that no longer stand for an erased person. With neither, every earlier mark is applied again.
+    `name` is the entry's in the register.
+    """
 
     marks: tuple[Mark, ...]
     key_mark: str
     reason: str
     actor: str
+    name: str = ""
+    lifts: tuple[Mark, ...] = ()
 
 
 class Replaced(_Entry, frozen=True, kw_only=True):
@@ -290,14 +315,21 @@ class Replaced(_Entry, frozen=True, kw_only=True):
 class Removing(_Entry, frozen=True, kw_only=True):
     """Erased rows are about to leave the table. It counts only once a Committed entry names it.
 
-    `landings` are those of their batches without them.
+    `landings` are those of the batches that lose rows or values. `hashed` is as in `Erased`.
     """
 
     landings: dict[str, Landing]
+    hashed: dict[str, str] = {}
 
 
 class Erased(_Entry, frozen=True, kw_only=True):
-    """The lake holds no row that an erasure has marked."""
+    """The lake holds nothing that an erasure has marked, or that the `land` of `land_mark` keeps out.
+
+    `hashed` has the mark of the secret for each column that was hashed, and '' for each that was dropped.
+    """
+
+    land_mark: str = ""
+    hashed: dict[str, str] = {}
 
 
 class Refreshing(_Entry, frozen=True, kw_only=True):

@@ -1,5 +1,7 @@
 """Ties each batch of a child entity to the batch of its parent that it was made from."""
 
+from msgspec import structs
+
 from grifo.config.entity import Entity
 from grifo.core.names import stable_id
 from grifo.journal.entries import Retracting
@@ -27,6 +29,17 @@ def parent_retractions(bronze: Lakehouse, child: Entity) -> dict[str, Retracting
         for earlier, entry in enumerate(map(journal.entry, batch.retractions))
         if isinstance(entry, Retracting)
     }
+
+
+def as_stored(bronze: Lakehouse, entity: Entity) -> Entity:
+    """Under its former name, for as long as no load has carried out its `renamed_from`."""
+    if (
+        (former := entity.former)
+        and not Journal.of(bronze, entity).state.batches
+        and Journal.of(bronze, former).state.batches
+    ):
+        return structs.replace(entity, name=former.name, source=structs.replace(entity.source, name=former.source.name))
+    return entity
 
 
 def _key(parent_batch: Batch, retractions: int) -> str:

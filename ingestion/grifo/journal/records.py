@@ -111,12 +111,16 @@ class Counts(Struct, frozen=True, omit_defaults=True):
 
 
 class Parsed(Struct, frozen=True, omit_defaults=True):
-    """The file of parsed rows that is stored in place of a raw file. `hashed` has the mark of each column's key."""
+    """The file of parsed rows that is stored in place of a raw file. `hashed` has the mark of each column's key.
+
+    `rows_by_key` has a row's number for the hash of each key for which alone a row was screened.
+    """
 
     key: str
     sha256: str
     rows_left_out: int = 0
     hashed: dict[str, str] = {}
+    rows_by_key: dict[str, int] = {}
 
 
 class RawFile(Struct, frozen=True, omit_defaults=True):

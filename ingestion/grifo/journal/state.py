@@ -70,6 +70,10 @@ class Batch(Struct):
     retractions: list[int] = []
     closings: dict[str, Closing] = {}
     rows_erased: int = 0
+    # How often an erasure or `land` changed its rows and removed none.
+    edits: int = 0
+    # As in an Erased entry.
+    hashed: dict[str, str] = {}
     contains: dict[str, str] = {}
 
     @property
@@ -140,7 +144,9 @@ class State(Struct):
     open_findings: dict[str, OpenFinding] = {}
     # The columns whose long text was told, each with the batch that told it.
     long_text: dict[str, str] = {}
-    erasures: list[int] = []
+    # The position of each Erasing entry, by its name in the register.
+    erasures: dict[str, int] = {}
+    land_mark: str = ""
     erasing: OpenErasure | None = None
     # A child's batches up to this number took their items from another place than the YAML now names.
     items_moved_after: int = 0
@@ -252,13 +258,12 @@ class State(Struct):
             case Retracting() | Removing():
                 self.intents[self.position] = entry
             case Erasing():
-                self.erasures.append(self.position)
-                self.erasing = self.erasing or OpenErasure()
-                self.erasing.entries.append(self.position)
+                self._begin_erasure(entry)
             case Replaced():
                 self._replace(entry.files)
             case Erased():
-                self.erasing = None
+                self.erasing, self.land_mark = None, entry.land_mark
+                self._note_hashed(self.batches.values(), entry.hashed)
             case Refreshing():
                 self.refreshes.append(Refresh(after=len(self.batches)))
             case Refreshed():
@@ -293,7 +298,10 @@ class State(Struct):
         self.open_findings |= opened
 
     def _add(self, manifest: Manifest) -> None:
-        self.batches[manifest.batch_id] = Batch(manifest)
+        parsed, last = next((file.parsed for file in manifest.files), None), next(reversed(self.batches.values()), None)
+        # Deleted keys are taken from Bronze as they are there.
+        hashed = last.hashed if last and manifest.deletes_keys else parsed.hashed if parsed else {}
+        self.batches[manifest.batch_id] = Batch(manifest, hashed=dict(hashed))
         self.expired.difference_update(file.stored_key for file in manifest.files)
         self.needs_upgrade |= manifest.format_version < 3
         if (refresh := self.open_refresh) and not (manifest.cursor and manifest.cursor.is_backfill):
@@ -392,14 +400,30 @@ class State(Struct):
         self.columns = merge_columns(self.columns, intent.landing.columns, is_newest=is_newest)
         self.columns_batch_seq = max(batch.seq, self.columns_batch_seq)
 
+    def _begin_erasure(self, entry: Erasing) -> None:
+        if entry.marks or entry.lifts:
+            self.erasures[entry.name or f"{entry.at:%Y%m%dT%H%M%S%f}-{entry.run_id}"] = self.position
+        if not entry.lifts:
+            self.erasing = self.erasing or OpenErasure()
+            self.erasing.entries.append(self.position)
+
+    def _note_hashed(self, batches: Iterable[Batch], hashed: dict[str, str]) -> None:
+        """Values that were hashed before keep their secret."""
+        for batch in batches:
+            batch.hashed = batch.hashed | {
+                name: mark and (batch.hashed.get(name) or mark) for name, mark in hashed.items()
+            }
+
     def _remove(self, intent: Removing) -> None:
-        assert self.erasing
+        self._note_hashed((self.batches[batch_id] for batch_id in intent.landings), intent.hashed)
         for batch_id, landing in intent.landings.items():
             batch = self.batches[batch_id]
             rows = batch.landing.counts.rows - landing.counts.rows
             batch.landing = landing
             batch.rows_erased += rows
-            self.erasing.rows += rows
+            batch.edits += not rows
+            if self.erasing:
+                self.erasing.rows += rows
 
     def _retract(self, intent: Retracting, position: int) -> None:
         batch = self.batches[intent.batch_id]

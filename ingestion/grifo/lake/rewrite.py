@@ -3,7 +3,7 @@
 import tempfile
 import time
 import uuid
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -38,20 +38,33 @@ def remove_rows(
     paths: Iterable[str],
     condition: str,
     scratch: Path,
+    edit: Callable[[str], str] | None = None,
 ) -> list[AddAction | RemoveAction]:
-    """Each of these files with a row that meets `condition` gives way to a file of its other rows, if it has any."""
+    """Each of these files with a row that meets `condition` gives way to a file of its other rows, if it has any.
+
+    With `edit`, every file does, and its rows go through that.
+    """
     actions: list[AddAction | RemoveAction] = []
     for path in paths:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             copy = lakehouse.local_copy(f"{table_key(schema, name)}/{path}", Path(folder))
             counts = f"select count(*), count(*) filter ({condition}) from ({_rows(found, [copy])})"
             [(rows, leaving)] = connection.execute(counts).fetchall()
-            if leaving:
+            if leaving or edit:
                 actions.append(removal(found, path, is_change=True))
-            if 0 < leaving < rows:
+            if (leaving or edit) and leaving < rows:
                 actions.append(
                     write_anew(
-                        connection, lakehouse, schema, name, found, [copy], Path(folder), beside=path, without=condition
+                        connection,
+                        lakehouse,
+                        schema,
+                        name,
+                        found,
+                        [copy],
+                        Path(folder),
+                        beside=path,
+                        without=condition,
+                        edit=edit,
                     )
                 )
     return actions
@@ -68,10 +81,12 @@ def write_anew(
     *,
     beside: str,
     without: str | None = None,
+    edit: Callable[[str], str] | None = None,
 ) -> AddAction:
     """One file with the rows of `copies`, less those that meet `without`. Its name sorts next to the path `beside`."""
     columns, file = columns_of(found.table), scratch / "anew.parquet"
     select = f"from ({_rows(found, copies)}) where ({without or 'false'}) is not true"
+    select = edit(select) if edit else select
     options = f"format parquet, row_group_size {ROW_GROUP_ROWS}, row_group_size_bytes {ROW_GROUP_BYTES}, return_stats"
     (written,) = fetch_rows(connection, f"copy ({select}) to {literal(file)} ({options})")
     ranges = {

@@ -202,7 +202,7 @@ class Corrections(Table, name="control.corrections"):
     run_id: RunId
     entity_id: EntityId
     batch_id: BatchId
-    action: Annotated[str, "`retract`, `full_refresh`, `delete`, `erase`, `screen`, `rename` or `drop`"]
+    action: Annotated[str, "`retract`, `full_refresh`, `delete`, `erase`, `screen`, `lift`, `rename` or `drop`"]
     reason: Why
     actor: Why
     previous_entity_id: Annotated[str, "The entity's id before a rename"]

@@ -43,6 +43,7 @@ def _standings(state: State, files: Iterable[PublishedFile]) -> Iterator[Row]:
         lasting: tuple[object, ...] = (batch.id, batch.publish_seq, published.file_number, published.batch_order)
         lasting += (batch.rows_erased,) if batch.rows_erased else ()
         lasting += (published.replaced_at,) if published.replaced_at else ()
+        lasting += (f"edit {batch.edits}",) if batch.edits else ()
         fingerprint = stable_id(*lasting, is_expected or published.status, state.generation)
         yield {
             "run_id": batch.published_by,

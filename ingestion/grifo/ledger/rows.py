@@ -125,6 +125,8 @@ class _Ledger:
                 screened = state.batches[entry.batch_id]
                 reason = "An erased person was delivered again."
                 yield self._correction(entry, "screen", reason=reason, actor="Grifo", rows=rows, batch=screened)
+            case Erasing() if entry.lifts:
+                yield self._correction(entry, "lift", reason=entry.reason, actor=entry.actor, rows=0)
             case Erased() if erasing:
                 yield from self._erasures(entry, erasing)
             case Refreshing():

@@ -37,6 +37,8 @@ def finding_runbook(finding: Finding) -> str:
         return "DQ-DELETE-01"
     if (finding.type, finding.check) == ("volume_out_of_range", "expired_offsets"):
         return "OPS-REFRESH-01"
+    if (finding.type, finding.check) == ("rows_rejected", "erased_key"):
+        return "GOV-ERASE-01"
     return _BY_FINDING_TYPE.get(finding.type) or error_runbook(finding.check)
 
 

@@ -1,33 +1,25 @@
-"""Tells an erased person's rows by keyed hashes, so that the lake need not keep what it looks for."""
+"""Stands for erased people by keyed hashes, so that the lake need not keep what it looks for."""
 
-import secrets
 import uuid
-import zipfile
-import zlib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO
+from functools import cached_property
 
 import pyarrow as pa
+from msgspec import structs
 
 from grifo.config.children import PARENT_ROW
 from grifo.config.entity import Column, Entity
-from grifo.core.engine import Connection
-from grifo.core.errors import GrifoError
-from grifo.core.names import key_mark
-from grifo.core.sql import identifier, literal
+from grifo.config.pii import personal_columns
+from grifo.core.engine import Connection, connect
+from grifo.core.sql import literal
 from grifo.journal.entries import Erasing, Mark
+from grifo.journal.erasures import erasure_key
 from grifo.journal.log import Journal
 from grifo.lake.lakehouse import Lakehouse
 from grifo.read.cleaning import cleaned_at_source
-from grifo.read.decoding import CHUNK_BYTES, as_utf8
-from grifo.read.rows import LocalFile
 
-_KEY_FILE = "erasure.key"
-# What stands between two values in delimited text, in JSON and in a workbook's XML; then also between two words.
-_SEPARATORS = (r"""[,;|\t\r\n"<>]""", r"""[,;|\s"'<>:=(){}\[\]]""")
+_SIEVE_HOLES = 2**20
 
 
 def keyed_hash(key: str, text: str) -> str:
@@ -37,90 +29,116 @@ def keyed_hash(key: str, text: str) -> str:
 
 @dataclass(frozen=True)
 class Marks:
-    """Those of every erasure of an entity. `hash_key` is that of `land: hash`, where the entity has such a column."""
+    """`hash_key` is that of `land: hash`. `personal` are the columns that are PII now. Its methods give SQL."""
 
     entity: Entity
     key: str
     marks: tuple[Mark, ...] = ()
     hash_key: str = ""
+    personal: Collection[str] = ()
 
-    def spellings(self, columns: Sequence[str], texts: Sequence[str]) -> list[str]:
-        """SQL for each way in which `texts`, the values of `columns`, can stand in a row: plain, cleaned or hashed."""
-        declared = [self.entity.column(self.entity.bronze_name(name)) or Column(name) for name in columns]
+    def mark(self, connection: Connection, mark: Mark, rows: str) -> Mark:
+        """`mark` with the hashes of `rows`, which is a select of as many texts as it has columns."""
+        cells = [f"value_{number}" for number in range(len(mark.columns))]
+        spelled = (f"({self.hash(parts)}, {self._sieve(parts)})" for parts in self.spellings(mark.columns, cells))
+        [(hashes, sieve)] = connection.execute(f"""
+            select list(distinct one[1] order by one[1]), list(distinct one[2] order by one[2])
+            from (select unnest([{", ".join(spelled)}]) as one from ({rows}) as given({", ".join(cells)}))
+            where one[1] is not null and one[2] is not null
+        """).fetchall()
+        return structs.replace(mark, hashes=tuple(hashes or ()), sieve=tuple(sieve or ()), sieve_mark=self._sieve_mark)
+
+    def spellings(self, columns: Sequence[str], texts: Sequence[str]) -> list[tuple[str, ...]]:
+        """Each way in which `texts`, the values of `columns`, can stand in a row: plain, cleaned or hashed."""
+        declared = [self.entity.column(self.name_now(name)) or Column(name) for name in columns]
         clean = [cleaned_at_source(column, text) for column, text in zip(declared, texts, strict=True)]
         landed = [
             keyed_hash(self.hash_key, text) if column.land == "hash" else text
             for column, text in zip(declared, clean, strict=True)
         ]
-        return list(dict.fromkeys(map(_joined, (texts, clean, landed))))
+        return list(dict.fromkeys(map(tuple, (texts, clean, landed))))
 
-    def mark(self, connection: Connection, columns: Sequence[str], rows: str, *, is_named: bool = False) -> Mark:
-        """`rows` is a select of as many texts as there are `columns`."""
-        cells = [f"value_{number}" for number in range(len(columns))]
-        hashes = ", ".join(map(self._hash, self.spellings(columns, cells)))
-        [(found,)] = connection.execute(f"""
-            select list(distinct hash order by hash)
-            from (select unnest([{hashes}]) as hash from ({rows}) as given({", ".join(cells)})) where hash is not null
-        """).fetchall()
-        return Mark(tuple(columns), tuple(found or ()), is_named)
+    def hash(self, parts: Sequence[str]) -> str:
+        """Null if all are blank. Only an e-mail address is the same in any case: two ids may differ by case alone."""
+        folded = ", ".join(f"if(contains({text}, '@'), lower({text}), {text})" for text in map(bare, parts))
+        joined = f"nullif(concat_ws(chr(31), {folded}), repeat(chr(31), {len(parts) - 1}))"
+        return f"left(sha256({literal(self.key)} || {joined}), 32)"
 
-    def is_marked(self, connection: Connection, stored: Collection[str]) -> str:
-        """A condition, for `connection`, on typed rows that have the columns `stored` and `_rescued`."""
-        hashes: dict[tuple[str, ...], set[str]] = {}
-        for mark in self.marks:
-            # A column may have been given another name since, and Bronze then has it under both.
-            for columns in {mark.columns, tuple(map(self._name_now, mark.columns))}:
-                if set(columns) <= set(stored):
-                    hashes.setdefault(columns, set()).update(mark.hashes)
-        conditions = [
-            f"{self._hash(spelling)} in (from {table})"
-            for columns, known in hashes.items()
-            for table in [as_table(connection, known)]
-            for spelling in self.spellings(columns, list(map(text_of, columns)))
-        ]
-        return f"coalesce({' or '.join(conditions) or 'false'}, false)"
+    def matches(self, parts: Sequence[str], marks: Collection[Mark]) -> str:
+        hashes = sorted({one for mark in marks for one in mark.hashes})
+        return f"list_contains({hashes}::varchar[], {self.hash(parts)})"
 
-    def is_mentioned(self, connection: Connection, file: LocalFile, scratch: Path, *, least_length: int = 1) -> bool:
-        """Whether a value that an erasure named stands anywhere in the file, be it in a row or not."""
-        table = as_table(connection, [one for mark in self.marks if mark.is_named for one in mark.hashes])
-        words = " union ".join(f"select regexp_split_to_table($1, {literal(gap)}) as word" for gap in _SEPARATORS)
-        sql = f"""
-            select 1 from ({words})
-            where length(word) >= {least_length} and {self._hash(_joined(["word"]))} in (from {table}) limit 1
-        """
-        chunks = _chunks(file, self.entity.format.encoding, scratch)
-        return any(connection.execute(sql, [chunk.decode(errors="replace")]).fetchall() for chunk in chunks)
+    def may_match(self, parts: Sequence[str], marks: Collection[Mark]) -> str:
+        """True wherever `matches` is, seldom elsewhere, and several times as quick."""
+        if any(mark.sieve_mark != self._sieve_mark for mark in marks):
+            return self.matches(parts, marks)
+        return (
+            f"{self._sieve(parts)} in ({', '.join(map(str, {one for mark in marks for one in mark.sieve})) or 'null'})"
+        )
 
-    def _hash(self, text: str) -> str:
-        return f"left(sha256({literal(self.key)} || {text}), 32)"
-
-    def _name_now(self, name: str) -> str:
+    def name_now(self, name: str) -> str:
         return name if name == PARENT_ROW else self.entity.bronze_name(name)
 
+    @cached_property
+    def standing(self) -> list[Mark]:
+        """A key stands for a person only while it is all of a key. In a wider one, others share it."""
+        entity, above = self.entity, self.entity.parent_entity
+        keys = [set(key) for key in (row_key(entity), parent_key(entity), [PARENT_ROW] if above else []) if key]
+        return [
+            mark
+            for mark in self.marks
+            if mark.hashes
+            and mark.kind != "referenced"
+            and (not mark.is_key or any(key <= set(map(self.name_now, mark.columns)) for key in keys))
+        ]
 
-def marks_of(bronze: Lakehouse, entity: Entity, journal: Journal, hash_key: str) -> Marks:
-    """Before the entity's first erasure they have a new key, which `keep_key` stores."""
-    entries = [entry for entry in map(journal.entry, journal.state.erasures) if isinstance(entry, Erasing)]
-    if not entries:
-        return Marks(entity, secrets.token_hex(32), hash_key=hash_key)
-    key = (bronze.read(f"{journal.folder}/{_KEY_FILE}") or b"").decode(errors="replace")
-    if key_mark(key) != entries[0].key_mark:
-        raise GrifoError(
-            "The key that tells erased people is missing or damaged. Restore it from a backup; nothing was changed.",
-            code="journal_damaged",
-            place=f"{bronze.location}/{journal.folder}/{_KEY_FILE}",
-        )
-    return Marks(entity, key, tuple(mark for entry in entries for mark in entry.marks), hash_key)
+    def _sieve(self, parts: Sequence[str]) -> str:
+        def folded(text: str) -> str:
+            is_padded = f"{text} < '!' or ends_with({text}, ' ') or ends_with({text}, chr(9))"
+            return f"lower(if({is_padded} or strlen({text}) > length({text}), {bare(text)}, {text}))"
+
+        return f"hash({' || chr(31) || '.join([literal(self.key), *map(folded, parts)])}) % {_SIEVE_HOLES}"
+
+    @cached_property
+    def _sieve_mark(self) -> int:
+        """DuckDB may change its quick hash, and a sieve that another release made is then not used."""
+        with connect() as connection:
+            [(mark,)] = connection.execute(
+                "select (hash('short') + hash('longer than 12 bytes')::hugeint) % 2147483647"
+            ).fetchall()
+        return int(mark)
 
 
-def keep_key(bronze: Lakehouse, journal: Journal, marks: Marks) -> None:
-    if not journal.state.erasures:
-        bronze.write(f"{journal.folder}/{_KEY_FILE}", marks.key.encode())
+def marks_of(bronze: Lakehouse, entity: Entity, journal: Journal, hash_key: str, *, only_open: bool = False) -> Marks:
+    """An open entry with no marks asks for all of them again."""
+    state = journal.state
+    entries = {at: one for at in state.erasures.values() if isinstance(one := journal.entry(at), Erasing)}
+    opened = state.erasing.entries if state.erasing else []
+    is_all = not only_open or any(at not in entries for at in opened)
+    marks: list[Mark] = []
+    for at, entry in entries.items():
+        if lifted := {one for mark in entry.lifts for one in mark.hashes}:
+            marks = [structs.replace(m, hashes=tuple(set(m.hashes) - lifted)) if m.is_key else m for m in marks]
+        marks += entry.marks if is_all or at in opened else ()
+    if entity.parent and not only_open:
+        # A later item comes from a parent's row that was screened, and whose key may be someone else's by now.
+        marks = [mark for mark in marks if mark.is_named or mark.keeps_rows or mark.kind == "referenced"]
+    key = erasure_key(bronze, journal, next((entry.key_mark for entry in entries.values()), None))
+    names = (*state.columns, *state.known_pii, *(column.name for column in entity.columns))
+    return Marks(entity, key, tuple(marks), hash_key, personal_columns(entity, names, state.known_pii))
 
 
-def text_of(name: str) -> str:
-    """SQL for a column of typed rows as text, also where the value did not fit its type."""
-    return f"coalesce({identifier(name)}::varchar, _rescued ->> {literal('/' + name)})"
+def row_key(entity: Entity) -> tuple[str, ...]:
+    """A child's key need be unique only within its parent."""
+    return tuple(dict.fromkeys((*entity.primary_key, *parent_key(entity)))) if entity.primary_key else ()
+
+
+def parent_key(entity: Entity) -> tuple[str, ...]:
+    return tuple(f"parent_{name}" for name in entity.parent_entity.primary_key) if entity.parent_entity else ()
+
+
+def bare(text: str) -> str:
+    return f"trim(nfc_normalize(coalesce({text}, '')), e' \\t\u00a0')"
 
 
 def as_table(connection: Connection, texts: Collection[str]) -> str:
@@ -128,29 +146,3 @@ def as_table(connection: Connection, texts: Collection[str]) -> str:
     name = f"texts_{uuid.uuid4().hex}"
     connection.register(name, pa.table({"text": pa.array(list(texts), pa.string())}))
     return name
-
-
-def _joined(texts: Sequence[str]) -> str:
-    """Null if all are blank. Only an e-mail address is the same in any case: two ids may differ by case alone."""
-    bare = (f"trim(nfc_normalize(coalesce({text}, '')), e' \\t\u00a0')" for text in texts)
-    parts = ", ".join(f"if(contains({text}, '@'), lower({text}), {text})" for text in bare)
-    return f"nullif(concat_ws(chr(31), {parts}), repeat(chr(31), {len(texts) - 1}))"
-
-
-def _chunks(file: LocalFile, encoding: str | None, scratch: Path) -> Iterator[bytes]:
-    """Each with the end of the one before it, so that no value is cut in two."""
-    path, tail = file.path, b""
-    is_workbook = zipfile.is_zipfile(path)
-    with suppress(GrifoError):
-        path = path if is_workbook else as_utf8(file, encoding, scratch)
-    for stream in _members(path) if is_workbook else [path.open("rb")]:
-        with stream, suppress(zipfile.BadZipFile, zlib.error):
-            while chunk := stream.read(CHUNK_BYTES):
-                # Without its zero bytes, UTF-16 that the YAML does not declare is legible too.
-                yield tail + chunk.replace(b"\0", b"")
-                tail = chunk[-1000:]
-
-
-def _members(path: Path) -> Iterator[IO[bytes]]:
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        yield from map(archive.open, archive.namelist())

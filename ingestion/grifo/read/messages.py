@@ -10,6 +10,7 @@ from grifo.core.sql import literal, parquet
 from grifo.read import json_records
 from grifo.read.limits import MAX_RECORD_BYTES
 from grifo.read.part import BatchFile, Field, Part, Reading, lines_of
+from grifo.read.rows import LocalFile
 
 NOT_A_MESSAGE = (
     "A message is not one JSON object in UTF-8, has the same key twice, or is past a limit of size or depth."
@@ -24,15 +25,7 @@ _SPACE = "chr(65279) || ' ' || chr(9) || chr(10) || chr(13)"
 
 def read(reading: Reading, file: BatchFile) -> Part:
     connection, lines = reading.connection, scratch_file(reading.scratch)
-    judged = f"""
-        select partition, "offset", case
-            when not coalesce(starts_with(text, '{{') and json_valid(text), false) then '{_REJECTED}'
-            when strlen(text) > {MAX_RECORD_BYTES} or {json_records.depth_check("text")} then '{_REJECTED}'
-            when list_unique(json_keys(text)) < len(json_keys(text)) then '{_REJECTED}'
-            else replace(replace(text, chr(10), ' '), chr(13), ' ')
-        end as line
-        from (select *, ltrim({_record(reading, parquet(file.path))}, {_SPACE}) as text from {parquet(file.path)})
-    """
+    judged = _judged(reading, file)
     connection.execute(f"""
         copy (select line from ({judged})) to {literal(lines)} (format csv, header false, quote '', escape '')
     """)
@@ -46,6 +39,25 @@ def read(reading: Reading, file: BatchFile) -> Part:
         place = lines_of(file.origin, places, rejects.count, "message")
         rejects = structs.replace(rejects, cause=NOT_A_MESSAGE, place=place)
     return structs.replace(part, rejects=lambda: rejects)
+
+
+def keys(reading: Reading, file: LocalFile) -> str:
+    """SQL for the `_row_number` of each record, and the key of its message as `_message_key`."""
+    key = """trim(try(decode(key)), '"')"""
+    records = f"from ({_judged(reading, file)}) where line <> '{_REJECTED}'"
+    return f"select row_number() over () as _row_number, {key} as _message_key from ({records})"
+
+
+def _judged(reading: Reading, file: LocalFile) -> str:
+    return f"""
+        select partition, "offset", key, case
+            when not coalesce(starts_with(text, '{{') and json_valid(text), false) then '{_REJECTED}'
+            when strlen(text) > {MAX_RECORD_BYTES} or {json_records.depth_check("text")} then '{_REJECTED}'
+            when list_unique(json_keys(text)) < len(json_keys(text)) then '{_REJECTED}'
+            else replace(replace(text, chr(10), ' '), chr(13), ' ')
+        end as line
+        from (select *, ltrim({_record(reading, parquet(file.path))}, {_SPACE}) as text from {parquet(file.path)})
+    """
 
 
 def _record(reading: Reading, messages: str) -> str:

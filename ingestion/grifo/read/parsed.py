@@ -16,6 +16,8 @@ from grifo.read.part import BatchFile, ExtraRows, Field, Part, Reading
 from grifo.read.rows import Rejects
 
 _LAYOUT = "grifo_layout"
+# A field that names the columns which an erasure blanked in the row, so that the contract does not judge them.
+BLANKED = "_grifo_blanked"
 
 
 class _Layout(msgspec.Struct):
@@ -30,7 +32,7 @@ class _Layout(msgspec.Struct):
     set_aside: int = 0
 
 
-def write_parsed(connection: Connection, part: Part, rejects: Rejects, target: Path, *, where: str) -> None:
+def write_parsed(connection: Connection, part: Part, rejects: Rejects, target: Path) -> None:
     """The rows keep their numbers. Nothing that could quote a record is written."""
     cells: dict[str, str] = {}
 
@@ -55,7 +57,7 @@ def write_parsed(connection: Connection, part: Part, rejects: Rejects, target: P
     )
     select = "".join(f"{sql} as {name}, " for sql, name in cells.items())
     connection.execute(f"""
-        copy (select {select}_row_number::bigint as _row_number from ({part.sql}) where {where} order by _row_number)
+        copy (select {select}_row_number::bigint as _row_number from ({part.sql}))
         to {literal(target)} (
             format parquet, row_group_size {ROW_GROUP_ROWS}, row_group_size_bytes {ROW_GROUP_BYTES},
             kv_metadata {{{_LAYOUT}: {literal(msgspec.json.encode(layout).decode())}}}

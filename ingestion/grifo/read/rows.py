@@ -29,6 +29,7 @@ class LocalFile:
     origin: str
     is_parsed: bool = field(default=False, kw_only=True)
     rows_left_out: int = field(default=0, kw_only=True)
+    rows_by_key: dict[str, int] = field(default_factory=dict, kw_only=True, compare=False)
     reader_version: int = field(default=READER_VERSION, kw_only=True)
 
 

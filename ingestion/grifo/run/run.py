@@ -13,6 +13,7 @@ from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.names import stable_id
 from grifo.core.observer import Observer
+from grifo.journal.erasures import Register
 from grifo.journal.log import Journal, journaled_tables
 from grifo.lake.control import ControlLog
 from grifo.lake.lakehouse import Lake, Lakehouse
@@ -52,6 +53,7 @@ class Run:
         self._control = ControlLog(self.lake.metadata)
         self.log = RunLog(self.id, command, project, self._control, self.observer)
         self.custody = Custody(self.id, self.lake.bronze, self._control, self.log)
+        self.erasures = Register(self.lake)
         self.control_check = ControlCheck()
         self.remarks: list[str] = []
         # Set on Ctrl+C, which reaches only the main thread.

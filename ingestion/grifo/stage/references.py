@@ -14,12 +14,14 @@ from grifo.core.sql import identifier, parquet
 from grifo.core.types import is_number
 from grifo.journal.deliveries import published_files
 from grifo.journal.entries import Manifest
+from grifo.journal.family import as_stored
 from grifo.journal.log import Journal
 from grifo.journal.state import State
 from grifo.lake.damage import whole_table
 from grifo.lake.delta import ConflictError
 from grifo.lake.lakehouse import Lakehouse
 from grifo.read.cleaning import cleaned
+from grifo.read.marks import marks_of
 from grifo.stage.current_rows import current_rows, published_rows
 
 
@@ -87,6 +89,16 @@ class _Lookup(Struct, frozen=True):
             if _has_rows(self.connection, self.orphans):
                 current = self._current(target, moment, key=key, corrected_by=manifest if is_correction else None)
                 self._strike(f"select {identifier(name)} as _key from ({current})")
+        if _has_rows(self.connection, self.orphans):
+            self._strike_erased(target, name)
+
+    def _strike_erased(self, target: Entity, name: str) -> None:
+        """The source keeps an erased person's payments, and they are no orphans."""
+        journal = Journal.of(self.keys.bronze, as_stored(self.keys.bronze, target))
+        if journal.state.erasures:
+            marks = marks_of(self.keys.bronze, target, journal, "")
+            own = [mark for mark in marks.marks if tuple(map(marks.name_now, mark.columns)) == (name,)]
+            self.connection.execute(f"delete from {self.orphans} where {marks.matches(['_value::varchar'], own)}")
 
     def _strike(self, select: str) -> None:
         [(_, key_type, *_)] = self.connection.execute(f"describe {select}").fetchall()
@@ -108,6 +120,7 @@ class _Lookup(Struct, frozen=True):
         key: Column | None = None,
         corrected_by: Manifest | None = None,
     ) -> str:
+        entity = as_stored(self.keys.bronze, entity)
         state = _as_of(self._whole_state(entity), moment)
         corrected = {file.source_key for file in corrected_by.files} if corrected_by else set()
         counted = (found for found in published_files(state) if found.status in ("current", "fallback", "deletions"))

@@ -21,6 +21,7 @@ from grifo.journal.records import Counts
 from grifo.lake.delta import arrow_schema
 from grifo.lake.tables import IS_DELETED, LINEAGE_COLUMNS
 from grifo.read.messages import TOMBSTONE
+from grifo.read.parsed import BLANKED
 from grifo.read.rows import Rejects, Rows
 from grifo.stage.contract import Check, row_checks, violations_sql
 from grifo.stage.counts import Tally, count_distinct, count_items, fingerprint, tally
@@ -65,6 +66,7 @@ def stage(
     """With no `keys`, references are left unchecked."""
     rows, parent_row = _without_lineage(rows, PARENT_ROW) if entity.parent else (rows, "")
     rows, tombstone = _without_lineage(rows, TOMBSTONE) if entity.topic else (rows, "null")
+    rows, blanked = _without_lineage(rows, BLANKED)
     names = [column.name for column in rows.columns]
     present = [column.name for column in rows.columns if column.is_present]
     key = entity.primary_key if present else ()
@@ -76,6 +78,8 @@ def stage(
         )
     checks = row_checks(entity, manifest.at, rows.rescuable) if present else []
     checks = [check for check in checks if keys or check.type != "references"]
+    if blanked != "null::varchar":
+        checks = [_unless_blanked(check, blanked) for check in checks]
     by_row = {
         "_row_number": "_row_number::bigint",
         "_rescued": "_rescued::varchar",
@@ -133,6 +137,14 @@ def _is_deleted_sql(entity: Entity, manifest: Manifest, *, has_columns: bool) ->
     if when and has_columns:
         return f"coalesce(try({compile_rule(when, manifest.at).sql}), false)"
     return "true" if manifest.deletes_keys else "false"
+
+
+def _unless_blanked(check: Check, blanked: str) -> Check:
+    """A row that an erasure has blanked must still count, though a required column is now empty."""
+    is_blanked = (
+        f"coalesce(list_has_any(string_split({blanked}, ','), [{', '.join(map(literal, check.reads))}]), false)"
+    )
+    return replace(check, broken=f"(({check.broken}) and not {is_blanked})") if check.broken and check.reads else check
 
 
 def _without_lineage(rows: Rows, name: str) -> tuple[Rows, str]:

@@ -32,7 +32,7 @@ _OBJECTS = {
     "Files/locks/": "lock",
     "checkpoint": "checkpoint",
     "/values/": "values",
-    "erasure.key": "key",
+    "Files/erasures/": "register",
     "Files/batches/": "blank",
 }
 

@@ -80,7 +80,7 @@ def write_workbook(project, name, **sheets):
 
 def database(project, *, columns=COLUMNS, **load):
     config = {"source_type": "relational", "connection": {"url": "sqlite:///crm.db"}}
-    load = {"mode": "delta", "cursor": "version"} | load
+    load = {key: value for key, value in ({"mode": "delta", "cursor": "version"} | load).items() if value}
     project.declare(
         "Sales_Crm", config, name="Contacts", table="contacts", load=load, primary_key=["id"], columns=columns
     )
@@ -125,7 +125,7 @@ def test_a_marker_in_csv_xlsx_a_database_and_an_api_is_found_nowhere(tmp_path):
     assert MARKER.encode() in file.read_bytes()
 
     for entity in ("Orders", "Readers", "Contacts", "Tickets"):
-        erase(project, entity)
+        erase(project, entity, expect=0 if entity == "Tickets" else 3)
 
     assert not traces(project)
     after = silver(project)
@@ -211,9 +211,9 @@ def test_a_later_delivery_is_screened_and_counted_through_a_rename_until_a_drop(
     project.write("data/5.csv", HEADER + f'5,ed@example.com,e\n9,{ANA},"never closed\n')
     assert "Nothing was stored" in project.grifo("ingest", expect=1).err and not traces(project)
     project.write("data/5.csv", HEADER + "5,ed@example.com,e\n")
-    key = project.root / "lake/bronze/Files/batches/sales_shop/buyers/erasure.key"
+    key = project.root / "lake/bronze/Files/erasures/key"
     key.rename(project.root / "key")
-    assert "erasure.key" in project.grifo("ingest", expect=1).err
+    assert "erasures/key" in project.grifo("ingest", expect=1).err
     (project.root / "key").rename(key)
     assert [row["status"] for row in project.ingest()] == ["published"]
 
@@ -265,8 +265,9 @@ def test_another_sheet_goes_and_what_stays_is_named(project):
         project, "data/cy@example.com.xlsx", first=[("id", "email", "by"), (2, "di@example.com", "cy@example.com")]
     )
     project.ingest()
-    told = erase(project, where="email=cy@example.com").err
-    assert "1 other row" in told and "name of a file" in told and "cy@" not in told
+    told = erase(project, where="email=cy@example.com", expect=3).err
+    assert "name of a file" in told and "cy@" not in told
+    assert project.tuples('select id, "by" from sales_shop.orders order by id') == [("1", None), ("2", None)]
 
 
 @pytest.mark.parametrize(
@@ -307,7 +308,7 @@ def test_bad_usage_is_refused_without_repeating_the_value(project, arguments, me
     people(project)
     ran = project.grifo("erase", "Orders", "--reason", "Asked.", *arguments, expect=2)
     assert message in ran.err and MARKER not in ran.err and not traces(project)
-    assert not list(project.root.glob("lake/**/erasure.key"))
+    assert not list(project.root.glob("lake/*/Files/erasures/**/*.json"))
 
 
 def test_no_entry_has_a_value_and_the_journal_has_none_of_a_pii_column(project):

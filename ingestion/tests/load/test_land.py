@@ -4,6 +4,8 @@ import json
 import pytest
 
 from load.test_erase import ANA, MARKER, database, erase, run_sql, traces, write_workbook
+from load.test_erase_through_changes import expire, family
+from support.searching import places_holding
 
 DROPPED = {"name": "card", "type": "integer", "land": "drop"}
 HASHED = {"name": "email", "type": "string", "land": "hash", "clean": {"case": "lower"}}
@@ -40,6 +42,45 @@ def test_the_values_are_in_no_file_whatever_the_format(project):
     project.ingest()
     project.grifo("replay", "Orders")
     assert project.tuples(query) == expected[2:]
+
+
+@pytest.mark.parametrize("has_raw", [True, False])
+def test_land_removes_what_landed_before(project, has_raw):
+    orders = {"name": "Orders", "path": "data/*", "primary_key": ["email"]}
+    orders["post_ingestion_tasks"] = {"volume_check": {"max_rows": 1}}
+    lines = {"name": "Lines", "parent": "Orders", "records": "lines"}
+    columns = [{"name": "email", "type": "string"}, {"name": "card", "type": "integer", "tolerance": 1}]
+    family(project, orders | {"columns": columns}, lines)
+    for day, who in enumerate([[ANA.upper()], ["bo"], [ANA, "cy"]]):
+        rows = [{"email": one, "card": [MARKER, "987654321", "1"][day], "lines": [{"n": day}]} for one in who]
+        project.write(f"data/{day}.json", json.dumps(rows))
+    (held,) = [row["batch_id"] for row in project.ingest(expect=3) if row["status"] == "quarantined"]
+    if not has_raw:
+        expire(project)
+    family(project, orders | {"columns": [HASHED, DROPPED]}, lines)
+    assert "for good" in project.grifo("plan", expect=3).out
+    project.ingest()
+    assert not traces(project) and not places_holding(project.root / "lake", "987654321")
+    project.grifo("quarantine", "release", held, "--reason", "Fine.")
+    expected = sorted(map(hashed, [ANA, "bo", ANA, "cy"]))
+    for _ in ("as changed", "as replayed"):
+        assert project.values("select concat(email, card, _rescued) from sales_shop.orders order by 1") == expected
+        assert project.values("select parent_email from sales_shop.lines order by 1") == expected
+        project.grifo("replay", "Orders")
+        project.grifo("replay", "Lines")
+
+
+@pytest.mark.parametrize(("before", "after"), [({}, {"land": "hash"}), ({"land": "hash"}, {})])
+def test_a_retracted_refresh_mixes_no_plain_and_hashed_keys(project, before, after):
+    project.write("data/1.csv", "id,size\na,1\n")
+    project.write("data/2.csv", "id,size\na,2\nb,2\n")
+    for land, options in ((before, ()), (after, ("--full-refresh",))):
+        project.declare(primary_key=["id"], columns=[{"name": "id", "type": "string"} | land])
+        first, _ = project.ingest("Orders", *options)
+    project.grifo("retract", first["batch_id"], "--reason", "Wrong.")
+    latest = "from control.deliveries qualify version_number = max(version_number) over (partition by batch_id)"
+    counting = f"from sales_shop.orders where _batch_id in (select batch_id from ({latest}) where status = 'current')"
+    assert project.values(f"select distinct length(id) {counting}") == [64 if after else 1]
 
 
 def test_a_file_that_cannot_be_screened_is_not_stored_until_the_yaml_is_mended(project):

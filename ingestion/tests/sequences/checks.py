@@ -98,6 +98,16 @@ def _lake_files(game):
 
 
 @check
+def everyone_else_is_whole(game):
+    for feed in game.feeds:
+        rows = sorted(
+            (row for batch in feed.model.with_status("published") for row in batch.rows), key=lambda row: row.serial
+        )
+        right = [(None if row.key in feed.model.anonymised else row.record["who"], row.record["note"]) for row in rows]
+        assert not rows or game.project.tuples(f"select who, note from {feed.id} order by serial") == right, feed.id
+
+
+@check
 def no_forbidden_value_is_stored(game):
     root = game.project.root
     with duckdb.connect(root / "warehouse.duckdb", read_only=True) as warehouse:

@@ -165,7 +165,7 @@ class Table(Feed):
     """A table of current rows, read by its cursor alone. A row's serial is its cursor."""
 
     def __init__(self, *arguments):
-        # For each batch: the cursor at which its read began and ended, and the `land` that it was stored with.
+        # For each batch: the cursor at which its read began and ended.
         # `served` are the batches whose --refetch a load has answered.
         self.rows, self.reads, self.served = {}, {}, []
         super().__init__(*arguments)
@@ -187,13 +187,13 @@ class Table(Feed):
 
     def new_batches(self):
         kept = [batch for batch in self.model.eras[-1] if not batch.is_refetched]
-        taken = {row.key: (row, self.reads[batch][2]) for batch in kept for row in batch.rows}
+        taken = {row.key: row for batch in kept for row in batch.rows}
         answer = [row for row in self.model.screened(self.rows.values()) if row.serial >= self._low()]
-        rows = [row for row in answer if taken.get(row.key) != (row, self._land())]
+        rows = [row for row in answer if taken.get(row.key) != row]
         return [Batch(f"result {len(self.model.batches)}", rows)] if rows else []
 
     def note_taken(self, batch):
-        self.reads[batch] = self._low(), max(row.serial for row in batch.rows), self._land()
+        self.reads[batch] = self._low(), max(row.serial for row in batch.rows)
         self.served = [one for one in self.model.batches if one.is_refetched]
         super().note_taken(batch)
 
@@ -201,9 +201,6 @@ class Table(Feed):
         era = self.model.eras[-1]
         reached = max((self.reads[batch][1] for batch in era if not batch.is_refetched), default=0)
         return min([reached, *(self.reads[one][0] for one in era if one.is_refetched and one not in self.served)])
-
-    def _land(self):
-        return self.model.column("card").get("land")
 
 
 class Synced(Table):

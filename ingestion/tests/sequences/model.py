@@ -51,7 +51,7 @@ class Model:
     """`yaml` is the entity's declaration, which the steps edit."""
 
     def __init__(self, yaml):
-        self.yaml, self.erased = yaml, set()
+        self.yaml, self.erased, self.anonymised = yaml, set(), set()
         # Each full refresh starts another list.
         self.eras = [[]]
 

@@ -2,10 +2,11 @@
 
 import re
 import shutil
+import tempfile
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sequences.feeds import ERASABLE, KINDS, Files, Table
+from sequences.feeds import ERASABLE, KINDS, LASTING, Files, Table
 from sequences.game import REASON, STATUSES
 from sequences.model import LISTS
 
@@ -116,7 +117,9 @@ def recheck(game, feed):
 @step(when=has("held"), weight=2)
 def propose(game, feed):
     batch = pick(game, feed, "held")
-    ran = game.grifo(*game.advice(batch, "propose"), "--apply", expect=(0, 1))
+    # `grifo explain` does not print this command for a finding that no edit answers.
+    (finding,) = (row["finding_id"] for row in game.grifo("quarantine", "list").rows if row["batch_id"] == batch.id)
+    ran = game.grifo("propose", finding, "--apply", expect=(0, 1))
     assert not ran.status or "No YAML edit answers" in ran.err, ran.err
     feed.read_back()
     feed.model.judge(batch)
@@ -150,6 +153,32 @@ def erase(game, feed):
     game.forbidden.add(feed.mark(key))
 
 
+@step(weight=0.5)
+def erase_and_restore_bronze(game, feed):
+    """The backup is from just before the erasure."""
+    game.load([feed])
+    bronze = game.project.root / "lake/bronze"
+    with tempfile.TemporaryDirectory() as backup:
+        shutil.copytree(bronze, backup, dirs_exist_ok=True)
+        erase(game, feed)
+        shutil.rmtree(bronze)
+        shutil.copytree(backup, bronze)
+    game.load([feed])
+
+
+@step()
+def anonymise(game, feed):
+    """Every row stays, in later deliveries too."""
+    if not feed.model.column("who"):
+        feed.yaml["columns"].append({"name": "who", "tags": {"security.classification": "PII"}, "required": True})
+        feed.save()
+    game.project.grifo("generate")
+    key = game.chance.choice(LASTING)
+    game.grifo("erase", feed.id, "--where", f"who={feed.mark(key)}who", "--anonymise", "--reason", REASON)
+    feed.model.anonymised.add(key)
+    game.forbidden.add(f"{feed.mark(key)}who")
+
+
 @step(weight=0.3)
 def drop(game, feed):
     """Another source then takes the entity's name."""
@@ -160,6 +189,12 @@ def drop(game, feed):
     game.forbidden.add(feed.tag)
     game.feeds[game.feeds.index(feed)] = successor = KINDS[feed.file](game, feed.file, feed.yaml["name"])
     successor.save()
+    # The marks outlive the drop, and the new source gives the keys to other people. One that had no row left none.
+    for key in sorted(feed.model.erased | feed.model.anonymised) if feed.model.has_key else ():
+        ran = game.project.grifo(
+            "erase", successor.id, "--where", f"id={key}", "--lift", "--reason", REASON, expect=None
+        )
+        assert not ran.status or "No row is screened" in ran.err, ran.err
     ingest(game, successor)
 
 
@@ -255,11 +290,10 @@ def change_check(game, feed):
 
 @step(when=lambda feed: not feed.model.column("card"))
 def set_land(game, feed):
-    land = game.chance.choice(["drop", "hash"])
-    # The build refuses the plain values that landed before a `hash`, and its remedy does not hash them.
-    feed.yaml["columns"].append({"name": "card", "type": "string", "land": "drop" if AVOID_KNOWN_FAULTS else land})
+    feed.yaml["columns"].append({"name": "card", "type": "string", "land": game.chance.choice(["drop", "hash"])})
     feed.save()
     ingest(game, feed)
+    game.forbidden.update(f"{feed.mark(key)}card" for key in (*ERASABLE, *LASTING))
 
 
 @step(when=lambda feed: feed.model.has_key and not feed.child)

@@ -1,100 +1,89 @@
-"""Carries out an entity's erasures: in the journal's values, in raw and in Bronze.
+"""Carries out an entity's erasures, and a new `land`: in the journal's values, in Bronze and in raw.
 
 It works from the marks alone, and each step can be repeated, so any later run can finish what a killed one began.
 """
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
 from grifo.audit.pii.personal_values import impersonal_shape
-from grifo.bronze.publish import replace_rows
 from grifo.bronze.raw_store import RawStore
+from grifo.config.entity import Column
 from grifo.config.pii import personal_columns
-from grifo.core.engine import Connection, connect, fetch_rows
-from grifo.core.scratch import scratch_file
-from grifo.core.sql import literal
-from grifo.correct.erase.search import Found, StoredFile, bronze_rows, marks_for, search
-from grifo.journal.entries import Erased, Landing, Removing, Replaced, Resolution, Verdict
+from grifo.core.engine import Connection, connect
+from grifo.core.errors import GrifoError
+from grifo.core.names import key_mark
+from grifo.correct.erase.bronze_rows import BronzeChange
+from grifo.correct.erase.search import Found, StoredFile, search
+from grifo.journal.entries import Erased, Replaced, Resolution, Verdict
 from grifo.journal.records import Parsed
 from grifo.journal.shape import Shape
 from grifo.journal.state import Batch
 from grifo.journal.values import Values, WithValues, values_of
-from grifo.lake.control import Row
 from grifo.lake.damage import LOG, whole_table
 from grifo.lake.lakehouse import table_key
-from grifo.lake.locks import rewrite_lock
-from grifo.lake.tables import IS_DELETED
 from grifo.lake.upkeep import compact, trim_log
 from grifo.read.marks import Marks, marks_of
-from grifo.read.screen import examined
+from grifo.read.screen import rewrite
 from grifo.run.session import Session
 from grifo.stage.sample import read_sample, sample_rows
 from grifo.stage.shapes import measure_shapes
 
 
 def finish_erasure(session: Session) -> None:
-    marks = marks_of(session.bronze, session.entity, session.journal, session.run.hash_key(session.entity))
-    with rewrite_lock(session.bronze, session.entity.id, session.run.id):
-        carry_out(session, marks, search(session.bronze, session.journal, marks, session.scratch))
+    """The caller holds `rewrite_lock`."""
+    entity, parent = session.entity, session.entity.parent_entity
+    hash_key = session.run.hash_key(entity) or (session.run.hash_key(parent) if parent else "")
+    marks = marks_of(session.bronze, entity, session.journal, hash_key, only_open=True)
+    found = search(session.bronze, session.journal, marks, session.scratch)
+    # An open erasure may be one that a restore has undone, and `land` with it.
+    carry_out(session, marks, found, entity.landed_columns)
 
 
-def carry_out(session: Session, marks: Marks, found: Found) -> int:
+def carry_out(session: Session, marks: Marks, found: Found, landed: Sequence[Column] = ()) -> int:
     """The caller holds `rewrite_lock`. Returns how many files of the table's older versions were deleted."""
     session.run.observer.step(f"{session.entity.id}: erasing")
+    if landed and (stored := next((one for one in found.unsearched if one.is_published), None)):
+        message = "A column has a new 'land', and this raw file cannot be read to apply it. Mend 'format'."
+        raise GrifoError(message, code="unreadable_file", place=stored.raw.origin)
+    own = (column for column in landed if column in session.entity.columns)
+    hashed = {column.name: key_mark(marks.hash_key) if column.land == "hash" else "" for column in own}
     with connect() as connection:
-        table, is_marked = bronze_rows(connection, session.bronze, session.journal, marks)
-        landings = _landings_without(session, connection, f"from ({table}) where {is_marked}")
-        # Statistics are cleaned before rows are deleted, since afterwards nothing tells which batches had the person.
-        _forget_values(session, connection, found, set(landings), f"from ({table}) where not {is_marked}")
-        _give_up(session, found.unreadable)
-        if replacements := {stored.raw.stored_key: _replacement(session, marks, stored) for stored, _ in found.files}:
-            session.check_lock()
-            session.journal.append(Replaced(run_id=session.run.id, files=replacements))
-        # With no rows to remove, the commit still fences off a stalled load whose file has the person.
-        if landings or session.state.intents:
-            batches = [session.state.batches[batch_id] for batch_id in landings]
-            intent = Removing(run_id=session.run.id, landings=landings)
-            replace_rows(session, connection, intent, of=batches, where=is_marked)
+        change = BronzeChange(session, connection, marks, found.bronze, landed)
+        # Statistics are cleaned before rows are changed, since afterwards nothing tells which batches had the person.
+        _forget_values(session, connection, marks, found, change, {column.name for column in landed})
+        _give_up(
+            session,
+            [*found.unreadable, *(found.unsearched if landed else ())],
+            refetch=bool(landed) and session.entity.load.mode == "delta",
+        )
+        # Bronze comes before raw, by which some of its rows are found.
+        change.commit(hashed)
+    if replacements := dict(_replacements(session, marks, found, landed, hashed)):
+        session.check_lock()
+        session.journal.append(Replaced(run_id=session.run.id, files=replacements))
     session.check_lock()
     RawStore(session.bronze, session.journal).delete_unneeded()
     deleted = _delete_old_versions(session)
     session.check_lock()
-    session.journal.append(Erased(run_id=session.run.id))
+    land = session.entity.land_mark if landed else session.state.land_mark
+    session.journal.append(Erased(run_id=session.run.id, land_mark=land, hashed=hashed))
     return deleted
 
 
-def _landings_without(session: Session, connection: Connection, marked: str) -> dict[str, Landing]:
-    counts = f"count(*) as rows, count(_violations) as invalid, count(*) filter ({IS_DELETED}) as deleted"
-    leaving: dict[str, list[Row]] = {}
-    for row in fetch_rows(connection, f"select _batch_id, _source_key, {counts} from ({marked}) group by all"):
-        leaving.setdefault(row["_batch_id"], []).append(row)
-    return {batch_id: _without(session.state.batches[batch_id], rows) for batch_id, rows in leaving.items()}
-
-
-def _without(batch: Batch, leaving: list[Row]) -> Landing:
-    landing, by_key = batch.landing, {row["_source_key"]: row["rows"] for row in leaving}
-    left = {
-        name: getattr(landing.counts, name) - sum(row[name] for row in leaving)
-        for name in ("rows", "invalid", "deleted")
-    }
-    # Files that share a key are counted with the first.
-    lost = [by_key.pop(file.source_key, 0) for file in batch.manifest.files]
-    return Landing(
-        counts=structs.replace(landing.counts, **left),
-        file_rows=tuple(rows - gone for rows, gone in zip(landing.file_rows, lost, strict=True)),
-        # A changed file's fingerprint is blanked. It is made again from Bronze when a duplicate check needs it.
-        fingerprints=tuple("" if gone else mark for mark, gone in zip(landing.fingerprints, lost, strict=False)),
-    )
-
-
-def _forget_values(session: Session, connection: Connection, found: Found, published: set[str], others: str) -> None:
+def _forget_values(
+    session: Session, connection: Connection, marks: Marks, found: Found, change: BronzeChange, landed: set[str]
+) -> None:
     """Any finding's detail may quote the person. A published batch that had them is measured again without."""
-    state, entity = session.state, session.entity
-    files = [*(stored for stored, _ in found.files), *found.unreadable]
-    touched = published | {batch.id for stored in files for batch, _ in stored.owners}
+    state = session.state
+    files = [*(stored for stored, _ in found.touched()), *found.unreadable]
+    touched = {*found.bronze["_batch_id"].to_pylist(), *(batch.id for stored in files for batch, _ in stored.owners)}
+    others = f"from ({change.table}) anti join marked using (_batch_id, _raw_file, _row_number)"
+    hidden = {*marks.personal, *landed, *(name for name, now in change.names.items() if now in landed)}
 
     def kept(position: int, entry: WithValues) -> Values:
         if not isinstance(entry, Verdict):
@@ -105,7 +94,7 @@ def _forget_values(session: Session, connection: Connection, found: Found, publi
         if batch.id in touched or not is_known:
             is_history = batch.status == "published" and position == batch.verdicts[-1]
             shapes = _measured(session, connection, batch, shapes, others) if is_history else {}
-        personal = personal_columns(entity, shapes, state.known_pii)
+        personal = hidden | personal_columns(session.entity, shapes)
         return Values({name: impersonal_shape(shape) if name in personal else shape for name, shape in shapes.items()})
 
     session.check_lock()
@@ -121,33 +110,62 @@ def _measured(
     return measure_shapes(read_sample(connection, sample, columns)) if columns else {}
 
 
-def _give_up(session: Session, unreadable: list[StoredFile]) -> None:
+def _give_up(session: Session, unreadable: list[StoredFile], *, refetch: bool) -> None:
     """Marks raw files that cannot be parsed as expired, and discards any unpublished batch that needs one."""
     journal = session.journal
     for batch in {batch.id: batch for stored in unreadable for batch, _ in stored.owners}.values():
         if batch.status in ("extracted", "approved", "held", "failed"):
-            reason = "An erasure deleted its raw file, which could not be parsed."
+            reason = "Its raw file was deleted, since it could not be parsed to take values out."
             journal.append(
-                Resolution(run_id=session.run.id, batch_id=batch.id, decision="discarded", reason=reason, actor="Grifo")
+                Resolution(
+                    run_id=session.run.id,
+                    batch_id=batch.id,
+                    decision="discarded",
+                    reason=reason,
+                    actor="Grifo",
+                    refetch=refetch,
+                )
             )
     RawStore(session.bronze, journal).expire([stored.raw.stored_key for stored in unreadable], session.run.id)
 
 
-def _replacement(session: Session, marks: Marks, stored: StoredFile) -> Parsed:
-    with tempfile.TemporaryDirectory(dir=session.scratch) as name:
-        folder = Path(name)
-        file = stored.local(session.bronze, folder)
-        with examined(marks_for(stored, marks), file, stored.known, folder) as seen:
-            if stored.has_deleted_keys:
-                target = scratch_file(folder)
-                scan = f"read_parquet({literal(file.path)}, file_row_number = true, hive_partitioning = false)"
-                keys = f"select * exclude (file_row_number) from {scan} where file_row_number + 1 not in (from marked)"
-                seen.connection.execute(f"copy ({keys} order by all) to {literal(target)} (format parquet)")
-            else:
-                target = seen.parsed(folder)
-        parsed = RawStore(session.bronze, session.journal).store_parsed(target, stored.owners[0][0].manifest.at)
-    before = stored.raw.parsed or parsed
-    return structs.replace(before, key=parsed.key, sha256=parsed.sha256)
+def _replacements(
+    session: Session, marks: Marks, found: Found, landed: Sequence[Column], hashed: dict[str, str]
+) -> Iterator[tuple[str, Parsed]]:
+    """By the key under which each file was stored until now."""
+    store, names = RawStore(session.bronze, session.journal), {column.name for column in landed}
+    for files, seen in found.raw:
+        has_landed = any(column.name in names for column in seen.present)
+        if not (indexes := range(len(files)) if has_landed else seen.touched):
+            continue
+        first = files[0]
+        was_hashed = (
+            names
+            if first.has_deleted_keys
+            else (names - hashed.keys()) | set(first.raw.parsed.hashed if first.raw.parsed else ())
+        )
+        with tempfile.TemporaryDirectory(dir=session.scratch) as name:
+            local = [
+                one.local(session.bronze, Path(name)) if at in indexes else seen.files[at]
+                for at, one in enumerate(files)
+            ]
+            paths = rewrite(
+                first.marks(marks),
+                replace(seen, files=local),
+                indexes,
+                landed,
+                Path(name),
+                hashed=was_hashed,
+                is_plain=first.has_deleted_keys,
+            )
+            for at, path in paths.items():
+                parsed = store.store_parsed(path, first.owners[0][0].manifest.at)
+                before = files[at].raw.parsed or parsed
+                now = {name: mark for name, mark in hashed.items() if mark} | before.hashed
+                yield (
+                    files[at].raw.stored_key,
+                    structs.replace(before, key=parsed.key, sha256=parsed.sha256, hashed=now),
+                )
 
 
 def _delete_old_versions(session: Session) -> int:

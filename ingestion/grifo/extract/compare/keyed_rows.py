@@ -20,6 +20,7 @@ from grifo.journal.records import LandedColumn
 from grifo.lake.delta import empty_select
 from grifo.read.batch import read_batch
 from grifo.read.cleaning import cleaned
+from grifo.read.parsed import BLANKED
 from grifo.read.rows import LocalFile
 from grifo.stage.current_rows import published_rows
 
@@ -46,7 +47,9 @@ def read_answer(connection: Connection, extraction: Extraction, files: Sequence[
     if files:
         scratch = Path(tempfile.mkdtemp(dir=extraction.scratch))
         read = read_batch(connection, entity, files, known, scratch, is_read_once=False)
-        present = {column.name: column for column in read.columns if column.is_present}
+        present = {
+            column.name: column for column in read.columns if column.is_present and column.source_name != BLANKED
+        }
         if missing := [name for name in entity.primary_key if name not in present]:
             raise GrifoError(f"The source has no column '{missing[0]}'. Correct 'primary_key'.", code="missing_key")
         # A key that cannot be read must not pass for one that is gone.

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from grifo.api.corrections import CloseResult, ReplayResult
     from grifo.api.erasing import EraseResult
     from grifo.api.graph import DropResult, MaintainResult
+    from grifo.api.reconciling import ReconcileResult
     from grifo.api.runs import Result, RunResult
-    from grifo.api.setup import Deployed, Drift, Generated
+    from grifo.api.setup import Deployed, Drift, Generated, Updated
     from grifo.core.engine import Connection
     from grifo.correct.held import HeldBatch
     from grifo.govern.explain import Explanation
@@ -124,6 +125,12 @@ class Project:
         from grifo.api import graph
 
         return graph.tick(self._config_to_run(), self.observer)
+
+    def reconcile(self, *selectors: str, repair: bool = False, show_pii: bool = False) -> ReconcileResult:
+        """Compares each source with the current rows. `repair` lands what differs, and `show_pii` gives the keys."""
+        from grifo.api.reconciling import reconcile_entities
+
+        return reconcile_entities(self.config(), self.observer, selectors, repair=repair, show_pii=show_pii)
 
     def maintain(self, *selectors: str, verify: bool = False) -> MaintainResult:
         from grifo.api import graph
@@ -313,6 +320,12 @@ class Project:
         from grifo.api.setup import generate
 
         return generate(self.folder_config(), check=check)
+
+    def update_entities(self, source: str, file: str | os.PathLike[str], *, tables: Sequence[str] = ()) -> Updated:
+        """Adds the new tables and columns of a database to an entity file, whose edits and comments stay."""
+        from grifo.api.setup import update_entities
+
+        return update_entities(self.folder_config(), source, Path(file), tables, self.observer)
 
     def export_odcs(self, *selectors: str) -> ExportedContract:
         """One ODCS contract for these entities, as the folder has them."""

@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import click
 
 from grifo.api.project import open_project
-from grifo.api.setup import draft_entities, update_entities
+from grifo.api.setup import draft_entities
 from grifo.cli.options import env_option
 from grifo.cli.output import say
 from grifo.core.errors import UsageError
@@ -41,7 +39,7 @@ def command(
     if file:
         if settings or len(sources) > 1:
             raise UsageError("--update takes one database, and no --set.")
-        update = update_entities(open_project(env=env).folder_config(), sources[0], Path(file), tables, _Progress())
+        update = open_project(env=env, observer=_Progress()).update_entities(sources[0], file, tables=tables)
         say(
             *update.omissions,
             *update.added,

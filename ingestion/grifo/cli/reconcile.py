@@ -2,7 +2,6 @@ import sys
 
 import click
 
-from grifo.api.reconciling import reconcile_entities
 from grifo.cli.options import env_option, format_option
 from grifo.cli.output import report, say
 from grifo.cli.progress import watched
@@ -26,7 +25,7 @@ def command(selectors: tuple[str, ...], repair: bool, show_pii: bool, env: str |
     A missing key is only at the source, and an extra one only among the current rows.
     """
     with watched(env) as project:
-        result = reconcile_entities(project.config(), project.observer, selectors, repair=repair, show_pii=show_pii)
+        result = project.reconcile(*selectors, repair=repair, show_pii=show_pii)
     rows = [vars(one) | {"keys": _keys(one)} for one in result.entities]
     report(rows, output_format, [*_COLUMNS, "message", *["keys"] * show_pii], table_columns=_COLUMNS)
     for row in rows if output_format == "table" else ():

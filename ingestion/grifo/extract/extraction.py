@@ -72,7 +72,7 @@ class Extraction:
         (screened,) = self.screened([LocalFile(file, origin)])
         return self._store(screened, source_key, sha256 or file_sha256(file), size=file.stat().st_size)
 
-    def screened(self, files: Sequence[LocalFile], *, has_only_keys: bool = False) -> Sequence[LocalFile]:
+    def screened(self, files: Sequence[LocalFile]) -> Sequence[LocalFile]:
         """The files without erased people, and with each column's `land` applied."""
         self._check_hashed_as_before()
         if not self.journal.state.erasures and not any(column.land for column in self.entity.columns):
@@ -82,7 +82,7 @@ class Extraction:
         from grifo.read.screen import screen
 
         marks, known = marks_of(self.bronze, self.entity, self.journal, self._hash_key), self.journal.state.columns
-        return screen(marks, files, known, self.scratch, has_only_keys=has_only_keys)
+        return screen(marks, files, known, self.scratch)
 
     def store_answer(self, files: Sequence[LocalFile], hashes: Sequence[str]) -> tuple[RawFile, ...]:
         """`files` are screened already. No answer supersedes another, so each has a source key of its own."""

@@ -137,9 +137,7 @@ def rewrite(
     return written
 
 
-def screen(
-    marks: Marks, files: Sequence[LocalFile], known: Known, scratch: Path, *, has_only_keys: bool = False
-) -> list[LocalFile]:
+def screen(marks: Marks, files: Sequence[LocalFile], known: Known, scratch: Path) -> list[LocalFile]:
     """Each file itself if it has nothing to hide, or else its parsed rows.
 
     What cannot be screened is refused and not stored, so the next load takes it again.
@@ -149,7 +147,7 @@ def screen(
     try:
         for seen in examine_each(marks, files, known, scratch) if files else ():
             indexes = set(range(len(seen.files))) if landed else seen.touched
-            _check_can_be_screened(marks, seen, [] if has_only_keys else landed, is_replaced=bool(indexes))
+            _check_can_be_screened(marks, seen, landed, is_replaced=bool(indexes))
             paths = rewrite(marks, seen, indexes, landed, scratch, hashed=()) if indexes else {}
             screened += (_stand_in(seen, at, paths[at]) if at in paths else one for at, one in enumerate(seen.files))
     except GrifoError as error:

@@ -237,6 +237,16 @@ def test_an_erased_person_stays_out_of_bronze_and_of_the_hashes(live):
     assert not places_holding(live.project.root / "lake", "ana@example.com")
 
 
+def test_no_hash_is_kept_of_an_anonymised_row(live):
+    orders(live, 3, columns=[{"name": "id"}, {"name": "note", "tags": {"security.classification": "PII"}}])
+    live.run("update orders set note = 'ana@example.com' where id = 2")
+    live.load()
+    live.project.grifo("erase", "Orders", "--where", "note=ana@example.com", "--anonymise", "--reason", "She asked.")
+    assert [live.load(), live.load()] == [QUIET] * 2
+    (cache,) = live.project.root.glob("lake/**/compared/hashes/*")
+    assert sorted(pq.read_table(cache)["_key"].to_pylist()) == [1, 3]
+
+
 def test_no_hash_is_kept_of_a_row_with_a_hidden_value(live, monkeypatch):
     monkeypatch.setenv("GRIFO_HASH_KEY", "a-long-secret-of-this-test-only-0123456789")
     orders(live, columns=[{"name": "id"}, {"name": "note", "type": "string", "land": "hash"}])

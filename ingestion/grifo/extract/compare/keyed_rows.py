@@ -31,7 +31,8 @@ class Answer(Struct, frozen=True):
     """What a source gave, typed as it would land. `types` are those of its key and of the columns that are compared.
 
     `sql` selects `_key`, `_content`, `_cursor`, `_file_index` and `_row_number`. A row `_is_flagged` as deleted by
-    `deletes`, and `_is_early` if it lies before `start`. `columns` are empty unless every row has them all.
+    `deletes`, and `_is_early` if it lies before `start`. One that `_is_anonymised` has lost values.
+    `columns` are empty unless every row has them all.
     """
 
     sql: str
@@ -44,12 +45,14 @@ def read_answer(connection: Connection, extraction: Extraction, files: Sequence[
     entity, known = extraction.entity, extraction.journal.state.columns
     types = dict.fromkeys(entity.primary_key, "string") | {name: column.type for name, column in known.items()}
     rows, fixed, cursor, is_flagged = empty_select(types | _PLACE), tuple[LandedColumn, ...](), "null", "false"
+    blanked = "null"
     if files:
         scratch = Path(tempfile.mkdtemp(dir=extraction.scratch))
         read = read_batch(connection, entity, files, known, scratch, is_read_once=False)
         present = {
             column.name: column for column in read.columns if column.is_present and column.source_name != BLANKED
         }
+        blanked = next((identifier(one.name) for one in read.columns if one.source_name == BLANKED), blanked)
         if missing := [name for name in entity.primary_key if name not in present]:
             raise GrifoError(f"The source has no column '{missing[0]}'. Correct 'primary_key'.", code="missing_key")
         # A key that cannot be read must not pass for one that is gone.
@@ -68,7 +71,8 @@ def read_answer(connection: Connection, extraction: Extraction, files: Sequence[
     is_early = "false" if start is None else f"coalesce({cursor} < {position_of(start)}, false)"
     sql = f"""
         select {key_sql(entity)} as _key, {content_sql(entity, types)} as _content, _file_index, _row_number,
-            ({cursor})::decimal(38, 0) as _cursor, {is_flagged} as _is_flagged, {is_early} as _is_early
+            ({cursor})::decimal(38, 0) as _cursor, {is_flagged} as _is_flagged, {is_early} as _is_early,
+            {blanked} is not null as _is_anonymised
         from ({rows})
     """
     return Answer(sql, types, fixed)

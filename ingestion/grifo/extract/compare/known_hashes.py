@@ -76,6 +76,8 @@ class KnownHashes:
         Of what was published `after_publish_seq`, the rejected rows are left out.
         """
         extraction, state, run = self._extraction, self._extraction.journal.state, self._connection.execute
+        # A row's hash would help to guess the values that were blanked.
+        rows = f"from ({rows}) where not _is_anonymised"
         last = max(state.with_status("published"), key=lambda batch: batch.publish_seq or 0, default=None)
         counts = f"select (select count(*) from ({rows})), {'(select count(*) from settled)' if self.is_open else 0}"
         if not last or run(counts).fetchall() == [(0, self._stored_rows)]:

@@ -115,10 +115,14 @@ def test_a_new_type_needs_a_replay_as_the_load_then_says(shop):
 def test_a_new_land_is_told_as_the_load_then_finds_it(shop, monkeypatch):
     monkeypatch.setenv("GRIFO_HASH_KEY", "a secret that only this test knows")
     declare(shop, city={"land": "drop"})
-    assert plan(shop, expect=3)[0]["problems"] == ["Silver loses `city`."]
+    for_good = "The next load applies `land` to the earlier rows of `city`, for good."
+    assert plan(shop, expect=3)[0]["problems"] == [for_good, "Silver loses `city`."]
     declare(shop, city={"land": "hash"})
-    changed, hashed = plan(shop, expect=3)[0]["problems"]
-    assert "--full-refresh" in changed and hashed == "Silver begins to hash `city`."
+    assert plan(shop, expect=3)[0]["problems"] == [for_good, "Silver begins to hash `city`."]
+    shop.ingest()
+    assert shop.values("select distinct length(city) from sales_shop.orders") == [64]
+    declare(shop)
+    assert "--full-refresh" in plan(shop, expect=3)[0]["problems"][0]
     shop.write("data/ledger_3.csv", "id,total,city,owner,email\n99,1,Zanzibar,Quillon,quillon@example.com\n")
     assert "--full-refresh" in shop.ingest(expect=1)[0]["message"]
 

@@ -228,4 +228,5 @@ KINDS = {
     "Test_Keyless": partial(Files, has_key=False),
     "Test_Snapshot": partial(Files, mode="snapshot"),
     "Test_Delta": Table,
+    "Test_Sync": Synced,
 }

@@ -20,7 +20,7 @@ from support.silver import silver_builds
 START, ROUND = datetime(2026, 6, 1, 1, tzinfo=UTC), timedelta(hours=8)
 
 
-def play(root, seed, rounds):
+def play(root, seed, rounds, files=tuple(KINDS)):
     """Prints each step as it begins. Returns how often each was played."""
     project, played = new_project(root), Counter()
     with (
@@ -30,7 +30,7 @@ def play(root, seed, rounds):
         patch("grifo.warehouse.builds.Dbt", lambda _: SimpleNamespace(run=silver.dbt.run, close=lambda: None)),
     ):
         game = Game(project, silver, seed)
-        game.feeds = [kind(game, file) for file, kind in KINDS.items()]
+        game.feeds = [KINDS[file](game, file) for file in files]
         for feed in game.feeds:
             feed.save()
         with clock.simulated(START):

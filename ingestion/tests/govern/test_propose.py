@@ -62,5 +62,6 @@ def test_detected_pii_is_tagged(project):
 
 
 def test_a_finding_that_needs_a_person_gets_no_edit(project):
-    deliver(project, "id,amount\n" + ROWS.replace(",open", ""))
+    path = deliver(project, "id,amount\n" + ROWS.replace(",open", ""))
+    path.write_text(YAML.replace("    columns:", "    primary_key: [id, stage]\n    columns:"))
     assert "CFG-SCHEMA-01" in project.grifo("propose", finding(project, "column_removed"), expect=1).err

@@ -6,18 +6,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grifo.core.engine import Connection
-from grifo.core.sql import identifier
+from grifo.core.sql import identifier, literal
 
 MAX_CATEGORIES = 50
+MIN_SEGMENT_ROWS = 30
 
 
 @dataclass(frozen=True)
 class Fault:
-    """`column` is the source's name for the damaged column, and None for a fault of volume."""
+    """`column` is the source's name for the damaged column, and None for a fault of volume.
+
+    `segment` is the column and the label of the only rows that are damaged.
+    """
 
     kind: str
     column: str | None
     query: str
+    segment: tuple[str, str] | None = None
 
 
 def read_clean(connection: Connection, file: Path) -> None:
@@ -31,12 +36,11 @@ def read_clean(connection: Connection, file: Path) -> None:
 def draw_faults(connection: Connection, rng: random.Random) -> Iterator[Fault]:
     """One fault of each kind, in a column drawn from all that it could apply to: ids, dates and constants too."""
     columns = connection.table("clean").columns
-    numbers = [
-        name for name in columns if _holds(connection, name, "avg((try_cast(v as double) is not null)::int) > 0.9")
-    ]
-    lettered = [name for name in columns if _holds(connection, name, "avg((upper(v) <> lower(v))::int) > 0.5")]
+    numbers = _columns_where(connection, "avg((try_cast(v as double) is not null)::int) > 0.9")
+    lettered = _columns_where(connection, "avg((upper(v) <> lower(v))::int) > 0.5")
     texts = [name for name in columns if name not in numbers]
-    categories = [name for name in lettered if _holds(connection, name, f"count(distinct v) <= {MAX_CATEGORIES}")]
+    few = _columns_where(connection, f"count(distinct v) <= {MAX_CATEGORIES}")
+    categories = [name for name in lettered if name in few]
     seed = rng.getrandbits(32)
 
     def damage(kind: str, candidates: list[str], expression: str, percent: int = 100) -> Iterator[Fault]:
@@ -48,8 +52,11 @@ def draw_faults(connection: Connection, rng: random.Random) -> Iterator[Fault]:
             yield Fault(kind, name, f"select * replace ({value} as {column}) from clean")
 
     for factor in (10, 100):
-        scaled = f"rtrim(rtrim((try_cast({{v}} as decimal(30,6)) * {factor})::varchar, '0'), '.')"
-        yield from damage(f"units x{factor}", numbers, f"coalesce({scaled}, {{v}})")
+        yield from damage(f"units x{factor}", numbers, _scaled(factor))
+    for percent in (50, 100):
+        yield from damage(f"zeros {percent}%", numbers, _scaled(0), percent)
+        yield from damage(f"signs {percent}%", numbers, _scaled(-1), percent)
+    yield from damage("cut text", lettered, "left({v}, (length({v}) + 1) // 2)")
     for percent in (10, 50, 100):
         yield from damage(f"nulls {percent}%", columns, "null", percent)
         yield from damage(f"case {percent}%", lettered, "if({v} = upper({v}), lower({v}), upper({v}))", percent)
@@ -71,20 +78,41 @@ def draw_faults(connection: Connection, rng: random.Random) -> Iterator[Fault]:
         yield Fault(f"volume x{factor}", None, f"from clean where {kept}")
     for factor in (2, 10):
         yield Fault(f"volume x{factor}", None, f"select clean.* from clean, range({factor})")
+    yield from _in_one_segment(connection, rng, categories, numbers)
 
 
-def changes_anything(connection: Connection, fault: Fault) -> bool:
-    """False when the rows stay the same, as when zeros are multiplied or a constant keeps its lowest values."""
-    if fault.column is None:
-        return True
-    column = identifier(fault.column)
-    changed = f"select {column} from ({fault.query}) except all select {column} from clean"
-    return bool(connection.sql(f"{changed} limit 1").fetchall())
+def _in_one_segment(
+    connection: Connection, rng: random.Random, categories: list[str], numbers: list[str]
+) -> Iterator[Fault]:
+    """The segment is drawn from every column of labels, whichever of them the detector would choose."""
+    labels = {}
+    for name in categories:
+        sizes = f"select {identifier(name)} as v, count(*) as size from clean where v is not null group by v"
+        large = f"select v from ({sizes}) qualify size >= {MIN_SEGMENT_ROWS} and count(*) over () > 1 order by v"
+        if found := connection.sql(large).fetchall():
+            labels[name] = [label for (label,) in found]
+    changes = {"x10": _scaled(10), "x0.01": _scaled(0.01), "zeros": _scaled(0), "nulls": "null", "missing": None}
+    for kind, expression in changes.items() if labels else ():
+        by = rng.choice(list(labels))
+        label = rng.choice(labels[by])
+        is_inside = f"{identifier(by)} is not distinct from {literal(label)}"
+        if expression is None:
+            yield Fault(f"segment {kind}", None, f"from clean where not ({is_inside})", (by, label))
+        elif numbers:
+            column = identifier(name := rng.choice(numbers))
+            value = f"if({is_inside}, {expression.replace('{v}', column)}, {column})"
+            yield Fault(f"segment {kind}", name, f"select * replace ({value} as {column}) from clean", (by, label))
 
 
-def _holds(connection: Connection, name: str, condition: str) -> bool:
-    values = f"select {identifier(name)} as v from clean where v is not null"
-    return connection.sql(f"select {condition} from ({values})").fetchall()[0][0] is True
+def _scaled(factor: float) -> str:
+    scaled = f"rtrim(rtrim((try_cast({{v}} as decimal(30,6)) * {factor})::varchar, '0'), '.')"
+    return f"if(try_cast({{v}} as double) = 0, {{v}}, coalesce({scaled}, {{v}}))"
+
+
+def _columns_where(connection: Connection, condition: str) -> list[str]:
+    values = "clean unpivot (v for name in (columns(*)))"
+    found = connection.sql(f"select name from {values} group by name having {condition}").fetchall()
+    return [name for name in connection.table("clean").columns if (name,) in found]
 
 
 def _only_one_end(column: str, direction: str, percent: int, seed: int) -> str:

@@ -5,14 +5,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 import yaml
 from msgspec.structs import replace
-from profiles import WARM_UP, Profiled
+from profiles import WARM_UP, Damaged, Profiled
 
 from grifo import open_project
 from grifo.audit.shifts import find_shifts
@@ -24,35 +25,61 @@ from grifo.lake.lakehouse import Lake
 
 @dataclass
 class Score:
-    """`found` and `false_alarms` are by detector. A false alarm is a clean load with any finding."""
+    """`clean` counts loads by their gravest finding. The others count faults by kind, at that level or above."""
 
-    clean_loads: int = 0
-    false_alarms: Counter[str] = field(default_factory=Counter)
+    clean: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
-    found: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    noted: Counter[str] = field(default_factory=Counter)
+    warned: Counter[str] = field(default_factory=Counter)
+    held: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
 
-def replay(feed: Profiled) -> Score:
-    """With the default settings. Nobody closes a finding or releases a batch."""
-    score, history, check = Score(), list[Observation](), DistributionCheck()
+def gravest(findings: Iterable[Finding]) -> str:
+    severities = {finding.severity for finding in findings}
+    return next((one for one in ("error", "warning", "info") if one in severities), "none")
+
+
+def replay(feed: Profiled, *, with_faulty_history: bool) -> Score:
+    """Nobody closes a finding. A clean batch that is held is released, and a fault is not."""
+    score, history = Score(), list[Observation]()
+
+    def judged(batch: Observation, fault: Damaged | None) -> Observation:
+        if fault:
+            batch = replace(batch, rows=fault.rows, profiles=batch.profiles | fault.profiles)
+        return replace(batch, findings=tuple(find_shifts(batch, history, DistributionCheck(), feed.holidays)))
+
     for number, load in enumerate(feed.loads):
-        clean, day = load.clean, load.clean.snapshot_date
-        alarms = find_shifts(clean, history, check, holidays=feed.holidays)
-        if number >= WARM_UP:
-            score.clean_loads += 1
-            score.false_alarms.update(grifo=int(bool(alarms)), zscore=int(load.zscore_alarms))
-            score.notes += [f"false alarm, {day}, {one.column or 'the batch'}: {one.message}" for one in alarms]
-        for fault in load.damaged:
-            damaged = replace(clean, rows=fault.rows, profiles=clean.profiles | fault.profiles)
-            findings = find_shifts(damaged, history, check, holidays=feed.holidays)
-            is_found = fault.column in {one.column for one in findings}
-            score.faults[fault.kind] += 1
-            score.found["grifo"][fault.kind] += is_found
-            score.found["zscore"][fault.kind] += fault.zscore_finds
-            score.notes += [] if is_found else [f"miss, {day}, {fault.column or 'the batch'}: {fault.kind}"]
-        history.append(replace(clean, findings=tuple(alarms)))
+        for probe in load.probes:
+            _count_fault(score, probe, judged(load.clean, probe))
+        fault = load.delivered if with_faulty_history else None
+        batch = judged(load.clean, fault)
+        severity = gravest(batch.findings)
+        if number >= WARM_UP and not fault:
+            score.clean[severity] += 1
+            alarms = (one for one in batch.findings if one.severity != "info")
+            score.notes += [f"{one.severity}, {batch.snapshot_date}, {one.column}: {one.message}" for one in alarms]
+        if severity != "error" or not fault:
+            history.append(replace(batch, was_released=severity == "error"))
     return score
+
+
+def _count_fault(score: Score, fault: Damaged, batch: Observation) -> None:
+    severity = gravest(finding for finding in batch.findings if _names(finding, fault))
+    score.faults[fault.kind] += 1
+    score.noted[fault.kind] += severity != "none"
+    score.warned[fault.kind] += severity in ("warning", "error")
+    score.held[fault.kind] += severity == "error"
+    if severity in ("none", "info"):
+        told = [(one.column, one.check, one.segment_column) for one in batch.findings]
+        score.notes.append(f"miss, {batch.snapshot_date}, {fault.column}: {fault.kind} {fault.segment or ''} {told}")
+
+
+def _names(finding: Finding, fault: Damaged) -> bool:
+    if fault.segment is None:
+        return finding.column == fault.column
+    by, label = fault.segment
+    return f"{by} = {label!r}" in finding.detail and finding.column in (fault.column, fault.column or by)
 
 
 def ingested(folder: Path, holidays: list[date]) -> list[list[Finding]]:

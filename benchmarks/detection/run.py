@@ -2,16 +2,19 @@
 
 import argparse
 import tempfile
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from feeds import GROUPS, folder_feed
 from profiles import profiled
-from replay import Score, ingested, replay
+from replay import Score, gravest, ingested, replay
 
 from grifo.audit.shifts import limits
 
-DETECTORS = ("grifo", "zscore")
+# The kinds of fault that each target is about, by their first word. The others are only in the table by kind.
+WRITING = ("units", "nulls", "case", "padding", "zeros", "signs", "cut", "relabelled")
+VOLUME, SEGMENT = ("volume",), ("segment",)
 
 
 def main() -> None:
@@ -21,6 +24,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keeps each feed's files and profiles for the next run")
     parser.add_argument("--seed", type=int, default=0, help="draws the faults")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=NUMBER", help="of audit/shifts/limits.py")
+    parser.add_argument("--clean-history", action="store_true", help="put no faults into the history")
     parser.add_argument("--ingest", action="store_true", help="count false alarms by running grifo ingest")
     parser.add_argument("--verbose", action="store_true", help="list each miss and false alarm")
     given = parser.parse_args()
@@ -37,10 +41,10 @@ def main() -> None:
         cache = given.cache or Path(scratch)
         for feed in feeds:
             profiles = profiled(feed, data=given.data, cache=cache, seed=given.seed)
-            score = scores[feed.name] = replay(profiles)
+            score = scores[feed.name] = replay(profiles, with_faulty_history=not given.clean_history)
             if given.ingest:
                 loads = ingested(cache / feed.name, profiles.holidays)
-                score.false_alarms["grifo"] = sum(map(bool, loads))
+                score.clean = Counter(map(gravest, loads))
                 score.notes += [f"grifo ingest, {one.check}: {one.message}" for findings in loads for one in findings]
     print(report(scores))
     for name, score in scores.items() if given.verbose else ():
@@ -48,32 +52,32 @@ def main() -> None:
 
 
 def report(scores: dict[str, Score]) -> str:
-    """Two Markdown tables, by feed and by kind of fault. A cell has Grifo's share, then the z-score's."""
+    """Two Markdown tables: by feed, and by kind of fault."""
     everything = list(scores.values())
-    kinds = sorted({kind for score in everything for kind in score.faults})
     groups = {name: [score] for name, score in scores.items()} | {"**All**": everything}
-    by_feed = [[name, *_false_alarms(group), *_found(group, kinds)] for name, group in groups.items()]
-    by_kind = [[kind, *_found(everything, [kind])] for kind in kinds]
-    return "\n\n".join(
-        (
-            _table(["Grifo / z-score", "Clean loads", "False alarms", "Faults", "Found"], by_feed),
-            _table(["Grifo / z-score", "Faults", "Found"], by_kind),
-        )
-    )
+    by_feed = [[name, *_of_feeds(group)] for name, group in groups.items()]
+    faults, *levels = (_sum(everything, level) for level in ("faults", "noted", "warned", "held"))
+    by_kind = [[kind, f"{n:,}", *(_share(one[kind], n) for one in levels)] for kind, n in sorted(faults.items())]
+    header = ["Feed", "Clean loads", "Noted", "Warned or held", "Held", "Writing", "Volume", "Both", "Segments"]
+    return f"{_table(header, by_feed)}\n\n{_table(['Fault', 'Faults', 'Found', 'Warned or held', 'Held'], by_kind)}"
 
 
-def _false_alarms(scores: Sequence[Score]) -> tuple[str, str]:
-    counts = [sum(score.false_alarms[detector] for score in scores) for detector in DETECTORS]
-    return _shares(counts, total=sum(score.clean_loads for score in scores))
+def _of_feeds(scores: Sequence[Score]) -> list[str]:
+    clean, faults, warned = (_sum(scores, name) for name in ("clean", "faults", "warned"))
+    alarms = (clean["info"], clean["warning"] + clean["error"], clean["error"])
+    cells = [f"{clean.total():,}", *(_share(count, clean.total()) for count in alarms)]
+    for group in (WRITING, VOLUME, WRITING + VOLUME, SEGMENT):
+        found, total = (sum(n for kind, n in one.items() if kind.startswith(group)) for one in (warned, faults))
+        cells.append(f"{_share(found, total)} of {total:,}")
+    return cells
 
 
-def _found(scores: Sequence[Score], kinds: Collection[str]) -> tuple[str, str]:
-    counts = [sum(score.found[detector][kind] for score in scores for kind in kinds) for detector in DETECTORS]
-    return _shares(counts, total=sum(score.faults[kind] for score in scores for kind in kinds))
+def _sum(scores: Sequence[Score], name: str) -> Counter[str]:
+    return sum((getattr(score, name) for score in scores), Counter())
 
 
-def _shares(counts: Sequence[int], *, total: int) -> tuple[str, str]:
-    return f"{total:,}", " / ".join(f"{count / total:.1%}" for count in counts)
+def _share(count: int, total: int) -> str:
+    return f"{count / total:.1%}" if total else "-"
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:

@@ -61,6 +61,7 @@ models:
       - {name: found_at, <<: *time, description: When it happened.}
       - *load_date_utc
       - *run_date_key
+      - {name: segment_column, <<: *name, description: "The column in one of whose segments it lies. Never the label."}
 
   - name: fct_quality_metrics
     description: >-

@@ -51,7 +51,9 @@ closings as (
 statuses as (
     select
         *,
-        {{ grifo.flag('outcome is null') }} as is_open,
+        -- A change that is only noted waits for no answer.
+        {{ grifo.flag("outcome is null and not (finding_type = 'distribution_shift' and severity = 'info')") }}
+            as is_open,
         case
             when closed_at < found_at then 0 else {{ grifo.elapsed('minute', 'found_at', 'closed_at') }}
         end as minutes_to_close

@@ -78,7 +78,7 @@ sources:
     - {name: column_name, description: 'As in Bronze, or `_masked_1` and so on for a name that may be a row value'}
     - {name: source_name, description: The source's spelling of the column}
     - {name: previous_source_name, description: Its spelling before a rename}
-    - {name: severity, description: '`error` if it stops the batch, `info` if it is additive, else `warning`'}
+    - {name: severity, description: '`error` if it stops the batch, `info` if it is additive or only noted, else `warning`'}
     - {name: drift_class, description: '`additive`, `breaking` or `silent`'}
     - {name: action, description: '`warn`, `quarantine` or `fail`'}
     - {name: message, description: The finding in plain words}
@@ -90,6 +90,7 @@ sources:
     - {name: expected_low, description: The range that was expected}
     - {name: expected_high, description: The range that was expected}
     - {name: confidence, description: From 0 to 1}
+    - {name: segment_column, description: The column in one of whose segments it lies. Never the label}
     - {name: format_version, description: 'The format of the row, now 1'}
     - {name: load_date_utc, description: When the row was written}
   - name: finding_states

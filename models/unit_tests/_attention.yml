@@ -53,13 +53,14 @@ unit_tests:
       - input: ref('fct_findings')
         format: csv
         rows: |
-          finding_id,event_type,entity_key,check_name,column_name,found_at
-          cited,finding,e,magnitude,amount,2026-01-01
-          repeat,finding,e,magnitude,amount,2026-01-02
-          after,finding,e,magnitude,amount,2026-01-04
-          neighbour,finding,e,magnitude,tax,2026-01-01
-          decided,finding,e,volume,,2026-01-01
-          event,hold,e,,,2026-01-01
+          finding_id,event_type,entity_key,check_name,column_name,found_at,finding_type,severity
+          cited,finding,e,magnitude,amount,2026-01-01,distribution_shift,warning
+          repeat,finding,e,magnitude,amount,2026-01-02,distribution_shift,warning
+          after,finding,e,magnitude,amount,2026-01-04,distribution_shift,warning
+          neighbour,finding,e,magnitude,tax,2026-01-01,column_added,info
+          decided,finding,e,volume,,2026-01-01,distribution_shift,warning
+          noted,finding,e,spread,tax,2026-01-01,distribution_shift,info
+          event,hold,e,,,2026-01-01,quarantine_held,error
       - input: ref('stg_control__finding_states')
         format: csv
         rows: |
@@ -80,6 +81,7 @@ unit_tests:
         after,one,1,,,
         neighbour,one,1,,,
         decided,two,0,false-alarm,person,60
+        noted,noted,0,,,
 
   - name: a_breach_needs_no_finding_and_follows_the_freshness_of_its_time
     model: fct_freshness_breaches

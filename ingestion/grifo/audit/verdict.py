@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from grifo.audit.checks import BATCH_CHECKS, DELETION_CHECKS
 from grifo.audit.pii.masking import value_like_names
-from grifo.audit.pii.personal_values import impersonal_finding, impersonal_profiles
+from grifo.audit.pii.personal_values import impersonal_finding, impersonal_profiles, impersonal_shapes
 from grifo.audit.schema.evidence import weigh_names
 from grifo.audit.schema.header import HEADER_CHECKS, new_names
 from grifo.audit.shifts import HISTORY_LENGTH, expected_rows
@@ -15,11 +15,13 @@ from grifo.audit.versions import compare_versions
 from grifo.config.entity import Entity
 from grifo.config.pii import personal_columns
 from grifo.core.engine import Connection
+from grifo.core.sql import parquet
 from grifo.journal.entries import Verdict, Work
 from grifo.journal.log import Journal
 from grifo.journal.records import CheckResult, Finding, Observation, Profile
 from grifo.journal.state import Batch
 from grifo.lake.lakehouse import Lakehouse
+from grifo.stage.segments import choose_segments, with_segments
 from grifo.stage.shapes import measure_shapes
 from grifo.stage.staging import Staged
 
@@ -39,8 +41,7 @@ def audit(
     state, landing = journal.state, staged.landing
     history, is_deletion = accepted_history(journal, batch), batch.manifest.deletes_keys
     columns = {column.name: column for column in landing.columns}
-    # The history has no values of these columns, so there is nothing to compare theirs with.
-    profiles = impersonal_profiles(_profiles(staged), personal_columns(entity, columns, state.known_pii))
+    profiles = _profiles(connection, entity, staged, history, personal_columns(entity, columns, state.known_pii))
     seen = Observation(batch.manifest.snapshot_date, landing.counts.rows, columns, profiles)
     holidays = _holiday_dates(entity, batch, holidays)
     changes = compare_versions(connection, bronze, journal, entity, batch, staged)
@@ -137,13 +138,23 @@ def _holiday_dates(entity: Entity, batch: Batch, holidays: Collection[date]) -> 
     return {*holidays, *following}
 
 
-def _profiles(staged: Staged) -> dict[str, Profile]:
-    tally, rows = staged.tally, staged.landing.counts.rows
+def _profiles(
+    connection: Connection, entity: Entity, staged: Staged, history: Sequence[Observation], personal: Collection[str]
+) -> dict[str, Profile]:
+    tally, rows, check = staged.tally, staged.landing.counts.rows, entity.checks.distribution_check
+    # The history has no values of these columns, so there is nothing to compare theirs with.
+    shapes = impersonal_shapes(measure_shapes(staged.sample), personal)
+    if check.enabled and rows:
+        allowed = {name: shape for name, shape in shapes.items() if name not in personal and name not in check.mute}
+        before = [name for one in history[-1:] for name, profile in one.profiles.items() if profile.shape.segments]
+        by = choose_segments(allowed, before) if check.segments is None else [n for n in allowed if n in check.segments]
+        with_nulls = [name for name in shapes if tally.filled[name] < rows]
+        shapes = with_segments(connection, parquet(staged.file), shapes, by, with_nulls=with_nulls)
     return {
         name: Profile(
             rows - tally.filled[name] - rescued, tally.distinct[name], rescued, tally.invalid.get(name, 0), shape
         )
-        for name, shape in measure_shapes(staged.sample).items()
+        for name, shape in shapes.items()
         for rescued in [tally.rescued.get(name, 0)]
     }
 

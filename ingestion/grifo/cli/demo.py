@@ -9,7 +9,7 @@ from grifo.cli.progress import progress
 from grifo.console.build import CONSOLE_FILE, write_console
 from grifo.demo.outcome import catches
 from grifo.demo.play import play
-from grifo.demo.story import DAYS
+from grifo.demo.story import CENTS, DAYS
 
 
 @click.command("demo")
@@ -26,7 +26,7 @@ def command(folder: Path) -> None:
     for catch in found:
         incident, note = catch.incident, "" if catch.is_caught else " (MISSED)"
         click.echo(f"  day {incident.day + 1:2}  {incident.entity_id:{width}}  {incident.story}{note}")
-    cents = next((catch.finding_id for catch in caught if catch.incident.column == "amount"), "FINDING")
+    cents = next((catch.finding_id for catch in caught if catch.incident.day == CENTS), "FINDING")
     click.echo(f"\nAfter `cd {shlex.quote(str(folder))}`, try:\n")
     for line, purpose in (
         ("grifo console", f"open the console, {CONSOLE_FILE}"),

@@ -56,7 +56,7 @@ def advise(outcomes: Sequence[Outcome]) -> None:
         f"{outcome.entity_id}: {_finding_line(finding_id, finding)}"
         for outcome in outcomes
         for finding_id, finding in outcome.findings.items()
-        if finding.action == "warn" and outcome.status != "quarantined"
+        if finding.action == "warn" and not finding.is_noted and outcome.status != "quarantined"
     ]
     if warnings:
         say("\n".join(["", *warnings[-MAX_WARNINGS:]]))

@@ -129,6 +129,7 @@ ColumnCheck = Literal[
     "padding",
     "range",
     "repeated_values",
+    "segment_rows",
     "spelling",
     "spread",
     "variety",
@@ -145,10 +146,13 @@ class Mute(Struct, frozen=True, omit_defaults=True):
 
 
 class DistributionCheck(Struct, frozen=True, omit_defaults=True):
+    """With no `action`, each finding has that of its level. With no `segments`, Grifo chooses them."""
+
     enabled: bool = True
-    action: Action = "warn"
+    action: Action | None = None
     sensitivity: Literal["low", "normal", "high"] = "normal"
     mute: tuple[str | Mute, ...] = ()
+    segments: tuple[str, ...] | None = None
 
     def mutes(self, column: str | None, check: str, day: date) -> bool:
         mutes = (Mute(one) if isinstance(one, str) else one for one in self.mute)

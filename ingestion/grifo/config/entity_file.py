@@ -10,7 +10,7 @@ from grifo.config.children import child_faults, with_parent
 from grifo.config.document import Document, build
 from grifo.config.entity import Column, Entity, Source
 from grifo.config.entity_rules import entity_faults
-from grifo.config.pii import holders_of_tagged
+from grifo.config.pii import holders_of_tagged, personal_columns
 from grifo.config.source_rules import connection_faults, source_faults
 from grifo.config.source_types import SOURCE_TYPES
 from grifo.core.names import snake_case_with_marks
@@ -52,6 +52,9 @@ def read_entities(document: Document) -> list[Entity]:
     for index, entity in zip(read, entities, strict=True):
         faults = [*entity_faults(entity), *(source_faults(entity) if source and "source_type" in config else ())]
         faults += child_faults(entity, entities) if entity.parent else ()
+        for name in sorted(personal_columns(entity, entity.checks.distribution_check.segments or ())):
+            message = f"'{name}' is PII, so Grifo keeps none of its values. Take it out of 'segments'."
+            faults.append((("post_ingestion_tasks", "distribution_check", "segments"), message))
         if entity.bronze_table in tables:
             faults.append((("name",), f"Two entities give the table name '{entity.bronze_table}'. Rename one."))
         for path, message in faults:
@@ -70,7 +73,8 @@ def _with_bronze_names(entity: Entity, declared: dict[str, Any]) -> Entity:
         else msgspec.structs.replace(one, column=entity.bronze_name(one.column))
         for one in drift.mute
     )
-    drift = msgspec.structs.replace(drift, mute=tuple(muted))
+    segments = drift.segments and tuple(map(entity.bronze_name, drift.segments))
+    drift = msgspec.structs.replace(drift, mute=tuple(muted), segments=segments)
     return msgspec.structs.replace(
         entity,
         primary_key=tuple(map(entity.bronze_name, declared.get("primary_key", ()))),

@@ -133,7 +133,7 @@ def queries(built_at: datetime) -> dict[str, str]:
             select f.finding_id, f.entity_key, f.batch_id, f.date_key, f.finding_type, f.check_name, f.column_name,
                 f.source_name, f.previous_source_name, f.severity, f.drift_class, f.runbook_ref, f.affected_rows,
                 f.observed, f.expected_low, f.expected_high, f.confidence, f.found_at, s.incident_id, s.is_open,
-                s.outcome, s.closed_by, s.closed_at, s.minutes_to_close
+                s.outcome, s.closed_by, s.closed_at, s.minutes_to_close, f.segment_column
             from gold.fct_findings as f
             inner join gold.fct_finding_status as s on f.finding_id = s.finding_id
             where f.found_at >= {since} or s.is_open = 1 or f.finding_id in (select finding_id from gold.fct_attention)

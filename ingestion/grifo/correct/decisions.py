@@ -14,6 +14,7 @@ from grifo.correct.retract import follow_parent, take_out
 from grifo.journal.entries import Resolution
 from grifo.journal.family import parent_retractions
 from grifo.journal.log import Journal
+from grifo.journal.open_findings import held_changes
 from grifo.journal.state import Batch
 from grifo.lake.lakehouse import Lakehouse
 from grifo.run.outcome import Outcome
@@ -51,7 +52,14 @@ def release(run: Run, batch_id: str, reason: str) -> None:
         decision = Resolution(
             run_id=run.id, batch_id=batch.id, decision="released", reason=reason, actor=current_actor()
         )
+        changes = held_changes(session.state)
+        incidents = {one.incident_id for one in changes if one.batch_id == batch.id}
+        alike = {one.batch_id for one in changes if one.incident_id in incidents}
         session.report(land(session, batch, "release", release=None if batch.status == "approved" else decision))
+        # The change is normal now, so the later batches that waited for the same reason are judged again.
+        for later in session.state.with_status("held"):
+            if later.id in alike and later.seq > batch.seq:
+                session.report(land(session, later, "recheck"))
         _tell_if_superseded(run, session, batch)
 
 

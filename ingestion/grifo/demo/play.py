@@ -85,8 +85,10 @@ def _office_hours(root: Path, day: int) -> None:
         case story.OUTAGE:
             sales.close("Sales_Crm.Deals", "fixed", "The database is back, and sent two days at once.")
             sales.close("Sales_Shop_ES.Orders", "fixed", "The coupon service is running again.")
+        case story.ONE_PRODUCT:
+            sales.retract("Sales_Shop_MX.Orders", "magnitude", "The price of decaf had a zero too many.")
         case story.CENTS:
-            sales.retract("Sales_Shop_MX.Orders", "magnitude", "The shop sent this day's amounts in cents.")
+            sales.discard("Sales_Shop_MX.Orders", "The shop sent this day's amounts in cents.")
         case story.UNDEPLOYED_COMMIT:
             sales.edit("Sales_Shop_ES.yml", "max_rows: 2000", "max_rows: 5000")
             sales.commit("Make room for the winter sale")

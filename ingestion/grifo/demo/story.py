@@ -12,6 +12,7 @@ KILLED_RUN = 16
 MENDING_COMMIT = 18
 DATABASE_AWAY = 19
 OUTAGE = 20
+ONE_PRODUCT = 22
 CENTS = 25
 UNDEPLOYED_COMMIT = 26
 
@@ -37,6 +38,9 @@ FAULTS = (
         "orders_es", [OUTAGE], "select * replace (if(chance(order_id, 'out') < 0.7, null, coupon) as coupon) from good"
     ),
     Fault("tickets", range(21, DAYS), "select *, lower(ticket_id) || '@example.com' as reply_to from good"),
+    Fault(
+        "orders_mx", [ONE_PRODUCT], "select * replace (if(product = 'decaf', amount * 10, amount) as amount) from good"
+    ),
     Fault("orders_mx", [CENTS], "select * replace ((amount * 100)::bigint as amount) from good"),
     Fault("stock", [DAYS - 1], "from good limit 31"),
 )
@@ -75,14 +79,13 @@ INCIDENTS = (
     Incident(DATABASE_AWAY, "Sales_Crm.Deals", "The database was away, and the load failed", "load_failed"),
     Incident(OUTAGE, "Sales_Shop_ES.Orders", "An outage left a column mostly empty", "distribution_shift", "coupon"),
     Incident(21, "Support_Helpdesk.Tickets", "A new column came with e-mail addresses", "pii_detected", "reply_to"),
+    Incident(
+        ONE_PRODUCT, "Sales_Shop_MX.Orders", "One product was priced tenfold: retracted", "distribution_shift", "amount"
+    ),
     Incident(23, "Finance_Bank.Rates", "The weekly file stopped coming", "freshness_breach"),
     Incident(23, "Sales_Crm.Deals", "The status 'won' became 'closed_won'", "distribution_shift", "status"),
     Incident(
-        CENTS,
-        "Sales_Shop_MX.Orders",
-        "Amounts came in cents: retracted",
-        "distribution_shift",
-        "amount",
+        CENTS, "Sales_Shop_MX.Orders", "Amounts came in cents: held, then discarded", "distribution_shift", "amount"
     ),
     Incident(DAYS - 1, "Logistics_Depot_MX.Stock", "The export was cut short: still held", "volume_out_of_range"),
 )

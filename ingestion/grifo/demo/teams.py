@@ -48,6 +48,10 @@ class Team:
         with acting_as(self._name):
             self._project.release(self._smallest_held(entity_id).batch_id, reason=reason)
 
+    def discard(self, entity_id: str, reason: str) -> None:
+        with acting_as(self._name):
+            self._project.discard(self._smallest_held(entity_id).batch_id, reason=reason)
+
     def retract(self, entity_id: str, check: str, reason: str) -> None:
         """Takes back each batch in which that check found something."""
         is_wanted = f"entity_id = {literal(entity_id)} and check_name = {literal(check)}"

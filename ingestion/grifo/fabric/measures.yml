@@ -75,7 +75,7 @@ FindingStatus:
     dax: |-
       DIVIDE(
           CALCULATE(COUNTROWS('FindingStatus'), KEEPFILTERS('FindingStatus'[outcome] = "false-alarm")) + 0,
-          CALCULATE(COUNTROWS('FindingStatus'), KEEPFILTERS('FindingStatus'[is_open] = FALSE()))
+          CALCULATE(COUNTROWS('FindingStatus'), KEEPFILTERS(NOT ISBLANK('FindingStatus'[outcome])))
       )
     format: *percent
 

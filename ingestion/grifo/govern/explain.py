@@ -91,7 +91,7 @@ def mask(text: str) -> str:
 def _detail_may_hold_pii(evidence: Evidence) -> bool:
     finding, entry = evidence.finding, evidence.entry
     if finding.column:
-        return evidence.is_pii(finding.column)
+        return any(map(evidence.is_pii, filter(None, (finding.column, finding.segment_column))))
     if finding.type in ("duplicate_delivery", "duplicate_key"):
         return False
     # A detail can quote a whole record, so it is shown only if the PII check saw the rows and found none.
@@ -150,7 +150,9 @@ def _next_steps(evidence: Evidence) -> Iterator[Row]:
         yield step(f"grifo propose {evidence.id}", "if the data is right: the YAML edit that accepts it")
     if batch and batch.status == "held":
         yield step(f"grifo quarantine recheck {batch.id}", "judge it again, once the YAML or the cause has changed")
-        yield step(f'grifo quarantine release {batch.id} --reason "…"', "publish it as it is, this once")
+        is_change = finding.type == "distribution_shift" and finding.action != "warn"
+        purpose = "accept the change, here and in later batches" if is_change else "publish it as it is, this once"
+        yield step(f'grifo quarantine release {batch.id} --reason "…"', purpose)
     if not batch or batch.status == "failed":
         yield step(f"grifo ingest {entity_id}", "load again, once the cause is mended")
     if batch and batch.status in ("held", "failed"):

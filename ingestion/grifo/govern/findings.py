@@ -28,7 +28,7 @@ _FINDINGS = """
     ),
     keyed as (
         select distinct on (finding_id) * replace (coalesce(incident_id, finding_id) as incident_id),
-            lower(entity_id) as entity_key
+            lower(entity_id) as entity_key, finding_type = 'distribution_shift' and severity = 'info' as is_noted
         from control.findings left join states using (finding_id)
     ),
     commits as (
@@ -39,19 +39,19 @@ _FINDINGS = """
     unmasked as (select finding_id, masked_name as column_name, column_name as shown_name from ({unmasked}))
     select keyed.finding_id, incident_id, entity_id, batch_id, finding_type, check_name,
         coalesce(shown_name, column_name) as column_name, severity, message, runbook_ref, found_at,
-        if(outcome is null and committed_at is null, 'open', 'closed') as status,
+        if(outcome is null and committed_at is null, if(is_noted, 'noted', 'open'), 'closed') as status,
         coalesce(outcome, if(committed_at is null, null, 'fixed')) as outcome,
         coalesce(closed_by, if(committed_at is null, null, 'commit')) as closed_by,
         if(outcome is null, committed_at, event_at) as closed_at, actor, reason
     from keyed left join answered using (finding_id) left join unmasked using (finding_id, column_name)
-    where {with_closed} or (outcome is null and committed_at is null)
+    where {with_closed} or (outcome is null and committed_at is null and not is_noted)
     order by min(found_at) over (partition by incident_id), incident_id, found_at, finding_id
 """
 
 
 @dataclass(frozen=True)
 class ListedFinding:
-    """`status` is `open` or `closed`. `actor` and `reason` are there where a person decided."""
+    """`status` is `open`, `noted` or `closed`. `actor` and `reason` are there where a person decided."""
 
     finding_id: str
     incident_id: str

@@ -94,11 +94,16 @@ def opened_by(state: _State, entry: Entry) -> dict[str, OpenFinding]:
         return {}
     batch, opened = state.batches[entry.batch_id], {}
     warned = _warnings_of_the_batch_before(state, batch) if entry.findings else {}
+    waiting = {(one.type, one.check, one.column): one for one in held_changes(state)} if entry.findings else {}
     for finding in entry.findings:
-        if (its_id := finding_id(entry, finding)) in state.open_findings or its_id in batch.closings:
+        if (
+            (its_id := finding_id(entry, finding)) in state.open_findings
+            or its_id in batch.closings
+            or finding.is_noted
+        ):
             continue
-        earlier = warned.get((finding.type, finding.check, finding.column))
-        if earlier and finding.action == "warn" and _is_same_size(earlier.size, finding.observed):
+        earlier = (warned if finding.action == "warn" else waiting).get((finding.type, finding.check, finding.column))
+        if earlier and _is_same_size(earlier.size, finding.observed):
             opened[its_id] = _opened(finding, earlier.incident_id, batch_id=entry.batch_id, size=earlier.size)
         else:
             incident_id = stable_id("incident", entry.batch_id, _FAMILIES.get(finding.type, finding.type))
@@ -146,6 +151,17 @@ def _opened(finding: Finding, incident_id: str, *, batch_id: str | None, size: f
         is_warning=finding.action == "warn",
         size=size,
     )
+
+
+def held_changes(state: _State) -> list[OpenFinding]:
+    """The open findings against history that hold a batch. A later batch with the same change joins their incident."""
+    return [
+        one
+        for one in state.open_findings.values()
+        if one.type == "distribution_shift"
+        and not one.is_warning
+        and state.batches[one.batch_id or ""].status == "held"
+    ]
 
 
 def _warnings_of_the_batch_before(state: _State, batch: _Batch) -> dict[tuple[str, str, str | None], OpenFinding]:

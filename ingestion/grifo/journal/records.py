@@ -37,6 +37,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
 
     `message` and the numbers reach the control tables, so they hold no value, file name or undeclared column name:
     only words, counts, shares and factors. `detail` stays in the journal, and may hold all three.
+    One that `is_noted` waits for no answer. `segment_column` is the column whose label, in `detail`, says where it is.
     """
 
     type: FindingType
@@ -55,12 +56,14 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     confidence: float | None = None
     place: str = ""
     detail: str = ""
+    is_noted: bool = False
+    segment_column: str | None = None
 
     @property
     def severity(self) -> Severity:
         if self.action != "warn":
             return "error"
-        return "info" if self.drift_class == "additive" else "warning"
+        return "info" if self.drift_class == "additive" or self.is_noted else "warning"
 
 
 class LandedColumn(Struct, frozen=True, omit_defaults=True):

@@ -21,13 +21,26 @@ class Numbers(Struct, frozen=True, omit_defaults=True, gc=False):
     quantiles: tuple[float, ...] = ()
 
 
+class Segment(Struct, frozen=True, omit_defaults=True, gc=False):
+    """All the rows that have one value in a column, such as one store's. The mappings are by the other columns' names.
+
+    `sizes` has the mean of ln|x| without the zeros. A count of 0 is left out.
+    """
+
+    rows: int = 0
+    nulls: dict[str, int] = {}
+    zeros: dict[str, int] = {}
+    negatives: dict[str, int] = {}
+    sizes: dict[str, float] = {}
+
+
 class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
     """Counts are out of `sampled`, the values of the sample that are not null.
 
     `singles` occur only once. `types` counts the values that are not blank as `number`, `date`, `boolean` or `text`,
     and `date_formats` has the share of the dates in each format, such as `YYYY-MM-DD hh:mm`. `upper`, `lower` and
     `mixed` count the values with letters. `top` has the commonest values. For text with too many values to list,
-    `labels_hash` stands for the whole set of them.
+    `labels_hash` stands for the whole set of them. `segments` are by label, in a column that divides the batch.
     """
 
     sampled: int = 0
@@ -47,6 +60,7 @@ class Shape(Struct, frozen=True, omit_defaults=True, gc=False):
     numbers: Numbers = Numbers()
     top: dict[str, int] = {}
     labels_hash: str = ""
+    segments: dict[str, Segment] = {}
 
     @property
     def apparent_type(self) -> str | None:

@@ -145,7 +145,7 @@ class Findings(Table, name="control.findings"):
     column_name: ColumnName
     source_name: Annotated[str, "The source's spelling of the column"]
     previous_source_name: Annotated[str, "Its spelling before a rename"]
-    severity: Annotated[str, "`error` if it stops the batch, `info` if it is additive, else `warning`"]
+    severity: Annotated[str, "`error` if it stops the batch, `info` if it is additive or only noted, else `warning`"]
     drift_class: Annotated[str, "`additive`, `breaking` or `silent`"]
     action: Annotated[str, "`warn`, `quarantine` or `fail`"]
     message: Annotated[str, "The finding in plain words"]
@@ -157,6 +157,7 @@ class Findings(Table, name="control.findings"):
     expected_low: Annotated[float, "The range that was expected"]
     expected_high: Annotated[float, "The range that was expected"]
     confidence: Annotated[float, "From 0 to 1"]
+    segment_column: Annotated[str, "The column in one of whose segments it lies. Never the label"]
 
 
 class FindingStates(Table, name="control.finding_states"):

@@ -23,6 +23,7 @@ def _with_public_names(state: State, finding: Finding) -> Finding:
     return structs.replace(
         finding,
         column=public_name(state, finding.column),
+        segment_column=public_name(state, finding.segment_column),
         previous_column=public_name(state, finding.previous_column),
         source_name=spelling(finding.column, finding.source_name),
         previous_source_name=spelling(finding.previous_column or finding.column, finding.previous_source_name),
@@ -36,6 +37,7 @@ def finding_row(state: State, entry: Verdict | Notice, finding: Finding) -> Row:
         "finding_type": finding.type,
         "check_name": finding.check,
         "column_name": shown.column,
+        "segment_column": shown.segment_column,
         "source_name": shown.source_name,
         "previous_source_name": shown.previous_source_name,
         "severity": finding.severity,

@@ -105,7 +105,8 @@ def _wants(route: AlertRoute, item: Item) -> bool:
 
 def _finding_items(run: Run, since: datetime) -> Iterator[Item]:
     entities = {entity.id: entity for entity in run.project.entities}
-    sql = "select distinct on (finding_id) * from records where found_at >= ? order by found_at"
+    is_noted = "finding_type = 'distribution_shift' and severity = 'info'"
+    sql = f"select distinct on (finding_id) * from records where found_at >= ? and not ({is_noted}) order by found_at"
     rows = query_metadata(run.lake.metadata, "control.findings", sql, since)
     sql = "select finding_id, incident_id from records where event_at >= ? and incident_id is not null"
     opened = query_metadata(run.lake.metadata, "control.finding_states", sql, since) if rows else []

@@ -153,7 +153,7 @@ def _assertions(state: State, verdict: Verdict) -> Iterator[Assertion]:
         )
     checked = {check.name for check in verdict.checks}
     for finding in verdict.findings:
-        if finding.type != "contract_violation" or finding.check not in checked:
+        if not finding.is_noted and (finding.type != "contract_violation" or finding.check not in checked):
             yield Assertion(
                 assertion=finding.type,
                 name=finding.check,

@@ -147,9 +147,12 @@ def test_a_relabelled_value_says_that_one_went_as_one_came(console, troubled):
     assert "a value went as a new one came" in item
 
 
-def test_a_cut_range_says_how_much_is_missing(console, troubled):
-    (item,) = console.open(troubled.root / "console.html", entity="Shop_Cut.Orders").attention()
-    assert re.search(r"\b[56]\d(\.\d)?% of the usual numbers are missing", item)
+def test_a_cut_range_is_noted_on_the_entity_s_page_and_needs_no_attention(console, troubled):
+    assert console.open(troubled.root / "console.html", entity="Shop_Cut.Orders").attention() == []
+    console.open(troubled.root / "console.html", view="entity", id="Shop_Cut.Orders")
+    findings = console.card("Findings").inner_text()
+    assert "Noted" in findings
+    assert re.search(r"\b[56]\d(\.\d)?% of the usual numbers are missing", findings)
 
 
 def test_a_breach_that_no_run_saw_is_in_the_tile_and_the_table(console, file):

@@ -32,7 +32,7 @@ def test_an_incident_that_gold_lacks_counts_as_missed(demo, project):
     with duckdb.connect(project.root / "warehouse.duckdb") as connection:
         connection.execute("delete from gold.fct_findings where check_name = 'magnitude'")
     missed = [catch.incident.story for catch in catches(load_project(project.root)) if not catch.is_caught]
-    assert missed == ["Amounts came in cents: retracted"]
+    assert missed == ["One product was priced tenfold: retracted", "Amounts came in cents: held, then discarded"]
 
 
 def test_the_killed_run_and_the_holds_lost_no_row(demo):
@@ -48,13 +48,19 @@ def test_the_killed_run_and_the_holds_lost_no_row(demo):
     }.items():
         sent = sum(len(file.read_text().splitlines()) - 1 for file in (project.root / "data" / folder).iterdir())
         retracted = f"select coalesce(sum(row_count), 0) from gold.fct_corrections where entity_key = '{table}'"
-        assert project.values(f"select count(*) + ({retracted}) from {table}") == [sent]
+        given_up = f"from control.quarantine where status = 'discarded' and lower(entity_id) = '{table}'"
+        discarded = f"select coalesce(sum(row_count), 0) {given_up}"
+        assert project.values(f"select count(*) + ({retracted}) + ({discarded}) from {table}") == [sent]
     assert project.values("select distinct actor from control.quarantine where actor is not null") == ["Sales"]
 
 
-def test_the_day_of_cents_is_in_no_table_and_no_score(demo):
-    (batch,) = demo.project.values("select batch_id from gold.fct_findings where check_name = 'magnitude'")
-    assert demo.project.tuples("select action, batch_id from gold.fct_corrections") == [("retract", batch)]
+@pytest.mark.parametrize(("action", "segment"), [("quarantine", None), ("warn", "product")])
+def test_the_day_of_cents_and_the_retracted_day_are_in_no_table_and_no_score(demo, action, segment):
+    found = f"from gold.fct_findings where check_name = 'magnitude' and action = '{action}'"
+    ((batch, column),) = demo.project.tuples(f"select batch_id, segment_column {found}")
+    assert column == segment
+    corrections = demo.project.tuples("select action, batch_id from gold.fct_corrections")
+    assert (corrections == [("retract", batch)]) == (action == "warn")
     for table in ("sales_shop_mx.orders", "silver.sales_shop_mx__orders"):
         assert demo.project.values(f"select count(*) from {table} where _batch_id = '{batch}'") == [0]
     scored = f"select distinct is_published from gold.fct_quality_metrics where batch_id = '{batch}'"

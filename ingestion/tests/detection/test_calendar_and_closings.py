@@ -146,12 +146,19 @@ def test_a_steady_column_needs_no_forecast_even_when_every_batch_is_dated_on_a_m
     assert forecasts.call_count == 0
 
 
-@pytest.mark.parametrize(("measure", "slight"), [("rows", 1.42), ("amount", 1.6)])
-@pytest.mark.parametrize(("closing", "expected"), [(None, [0, 4]), ("fixed", [0, 2, 4])])
-def test_a_finding_widens_its_check_a_little_unless_it_was_fixed(measure, slight, closing, expected):
-    factors = [*[1] * 9, slight, 1, slight, 1, 10]
-    feed = [batch(day, **{measure: factor}) for day, factor in zip(days(14), factors, strict=True)]
-    assert list(alarms(feed, closing=closing)) == [days(14)[9 + place] for place in expected]
+@pytest.mark.parametrize("fault", [{"rows": 1.7}, {"amount": 2.2}, {"nulls": 0.1}])
+@pytest.mark.parametrize("closing", [None, "fixed"])
+def test_a_fault_on_every_other_day_is_found_each_time(fault, closing):
+    later = [fault, {}] * 7
+    feed = [batch(day, **change) for day, change in zip(days(22), [{}] * 8 + later, strict=True)]
+    assert list(alarms(feed, closing=closing)) == days(22)[8::2]
+
+
+@pytest.mark.parametrize("measure", ["rows", "amount"])
+def test_a_fault_that_lasted_and_ended_leaves_the_check_as_it_was(measure):
+    factors = [*[1] * 9, *[5] * 6, *[1] * 4, 2.5]
+    feed = [batch(day, **{measure: factor}) for day, factor in zip(days(20), factors, strict=True)]
+    assert [day for day, checks in alarms(feed).items() if checks != ["range"]] == [*days(20)[9:12], days(20)[-1]]
 
 
 def test_many_findings_widen_no_other_check_and_hide_no_large_fault():

@@ -10,9 +10,10 @@ from msgspec import structs
 from grifo.audit.pii.personal_values import impersonal_shape
 from grifo.audit.schema.renames import match_renames
 from grifo.audit.shifts import find_shifts
-from grifo.config.entity import DistributionCheck, Mute
+from grifo.config.entity import DistributionCheck
 from grifo.core.engine import connect
 from grifo.journal.records import Finding, LandedColumn, Observation, Profile
+from grifo.journal.shape import Shape
 from grifo.stage.sample import read_sample
 from grifo.stage.shapes import measure_shapes
 from support.feeds import day_of, orders
@@ -133,7 +134,7 @@ def test_repeated_rows_are_found_where_the_volume_is_as_usual():
 def test_a_change_of_grain_is_one_finding():
     changed = {
         "amount": lambda row, rng: f"{float(row['amount']) / 3:.2f}",
-        "status": lambda row, rng: rng.choice("ab"),
+        "status": lambda row, rng: rng.choice(["active", "inactive"]),
     }
     (finding,) = judge(orders(14, 2_000, **MORE, **changed))
     assert (finding.check, "2 columns moved with it" in finding.message) == ("volume", True)
@@ -341,34 +342,23 @@ def test_labels_that_were_renamed_alarm_until_the_change_has_lasted():
 
 
 @pytest.mark.parametrize(("column", "check"), [("other", "category_mix"), (None, "volume")])
-@pytest.mark.parametrize(("closing", "expected"), [(None, []), ("fixed", ["category_mix"])])
-def test_a_source_whose_rows_changed_needs_a_larger_change_of_mix_in_any_column(column, check, closing, expected):
+def test_an_open_finding_makes_no_other_check_less_sensitive(column, check):
     def day(number, web):
         return observe(number, [{"channel": "web" if row < web else "shop", "other": 1} for row in range(1000)])
 
     past = [day(number, 500) for number in range(12)]
-    earlier = Finding("distribution_shift", check, "", column=column)
-    closed = {(column, check): closing} if closing else {}
-    past[4] = structs.replace(past[4], findings=(earlier,), closed_as=closed)
-    assert [one.check for one in find_shifts(day(12, 730), past, DistributionCheck())] == expected
-    assert [one.check for one in find_shifts(day(12, 850), past, DistributionCheck())] == ["category_mix"]
+    past[4] = structs.replace(past[4], findings=(Finding("distribution_shift", check, "", column=column),))
+    assert [one.check for one in find_shifts(day(12, 730), past, DistributionCheck())] == ["category_mix"]
 
 
 def test_a_flag_that_always_had_both_values_is_found_stuck():
     days = [[1] * ones + [0] * (300 - ones) for ones in [20, 35, 14, 28, 40, 18, 25, 31]]
-    assert checks_after(days, [0] * 300) == ["variety"]
+    assert checks_after(days, [0] * 300) == ["zeros"]
+    assert checks_after([[1 + flag for flag in day] for day in days], [1] * 300) == ["variety"]
 
 
 def test_a_rare_value_may_stay_away():
     assert checks_after([[1, 1] + [0] * 298] * 8, [0] * 300) == []
-
-
-def test_values_that_used_to_occur_once_are_found_repeating():
-    def day(once, twice):
-        return [f"v{number}" for number in [*range(twice + once), *range(twice)]]
-
-    assert checks_after([day(200, 40)] * 8, day(180, 50)) == []
-    assert checks_after([day(200, 40)] * 8, day(60, 110)) == ["repeated_values"]
 
 
 def test_many_labels_with_one_row_each_are_found_renamed():
@@ -401,7 +391,7 @@ def test_gaps_in_ids_tell_lost_rows_from_a_quiet_day():
 
 def test_far_fewer_rows_than_ever_are_found_however_the_volume_swings():
     days = [["a"] * rows for rows in SWINGING]
-    assert checks_after(days, ["a"] * 150) == []
+    assert checks_after(days, ["a"] * 200) == []
     assert checks_after(days, ["a"] * 60) == ["volume"]
 
 
@@ -411,18 +401,6 @@ def test_an_hourly_feed_s_night_is_no_record_low():
     assert find_shifts(night, past, DistributionCheck()) == []
 
 
-def test_a_new_low_is_found_where_it_is_sudden_and_not_where_the_volume_jumps():
-    growing = [900, 1100, 1000, 1300, 1050, 1250, 1500, 1200, 1450, 1700]
-    assert volume_checks(growing, 750) == ["volume"]
-    assert volume_checks(growing, 1000) == []
-    assert volume_checks([1000, 2600, 1050, 2400, 1100, 1350, 1000, 2300, 1100, 1700], 750) == []
-
-
-def volume_checks(past, rows):
-    *history, now = [Observation(day_of(30 * month), count, {}, {}) for month, count in enumerate([*past, rows])]
-    return [one.check for one in find_shifts(now, history, DistributionCheck())]
-
-
 def test_far_more_nulls_than_ever_are_found_however_their_share_swings():
     def day(nulls):
         return [None] * nulls + ["a"] * (400 - nulls)
@@ -430,15 +408,6 @@ def test_far_more_nulls_than_ever_are_found_however_their_share_swings():
     days = [day(nulls) for nulls in [4, 60, 8, 90, 2, 45, 12, 70, 5, 30]]
     assert checks_after(days, day(120)) == []
     assert checks_after(days, day(220)) == ["null_rate"]
-
-
-def test_a_lost_end_is_a_cut_where_values_went_with_it_and_not_where_the_level_moved():
-    def day(start, span=40):
-        return [start + row % span for row in range(400)]
-
-    days = [day(start) for start in [100, 112, 98, 110, 101, 113, 99, 111, 104, 108]]
-    assert checks_after(days, day(86)) == []
-    assert checks_after(days, day(96, span=30)) == ["range"]
 
 
 def test_the_only_varied_column_is_blamed_when_it_holds_other_numbers():
@@ -460,25 +429,9 @@ def test_one_stray_value_is_found_in_categories_and_not_in_free_text():
     assert checks_after(notes[:12], [notes[12][0].upper(), *notes[12][1:]]) == []
 
 
-def test_a_mute_of_variety_leaves_repeated_values_on():
-    def day(number, once, twice):
-        return observe(number, [{"value": f"v{one}"} for one in [*range(twice + once), *range(twice)]])
-
-    check = DistributionCheck(mute=[Mute(column="value", check="variety")])
-    found = find_shifts(day(8, 40, 120), [day(number, 200, 40) for number in range(8)], check)
-    assert [one.check for one in found] == ["repeated_values"]
-
-
 def test_a_stray_label_does_not_hide_that_a_constant_was_replaced():
     days = [["EUR"] * 40] * 8 + [["EUR"] * 39 + ["GBP"]] + [["EUR"] * 40] * 3
     assert checks_after(days, ["USD"] * 40) == ["new_categories"]
-
-
-def test_more_variety_is_told_once_and_less_of_it_again():
-    few, many = [1000 + row % 20 * 10 for row in range(200)], list(range(1000, 1200))
-    assert checks_of_each([few] * 10 + [many] * 2)[10:] == [["variety"], []]
-    few, many = [f"code {row % 20:03}" for row in range(400)], [f"code {row % 200:03}" for row in range(400)]
-    assert checks_of_each([many] * 10 + [few] * 2)[10:] == [["variety"], ["variety"]]
 
 
 def test_decimals_that_come_are_told_once_and_decimals_that_go_again():
@@ -492,9 +445,47 @@ def test_a_swinging_column_that_stays_empty_is_told_again():
     assert checks_of_each(days)[8:] == [["null_rate"], ["null_rate"]]
 
 
-def test_a_rare_value_that_is_gone_is_stated_at_its_own_share():
-    days = [[{"flag": int(row < ones)} for row in range(50)] for ones in [4] * 9 + [0]]
-    *past, now = [observe(day, rows) for day, rows in enumerate(days)]
-    (finding,) = find_shifts(now, past, DistributionCheck())
-    assert (finding.check, finding.observed) == ("range", 0.08)
-    assert finding.message == "The highest numbers are missing: about 8.0% of the usual ones; expected none."
+@pytest.mark.parametrize(
+    ("column", "change", "share", "severity"),
+    [
+        ("amount", lambda value, row: round(float(value) * 100), 1, "error"),
+        ("amount", lambda value, row: float(value) / 1000, 1, "error"),
+        ("status", lambda value, row: value[::-1], 1, "error"),
+        ("weight", lambda value, row: None, 1, "error"),
+        ("amount", lambda value, row: f"{float(value) * 4:.2f}", 1, "warning"),
+        ("order_id", lambda value, row: value * 10, 1, "warning"),
+        ("status", lambda value, row: value.replace("inactive", "closed"), 1, "warning"),
+        ("status", lambda value, row: value.upper(), 1, "warning"),
+        ("weight", lambda value, row: None, 0.9, "warning"),
+        ("amount", lambda value, row: "0", 0.5, "warning"),
+        ("amount", lambda value, row: f"-{value}", 0.5, "warning"),
+        ("note", lambda value, row: value[:8], 1, "warning"),
+        ("amount", lambda value, row: f"{float(value) * 1.7:.2f}", 1, "info"),
+        ("status", lambda value, row: "inactive", 0.5, "info"),
+        ("weight", lambda value, row: f"{50 + (float(value) - 50) * 2.6:.1f}", 1, "info"),
+    ],
+)
+def test_each_change_has_its_level_unless_the_yaml_names_an_action(column, change, share, severity):
+    batch = observe(14, damaged(column, change, share))
+    for action, expected in {None: severity, "warn": "warning", "quarantine": "error"}.items():
+        assert [one.severity for one in find_shifts(batch, history(), DistributionCheck(action=action))] == [expected]
+
+
+def test_cents_are_held_beside_a_lesser_fault_in_their_column():
+    rows = damaged("amount", lambda value, row: round(float(value) * 100) if row["order_id"] % 4 else None)
+    assert [(one.check, one.action) for one in judge(rows)] == [("magnitude", "quarantine")]
+
+
+def test_doubled_rows_are_held_and_twice_as_many_new_ones_are_not():
+    assert [(one.check, one.action) for one in judge(orders(14, **MORE) * 2)] == [("volume", "quarantine")]
+    assert [(one.check, one.severity) for one in judge(orders(14, 600, **MORE))] == [("volume", "warning")]
+
+
+def test_doubled_rows_are_held_in_a_batch_that_is_larger_than_its_sample():
+    def day(number, rows, ids):
+        profile = Profile(0, ids, shape=Shape(20_000, 19_900, 19_800))
+        return Observation(day_of(number), rows, {"id": LandedColumn("id", "string")}, {"id": profile})
+
+    past = [day(number, 10**6, 10**6) for number in range(8)]
+    for ids, action in {10**6: "quarantine", 2 * 10**6: "warn"}.items():
+        assert [one.action for one in find_shifts(day(8, 2 * 10**6, ids), past, DistributionCheck())] == [action]

@@ -55,6 +55,5 @@ def test_the_benchmark_replays_a_folder(project):
     command = [sys.executable, REPOSITORY / "benchmarks/detection/run.py", project.root / "Feed", "--ingest"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     table = {cells[0]: cells[1:] for line in lines for cells in [line.strip("| ").split(" | ")]}
-    loads, false_alarms, faults, _ = table["**All**"]
-    assert (loads, false_alarms.split()[0], faults) == ("1", "0.0%", "21")
-    assert table["units x100"][1].startswith("100.0% /")
+    assert table["**All**"][:4] == ["1", "0.0%", "0.0%", "0.0%"]
+    assert table["units x100"][2] == table["zeros 50%"][2] == "100.0%"

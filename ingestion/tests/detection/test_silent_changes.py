@@ -61,7 +61,7 @@ FEEDS = {
     "NullsContract": (ending_in(count=1000, customer_id=often_null), REQUIRED),
     "OwnBaseline": ([orders(day, count) for day, count in enumerate([100, 102, 98, 101, 99, 100, 101, 10])], {}),
     "TwoBad": ([*ending_in(amount=cents), orders(8, amount=scaled(10)), orders(9)], {}),
-    "Lasting": ([*usual(7), *(orders(day, amount=cents) for day in range(7, 18)), orders(18)], {}),
+    "Lasting": ([*usual(7), *(orders(day, amount=scaled(4)) for day in range(7, 18)), orders(18)], {}),
     "MovingOn": ([orders(day, 100, **moving_on(day)) for day in range(16)], {}),
     "Weekends": ([*(orders(day, quiet_weekends(day)) for day in range(22)), orders(22, 60)], {}),
     "Small": (ending_in(count=8, status=split(0.5)), {}),
@@ -90,9 +90,9 @@ def found(loaded):
     return defaultdict(list, findings_by_feed(loaded))
 
 
-def test_a_json_string_that_becomes_an_integer_is_one_change_of_type(found):
-    (finding,) = found["CentsJson"]
-    assert (finding["day"], finding["column_name"], finding["finding_type"]) == (7, "amount", "type_changed")
+def test_a_json_string_that_becomes_an_integer_is_held_if_it_is_in_cents(found):
+    told = {(row["day"], row["column_name"], row["finding_type"], row["action"]) for row in found["CentsJson"]}
+    assert told == {(7, "amount", "type_changed", "warn"), (7, "amount", "distribution_shift", "quarantine")}
 
 
 @pytest.mark.parametrize("feed", ["CentsCsv", "CentsTyped"])
@@ -176,17 +176,16 @@ def test_values_stay_in_the_journal(loaded, found):
 
 
 def test_held_and_discarded_batches_stay_out_and_a_released_one_is_the_new_normal(project):
-    entity = checking(action="quarantine")
-    deliver(project, "Held", [*usual(5), *(orders(day, amount=cents) for day in range(5, 9))], **entity)
+    deliver(project, "Held", [*usual(5), *(orders(day, amount=cents) for day in range(5, 9))])
     held = [batch["batch_id"] for batch in project.ingest(expect=3) if batch["status"] == "quarantined"]
     assert len(held) == 4
 
     for batch in held[:3]:
         project.grifo("quarantine", "discard", batch, "--reason", "Sent in cents")
-    deliver(project, "Held", [orders(9), orders(10, amount=cents)], first=9, **entity)
+    deliver(project, "Held", [orders(9), orders(10, amount=cents)], first=9)
     clean, again = project.ingest(expect=3)
     assert (clean["status"], again["status"]) == ("published", "quarantined")
 
     project.grifo("quarantine", "release", again["batch_id"], "--reason", "Cents from now on")
-    deliver(project, "Held", [orders(11, amount=cents), orders(12, amount=cents)], first=11, **entity)
+    deliver(project, "Held", [orders(11, amount=cents), orders(12, amount=cents)], first=11)
     assert [batch["status"] for batch in project.ingest()] == ["published"] * 2

@@ -46,14 +46,14 @@ def test_no_outcome_and_no_narrow_mute_blinds_the_check(tmp_path):
     deliver(project, "Muted", cents, **muting({"column": "Amount", "check": "magnitude", "until": "2024-01-11"}))
     deliver(project, "Ended", cents, **muting({"column": "amount", "check": "magnitude", "until": "2024-01-10"}))
     deliver(project, "Other", cents, **muting("status", {"column": "amount", "check": "null_rate"}))
-    project.ingest()
+    project.ingest(expect=3)
     for outcome, name in names.items():
         (finding,) = findings_by_feed(project)[name]
         close(project, finding["finding_id"], outcome=outcome)
     for name, level in {**{names[outcome]: level for outcome, level in level_after.items()}, "Unclosed": 3}.items():
         days = [orders(11, amount=scaled(level)), orders(12, amount=scaled(100 * level))]
         deliver(project, name, days, first=11)
-    project.ingest()
+    project.ingest(expect=3)
 
     found = {name: told(rows) for name, rows in findings_by_feed(project).items()}
     for name in names.values():
@@ -64,7 +64,7 @@ def test_no_outcome_and_no_narrow_mute_blinds_the_check(tmp_path):
 
 
 def test_propose_mutes_one_check_for_thirty_days(project):
-    deliver(project, "Cents", [*usual(7, count=100), orders(7, 100, amount=scaled(100))])
+    deliver(project, "Cents", [*usual(7, count=100), orders(7, 100, amount=scaled(4))])
     project.commit()
     project.ingest()
     (finding,) = listed(project)

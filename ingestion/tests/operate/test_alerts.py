@@ -3,6 +3,7 @@ import json
 import pytest
 
 from grifo.operate.digest import Item, digest
+from support.feeds import deliver, orders, usual
 from support.http import Reply, http_server
 
 
@@ -48,6 +49,14 @@ def test_a_run_sends_each_route_one_digest_and_never_repeats(project, hook):
     ]
     project.ingest(expect=1)
     assert told(hook) == []
+
+
+def test_a_noted_change_is_in_no_alert(project, hook):
+    routes(project, '{type: webhook, url: "${HOOK_ALL}", min_severity: info}')
+    deliver(project, "Mix", [*usual(8), orders(8, status=lambda row, rng: rng.choice(["active", "inactive"]))])
+    project.ingest(expect=3)
+    assert "category_mix" in project.values("select check_name from control.findings")
+    assert told(hook) == [("/all", ["contract_violation"])]
 
 
 @pytest.mark.parametrize("kind", ["teams", "slack", "webhook"])

@@ -8,6 +8,7 @@ select
     finding_type,
     check_name,
     column_name,
+    segment_column,
     source_name,
     previous_source_name,
     severity,

@@ -63,7 +63,7 @@ def expect(
     A measure is a logarithm, so that a difference is a factor. For a share it is that of the odds.
     """
     past = [one for one in past if not (one.day.is_holiday and one.standing is Standing.USUAL)]
-    readings, recent_move = _at_current_level(past, day, deviations)
+    readings, recent_move = _at_current_level(past, day, deviations, floor)
     points = _points(readings)
     if len(points) < limits.MIN_BATCHES:
         return None
@@ -71,6 +71,8 @@ def expect(
     centre, below, above, is_by_weekday = forecast(points, day, deviations)
     below, above = below * room, above * room
     most = math.inf if is_share else math.log(limits.MOST_LEARNED_FACTOR)
+    # Unless a person says so, one batch sets a precedent for its day only with a modest change of level.
+    modest = 0.0 if is_share else math.log(limits.UNIT_FACTOR)
     offsets = [-recent_move] if recent_move else []
     for one in readings:
         if one.standing is Standing.FALSE_ALARM:
@@ -78,7 +80,7 @@ def expect(
             below, above = max(below, min(-reach, most)), max(above, min(reach, most))
         if one.day.month_places & day.month_places and one.day.month != day.month:
             offset = _offset(one.day, one.value, points)
-            offsets += [offset] if one.standing is not Standing.SUSPECT or abs(offset) <= most else []
+            offsets += [offset] if one.standing is not Standing.SUSPECT or abs(offset) <= modest else []
     also_normal = [centre + offset for offset in offsets]
     if not is_by_weekday:
         # A drifting forecast follows a spike and a steady one lags a slow move, so the recent level is normal too.
@@ -86,10 +88,15 @@ def expect(
     weekdays = {point.day.weekday for point in points}
     if len(weekdays) >= limits.MIN_BATCHES:
         alike = [one for one in readings if one.day.weekday == day.weekday]
-        floor *= 1 if day.weekday in weekdays else limits.UNSEEN_WEEKDAY_ROOM
-        # This weekday has been seen only once, or it raised a finding the last two times.
-        if len(alike) == 1 or (alike and all(one.standing is Standing.SUSPECT for one in alike[-2:])):
-            also_normal += [alike[-1].value] if abs(alike[-1].value - centre) <= most or len(alike) > 1 else []
+        if day.weekday not in weekdays:
+            floor = max(floor, min(floor * limits.UNSEEN_WEEKDAY_ROOM, math.log(limits.UNIT_FACTOR)))
+        # This weekday has been seen only once, or it raised a finding at one level the last two times.
+        is_first = len(alike) == 1 and (
+            alike[0].standing is not Standing.SUSPECT or abs(alike[0].value - centre) <= modest
+        )
+        twice = [one.value for one in alike[-2:] if one.standing is Standing.SUSPECT]
+        if is_first or (len(twice) == 2 and abs(twice[0] - twice[1]) < abs(twice[1] - centre) / 2):
+            also_normal.append(alike[-1].value)
     return Expectation(Range(centre, below, above), floor, tuple(also_normal), len(points))
 
 
@@ -97,29 +104,36 @@ def _points(readings: Sequence[Reading]) -> list[Point]:
     return [Point(one.day, one.value) for one in readings if one.standing is Standing.USUAL]
 
 
-def _at_current_level(past: Sequence[Reading], day: Day, deviations: float) -> tuple[list[Reading], float]:
+def _at_current_level(
+    past: Sequence[Reading], day: Day, deviations: float, floor: float
+) -> tuple[list[Reading], float]:
     """Moves what came before an accepted change to the level after it, which keeps its spread and its weekdays.
 
     Also gives the size of that move, while it is recent.
     """
     readings: list[Reading] = []
-    recent_move = 0.0
-    for standing, group in groupby(past, key=lambda one: one.standing):
-        run = list(group)
-        if standing is not Standing.ACCEPTED:
-            readings += run
-        elif len(before := _points(readings)) < limits.MIN_BATCHES:
+    move, accepted_at = 0.0, 0
+    for is_accepted, group in groupby(past, key=lambda one: one.standing is Standing.ACCEPTED):
+        run, before = list(group), _points(readings)
+        if is_accepted and len(before) < limits.MIN_BATCHES:
             readings = [one._replace(standing=Standing.USUAL) for one in run]
+        elif is_accepted:
+            last, before = run[-limits.MIN_BATCHES :], _without_month_turns(before, day, deviations, floor)
+            move = median(one.value - forecast(before, one.day, deviations).centre for one in last)
+            readings, accepted_at = [_moved(one, move) for one in readings] + run, run[-1].day.step
         else:
-            # The next few batches show whether the change lasted, or the level went back.
-            later = [one for one in past if one.day.step > run[-1].day.step and one.standing is Standing.USUAL]
-            evidence = (run + later[: limits.MIN_BATCHES])[-limits.MIN_BATCHES :]
-            # Of an odd number, the median is one of the two levels and not halfway between them.
-            evidence = evidence[1 - len(evidence) % 2 :]
-            move = median(one.value - forecast(before, one.day, deviations).centre for one in evidence)
-            readings = [one._replace(value=one.value + move) for one in readings] + run
-            recent_move = move if day.step - run[-1].day.step <= limits.SETTLING_BATCHES else 0.0
-    return readings, recent_move
+            for one in run:
+                # The level may go back with no finding, as after a fault that lasted. The history goes back with it.
+                may_return = one.standing is Standing.USUAL and one.day.step - accepted_at <= limits.SETTLING_BATCHES
+                if move and may_return and _offset(one.day, one.value, _points(readings)) / move < -0.5:
+                    readings = [old if old.standing is Standing.ACCEPTED else _moved(old, -move) for old in readings]
+                    move = 0.0
+                readings.append(one)
+    return readings, move if day.step - accepted_at <= limits.SETTLING_BATCHES else 0.0
+
+
+def _moved(one: Reading, move: float) -> Reading:
+    return one._replace(value=one.value + move)
 
 
 def _without_month_turns(points: list[Point], day: Day, deviations: float, floor: float) -> list[Point]:

@@ -1,6 +1,6 @@
 """Changes in which values a column has: relabelled and new categories, and their mix."""
 
-from collections import Counter
+from functools import partial
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ def relabelled(column: Column) -> Finding | None:
         return None
     now, recent = column.now.shape, column.recent
     new = {value: now.share(value) for value in column.new_values}
-    least = limits.LEAST_RELABELLED_SHARE * column.sensitivity.effect
+    least = limits.LEAST_NEW_SHARE * column.sensitivity.effect
     lows = {value: min(shape.share(value) for shape in recent) for value in recent[-1].top}
     gone = {value: low for value, low in lows.items() if low >= least / 2 and now.share(value) < low * limits.GONE_PART}
     lost, left = (sum(map(shape.share, gone)) for shape in (recent[-1], now))
@@ -39,15 +39,24 @@ def relabelled(column: Column) -> Finding | None:
     )
     shift = Shift(gained, 0.0, 0.0, least, column.confidence(gained * now.sampled))
     finding = column.finding("new_categories", message, shift, f"Gone: {listed(gone)}. New: {listed(new)}.")
+    return _as_relabelling(column, finding, gained)
+
+
+def _as_relabelling(column: Column, finding: Finding, share: float) -> Finding:
+    """It is unmistakable when every label is new, in a column whose labels had stayed."""
+    now, known = column.now.shape, {value.strip().lower() for value in column.known_values}
+    is_whole = now.lists_every_value and known.isdisjoint(value.strip().lower() for value in now.top)
+    had_stayed = all(shared_values(*pair) >= limits.MIN_RECURRING_SHARE for pair in pairwise(column.recent))
+    is_sure = is_whole and had_stayed and not column.is_constant and now.sampled >= limits.MIN_ROWS_TO_HOLD
     # Only a relabelling counts its rows, which is how the console tells it from new categories.
-    return replace(finding, affected_rows=round(gained * (column.now.rows - column.now.nulls)))
+    rows = round(share * (column.now.rows - column.now.nulls))
+    return replace(finding, action="quarantine" if is_sure else "warn", is_noted=False, affected_rows=rows)
 
 
 def new_categories(column: Column) -> Finding | None:
     if not column.new_values or not _has_categories(column):
         return None
-    now = column.now.shape
-    least = limits.LEAST_NEW_SHARE_OF_CLOSED_SET if _is_closed(column) else limits.LEAST_NEW_SHARE
+    now, least = column.now.shape, limits.LEAST_NEW_SHARE
     if sum(map(now.share, column.new_values)) < least * column.sensitivity.effect:
         return None
     unseen = _unseen_rows(column)
@@ -56,24 +65,22 @@ def new_categories(column: Column) -> Finding | None:
         return None
     message = f"{percent(shift.observed)} of rows have a new category; expected about {percent(shift.expected)}."
     detail = f"New: {listed(column.new_values)}. Before: {listed(column.recent[-1].top)}."
-    return column.finding("new_categories", message, shift, detail)
+    finding = column.finding("new_categories", message, shift, detail)
+    is_most = shift.observed > max(limits.SURE_RELABELLED_SHARE * sum(map(now.share, now.top)), limits.LEAST_MIX_SHARE)
+    return _as_relabelling(column, finding, shift.observed) if is_most and column.usual_type == "text" else finding
 
 
 def mix(column: Column) -> Finding | None:
     """The share of each category that every recent batch had."""
     now, last = column.now.shape, column.recent[-1]
     least = limits.LEAST_MIX_SHARE * column.sensitivity.effect
-    shifts = {}
-    if _has_categories(column):
-        for value, rows in last.top.items():
-            is_large = max(rows / last.sampled, now.share(value)) >= least / 2
-            if is_large and all(value in shape.top for shape in column.recent):
-
-                def measure(sample: Sample, value: str = value) -> tuple[float, int]:
-                    return sample.shape.top.get(value, 0), sample.shape.sampled
-
-                if shift := column.share_shift(measure, least=limits.LEAST_MIX_SHARE):
-                    shifts[value] = shift
+    moved = [value for value in last.top if abs(now.share(value) - last.share(value)) >= least * limits.UNCHANGED_PART]
+    shifts = {
+        value: shift
+        for value in (moved if moved and _has_categories(column) else ())
+        if all(value in shape.top for shape in column.recent)
+        and (shift := column.share_shift(partial(_rows_with, value), least=limits.LEAST_MIX_SHARE))
+    }
     if not shifts:
         return None
     shift = max(shifts.values(), key=lambda one: (round(abs(one.observed - one.expected), 2), one.expected))
@@ -82,6 +89,10 @@ def mix(column: Column) -> Finding | None:
     )
     moves = (f"{value!r}: {percent(one.observed)}, usually {percent(one.expected)}." for value, one in shifts.items())
     return column.finding("category_mix", message, shift, " ".join(moves))
+
+
+def _rows_with(value: str, sample: Sample) -> tuple[float, int]:
+    return sample.shape.top.get(value, 0), sample.shape.sampled
 
 
 def other_labels(column: Column) -> Finding | None:
@@ -94,7 +105,7 @@ def other_labels(column: Column) -> Finding | None:
     message = "There are as many labels as usual, but not the same ones. Some may have been renamed."
     finding = column.finding("new_categories", message, Shift(1.0, 0.0, 0.0, 0.0, column.confidence(now.distinct)))
     # A hash does not tell how many rows have a new label.
-    return replace(finding, observed=None, expected_low=None, expected_high=None)
+    return replace(finding, is_noted=False, observed=None, expected_low=None, expected_high=None)
 
 
 def _has_categories(column: Column) -> bool:
@@ -104,7 +115,8 @@ def _has_categories(column: Column) -> bool:
         return _has_lasting_label(column)
     if column.usual_type == "number":
         # No values are kept of a column while it counts as PII.
-        return column.has_few_values and not column.is_counter and all(shape.top for shape in column.recent)
+        has_few_values = max(column.recent[-1].distinct, len(column.known_values)) <= limits.MOST_NUMBER_CODES
+        return has_few_values and not column.is_counter and all(shape.top for shape in column.recent)
     # In a batch of a few rows every value is listed, whatever the column. Categories repeat in it, or in the next one.
     return shared_values(*column.recent[-2:]) >= limits.MIN_RECURRING_SHARE or any(
         sum(rows for rows in shape.top.values() if rows >= limits.MIN_CATEGORY_ROWS)
@@ -120,13 +132,6 @@ def _has_lasting_label(column: Column) -> bool:
     commonest = [max(one.shape.top, key=one.shape.share, default="") for one in column.normal]
     early, late = set(commonest[: len(commonest) // 2]), set(commonest[len(commonest) // 2 :])
     return early == late and not any(map(str.isdigit, "".join(early)))
-
-
-def _is_closed(column: Column) -> bool:
-    """Whether the set has stopped growing: every category has been in at least two batches."""
-    if column.usual_type == "number" or not all(sample.shape.lists_every_value for sample in column.normal):
-        return False
-    return min(Counter(value for sample in column.normal for value in sample.shape.top).values()) > 1
 
 
 def _unseen_rows(column: Column) -> dict[int, tuple[int, int]]:

@@ -8,12 +8,13 @@ from statistics import median
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.baseline import Reading, confidence, expect
-from grifo.audit.shifts.days import Day, latest
+from grifo.audit.shifts.days import Day
 from grifo.audit.shifts.limits import Sensitivity
-from grifo.audit.shifts.standing import SURPRISES, Standing
+from grifo.audit.shifts.standing import Standing
 from grifo.journal.records import Finding, FindingType
 from grifo.journal.shape import Shape
 
@@ -22,14 +23,14 @@ _MEDIAN, _UPPER_QUARTILE = 3, 4
 
 
 class Sample(Struct):
-    """The column in one batch."""
+    """The column in one batch, under the name that it had then."""
 
+    name: str
     day: Day
     rows: int
     nulls: int
     shape: Shape
     standing: Standing = Standing.USUAL
-    findings: Sequence[Finding] = ()
 
 
 class Shift(NamedTuple):
@@ -49,18 +50,30 @@ class Shift(NamedTuple):
 
     @property
     def expected_factors(self) -> str:
-        if self.high == math.inf:
-            return f"expected at least {self.low:.2f} times"
         return f"expected {self.low:.2f} to {self.high:,.2f} times"
+
+    def finding(self, check: str, message: str, detail: str = "") -> Finding:
+        return Finding(
+            "distribution_shift",
+            check,
+            message,
+            drift_class="silent",
+            observed=round(self.observed, 6),
+            expected_low=round(self.low, 6),
+            expected_high=round(self.high, 6),
+            confidence=self.confidence,
+            detail=detail,
+            is_noted=check in limits.NOTED_CHECKS,
+        )
 
 
 class Column:
-    """`normal` are the earlier batches that had values, and have no open finding in this column."""
+    """`trusted` are the earlier batches with no open finding in this column, and `normal` those that had values."""
 
-    def __init__(self, name: str, type: str, now: Sample, past: Sequence[Sample], sensitivity: Sensitivity) -> None:
-        self.name, self.type, self.now, self.past, self.sensitivity = name, type, now, past, sensitivity
-        trusted = [sample for sample in past if sample.standing is not Standing.SUSPECT]
-        self.normal = [sample for sample in trusted if sample.shape.sampled]
+    def __init__(self, type: str, now: Sample, past: Sequence[Sample], sensitivity: Sensitivity) -> None:
+        self.name, self.type, self.now, self.past, self.sensitivity = now.name, type, now, past, sensitivity
+        self.trusted = [sample for sample in past if sample.standing is not Standing.SUSPECT]
+        self.normal = [sample for sample in self.trusted if sample.shape.sampled]
         self.recent = [sample.shape for sample in self.normal[-limits.RECENT_BATCHES :]]
         types = [shape.apparent_type for shape in self.recent[-limits.MIN_BATCHES :]]
         self.usual_type = max(reversed(types), key=types.count, default=None)
@@ -78,12 +91,6 @@ class Column:
         rises = sum(new[_MEDIAN] > old[_UPPER_QUARTILE] for old, new in pairwise(quantiles))
         return rises >= limits.COUNTER_RISES * (len(quantiles) - 1) > 0
 
-    @property
-    def has_few_values(self) -> bool:
-        return (
-            self.recent[-1].distinct <= limits.MOST_NUMBER_CODES and len(self.known_values) <= limits.MOST_NUMBER_CODES
-        )
-
     @cached_property
     def known_values(self) -> set[str]:
         return set().union(*(sample.shape.top for sample in self.normal))
@@ -93,22 +100,6 @@ class Column:
         """The common values that no normal batch had among its own."""
         unseen = [value for value in self.now.shape.top if value not in self.recent[-1].top]
         return [value for value in unseen if value not in self.known_values]
-
-    @property
-    def past_week(self) -> list[Shape]:
-        """The recent batches, and more where there are several a day."""
-        return [sample.shape for sample in self.normal[latest([one.day for one in self.normal], self.now.day)]]
-
-    def judged(self, check: Callable[["Column"], Finding | None], *, unrest: int = 0) -> Finding | None:
-        """Forecasts leave out the batches that raised a finding, so a check that has fired before needs more room.
-
-        `unrest` counts surprises in any column. Few checks fire, so the room is worked out only for one that has.
-        """
-        if not (finding := check(self)):
-            return None
-        earlier = [one.check for sample in self.past if sample.standing in SURPRISES for one in sample.findings]
-        wider = self.sensitivity.after(max(unrest, earlier.count(finding.check)))
-        return finding if wider == self.sensitivity else check(Column(self.name, self.type, self.now, self.past, wider))
 
     def level_shift(
         self, measure: Callable[[Sample], float | None], *, least: float, room: float = 1.0, is_share: bool = False
@@ -147,7 +138,7 @@ class Column:
 
         count, total = measure(self.now)
         unchanged = limits.UNCHANGED_PART * least * self.sensitivity.effect
-        counts = map(measure, self.past)
+        counts = map(measure, self._latest[:1] if self._latest and measure(self._latest[0])[1] else self.past)
         if not total or all(abs(part / whole - count / total) < unchanged for part, whole in counts if whole):
             return None
         # Log-odds move at least four times as far as the share does.
@@ -165,6 +156,19 @@ class Column:
             high=min(max(shift.high, shift.expected + least), 1.0),
         )
 
+    def record_share(self, measure: Callable[[Sample], tuple[float, int]]) -> Shift | None:
+        """However widely a share swings, the other rows should keep most of what they had in their worst batch."""
+        (deviations, effect), (count, total) = self.sensitivity, measure(self.now)
+        past = [one for one in map(measure, self.trusted) if one[1]] if count else []
+        if len(past) < limits.RECENT_BATCHES:
+            return None
+        share, shares = count / total, [part / whole for part, whole in past]
+        most = max(1 - (1 - max(shares)) / limits.LEAST_FACTOR**effect, max(shares) + limits.LEAST_SHARE_OF_USUAL_NULLS)
+        evidence = surprise(share, total, max(shares), sum(whole for _, whole in past))
+        if share < min(most, 1) or evidence < deviations:
+            return None
+        return Shift(share, median(shares), min(shares), min(most, 1), self.confidence((share - max(shares)) * total))
+
     def confidence(self, rows: float) -> float:
         """For a check with no forecast: it grows with the rows that show the change, and with the history."""
         return confidence(1 - 0.5 / math.sqrt(max(rows, 1)), batches=len(self.normal))
@@ -172,18 +176,7 @@ class Column:
     def finding(
         self, check: str, message: str, shift: Shift, detail: str = "", kind: FindingType = "distribution_shift"
     ) -> Finding:
-        return Finding(
-            kind,
-            check,
-            message,
-            column=self.name,
-            drift_class="silent",
-            observed=round(shift.observed, 6),
-            expected_low=round(shift.low, 6),
-            expected_high=round(shift.high, 6) if shift.high < math.inf else None,
-            confidence=shift.confidence,
-            detail=detail,
-        )
+        return replace(shift.finding(check, message, detail), type=kind, column=self.name)
 
 
 def _as_log_odds(share: float) -> float:

@@ -1,6 +1,6 @@
 """Runs the checks on every column, and keeps one finding for each cause."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date
 from functools import partial
 from statistics import median
@@ -11,51 +11,51 @@ from grifo.audit.shifts import categories, limits, numbers, writing
 from grifo.audit.shifts.column import Column, Sample
 from grifo.audit.shifts.copies import copies
 from grifo.audit.shifts.days import Day, days_of
-from grifo.audit.shifts.standing import Standing, is_change_of_rows, standing_of, with_lasting_changes_accepted
-from grifo.audit.shifts.variety import repeated_values, variety
+from grifo.audit.shifts.segments import segment_moves
+from grifo.audit.shifts.standing import Standing, standing_of, with_lasting_changes_accepted
+from grifo.audit.shifts.variety import variety
 from grifo.audit.shifts.volume import repeated_rows, skipped_ids, volume, volume_findings
 from grifo.config.entity import DistributionCheck
 from grifo.journal.records import Finding, Observation
 
 Check = Callable[[Column], Finding | None]
 
-# The first check that fires speaks for its column, so causes come before their symptoms.
-# These are faults in how values are written, whichever rows the batch holds.
-WRITING_CHECKS: dict[str | None, tuple[Check, ...]] = {
-    "number": (writing.apparent_type, writing.number_format, writing.padding, numbers.units),
-    "date": (writing.apparent_type, writing.padding),
-    "boolean": (writing.apparent_type, writing.padding, writing.case),
-    "text": (writing.apparent_type, writing.padding, writing.case, writing.spelling),
-}
-# These also follow from holding other rows than usual.
-POPULATION_CHECKS: dict[str | None, tuple[Check, ...]] = {
+# Of the gravest checks that fire, the first speaks for its column, so causes come before their symptoms.
+_WRITING = (writing.apparent_type, writing.padding)
+CHECKS: dict[str | None, tuple[Check, ...]] = {
     "number": (
+        *_WRITING,
+        writing.number_format,
+        numbers.units,
         numbers.magnitude,
         numbers.record_size,
+        *(partial(numbers.share_of, kind) for kind in ("negatives", "zeros", "fractions")),
         numbers.cut_range,
         categories.new_categories,
         categories.mix,
-        *(partial(numbers.share_of, kind) for kind in ("negatives", "zeros", "fractions")),
         numbers.spread,
         variety,
-        repeated_values,
     ),
-    "date": (variety, repeated_values),
-    "boolean": (categories.mix,),
+    "date": (*_WRITING, variety),
+    "boolean": (*_WRITING, writing.case, categories.mix),
     "text": (
+        *_WRITING,
+        writing.case,
+        writing.spelling,
         categories.relabelled,
-        categories.new_categories,
-        categories.mix,
         categories.other_labels,
         writing.length,
+        categories.new_categories,
+        categories.mix,
         variety,
-        repeated_values,
     ),
 }
+# Other rows than usual do not explain these.
+HOW_IT_IS_WRITTEN = ("null_rate", "apparent_type", "date_format", "number_format", "padding", "case", "spelling")
 # Fewer rows have fewer distinct values and shorter ids.
-FOLLOW_THE_VOLUME = ("variety", "repeated_values", "length")
+FOLLOW_THE_VOLUME = ("variety", "length")
 # These say that a column has other values, and not the usual ones more often.
-OTHER_VALUES = ("magnitude", "range", "copied_column")
+OTHER_VALUES = ("magnitude", "range", "zeros", "length", "copied_column")
 
 
 def find_shifts(
@@ -66,55 +66,78 @@ def find_shifts(
         return []
     history = history[-limits.HISTORY_LENGTH :]
     days = days_of([one.snapshot_date for one in (*history, batch)], holidays)
-    columns = list(_columns(batch, history, days, check))
-    explained, unrest = _explained(batch, history), sum(map(_had_other_rows, history))
+    columns, explained = list(_columns(batch, history, days, check)), _explained(batch, history)
+    is_stopped = any(one.action != "warn" for one in batch.findings)
 
-    def first(column: Column, *checks: Check, unrest: int = 0) -> Finding | None:
-        # Other rows bring other categories, but they do not rename any.
-        judged = (column.judged(one, unrest=0 if one is categories.relabelled else unrest) for one in checks)
-        found = filter(None, judged)
-        return next((one for one in found if not check.mutes(column.name, one.check, batch.snapshot_date)), None)
+    def is_heard(finding: Finding) -> bool:
+        # A change of type or a broken rule tells it already, but cents must not pass with only that warning.
+        is_cents = finding.check == "magnitude" and finding.action != "warn" and not is_stopped
+        is_news = finding.column not in explained or is_cents
+        return is_news and not check.mutes(finding.column, finding.check, batch.snapshot_date)
 
-    faults: dict[str, Finding] = {}
-    symptoms: dict[str, Finding] = {}
-    for column in columns:
-        if column.name in explained:
-            continue
-        nulls = first(column, writing.nulls)
-        has_more_nulls = nulls and (nulls.observed or 0) > (nulls.expected_low or 0)
-        if finding := nulls if has_more_nulls else first(column, writing.date_format, *_of(WRITING_CHECKS, column)):
-            faults[column.name] = finding
-        elif finding := nulls or first(column, *_of(POPULATION_CHECKS, column), unrest=unrest):
-            symptoms[column.name] = finding
-    for finding, twins in copies(columns):
-        is_told = not explained.union(faults, symptoms).isdisjoint(twins)
-        if not is_told and not check.mutes(finding.column, finding.check, batch.snapshot_date):
-            faults[twins[0]] = finding
-    told = faults | symptoms
-    gaps = filter(None, (skipped_ids(one) for one in columns if one.name not in told and one.name not in explained))
+    told: dict[str | None, Finding] = {}
+    found = [finding for column in columns for one in _checks_of(column) if (finding := one(column))]
+    for finding in sorted(filter(is_heard, [*found, *copies(columns)]), key=_gravest_first):
+        told.setdefault(finding.column, finding)
+    gaps = (skipped_ids(one) for one in columns if one.name not in told and one.name not in explained)
     # Repeated rows show in several columns, so a finding that stands alone is its column's own.
     changed = [name for name, one in told.items() if one.check in OTHER_VALUES] if len(told) == 1 else []
     repeats = repeated_rows(batch, history, changed)
-    resized = None if volume_findings(batch) else volume(batch, history, days, check, repeats) or next(gaps, None)
+    resized = None
+    if not volume_findings(batch):
+        resized = volume(batch, history, days, check, repeats) or next(filter(None, gaps), None)
     if resized or volume_findings(batch) or days[-1].is_holiday:
-        moved = {name: finding for name, finding in symptoms.items() if finding.check not in FOLLOW_THE_VOLUME}
-        if repeats:
-            # Repeated rows make every value common.
-            moved = {}
-        elif len(moved) > limits.MOST_SEPARATE_CAUSES and (resized or volume_findings(batch)):
-            # Sums of a finer grain are smaller, which looks like a change of unit.
-            symptoms |= {name: faults.pop(name) for name in list(faults) if faults[name].check == "magnitude"}
-            resized, moved = resized and _with_symptoms(resized, symptoms), {}
-        symptoms = moved
-    return [replace(one, action=check.action) for one in (resized, *faults.values(), *symptoms.values()) if one]
+        is_finer = batch.rows > limits.LARGE_FACTOR * median(one.rows for one in history)
+        moved = {name: one for name, one in told.items() if _may_follow_the_rows(one, is_finer=is_finer)}
+        own = {name: one for name, one in moved.items() if one.check not in FOLLOW_THE_VOLUME and not repeats}
+        if len(own) > 1 and not days[-1].is_holiday and not (resized and resized.is_noted):
+            resized, own = resized and _with_symptoms(resized, moved), {}
+        told = {name: one for name, one in told.items() if name in own or name not in moved}
+    if resized:
+        told = {None: resized, **told}
+    _add_segments(told, columns, is_heard)
+    findings = told.values()
+    return [replace(one, action=check.action, is_noted=False) for one in findings] if check.action else list(findings)
 
 
-def _of(checks: Mapping[str | None, Sequence[Check]], column: Column) -> Sequence[Check]:
+def _checks_of(column: Column) -> Sequence[Check]:
     can_be_compared = len(column.normal) >= limits.MIN_BATCHES and column.now.shape.sampled
-    return checks.get(column.usual_type, ()) if can_be_compared else ()
+    return writing.nulls, writing.date_format, *(CHECKS.get(column.usual_type, ()) if can_be_compared else ())
 
 
-def _with_symptoms(resized: Finding, symptoms: dict[str, Finding]) -> Finding:
+def _may_follow_the_rows(finding: Finding, *, is_finer: bool) -> bool:
+    if finding.action != "warn":
+        # Sums of a finer grain are smaller, which looks like a change of unit.
+        return is_finer and finding.check == "magnitude" and (finding.observed or 0) < 1
+    return finding.is_noted or finding.check not in HOW_IT_IS_WRITTEN
+
+
+def _gravest_first(finding: Finding) -> tuple[bool, bool]:
+    return finding.action == "warn", finding.is_noted
+
+
+def _add_segments(told: dict[str | None, Finding], columns: list[Column], is_heard: Callable[[Finding], bool]) -> None:
+    """A column's strongest move of one segment is its finding, or says where its finding comes from."""
+    warned = {name for name, one in told.items() if not one.is_noted}
+    dividers = [one for one in columns if one.now.shape.segments and one.name not in warned and one.normal]
+    strongest = {}
+    for move in sorted(segment_moves(dividers, columns), key=lambda one: one.weight):
+        if is_heard(move.finding):
+            strongest[None if move.finding.check == "segment_rows" else move.finding.column] = move
+    for name, (finding, _, is_alone) in strongest.items():
+        # With the usual number of rows, a segment that grows or shrinks has traded them with the others.
+        if name is None and name not in warned and finding.observed and finding.column in told:
+            continue
+        if name not in warned:
+            told.pop(name, None)
+            told[finding.column] = finding
+        elif is_alone:
+            whole = told[name]
+            message, detail = f"{whole.message} One segment explains it.", f"{finding.detail} {whole.detail}".strip()
+            told[name] = replace(whole, message=message, detail=detail, segment_column=finding.segment_column)
+
+
+def _with_symptoms(resized: Finding, symptoms: dict[str | None, Finding]) -> Finding:
     moved = f"The values of {len(symptoms)} columns moved with it: the grain or scope may have changed."
     detail = "\n".join(f"{name}: {finding.message}" for name, finding in symptoms.items())
     return replace(resized, message=f"{resized.message} {moved}", detail=detail)
@@ -134,17 +157,19 @@ def _columns(
         doubts, of_volume, later = _doubts(earlier), volume_findings(earlier), earlier
         for name, former in names.items() if earlier.rows else ():
             if (profile := earlier.profiles.get(former)) and _is_text(earlier, former) == _is_text(batch, name):
-                own = doubts.get(former, ())
-                standing = standing_of(earlier, own or of_volume)
-                past[name].append(Sample(days[step], earlier.rows, profile.nulls, profile.shape, standing, own))
+                own = doubts.get(former, [])
+                standing = standing_of(
+                    earlier, own if own and not all(one.is_noted for one in own) else own + of_volume
+                )
+                past[name].append(Sample(former, days[step], earlier.rows, profile.nulls, profile.shape, standing))
     for name, samples in past.items():
         samples.reverse()
         standings = with_lasting_changes_accepted([sample.standing for sample in samples])
         for sample, standing in zip(samples, standings, strict=True):
             sample.standing = standing
         if kept := [sample for sample in samples if sample.standing is not Standing.FIXED]:
-            now = Sample(days[-1], batch.rows, batch.profiles[name].nulls, batch.profiles[name].shape)
-            yield Column(name, batch.columns[name].type, now, kept, limits.SENSITIVITIES[check.sensitivity])
+            now = Sample(name, days[-1], batch.rows, batch.profiles[name].nulls, batch.profiles[name].shape)
+            yield Column(batch.columns[name].type, now, kept, limits.SENSITIVITIES[check.sensitivity])
 
 
 def _is_text(batch: Observation, name: str) -> bool:
@@ -159,12 +184,6 @@ def _doubts(batch: Observation) -> dict[str | None, list[Finding]]:
         if finding.type in types and finding.check != "date_format":
             doubts.setdefault(finding.column, []).append(finding)
     return doubts
-
-
-def _had_other_rows(batch: Observation) -> bool:
-    """A source whose rows have changed is likely to change again. A finding that was closed says no such thing."""
-    unclosed = (one for one in batch.findings if (one.column, one.check) not in batch.closed_as)
-    return any(one.check == "volume" or is_change_of_rows(one) for one in unclosed)
 
 
 def _explained(batch: Observation, history: Sequence[Observation]) -> set[str | None]:

@@ -6,39 +6,24 @@ from operator import ne
 
 from grifo.audit.schema.likeness import likeness, shared_values
 from grifo.audit.shifts import limits
-from grifo.audit.shifts.baseline import confidence
 from grifo.audit.shifts.column import Column, Shift
 from grifo.journal.records import Finding
 
 
-def copies(columns: Sequence[Column]) -> Iterator[tuple[Finding, list[str]]]:
-    """Blames the column that least resembles its own past, and names all that share the profile."""
+def copies(columns: Sequence[Column]) -> Iterator[Finding]:
+    """Blames the column that least resembles its own past."""
     alike = defaultdict(list)
     for column in columns:
         shape = column.now.shape
-        if (
-            shape.distinct >= limits.MIN_DISTINCT_IN_COPY
-            and len(column.normal) >= limits.MIN_BATCHES
-            and _is_telling(column)
-        ):
+        # Two columns of unique codes or dates have the same profile even when their values differ.
+        if shape.distinct >= limits.MIN_DISTINCT_IN_COPY and (shape.numbers.count or shape.top):
             alike[shape.sampled, shape.distinct, shape.length, shape.numbers, *shape.top.items()].append(column)
     for twins in alike.values():
         if len(twins) == 2 and _always_differed(*twins):
             copy, original = sorted(twins, key=_resemblance)
-            batches = len(copy.normal)
-            shift = Shift(1.0, 0.0, 0.0, 0.0, confidence(1.0, batches=batches))
-            message = (
-                f"The values match those of another column; expected them to differ, as in {batches} batches before."
-            )
-            yield (
-                copy.finding("copied_column", message, shift, f"The other is {original.name}."),
-                [copy.name, original.name],
-            )
-
-
-def _is_telling(column: Column) -> bool:
-    """Two columns of unique codes or dates have the same profile even when their values differ."""
-    return bool(column.now.shape.numbers.count or column.now.shape.top)
+            message = "The values match those of another column; expected them to differ, as in each batch before."
+            shift = Shift(1.0, 0.0, 0.0, 0.0, copy.confidence(copy.now.rows))
+            yield copy.finding("copied_column", message, shift, f"The other is {original.name}.")
 
 
 def _always_differed(first: Column, second: Column) -> bool:

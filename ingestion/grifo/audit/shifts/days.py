@@ -24,17 +24,10 @@ class Day(NamedTuple):
     month: int
     month_places: frozenset[tuple[str, int]] = frozenset()
     is_holiday: bool = False
-    is_beside_holiday: bool = False
 
     @property
     def is_ordinary(self) -> bool:
         return not self.month_places and not self.is_holiday
-
-
-def latest(days: Sequence[Day], now: Day) -> slice:
-    """The last few of `days`, and all of the past week, so that an hourly feed's nights are among them."""
-    in_week = sum(abs(now.ordinal - day.ordinal) <= len(calendar.day_name) for day in days)
-    return slice(-max(limits.RECENT_BATCHES, in_week), None)
 
 
 def days_of(dates: Sequence[date], holidays: Collection[date]) -> list[Day]:
@@ -48,17 +41,8 @@ def days_of(dates: Sequence[date], holidays: Collection[date]) -> list[Day]:
             for step, one in enumerate(dates)
         ]
     closed = frozenset(holidays)
-    beside = {one.toordinal() + side for one in closed for side in (-1, 1)}
     return [
-        Day(
-            step,
-            one.toordinal(),
-            one.weekday(),
-            one.month,
-            _month_places(one, closed),
-            one in closed,
-            one.toordinal() in beside,
-        )
+        Day(step, one.toordinal(), one.weekday(), one.month, _month_places(one, closed), one in closed)
         for step, one in enumerate(dates)
     ]
 

@@ -9,12 +9,23 @@ class Sensitivity(NamedTuple):
     deviations: float
     effect: float
 
-    def after(self, surprises: int) -> "Sensitivity":
-        room = min(1 + SURPRISE_ROOM * surprises, MOST_SURPRISE_ROOM)
-        return Sensitivity(self.deviations * room, self.effect * room)
-
 
 SENSITIVITIES = {"low": Sensitivity(5.5, 1.5), "normal": Sensitivity(4.0, 1.0), "high": Sensitivity(3.0, 0.6)}
+
+# Levels
+
+# What seasons and weather do is only noted, and so is a change of size or of volume by less than these factors.
+NOTED_CHECKS = ("range", "spread", "variety", "category_mix", "new_categories")
+LARGE_FACTOR = 2
+LARGE_VOLUME_FACTOR = 1.5
+# Nothing is unmistakable in fewer rows.
+MIN_ROWS_TO_HOLD = 5
+
+# Segments
+
+LEAST_SEGMENT_FACTOR = 3
+# Segments only speak when they move far, so each starts from this part of the deviations.
+SEGMENT_DEVIATIONS_PART = 0.6
 
 # History, in batches
 
@@ -26,10 +37,6 @@ RECENT_BATCHES = 7
 REPEATS_TO_ACCEPT = 3
 # For this long after a change was accepted, the old level is normal too.
 SETTLING_BATCHES = 7
-# What these checks find is accepted at once.
-CHANGES_OF_ROWS = ("new_categories", "category_mix", "range", "spread")
-# So is a rise in these measures. A fall loses something, as a stuck flag or rounding does.
-CHANGES_OF_ROWS_IF_RISING = ("variety", "fractions")
 
 # Forecasts
 
@@ -46,11 +53,7 @@ OUTLIER_FACTOR = 3
 UNCHANGED_PART = 0.6
 # Measures that follow the season or the weather stray further than a normal distribution does.
 HEAVY_TAIL_ROOM = 1.7
-# Each earlier finding of a check in a column makes it this much less sensitive there, up to a factor. A change of
-# rows or of volume does that to every check that follows the rows, in every column.
-SURPRISE_ROOM = 0.5
-MOST_SURPRISE_ROOM = 2
-# A false alarm, or a finding at a month's end that nobody closed, makes at most this factor normal.
+# A false alarm makes at most this factor normal.
 MOST_LEARNED_FACTOR = 10
 # The range reaches this many times as far as a false alarm did.
 FALSE_ALARM_ROOM = 1.25
@@ -63,9 +66,8 @@ MONTH_TURN_DAYS = 3
 NEIGHBOUR_DAYS = 3
 # The least change is this many times larger on a weekday with no history, such as a feed's first Saturday.
 UNSEEN_WEEKDAY_ROOM = 3
-# Ranges are this many times wider on a holiday, and that of volume on the days before and after one.
+# Ranges are this many times wider on a holiday.
 HOLIDAY_ROOM = 2
-BESIDE_HOLIDAY_ROOM = 1.3
 
 # Volume
 
@@ -75,26 +77,20 @@ CHANCE_ROWS = 30
 # A change of volume must pass this part of the deviations of a count that moves by chance alone.
 VOLUME_CHANCE_PART = 0.25
 # A batch has one volume and dozens of other measures, so this one can afford fewer deviations.
-VOLUME_DEVIATIONS_PART = 0.8
-# However widely the volume swings, a batch is reported when each recent one had this many times its rows. The second
-# factor is enough when the fall from the last batch is far larger than the usual step.
-FEWEST_ROWS_FACTOR = 4
-FEWEST_ROWS_FACTOR_IF_SUDDEN = 1.2
-# Neither applies to a feed that has had smaller batches than this.
+VOLUME_DEVIATIONS_PART = 0.7
+# However widely the volume swings, a batch is reported when each recent one had this many times its rows.
+FEWEST_ROWS_FACTOR = 2.5
+# That does not apply to a feed that has had smaller batches than this.
 MIN_ROWS_BEFORE_NEW_LOW = 12
 # Ids have gaps when they fill less than one share of their span, and each recent batch's filled the other.
 SKIPPED_IDS_SHARE = 0.7
 UNBROKEN_IDS_SHARE = 0.85
 # Rows are repeated when the share of values that occur once is this many times below that of the last few batches.
 REPEATED_ROWS_FACTOR = 6
-REPEATED_ROWS_BATCHES = 5
-# That many such values must be usual, or fewer when none is left.
+# That many such values must be usual, unless none is left.
 MIN_LONE_VALUES = 20
-MIN_LONE_VALUES_ALL_GONE = 5
 # Rows are not repeated if a column still has this many, and half of its share of them.
 MIN_LONE_VALUES_KEPT = 3
-# When the volume changed and more columns than this moved with it, they are one finding.
-MOST_SEPARATE_CAUSES = 1
 
 # Shares of rows
 
@@ -109,8 +105,6 @@ LEAST_SHARE_OF_USUAL_NULLS = 0.07
 FLAW_DEVIATIONS_PART = 0.6
 # Free text has a stray value in another case now and then, so fewer than this many get the full test.
 MIN_VALUES_IN_OTHER_CASE = 2
-# However widely its nulls swing, a column is reported when each earlier batch had values in this many times its share.
-EMPTIER_FACTOR = 1.33
 LEAST_SHARE_IN_FREE_TEXT = 0.3
 LEAST_DECIMAL_COMMA_SHARE = 0.3
 # A smaller share of numbers with leading zeros counts as none.
@@ -124,7 +118,6 @@ RULE_EXPLAINS_SHARE = 0.02
 
 # Text and categories
 
-LEAST_LENGTH_FACTOR = 1.5
 # Text is categories when values with this many rows each make up this share of a batch.
 MIN_CATEGORY_ROWS = 3
 MIN_CATEGORY_SHARE = 0.05
@@ -133,33 +126,17 @@ MIN_RECURRING_SHARE = 0.5
 # Numbers are categories, such as codes and ratings, when the whole history has at most this many.
 MOST_NUMBER_CODES = 12
 LEAST_MIX_SHARE = 0.2
-LEAST_NEW_SHARE = 0.2
 # Values that are new in more rows than this as a rule are ids, not categories.
 MOST_USUAL_NEW_SHARE = 0.5
-LEAST_NEW_SHARE_OF_CLOSED_SET = 0.01
-LEAST_RELABELLED_SHARE = 0.05
+LEAST_NEW_SHARE = 0.04
 # Where categories come and go, a relabelling must take this many times the most rows that ever left.
 TURNOVER_ROOM = 2
 # This share of the rows is enough, whatever the turnover.
 SURE_RELABELLED_SHARE = 0.5
 # A category is gone when it has less than this part of its lowest recent share.
 GONE_PART = 0.2
-LEAST_VARIETY_FACTOR = 1.5
 # Counts of distinct values differ by chance by this many times their square root.
 VARIETY_CHANCE = 2
-# However widely their number swings, values are too few when each normal batch had this many times more.
-FEWEST_VALUES_FACTOR = 1.45
-# The values that are gone must have had this many rows.
-MIN_ROWS_OF_LOST_VALUES = 8
-# Values repeat when the share of them that occur once is this many times below that of each recent batch.
-LEAST_REPEAT_FACTOR = 1.25
-# Variety has fallen when each normal batch had this many times the distinct values, or the share that occur once.
-FEWER_VALUES_FACTOR = 1.2
-FEWER_LONE_VALUES_FACTOR = 1.5
-# This is added to each such share, so that a few values do not make it many times larger.
-LONE_SHARE_MARGIN = 0.05
-# A batch with less than this part of the usual rows has less variety for that reason alone.
-MIN_PART_OF_USUAL_ROWS = 0.5
 # With fewer distinct values, two columns can have the same profile by chance.
 MIN_DISTINCT_IN_COPY = 5
 # Two columns clearly differed when less than this part of their common values was shared.
@@ -167,6 +144,7 @@ COPY_SHARED_PART = 0.7
 
 # Numbers
 
+# For length, variety and a record share too.
 LEAST_FACTOR = 1.5
 # A smaller number of values that are not zero can show a change of unit, but no other change of size.
 MIN_NUMBERS = 10
@@ -174,30 +152,19 @@ MIN_NUMBERS = 10
 UNIT_FACTOR = 6.0
 UNIT_SPREAD_FACTOR = 1.5
 UNIT_SPREAD_MARGIN = 0.01
-# Numbers set a record when a quarter of them are this many times the largest in the history.
-RECORD_FACTOR = 2.0
-# Or when both the largest and the geometric mean are this many times the highest before.
-MEAN_RECORD_FACTOR = 2.5
-# How far a factor's decimal logarithm may be from a whole number for it to count as a power of ten.
+# How far a factor's decimal logarithm may be from a whole number for each power of ten.
 POWER_OF_TEN_MARGIN = 0.15
 # A counter's median passes the previous batch's upper quartile in this share of batches.
 COUNTER_RISES = 0.65
 # Days, hours, weeks and months count up to at most this, and then start again.
 LONGEST_CYCLE = 366
-# For negatives, zeros and fractions.
+# For negatives, zeros, fractions, and the numbers that are cut from a range.
 LEAST_NUMBER_SHARE = 0.25
 # With fewer numbers, a quarter of the usual range can be missing by chance.
 MIN_NUMBERS_IN_RANGE = 20
-# A range is cut when it loses this share of the numbers, plus this many times the most that an earlier batch lost.
-LEAST_CUT_SHARE = 0.25
+# A cut must also take this many times the most that an earlier batch lost.
 CUT_ROOM = 3
-# Where variety has fallen too, it is enough to lose this share of each recent batch's numbers.
-LEAST_CUT_SHARE_WITH_LESS_VARIETY = 0.2
 LEAST_SPREAD_FACTOR = 2.4
-# A spread rests on a few extreme values, so it strays further than the other measures.
-SPREAD_ROOM = 2.5
-# This part of the usual spread is added to each, so that a spread of zero has a logarithm.
-SPREAD_MARGIN = 0.05
 
 # Confidence
 

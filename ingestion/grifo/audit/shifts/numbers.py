@@ -5,9 +5,10 @@ from bisect import bisect_right
 from itertools import pairwise
 from statistics import median
 
+from msgspec.structs import replace
+
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.column import Column, Sample, Shift
-from grifo.audit.shifts.variety import has_less_variety
 from grifo.audit.shifts.wording import percent, times
 from grifo.journal.records import Finding
 from grifo.journal.shape import QUANTILES, Numbers
@@ -29,8 +30,12 @@ def units(column: Column) -> Finding | None:
         usual = median([shape.numbers.log_deviation for shape in column.recent if _not_zero(shape.numbers)] or [0.0])
         narrower, wider = sorted((usual, numbers.log_deviation))
         is_new_unit = wider <= limits.UNIT_SPREAD_FACTOR * narrower + limits.UNIT_SPREAD_MARGIN
+    if not is_new_unit:
+        return None
     # The ordinary check, where it applies, says more exactly what was expected.
-    return (magnitude(column) or _magnitude_finding(column, shift)) if is_new_unit else None
+    finding = magnitude(column) or _magnitude_finding(column, shift)
+    is_sure = _is_power_of_ten(shift) and not _moves_on(column) and _not_zero(numbers) >= limits.MIN_ROWS_TO_HOLD
+    return replace(finding, action="quarantine") if is_sure else finding
 
 
 def record_size(column: Column) -> Finding | None:
@@ -39,13 +44,10 @@ def record_size(column: Column) -> Finding | None:
     past = [numbers for one in column.normal if _not_zero(numbers := one.shape.numbers)]
     if not _not_zero(now) or len(past) < limits.RECENT_BATCHES:
         return None
-    largest, factor = max(map(_largest, past)), limits.MEAN_RECORD_FACTOR**effect
-    has_many = now.quantiles[_UPPER_QUARTILE] > largest * limits.RECORD_FACTOR**effect
-    has_moved = _largest(now) > largest * factor and now.log_mean > max(one.log_mean for one in past) + math.log(factor)
-    if not has_many and not has_moved:
+    if now.quantiles[_UPPER_QUARTILE] <= max(map(_largest, past)) * limits.LARGE_FACTOR**effect:
         return None
     # Past swings are given no room, but what the calendar and closed findings made normal still is.
-    shift = _magnitude_shift(column, math.log(limits.RECORD_FACTOR), room=0.0)
+    shift = _magnitude_shift(column, math.log(limits.LARGE_FACTOR), room=0.0)
     return shift and _magnitude_finding(column, shift)
 
 
@@ -60,41 +62,19 @@ def cut_range(column: Column) -> Finding | None:
     """One end of the last normal batch's numbers is gone."""
     now = column.now.shape.numbers
     past = [one.shape.numbers.quantiles for one in column.normal if one.shape.numbers.count]
-    if now.count < limits.MIN_NUMBERS or len(past) <= limits.RECENT_BATCHES or _moves_on(column):
+    if now.count < limits.MIN_NUMBERS_IN_RANGE or len(past) <= limits.RECENT_BATCHES or _moves_on(column):
         return None
     # With their signs turned, the lowest numbers are the highest.
     for end, turn in (("highest", list), ("lowest", lambda quantiles: [-value for value in reversed(quantiles)])):
-        edge = turn(now.quantiles)[-1]
-        lost = _share_above(turn(past[-1]), edge)
-        if lost <= limits.LEAST_CUT_SHARE_WITH_LESS_VARIETY * column.sensitivity.effect:
-            # No rule takes less, and most batches end here.
-            continue
-        if lost > (most := _most_lost(column, list(map(turn, past)), edge)):
-            return _range_finding(column, end, lost, most)
+        edge, ends = turn(now.quantiles)[-1], list(map(turn, past))
+        lost, most = _share_above(ends[-1], edge), limits.LEAST_NUMBER_SHARE * column.sensitivity.effect
+        if lost > most:
+            most += limits.CUT_ROOM * max(_share_above(old, new[-1]) for old, new in pairwise(ends))
+        if lost > most:
+            message = f"The {end} {percent(lost)} of the usual numbers are missing; expected at most {percent(most)}."
+            shift = Shift(lost, 0.0, 0.0, most, column.confidence(now.count))
+            return column.finding("range", message, shift, _ranges(column))
     return None
-
-
-def _most_lost(column: Column, past: list[list[float]], edge: float) -> float:
-    """The share that may lie above this batch's `edge`. A level that moves keeps its variety, and a cut does not."""
-    effect = column.sensitivity.effect
-    slight = limits.LEAST_CUT_SHARE_WITH_LESS_VARIETY * effect
-    if all(_share_above(old, edge) > slight for old in past[-limits.RECENT_BATCHES :]) and has_less_variety(column):
-        return slight
-    if column.now.shape.numbers.count < limits.MIN_NUMBERS_IN_RANGE * effect:
-        return 1.0
-    most_before = max(_share_above(old, new[-1]) for old, new in pairwise(past))
-    return limits.LEAST_CUT_SHARE * effect + limits.CUT_ROOM * most_before
-
-
-def _range_finding(column: Column, end: str, lost: float, most: float) -> Finding:
-    now, last = column.now.shape, column.recent[-1]
-    if now.lists_every_value and last.lists_every_value and (gone := last.top.keys() - now.top.keys()):
-        # Quantiles overstate the share of a rare value, such as a flag's 1.
-        lost = min(lost, sum(map(last.share, gone)))
-    most, expected = (most, f"at most {percent(most)}") if lost > most else (0.0, "none")
-    message = f"The {end} numbers are missing: about {percent(lost)} of the usual ones; expected {expected}."
-    shift = Shift(lost, 0.0, 0.0, most, column.confidence(now.numbers.count))
-    return column.finding("range", message, shift, _ranges(column))
 
 
 def _share_above(quantiles: list[float], value: float) -> float:
@@ -106,37 +86,36 @@ def _share_above(quantiles: list[float], value: float) -> float:
 
 
 def share_of(kind: str, column: Column) -> Finding | None:
-    if column.is_constant:
+    def measure(sample: Sample) -> tuple[float, int]:
+        numbers = sample.shape.numbers
+        return getattr(numbers, kind), numbers.count if kind == "zeros" else _not_zero(numbers)
+
+    # A flag that is constant in a batch, such as that of a holiday, may turn to 0 and back.
+    is_flag = column.is_constant and column.known_values <= {"0", "1"} and column.now.shape.distinct == 1
+    if (kind == "zeros" and is_flag) or (kind == "fractions" and column.is_constant):
         return None
-    shift = column.share_shift(
-        lambda sample: (getattr(sample.shape.numbers, kind), sample.shape.numbers.count),
-        least=limits.LEAST_NUMBER_SHARE,
-        room=limits.HEAVY_TAIL_ROOM,
-    )
+    shift = column.share_shift(measure, least=limits.LEAST_NUMBER_SHARE, room=limits.HEAVY_TAIL_ROOM)
+    if kind != "fractions":
+        shift = shift or column.record_share(measure)
     if shift is None:
         return None
     message = f"{percent(shift.observed)} of numbers {_KINDS[kind]}; expected about {percent(shift.expected)}."
-    return column.finding(kind, message, shift, _ranges(column))
+    # Fewer decimals are lost precision. More of them, or fewer zeros, come with other rows.
+    is_noted = kind != "negatives" and (shift.observed > shift.expected) == (kind == "fractions")
+    return replace(column.finding(kind, message, shift, _ranges(column)), is_noted=is_noted)
 
 
 def spread(column: Column) -> Finding | None:
     """The width of the middle nine tenths, which a stray value does not move."""
-    widths = [_width(shape.numbers) for shape in column.recent if shape.numbers.count]
-    if (
-        _moves_on(column)
-        # Among a few values, the width jumps from one of them to the next.
-        or min(shape.distinct for shape in column.recent) <= limits.MOST_NUMBER_CODES
-        or column.now.shape.numbers.count < limits.MIN_NUMBERS
-        or len(widths) < limits.RECENT_BATCHES
-        or not min(widths)
-    ):
-        return None
-    slight = median(widths) * limits.SPREAD_MARGIN
 
     def measure(sample: Sample) -> float | None:
-        return math.log(_width(sample.shape.numbers) + slight) if sample.shape.numbers.count else None
+        return math.log(width) if (width := _width(sample.shape.numbers)) else None
 
-    shift = column.level_shift(measure, least=math.log(limits.LEAST_SPREAD_FACTOR), room=limits.SPREAD_ROOM)
+    # Among a few values, the width jumps from one of them to the next.
+    is_varied = all(one.distinct > limits.MOST_NUMBER_CODES and _width(one.numbers) for one in column.recent)
+    if not is_varied or _moves_on(column) or len(column.recent) < limits.RECENT_BATCHES:
+        return None
+    shift = column.level_shift(measure, least=math.log(limits.LEAST_SPREAD_FACTOR), room=limits.HEAVY_TAIL_ROOM)
     if shift is None:
         return None
     shift = shift.as_factor()
@@ -152,15 +131,17 @@ def _magnitude_shift(column: Column, least: float, room: float = 1.0) -> Shift |
 
 
 def _magnitude_finding(column: Column, shift: Shift) -> Finding:
-    hint = " The unit may have changed." if _is_power_of_ten(shift.observed - shift.expected) else ""
+    hint = " The unit may have changed." if _is_power_of_ten(shift) else ""
     shift = shift.as_factor()
     message = f"Numbers are {times(shift.observed)} their usual size; {shift.expected_factors}.{hint}"
-    return column.finding("magnitude", message, shift, _ranges(column))
+    is_slight = 1 / limits.LARGE_FACTOR < shift.observed < limits.LARGE_FACTOR
+    return replace(column.finding("magnitude", message, shift, _ranges(column)), is_noted=is_slight)
 
 
-def _is_power_of_ten(logarithm: float) -> bool:
-    power = logarithm / math.log(10)
-    return round(power) != 0 and abs(power - round(power)) < limits.POWER_OF_TEN_MARGIN
+def _is_power_of_ten(shift: Shift) -> bool:
+    """The level itself moves from day to day, so the margin grows with the power."""
+    power = (shift.observed - shift.expected) / math.log(10)
+    return abs(power - round(power)) < limits.POWER_OF_TEN_MARGIN * abs(round(power))
 
 
 def _starts_again(numbers: Numbers, shift: Shift) -> bool:
@@ -182,7 +163,8 @@ def _largest(numbers: Numbers) -> float:
 
 
 def _width(numbers: Numbers) -> float:
-    return min(numbers.quantiles[_NINETY_FIFTH_PERCENTILE] - numbers.quantiles[_FIFTH_PERCENTILE], 1e300)
+    quantiles = numbers.quantiles
+    return min(quantiles[_NINETY_FIFTH_PERCENTILE] - quantiles[_FIFTH_PERCENTILE], 1e300) if quantiles else 0.0
 
 
 def _ranges(column: Column) -> str:

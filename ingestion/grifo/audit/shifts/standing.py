@@ -19,20 +19,8 @@ class Standing(Enum):
     FIXED = "fixed"
 
 
-SURPRISES = (Standing.SUSPECT, Standing.ACCEPTED)
 # Of several closings that speak of one column, the first in this order counts.
 _BY_CLOSING = {"fixed": Standing.FIXED, "expected": Standing.ACCEPTED, "false-alarm": Standing.FALSE_ALARM}
-
-
-def is_change_of_rows(finding: Finding) -> bool:
-    """Whether it only says that the source now holds other rows. That is news once, while a fault alarms again."""
-    has_fallen = (finding.observed or 0) < (finding.expected_low or 0)
-    if finding.check == "null_rate":
-        return has_fallen
-    if finding.check in limits.CHANGES_OF_ROWS_IF_RISING:
-        return not has_fallen
-    # Only a relabelling counts its rows.
-    return finding.check in limits.CHANGES_OF_ROWS and finding.affected_rows is None
 
 
 def standing_of(batch: Observation, findings: Sequence[Finding]) -> Standing:
@@ -40,7 +28,9 @@ def standing_of(batch: Observation, findings: Sequence[Finding]) -> Standing:
     if not findings:
         return Standing.USUAL
     closings = {batch.closed_as.get((one.column, one.check)) for one in findings}
-    unclosed = Standing.ACCEPTED if batch.was_released or all(map(is_change_of_rows, findings)) else Standing.SUSPECT
+    # What seasons and weather do is part of the normal history.
+    is_usual = all(one.is_noted for one in findings)
+    unclosed = Standing.USUAL if is_usual else Standing.ACCEPTED if batch.was_released else Standing.SUSPECT
     return next((standing for closing, standing in _BY_CLOSING.items() if closing in closings), unclosed)
 
 

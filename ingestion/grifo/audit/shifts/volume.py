@@ -1,20 +1,22 @@
 """The number of rows that history leads us to expect."""
 
+import calendar
 import math
 from collections.abc import Collection, Sequence
 from datetime import date
-from itertools import pairwise
 from statistics import median
+
+from msgspec.structs import replace
 
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.baseline import Expectation, Reading, confidence, expect
-from grifo.audit.shifts.column import Column, Sample
-from grifo.audit.shifts.days import Day, days_of, latest
-from grifo.audit.shifts.standing import SURPRISES, Standing, standing_of, with_lasting_changes_accepted
+from grifo.audit.shifts.column import Column, Sample, Shift
+from grifo.audit.shifts.days import Day, days_of
+from grifo.audit.shifts.standing import Standing, standing_of, with_lasting_changes_accepted
 from grifo.audit.shifts.wording import percent, times
 from grifo.config.entity import DistributionCheck
 from grifo.core.wording import counted
-from grifo.journal.records import Finding, Observation
+from grifo.journal.records import Finding, Observation, Profile
 from grifo.journal.shape import QUANTILES
 
 # The bounds are stored as 64-bit integers.
@@ -48,18 +50,14 @@ def volume(
     if expected.excess(observed) <= 1:
         return repeats
     low, high = _bounds(expected)
-    size = f", {times(batch.rows / max(_rows(expected.usual.centre), 1))} the usual number" if batch.rows else ""
+    factor = batch.rows / max(_rows(expected.usual.centre), 1)
+    size = f", {times(factor)} the usual number" if batch.rows else ""
     hint = " Rows seem to be repeated." if repeats else ""
-    return Finding(
-        "distribution_shift",
-        "volume",
-        f"The batch has {counted(batch.rows, 'row')}{size}; expected {low:,} to {high:,}.{hint}",
-        drift_class="silent",
-        observed=batch.rows,
-        expected_low=low,
-        expected_high=high,
-        confidence=expected.confidence(observed),
-    )
+    message = f"The batch has {counted(batch.rows, 'row')}{size}; expected {low:,} to {high:,}.{hint}"
+    finding = Shift(batch.rows, 0.0, low, high, expected.confidence(observed)).finding("volume", message)
+    if repeats:
+        return replace(finding, action=repeats.action)
+    return replace(finding, is_noted=1 / limits.LARGE_VOLUME_FACTOR < factor < limits.LARGE_VOLUME_FACTOR)
 
 
 def volume_findings(batch: Observation) -> list[Finding]:
@@ -70,45 +68,44 @@ def volume_findings(batch: Observation) -> list[Finding]:
     ]
 
 
-def repeated_rows(batch: Observation, history: Sequence[Observation], changed: Collection[str]) -> Finding | None:
+def repeated_rows(
+    batch: Observation, history: Sequence[Observation], changed: Collection[str | None]
+) -> Finding | None:
     """A join that fans out, or a file appended to itself, leaves no column with values that occur just once.
 
     `changed` are the columns that have other values than usual, which would explain that too.
     """
-    share = _lone_share(batch)
-    standings = [(one, standing_of(one, volume_findings(one))) for one in history]
-    past = [one for one, standing in standings if standing is not Standing.FIXED][-limits.REPEATED_ROWS_BATCHES :]
-    if not past:
+    standings = with_lasting_changes_accepted([standing_of(one, volume_findings(one)) for one in history])
+    past = [
+        (one, standing)
+        for one, standing in zip(history, standings, strict=True)
+        if one.rows and standing not in (Standing.FIXED, Standing.SUSPECT)
+    ][-limits.RECENT_BATCHES :]
+    if not past or not batch.rows:
         return None
-    usual = median(map(_lone_share, past))
+    is_sampled = any(_is_sampled(one, each.rows) for each in (batch, past[-1][0]) for one in each.profiles.values())
+    now, before = _lone_shares(batch, is_sampled), _lone_shares(past[-1][0], is_sampled)
+    shares = [max(_lone_shares(one, is_sampled).values(), default=0.0) for one, _ in past]
+    share, usual = max(now.values(), default=0.0), median(shares)
     limit = usual / limits.REPEATED_ROWS_FACTOR
-    is_accepted = any(
-        standing in (Standing.ACCEPTED, Standing.FALSE_ALARM) and one.rows and _lone_share(one) <= limit
-        for one, standing in standings[-limits.REPEATED_ROWS_BATCHES :]
-    )
-    needed = limits.MIN_LONE_VALUES if share else limits.MIN_LONE_VALUES_ALL_GONE
-    if share > limit or usual * min(batch.rows, past[-1].rows) < needed or is_accepted:
+    needed = limits.MIN_LONE_VALUES if share else limits.MIN_ROWS_TO_HOLD
+    if share > limit or min(shares) <= limit or usual * min(batch.rows, past[-1][0].rows) < needed:
         return None
-    before = past[-1].profiles
-    varied = max(before, key=lambda name: before[name].shape.singles, default="")
-    filled = batch.rows - batch.profiles[varied].nulls if varied in batch.profiles else 0
-    if varied in changed or filled < batch.rows * usual / 2:
+    varied = max(before, key=before.__getitem__)
+    if varied in changed or varied not in now or batch.profiles[varied].nulls > batch.rows * (1 - usual / 2):
         # The column with the lone values has changed, is gone or has been emptied, which its own finding tells.
         return None
-    for now, old in ((one.shape, before[name].shape) for name, one in batch.profiles.items() if name in before):
-        if now.singles >= limits.MIN_LONE_VALUES_KEPT and 2 * now.singles * old.sampled > old.singles * now.sampled:
-            return None
-    return Finding(
-        "distribution_shift",
-        "repeated_rows",
+    if any(
+        one * batch.rows >= limits.MIN_LONE_VALUES_KEPT and 2 * one > before.get(name, 2) for name, one in now.items()
+    ):
+        return None
+    message = (
         f"Rows seem to be repeated: even in the most varied column, {percent(share)} of rows have a value of their "
-        f"own; expected about {percent(usual)}.",
-        drift_class="silent",
-        observed=round(share, 6),
-        expected_low=round(limit, 6),
-        expected_high=1.0,
-        confidence=confidence(1 - share / usual, batches=len(history)),
+        f"own; expected about {percent(usual)}."
     )
+    shift = Shift(share, usual, limit, 1.0, confidence(1 - share / usual, batches=len(history)))
+    is_sure = not share and len(past) >= limits.MIN_BATCHES and usual * batch.rows >= limits.MIN_LONE_VALUES
+    return replace(shift.finding("repeated_rows", message), action="quarantine" if is_sure else "warn")
 
 
 def skipped_ids(column: Column) -> Finding | None:
@@ -120,17 +117,11 @@ def skipped_ids(column: Column) -> Finding | None:
         return None
     if min(map(_span_filled, recent)) < limits.UNBROKEN_IDS_SHARE:
         return None
-    return Finding(
-        "distribution_shift",
-        "skipped_ids",
-        f"Rows seem to be missing: ids skip about {percent(1 - filled)} of their numbers; expected hardly any gaps.",
-        drift_class="silent",
-        observed=round(filled, 6),
-        expected_low=round(limit, 6),
-        expected_high=1.0,
-        confidence=column.confidence(column.now.rows),
-        detail=f"The ids are those of {column.name}.",
+    message = (
+        f"Rows seem to be missing: ids skip about {percent(1 - filled)} of their numbers; expected hardly any gaps."
     )
+    shift = Shift(filled, 1.0, limit, 1.0, column.confidence(column.now.rows))
+    return shift.finding("skipped_ids", message, f"The ids are those of {column.name}.")
 
 
 def _span_filled(sample: Sample) -> float:
@@ -144,10 +135,16 @@ def _span_filled(sample: Sample) -> float:
     return (QUANTILES[-2] - QUANTILES[1]) * sample.rows / max(numbers.quantiles[-2] - numbers.quantiles[1], 1)
 
 
-def _lone_share(batch: Observation) -> float:
-    return max(
-        (one.shape.singles / (one.shape.sampled + one.nulls or 1) for one in batch.profiles.values()), default=0.0
-    )
+def _is_sampled(profile: Profile, rows: int) -> bool:
+    return profile.shape.sampled < rows - profile.nulls - profile.rescued
+
+
+def _lone_shares(batch: Observation, is_sampled: bool) -> dict[str, float]:
+    """A sample seldom has both copies of a row, so a large batch gets the least share that its exact counts allow."""
+    return {
+        name: max(2 * one.distinct - batch.rows + one.nulls if is_sampled else one.shape.singles, 0) / batch.rows
+        for name, one in batch.profiles.items()
+    }
 
 
 def _expectation(days: Sequence[Day], history: Sequence[Observation], check: DistributionCheck) -> Expectation | None:
@@ -156,44 +153,31 @@ def _expectation(days: Sequence[Day], history: Sequence[Observation], check: Dis
     *earlier, day = days
     standings = with_lasting_changes_accepted([standing_of(one, volume_findings(one)) for one in history])
     past = list(map(Reading, earlier, (_scaled(one.rows) for one in history), standings))
-    deviations, effect = limits.SENSITIVITIES[check.sensitivity].after(sum(one in SURPRISES for one in standings))
+    deviations, effect = limits.SENSITIVITIES[check.sensitivity]
     usual = median(one.rows for one in history)
     # A few rows more or fewer are chance, however steady the feed has been.
     by_chance = limits.VOLUME_CHANCE_PART * deviations / math.sqrt(limits.CHANCE_ROWS)
     least = max(effect * (_scaled(usual) - _scaled(usual / limits.LEAST_VOLUME_FACTOR)), by_chance)
-    room = limits.HOLIDAY_ROOM if day.is_holiday else limits.BESIDE_HOLIDAY_ROOM if day.is_beside_holiday else 1
+    room = limits.HOLIDAY_ROOM if day.is_holiday else 1
     kept = [one for one in past if one.standing is not Standing.FIXED]
-    expected = expect(
-        kept,
-        day,
-        deviations=limits.VOLUME_DEVIATIONS_PART * deviations,
-        floor=least * room,
-        room=room,
-    )
+    deviations *= limits.VOLUME_DEVIATIONS_PART
+    expected = expect(kept, day, deviations=deviations, floor=least * room, room=room)
     if expected is None:
         return None
     if day.is_holiday:
         # The business may be shut, so the range goes down to no rows.
         return expected._replace(usual=expected.usual._replace(below=expected.usual.centre))
-    fewest = _fewest_rows(kept, day, deviations * room, effect * room)
-    return expected.no_lower_than(_scaled(fewest)) if fewest else expected
-
-
-def _fewest_rows(past: Sequence[Reading], day: Day, deviations: float, effect: float) -> float | None:
-    """A forecast is wide where the volume has wandered. A new low is news all the same, if it is deep or sudden."""
-    normal = [one for one in past if one.standing is not Standing.SUSPECT]
-    recent = normal[latest([one.day for one in normal], day)]
-    if len(recent) < limits.RECENT_BATCHES:
-        return None
-    false_alarms = [one for one in normal if one.standing is Standing.FALSE_ALARM]
-    low = _rows(min(one.value for one in recent + false_alarms))
-    if low < limits.MIN_ROWS_BEFORE_NEW_LOW:
-        return None
-    steps = [math.log1p(_rows(new.value)) - math.log1p(_rows(old.value)) for old, new in pairwise(past)]
-    largest_step = limits.VOLUME_DEVIATIONS_PART * deviations * math.hypot(*steps) / math.sqrt(len(steps))
-    sudden = _rows(past[-1].value) / math.exp(largest_step)
-    slight = low / math.pow(limits.FEWEST_ROWS_FACTOR_IF_SUDDEN, effect)
-    return max(low / math.pow(limits.FEWEST_ROWS_FACTOR, effect), min(sudden, slight))
+    # A forecast is wide where the volume has wandered. A deep new low is news all the same.
+    normal = [one for one in kept if one.standing is not Standing.SUSPECT]
+    # All of the past week, so that an hourly feed's nights are among them.
+    in_week = sum(abs(day.ordinal - one.day.ordinal) <= len(calendar.day_name) for one in normal)
+    lows = normal[-max(limits.RECENT_BATCHES, in_week) :] + [
+        one for one in kept if one.standing is Standing.FALSE_ALARM
+    ]
+    low = _rows(min(one.value for one in lows))
+    if len(normal) < limits.RECENT_BATCHES or low < limits.MIN_ROWS_BEFORE_NEW_LOW:
+        return expected
+    return expected.no_lower_than(_scaled(low / limits.FEWEST_ROWS_FACTOR**effect))
 
 
 def _scaled(rows: float) -> float:

@@ -3,10 +3,11 @@
 import math
 from statistics import median
 
+from msgspec.structs import replace
+
 from grifo.audit.shifts import limits
 from grifo.audit.shifts.categories import relabelled
-from grifo.audit.shifts.column import Column, Sample, Shift, surprise
-from grifo.audit.shifts.standing import Standing
+from grifo.audit.shifts.column import Column, Sample, Shift
 from grifo.audit.shifts.wording import listed, percent, times
 from grifo.journal.records import Finding
 from grifo.journal.shape import Shape
@@ -21,12 +22,19 @@ def nulls(column: Column) -> Finding | None:
         return sample.nulls + blank_share * (sample.rows - sample.nulls), sample.rows
 
     has_some = missing(column.now)[0] > 0
-    if are_usual := has_some and any(missing(sample)[0] for sample in column.past):
+    if are_usual := has_some and any(missing(sample)[0] for sample in column.trusted):
         least = limits.LEAST_SHARE_OF_USUAL_NULLS
     else:
         least = limits.LEAST_FLAW_SHARE if has_some else limits.LEAST_SHARE
-    shift = column.share_shift(missing, least=least, is_flaw=not are_usual) or _emptier_than_ever(column)
-    return shift and column.finding("null_rate", _of(shift, "rows are null or blank"), shift)
+    shift = column.share_shift(missing, least=least, is_flaw=not are_usual) or column.record_share(missing)
+    if shift is None:
+        return None
+    finding = column.finding("null_rate", _of(shift, "rows are null or blank"), shift)
+    is_emptied = missing(column.now)[0] == column.now.rows
+    was_full = all(missing(one)[0] <= limits.LEAST_FLAW_SHARE * one.rows for one in column.trusted)
+    if is_emptied and was_full and column.now.rows >= limits.MIN_ROWS_TO_HOLD:
+        return replace(finding, action="quarantine")
+    return replace(finding, is_noted=shift.observed < shift.expected)
 
 
 def apparent_type(column: Column) -> Finding | None:
@@ -137,7 +145,7 @@ def spelling(column: Column) -> Finding | None:
 def length(column: Column) -> Finding | None:
     if column.is_constant:
         return None
-    least = math.log(limits.LEAST_LENGTH_FACTOR)
+    least = math.log(limits.LEAST_FACTOR)
     shift = column.level_shift(
         lambda one: math.log(one.shape.length) if one.shape.length else None, least=least, room=limits.HEAVY_TAIL_ROOM
     )
@@ -147,22 +155,6 @@ def length(column: Column) -> Finding | None:
     shift = shift.as_factor()
     message = f"Values are {times(shift.observed)} their usual length; {shift.expected_factors}."
     return column.finding("length", message, shift, f"{detail} {_commonest(column)}".strip())
-
-
-def _emptier_than_ever(column: Column) -> Shift | None:
-    """However widely its share of nulls swings, a column should keep most of the values that it had at its emptiest."""
-    if not column.now.nulls:
-        return None
-    (deviations, effect), rows = column.sensitivity, column.now.rows
-    # A record is told once, but a column with no values at all is told again.
-    past = [one for one in column.past if one.standing is not Standing.SUSPECT or one.nulls < one.rows]
-    if len(past) < limits.RECENT_BATCHES:
-        return None
-    share, shares = column.now.nulls / rows, [sample.nulls / sample.rows for sample in past]
-    most = 1 - (1 - max(shares)) / limits.EMPTIER_FACTOR**effect
-    if share <= most or surprise(share, rows, max(shares), sum(sample.rows for sample in past)) < deviations:
-        return None
-    return Shift(share, median(shares), min(shares), most, column.confidence((share - max(shares)) * rows))
 
 
 def _of(shift: Shift, what: str) -> str:

@@ -4,13 +4,13 @@ It works from the marks alone, and each step can be repeated, so any later run c
 """
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
-from grifo.audit.pii.personal_values import impersonal_shape
+from grifo.audit.pii.personal_values import impersonal_shapes
 from grifo.bronze.raw_store import RawStore
 from grifo.config.entity import Column
 from grifo.config.pii import personal_columns
@@ -31,6 +31,7 @@ from grifo.read.marks import Marks, marks_of
 from grifo.read.screen import rewrite
 from grifo.run.session import Session
 from grifo.stage.sample import read_sample, sample_rows
+from grifo.stage.segments import with_segments
 from grifo.stage.shapes import measure_shapes
 
 
@@ -95,19 +96,20 @@ def _forget_values(
             is_history = batch.status == "published" and position == batch.verdicts[-1]
             shapes = _measured(session, connection, batch, shapes, others) if is_history else {}
         personal = hidden | personal_columns(session.entity, shapes)
-        return Values({name: impersonal_shape(shape) if name in personal else shape for name, shape in shapes.items()})
+        return Values(impersonal_shapes(shapes, personal))
 
     session.check_lock()
     session.journal.rewrite_values(kept)
 
 
 def _measured(
-    session: Session, connection: Connection, batch: Batch, names: Iterable[str], rows: str
+    session: Session, connection: Connection, batch: Batch, before: Mapping[str, Shape], rows: str
 ) -> dict[str, Shape]:
-    columns = [session.state.columns[name] for name in names if name in session.state.columns]
+    columns = [session.state.columns[name] for name in before if name in session.state.columns]
     lowest = f"order by hash(_row_number, _raw_file) limit {sample_rows(len(columns))}"
-    sample = f"(from ({rows}) where _batch_seq = {batch.seq} {lowest})"
-    return measure_shapes(read_sample(connection, sample, columns)) if columns else {}
+    own = f"(from ({rows}) where _batch_seq = {batch.seq})"
+    shapes = measure_shapes(read_sample(connection, f"({own} {lowest})", columns)) if columns else {}
+    return with_segments(connection, own, shapes, [name for name in shapes if before[name].segments], with_nulls=shapes)
 
 
 def _give_up(session: Session, unreadable: list[StoredFile], *, refetch: bool) -> None:

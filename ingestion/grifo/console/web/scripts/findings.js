@@ -27,6 +27,7 @@ const hours = (value) => duration(value * 3_600_000);
 const SILENT_CHECKS = {
   volume: ["Unusual volume", number, "rows"],
   repeated_rows: ["Rows repeated", percent, "of rows are distinct"],
+  segment_rows: ["Rows of one segment changed", factor, "its usual share"],
   skipped_ids: ["Rows missing", percent, "of the ids in their span came"],
   repeated_values: ["Values repeated", percent, "of distinct values occur once"],
   magnitude: ["Numbers changed size", factor, "their usual size"],
@@ -86,7 +87,8 @@ function findingEvidence(finding) {
   const expected = range(finding.expected_low || null, finding.expected_high, show);
   const isOne = show === number && finding.observed === 1;
   const measured = `${show(finding.observed)} ${isOne ? unit.replace(/^(row|distinct value)s$/, "$1") : unit}`;
-  return `${measured}${expected === NOTHING ? "" : `, expected ${expected}`}`;
+  const where = finding.segment_column ? `, due to one value of ${finding.segment_column}` : "";
+  return `${measured}${expected === NOTHING ? "" : `, expected ${expected}`}${where}`;
 }
 
 // Quoted for a POSIX shell, since a name may hold anything.
@@ -136,6 +138,7 @@ const CLOSINGS = {
 function findingOutcome(finding) {
   if (isHeld(finding)) return ["held", "Held"];
   if (finding.is_open) return [finding.severity, "Open"];
+  if (!finding.outcome) return ["info", "Noted"];
   return ["good", CLOSINGS[finding.closed_by] ?? spoken(finding.outcome.replace("-", " "))];
 }
 

@@ -89,6 +89,7 @@ def built(tmp_path_factory):
 
         deliver("2026-01-06", visits(2, 3))
         project.write("data/visits/shorter.csv", visits(6))
+        project.grifo("reconcile", "Visits", expect=3)
         project.write("data/refunds/wrong.csv", "refund_id\n9\n")
         (wrong,) = project.ingest("Refunds")
         project.grifo("retract", wrong["batch_id"], "--reason", "sent by mistake")

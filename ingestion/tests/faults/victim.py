@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from functools import wraps
 
 import deltalake
@@ -113,17 +114,19 @@ def _live(root, arguments, at, by, trail):
         fsync(handle)
         print(os.fstat(handle).st_ino, os.fstat(handle).st_mtime_ns, file=flushed)
 
-    os.fsync = noting_fsync
+    os.fsync, noting = noting_fsync, threading.Lock()
 
     def watch(write, name_of):
         @wraps(write)
         def watched(*args, **options):
             result = write(*args, **options)
             if step := name_of(*args):
-                steps.append(step)
-                trail.write_text("\n".join(steps))
-                if at == len(steps) or (at == step and steps.count(step) == 1):
-                    _signal_self(by)
+                # Ranges are read by several threads, and none may add a step after the one that ends the process.
+                with noting:
+                    steps.append(step)
+                    trail.write_text("\n".join(steps))
+                    if at == len(steps) or (at == step and steps.count(step) == 1):
+                        _signal_self(by)
             return result
 
         return watched

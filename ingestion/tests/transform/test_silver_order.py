@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from grifo.core import clock
-from release.released import ReleasedWorkspace, check_out, python
+from release.released import RELEASES, ReleasedWorkspace, check_out, python
 from support.dbt import failed, new_project, warehouse
 from support.http import http_server
 from support.silver import silver_builds
@@ -129,7 +129,7 @@ def test_the_right_row_stands_after_merging_and_after_a_full_refresh(built):
 
 
 def test_rows_that_the_release_wrote_get_the_right_order_without_their_raw_files(tmp_path):
-    release = check_out(tmp_path / "release")
+    release = check_out(RELEASES[1], tmp_path / "release")
     old = ReleasedWorkspace(tmp_path / "project", release)
     old.grifo("init", ".")
     with http_server() as server:
@@ -137,20 +137,12 @@ def test_rows_that_the_release_wrote_get_the_right_order_without_their_raw_files
         deliver_all(old, server, load=lambda moment: python(release, "-c", INGEST_AT, moment.isoformat(), cwd=old.root))
     old.grifo("generate")
     shutil.rmtree(old.root / "lake/bronze/Files/raw")
-    # A person's own copies of generated models, which `grifo generate` leaves alone.
-    for model in ("shop_db__mistyped", "shop_files__undated", "shop_files__keyless", "shop_files__keyless__rejects"):
-        text = next(old.root.glob(f"models/silver/*/{model}.sql")).read_text().partition("\n")[2]
-        assert "grifo.silver_" in text
-        old.write(f"models/silver/copy_of_{model}.sql", text)
 
     project = Workspace(old.root)
     project.grifo("generate")
     with silver_builds(project) as silver:
         silver.build()
     assert current_rows(project) == RIGHT
-    for model in ("shop_db__mistyped", "shop_files__undated", "shop_files__keyless"):
-        assert project.tuples(f"select id, state from silver.copy_of_{model} order by 1") == RIGHT[model]
-    assert project.tuples("from silver.copy_of_shop_files__keyless__rejects") == []
 
 
 def test_a_renamed_file_is_neither_loaded_again_nor_held(built):

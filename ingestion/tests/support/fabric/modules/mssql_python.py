@@ -73,6 +73,9 @@ _CATALOG = {
         from information_schema.tables where table_catalog = current_database() and table_schema = '{0}'""",
     r"from INFORMATION_SCHEMA\.TABLES$": """
         select table_schema, table_name from information_schema.tables where table_catalog = current_database()""",
+    r"from INFORMATION_SCHEMA\.TABLES where TABLE_TYPE = 'BASE TABLE'$": """
+        select table_schema, table_name from information_schema.tables
+        where table_catalog = current_database() and table_type = 'BASE TABLE'""",
     r"from sys\.schemas": "select schema_name from duckdb_schemas() where database_name = current_database()",
     r"from sys\.columns.*object_id\('\[(\w+)\]\.\[(\w+)\]\.\[(\w+)\]'\)": """
         select column_name, data_type.split('(')[1].lower().replace('boolean', 'bit').replace('double', 'float')

@@ -33,6 +33,8 @@ def holders_of_tagged(entity: Entity, others: Sequence[Entity]) -> tuple[str, ..
     """The columns that contain a tagged field: one with a `path`, or a column of a child that is read from a list."""
     tagged = (column for column in entity.columns if says_pii(column.tags))
     holders = {name for column in tagged for name in outer_columns(entity, column.path) - {column.name}}
+    # Entities that are each other's parent are a fault, which is reported later.
+    others = [other for other in others if other.id != entity.id]
     for child in others:
         if child.parent_entity and child.parent_entity.id == entity.id and not child.endpoint:
             inherited = {f"parent_{name}" for name in entity.primary_key}

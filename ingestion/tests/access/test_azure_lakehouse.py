@@ -34,6 +34,8 @@ from support.storage import ACCOUNT, ACCOUNT_KEY, azurite_server, entra_like_tok
 
 KILLED_AT_THE_COMMIT = """
 import os, deltalake, grifo.cli
+
+pytestmark = pytest.mark.slow
 commit = deltalake.DeltaTable.create_write_transaction
 deltalake.DeltaTable.create_write_transaction = lambda *a, **k: (commit(*a, **k), os.kill(os.getpid(), 9))
 grifo.cli.main(["ingest"])
@@ -309,7 +311,6 @@ def test_a_damaged_remote_table_is_told_from_storage_that_fails(project, contain
     assert project.values("select count(*) from control.activity_log where status = 'published'") == [1]
 
 
-@pytest.mark.slow
 def test_a_plan_and_a_dry_run_send_storage_only_reads(project, container, fault):
     lines = {"name": "Lines", "parent": "Orders", "records": "lines"}
     orders = {"name": "Orders", "path": "data/*.json", "primary_key": ["id"]}
@@ -327,7 +328,6 @@ def test_a_plan_and_a_dry_run_send_storage_only_reads(project, container, fault)
     assert methods - {"HEAD"} == {"GET"}
 
 
-@pytest.mark.slow
 def test_an_erased_person_is_in_no_blob(project, container, tmp_path_factory):
     def blobs_holding(text):
         folder = tmp_path_factory.mktemp("blobs")

@@ -9,6 +9,8 @@ from grifo.extract.databases.database import Database
 from grifo.govern.yaml_edit import append_item, remove_item
 from support.live import on
 
+pytestmark = pytest.mark.slow
+
 FILE = "entities/Sales_Shop.yml"
 
 

@@ -100,11 +100,16 @@ def test_handle_a_batch_that_was_held(shop, remedy, rows):
     assert open_findings(shop) == []
 
 
+def test_the_readme_quotes_the_finding_that_holds_a_day_of_cents(shop):
+    deliver(shop, 6, lambda _, amount: round(amount * 100), expect=3)
+    (finding,) = open_findings(shop)
+    assert " ".join(finding["message"].split()) in " ".join(README.split())
+
+
 @pytest.mark.parametrize(("remedy", "rows"), [("retract", 1000), ("findings close", 1200)])
 def test_handle_a_batch_that_was_published(shop, remedy, rows):
-    batch = deliver(shop, 6, lambda _, amount: round(amount * 100))
+    batch = deliver(shop, 6, lambda _, amount: amount * 4)
     (finding,) = open_findings(shop)
-    assert " ".join(finding["message"].split()) in " ".join(README.split()), "the README quotes this finding"
     follow(shop, "bad-batch.md", remedy, FINDING=finding["finding_id"], BATCH=batch)
     assert shop.values("select count(*) from sales_shop.orders") == [rows]
     assert open_findings(shop) == []

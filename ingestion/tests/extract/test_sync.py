@@ -17,6 +17,8 @@ from support.http import http_server
 from support.live import KINDS, on
 from support.searching import places_holding
 
+pytestmark = pytest.mark.slow
+
 SERVERS = ("postgres", "mariadb odbc")
 DELTA = {"mode": "delta", "cursor": "changed"}
 QUIET = [("no_change", 0)]

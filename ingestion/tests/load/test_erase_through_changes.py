@@ -25,6 +25,8 @@ from load.test_erase import (
 )
 from support.http import http_server
 
+pytestmark = pytest.mark.slow
+
 PII = {"security.classification": "PII"}
 BO = "2,bo@example.com,b\n"
 

@@ -15,6 +15,8 @@ from support.dbt import dbt, new_project, snapshot
 from support.storage import azurite_server
 from support.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = [{"name": "id", "type": "integer"}]
 MODEL = "models/silver/sales_shop/sales_shop__orders.sql"
 AFTER_SILVER = "{{ config(materialized='table') }} -- {{ ref('sales_shop__orders') }}"

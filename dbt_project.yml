@@ -2,7 +2,7 @@
 name: grifo
 version: "0.3.0"
 profile: grifo
-require-dbt-version: ">=1.11.0"
+require-dbt-version: [">=1.12.0", "<2.0.0"]
 
 flags:
   send_anonymous_usage_stats: false

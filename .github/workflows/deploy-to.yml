@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
         with: {fetch-depth: 0}
       - uses: actions/setup-python@v5
-        with: {python-version: "3.11"}
+        with: {python-version: "3.13"}
       # In your own project, install Grifo from its git URL or a wheel here.
       - run: pip install --constraint constraints.txt ".[fabric]"
       # In a rollback, the commit's packages are not those of the checkout.

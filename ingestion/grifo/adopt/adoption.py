@@ -10,16 +10,16 @@ from pathlib import Path
 import yaml
 
 from grifo.adopt.comparison import harms
-from grifo.adopt.edits import Edit, editing, read_text, read_yaml, with_lines
-from grifo.adopt.packages import LOCK_FILE, package_edits
 from grifo.adopt.profile import Profile, plugin_edit, read_profile
 from grifo.config.environment import PROJECT_FILE, load_environments
+from grifo.config.file_edits import Edit, editing, read_text, read_yaml, with_lines
 from grifo.config.json_schema import write_json_schema
 from grifo.config.project import ENTITIES_FOLDER, read_config_files
+from grifo.config.yaml_edit import Plain, put
 from grifo.core.errors import UsageError
-from grifo.govern.yaml_edit import Plain, put
 from grifo.transform.dbt_project import ADOPTED_VARIABLE, DBT_PROJECT_FILE, DbtProject, read_dbt_project
-from grifo.transform.package import LOCAL_PACKAGE, install_package
+from grifo.transform.package import install_package
+from grifo.transform.package_list import LOCAL_PACKAGE, package_edits
 from grifo.transform.placement import parse_manifest
 from grifo.transform.runner import process_variables
 from grifo.transform.scaffold import EXAMPLE, TEMPLATE
@@ -89,16 +89,12 @@ def _new_folders(*folders: Path) -> set[Path]:
 def _edits(project: DbtProject, profile: Profile) -> Iterator[Edit]:
     root = project.root
     yield _project_edit(project)
-    yield from package_edits(root)
+    yield from package_edits(root, f"{ADOPTED_SILVER}/")
     yield plugin_edit(profile)
     yield _environments_edit(root, profile)
     ignored = read_text(root / ".gitignore")
     lines = ("/lake/", "/console.html", "*.duckdb.lock")
     yield Edit(root / ".gitignore", ignored, with_lines(ignored, *lines), "Keeps the lake and the console out of git")
-    if (root / ".sqlfluff").exists():
-        unlinted = read_text(root / ".sqlfluffignore")
-        after = with_lines(unlinted, f"{LOCAL_PACKAGE}/", f"{ADOPTED_SILVER}/")
-        yield Edit(root / ".sqlfluffignore", unlinted, after, "Leaves out the SQL that Grifo writes")
     if not project.is_adopted and not (root / EXAMPLE).exists():
         yield Edit(root / EXAMPLE, None, (TEMPLATE / EXAMPLE).read_text(encoding="utf-8"), "A source to copy")
 
@@ -143,9 +139,6 @@ def _remarks(root: Path, profile: Profile, edits: list[Edit]) -> Iterator[str]:
     edited = {edit.path for edit in edits}
     if profile.file in edited and not profile.file.resolve().is_relative_to(root):
         yield "The profile is outside the project. Each other developer runs `grifo init --existing` once, for theirs."
-    names = {path.name for path in edited}
-    if (root / LOCK_FILE).exists() and LOCK_FILE not in names and names & {"packages.yml", "dependencies.yml"}:
-        yield f"{LOCK_FILE} was out of date, so the next `dbt deps` chooses every package's version anew."
     for environment in load_environments(root).values():
         if environment.target in profile.targets_of_type("fabric") and not environment.builds_on_fabric:
             yield (

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from grifo.adopt.edits import Edit, read_text, read_yaml
+from grifo.config.file_edits import Edit, read_text, read_yaml
+from grifo.config.yaml_edit import put_through_aliases
 from grifo.core.errors import UsageError
-from grifo.govern.yaml_edit import put_through_aliases
 from grifo.transform.dbt_project import DbtProject, rendered
 
 PLUGIN = {"module": "grifo.transform.lake_plugin"}

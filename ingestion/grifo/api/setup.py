@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from grifo.config.environment import PROJECT_FILE, Environment, load_environment
 from grifo.config.json_schema import write_json_schema
 from grifo.config.project import Project, parse_project, read_config_files
+from grifo.config.yaml_edit import editable_text, replace_text
 from grifo.config.yaml_text import MAX_BYTES
 from grifo.core.errors import UsageError
 from grifo.core.names import stable_id
@@ -20,7 +21,6 @@ from grifo.core.observer import Observer
 from grifo.govern import deploy as deployments
 from grifo.govern.history import sync_history
 from grifo.govern.landed_names import keep_landed_names
-from grifo.govern.yaml_edit import editable_text, replace_text
 from grifo.lake.lakehouse import Lake
 from grifo.transform.package import install_package, stale_package
 from grifo.transform.silver import stale_silver, write_silver

@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 
 import click
+from dotenv import find_dotenv, load_dotenv
 
 from grifo import __version__
 from grifo.core.errors import GrifoError, did_you_mean
@@ -108,6 +109,8 @@ def main() -> None:
     """
     # The last collection would visit every object of every library, only for the process to end.
     atexit.register(gc.freeze)
+    # As dbt does, or the two could work in different environments.
+    load_dotenv(find_dotenv(usecwd=True))
     # A report can hold any character, whatever the locale can.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from grifo.config.entity import Entity
+from grifo.config.yaml_edit import append_item
 from grifo.config.yaml_text import YamlText
 from grifo.discover.draft import Draft, flow
-from grifo.govern.yaml_edit import append_item
 
 
 def with_additions(text: str, entities: Sequence[Entity], drafts: Sequence[Draft]) -> tuple[str, list[str]]:

@@ -52,7 +52,8 @@ class Window(Struct, frozen=True):
         if any(discarded.seq < batch.seq for discarded in self.refetched):
             return False
         low: Any = _parsed(read.low, self.entity)
-        return low is None or (type(low) is type(self.low) and low <= self.low)
+        is_comparable = type(low) is type(self.low)
+        return low is None or (is_comparable and low <= self.low)
 
 
 def window_of(entity: Entity, state: State, backfill: tuple[str | None, str | None] | None) -> Window:

@@ -20,6 +20,7 @@ from grifo.core.errors import UsageError
 from grifo.lake.lakehouse import Lakehouse
 from grifo.transform.dbt_project import DBT_PROJECT_FILE
 from grifo.transform.package import PARTS, package_folder, shipped
+from grifo.transform.package_list import LOCAL_PACKAGE
 
 MAX_PROJECT_BYTES = 100 * 2**20
 
@@ -82,8 +83,8 @@ def _fetched_packages(root: Path) -> list[str]:
 
 def _declared_packages(listing: bytes) -> int:
     try:
-        return len(yaml.safe_load(listing)["packages"])
-    except (yaml.YAMLError, KeyError, TypeError):  # dbt tells of a fault in its own file.
+        return sum(package.get("local") != LOCAL_PACKAGE for package in yaml.safe_load(listing)["packages"])
+    except (yaml.YAMLError, KeyError, TypeError, AttributeError):  # dbt tells of a fault in its own file.
         return 0
 
 

@@ -1,13 +1,11 @@
 """The credential named in profiles.yml, so that dbt signs in as the rest of Grifo does and renews its token."""
 
-from pathlib import Path
-
 from azure.core.credentials import AccessToken
-from dbt.flags import get_flags
 
 from grifo.access.entra import expiring_token
 from grifo.config.environment import load_environment
 from grifo.transform.column_lineage import offer_to_macros
+from grifo.transform.dbt_python import project_folder
 
 
 class EnvironmentCredential:
@@ -16,7 +14,6 @@ class EnvironmentCredential:
         offer_to_macros()
 
     def get_token(self, *scopes: str, **_: object) -> AccessToken:
-        root = getattr(get_flags(), "PROJECT_DIR", None)  # type: ignore[no-untyped-call]
-        environment = load_environment(Path(root or "."))
+        environment = load_environment(project_folder())
         token, ends = expiring_token(environment.credential, scopes[0])
         return AccessToken(token, int(ends))

@@ -3,9 +3,9 @@
 from pathlib import Path, PurePosixPath
 
 from grifo.config.project import Project, read_config_files
+from grifo.config.yaml_edit import put
 from grifo.config.yaml_text import YamlText
 from grifo.core.names import snake_case, snake_case_with_marks
-from grifo.govern.yaml_edit import put
 from grifo.journal.log import Journal
 from grifo.journal.migrations import landed_without_marks
 from grifo.lake.lakehouse import Lake

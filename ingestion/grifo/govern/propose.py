@@ -12,13 +12,13 @@ from grifo.audit.deletions import DELETED_SHARE
 from grifo.audit.lost_rows import LIKE_A_CORRECTION
 from grifo.config.entity import CLASSIFICATION_TAG, ColumnCheck
 from grifo.config.project import Project, parse_project, read_config_files
+from grifo.config.yaml_edit import editable_text, put, remove_item, replace_text
 from grifo.config.yaml_text import KeyPath, YamlText
 from grifo.core import clock
 from grifo.core.errors import GrifoError
 from grifo.core.types import common_type, is_number
 from grifo.govern.evidence import Evidence
 from grifo.govern.history import FINDING_TRAILER
-from grifo.govern.yaml_edit import editable_text, put, remove_item, replace_text
 from grifo.journal.entries import Verdict
 from grifo.ledger.catalog import public_name
 from grifo.ledger.runbooks import finding_runbook

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
@@ -93,7 +94,8 @@ def entity_statuses(project: Project, entities: Sequence[Entity]) -> Iterator[En
         loads, lease = loads_of(project.schedule, entity), leases.get(entity.id.lower())
         slots = [next(slots_after(project.schedule, load, clock.now()), None) for load in loads if load.enabled]
         waited = age(state) if freshness_breach(entity, state) else None
-        row = last_loads.get(entity.id, {"entity_id": entity.id, "status": "never_run"}) | {
+        row: dict[str, Any] = last_loads.get(entity.id, {"entity_id": entity.id, "status": "never_run"})
+        row |= {
             "last_published_at": state.last_published_at,
             "held": len(state.with_status("held")),
             "is_late": waited is not None,

@@ -14,6 +14,7 @@ import msgspec
 
 from grifo.core.names import stable_id
 from grifo.core.sql import literal
+from grifo.transform import dbt_python
 from grifo.transform.dependents import EVERY_COLUMN, LINEAGE, Reads
 
 Node = Mapping[str, Any]
@@ -39,10 +40,7 @@ class Lineage:
 
 
 def offer_to_macros() -> None:
-    """dbt has no way to add a function to Jinja, but macros are given this class, as `api.Column`."""
-    from dbt.adapters.base.column import Column
-
-    Column.grifo_follow_columns = staticmethod(follow_columns)  # type: ignore[attr-defined]
+    dbt_python.give_to_macros("grifo_follow_columns", follow_columns)
 
 
 def follow_columns(
@@ -54,13 +52,10 @@ def follow_columns(
     dialect: str,
 ) -> dict[str, list[str]]:
     """The `node_ids` of the models whose lineage differs from what is `stored`, and their new `rows`, as SQL."""
-    from dbt.flags import get_flags
-
-    flags: Any = get_flags()  # type: ignore[no-untyped-call]
     nodes, before = {**graph["nodes"], **graph["sources"]}, _from_rows(stored)
     built = {result.node.unique_id: result for result in results if result.status == "success"}
-    after = _Project(nodes, columns_of, bronze_database, dialect).follow(built, before, bool(flags.FULL_REFRESH))
-    _write_reads(Path(flags.PROJECT_DIR or ".", LINEAGE), after)
+    after = _Project(nodes, columns_of, bronze_database, dialect).follow(built, before, dbt_python.is_full_refresh())
+    _write_reads(dbt_python.project_folder() / LINEAGE, after)
     changed = [key for key in sorted({*before, *after}) if before.get(key) != after.get(key)]
     rows = (row for key in changed if key in after for row in _rows(nodes[key], after[key]))
     values = (", ".join(literal(cell) if isinstance(cell, str) else str(cell) for cell in row) for row in rows)

@@ -15,7 +15,6 @@ from typing import Any
 
 import msgspec
 
-from grifo.transform.column_lineage import offer_to_macros
 from grifo.transform.dbt_messages import ANSWER_MARK, Answer, NodeResult, Request
 
 _DUE_TAG = "grifo_due"
@@ -27,11 +26,11 @@ _TESTS = ("test", "unit_test", "operation")
 def main() -> None:
     # dbt makes millions of objects that live until the end, and the collector would go over them again and again.
     gc.set_threshold(200_000, 20, 20)
-    from dbt.cli.main import dbtRunner
+    from grifo.transform.column_lineage import offer_to_macros
+    from grifo.transform.dbt_python import close_duckdb, invoke
 
-    # dbt would import these on first use. Now the run is still busy loading.
-    for module in ("dbt.task.build", "grifo.transform.lake_plugin"):
-        import_module(module)
+    # dbt would import it on first use. Now the run is still busy loading.
+    import_module("grifo.transform.lake_plugin")
     offer_to_macros()
 
     manifest: Any = None
@@ -40,14 +39,14 @@ def main() -> None:
         os.environ.update(request.variables)
         if manifest is None or request.parses_again:
             options = (word for pair in pairwise(request.args) if pair[0] in _SHAPE_THE_PROJECT for word in pair)
-            manifest = dbtRunner().invoke(["parse", "--no-write-json", *options]).result
+            manifest = invoke(["parse", "--no-write-json", *options]).result
         answer = Answer(succeeded=False)
         if manifest:
             with _leaving_out(manifest, request.up_to_date, request.args) as args:
-                ran = dbtRunner(manifest).invoke(args)
+                ran = invoke(args, manifest)
             results = filter(_is_worth_a_row, getattr(ran.result, "results", ()))
             answer = Answer(ran.success, tuple(_node_result(result, manifest) for result in results))
-        _close_duckdb()
+        close_duckdb()
         print(ANSWER_MARK + msgspec.json.encode(answer).decode(), flush=True)
     gc.freeze()
 
@@ -70,12 +69,6 @@ def _narrowed(args: Sequence[str], selector: str) -> list[str]:
     if "--select" not in args:
         return [*args, "--select", selector]
     return [f"{word},{selector}" if before == "--select" else word for before, word in pairwise(["", *args])]
-
-
-def _close_duckdb() -> None:
-    """dbt-duckdb keeps the warehouse open, and the lake as it first saw it, for as long as the process lives."""
-    if connections := sys.modules.get("dbt.adapters.duckdb.connections"):
-        connections.DuckDBConnectionManager.close_all_connections()
 
 
 def _is_worth_a_row(result: Any) -> bool:

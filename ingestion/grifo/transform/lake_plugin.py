@@ -12,11 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-from dbt.adapters.duckdb.plugins import BasePlugin
-from dbt.adapters.factory import get_adapter_by_type
-from dbt.flags import get_flags
-from dbt_common.events.contextvars import get_node_info
-from dbt_common.exceptions import DbtRuntimeError
 
 from grifo.config.environment import PROJECT_FILE
 from grifo.core.engine import OFFLINE, Connection
@@ -27,6 +22,7 @@ from grifo.core.sql import identifier, literal
 from grifo.lake.lakehouse import Lake
 from grifo.transform.column_lineage import offer_to_macros
 from grifo.transform.dbt_project import is_adopted
+from grifo.transform.dbt_python import BasePlugin, DbtRuntimeError, duckdb_target, project_folder, running_node
 from grifo.transform.lake_views import LakeViews
 from grifo.transform.targets import environment_of_adopted_target, environment_of_own_target
 
@@ -36,9 +32,9 @@ _IN_UTC = "set session TimeZone = 'UTC'"
 class Plugin(BasePlugin):  # type: ignore[misc]
     def initialize(self, plugin_config: dict[str, Any]) -> None:
         offer_to_macros()
-        root = Path(getattr(get_flags(), "PROJECT_DIR", None) or ".")  # type: ignore[no-untyped-call]
+        root = project_folder()
         root = root if (root / "dbt_project.yml").exists() else Path.cwd()
-        target = get_adapter_by_type("duckdb").config.target_name  # type: ignore[no-untyped-call]
+        target = duckdb_target()
         self._lake: Lake | None = None
         self._warehouse: Path | None = None
         # A profile in ~/.dbt can also serve projects that do not use Grifo.
@@ -110,7 +106,7 @@ class _Cursor:
 
 def _is_grifos(sql: str) -> bool:
     """The package's nodes, and Silver's models and tests, which read Bronze."""
-    return '"lake_bronze".' in sql or get_node_info().get("unique_id", "").split(".")[1:2] == ["grifo"]
+    return '"lake_bronze".' in sql or running_node().split(".")[1:2] == ["grifo"]
 
 
 @contextmanager

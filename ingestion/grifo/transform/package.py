@@ -6,10 +6,9 @@ from pathlib import Path
 
 from jinja2 import Template
 
+from grifo.core.errors import UsageError
 from grifo.transform.dbt_project import DBT_PROJECT_FILE, read_dbt_project
-
-# An adopted project commits this copy and lists it as a local package, so that `dbt deps` installs it like any other.
-LOCAL_PACKAGE = "vendor/grifo"
+from grifo.transform.package_list import LOCAL_PACKAGE, package_edits
 
 # pyproject.toml puts the same paths in the wheel.
 PARTS = (DBT_PROJECT_FILE, "macros", "models/staging", "models/gold", "models/governance", "seeds", "tests")
@@ -29,18 +28,30 @@ def package_folder(root: Path) -> Path | None:
 
 
 def stale_package(root: Path) -> list[Path]:
-    """The copies that differ from this release. Git does not hold the installed one, so its absence is no fault."""
-    return [copy for copy in _copies(root) if (copy.exists() or copy != package_folder(root)) and not _is_current(copy)]
+    """What `install_package` would change. Git does not hold the installed copy, so its absence is no fault."""
+    if not (installed := package_folder(root)):
+        return []
+    copies = [root / LOCAL_PACKAGE, *([installed] if installed.exists() else [])]
+    return [*(edit.path for edit in package_edits(root)), *(copy for copy in copies if not _is_current(copy))]
 
 
 def install_package(root: Path) -> bool:
-    """Make the project's copies match this release. Returns whether one had to change."""
-    changed = False
-    for folder in _copies(root):
+    """Lists the package, and makes the project's copies match this release. Returns whether anything had to change."""
+    if not (installed := package_folder(root)):
+        return False
+    edits = list(package_edits(root))
+    if edits and _is_someone_elses(root / LOCAL_PACKAGE):
+        message = "Grifo needs this folder for its dbt package. Rename it, and run this again."
+        raise UsageError(message, place=LOCAL_PACKAGE)
+    changed = bool(edits)
+    # The local package comes first, since `dbt deps` makes the installed one a link to it.
+    for folder in (root / LOCAL_PACKAGE, installed):
         if not _is_current(folder):
             _remove_obsolete_macro(root / "macros/grifo.sql")
             _replace(folder)
             changed = True
+    for edit in edits:
+        edit.apply()
     return changed
 
 
@@ -51,11 +62,10 @@ def _remove_obsolete_macro(file: Path) -> None:
         file.write_bytes(re.sub(obsolete, b"", content))
 
 
-def _copies(root: Path) -> list[Path]:
-    """The local package comes first, since `dbt deps` makes the installed one a link to it."""
-    installed = package_folder(root)
-    local = [root / LOCAL_PACKAGE] if read_dbt_project(root).is_adopted else []
-    return [*local, installed] if installed else []
+def _is_someone_elses(folder: Path) -> bool:
+    """Such as a clone of Grifo's repository, which has more than the package."""
+    ours = {Path(part).parts[0] for part in PARTS}
+    return any(path.name not in ours for path in folder.glob("*"))
 
 
 def _is_current(folder: Path) -> bool:
@@ -80,4 +90,5 @@ def _contents(folder: Path) -> dict[Path, bytes]:
 
 def macro_sql(file: str, call: str) -> str:
     """The SQL of one of the package's own macros, so that Python and dbt go by one text. It may call no other."""
-    return Template(f"{shipped(f'macros/{file}').read_text(encoding='utf-8')}{{{{ {call} }}}}").render()
+    sql: str = Template(f"{shipped(f'macros/{file}').read_text(encoding='utf-8')}{{{{ {call} }}}}").render()
+    return sql

@@ -74,7 +74,7 @@ def placement_of(root: Path, environment: Environment) -> Placement:
 def parse_manifest(root: Path, variables: Mapping[str, str]) -> dict[str, Any]:
     """Opens no warehouse, and leaves the project's own target/ and logs/ as they are."""
     with tempfile.TemporaryDirectory(prefix="grifo-") as folder:
-        command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", "parse", "--quiet"]
+        command = [sys.executable, "-c", "from grifo.transform.dbt_python import cli; cli()", "parse", "--quiet"]
         options = ["--target-path", folder, "--log-path", folder]
         done = subprocess.run([*command, *options], cwd=root, env=variables, capture_output=True, encoding="utf-8")
         if done.returncode:

@@ -98,10 +98,10 @@ def test_the_package_is_listed_where_dbt_looks(team, name, text, listed_in):
     assert (team.root / "packages.yml").exists() == (listed_in == "packages.yml")
 
 
-def test_a_lock_that_was_out_of_date_is_left_and_named(team):
+def test_a_lock_that_was_out_of_date_gets_grifo_and_stays_out_of_date(team):
     lock = team.write("package-lock.yml", "packages: [{local: ../company}]\nsha1_hash: abc\n")
     assert "was out of date" in team.grifo("init", "--existing").err
-    assert "grifo" not in lock.read_text()
+    assert "vendor/grifo" in lock.read_text() and "sha1_hash: abc" in lock.read_text()
 
 
 def test_paths_can_come_from_the_environment(team):

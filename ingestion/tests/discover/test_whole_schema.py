@@ -4,9 +4,9 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
+from grifo.config.yaml_edit import append_item, remove_item
 from grifo.discover import databases
 from grifo.extract.databases.database import Database
-from grifo.govern.yaml_edit import append_item, remove_item
 from support.live import on
 
 pytestmark = pytest.mark.slow

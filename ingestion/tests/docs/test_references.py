@@ -129,3 +129,10 @@ def modules_used(code):
 def test_a_module_that_is_named_in_a_string_is_seen():
     code = "def f():\n    import grifo.cli.sql\n    resolve_name('grifo.operate.tick:Due')"
     assert modules_used(code) == ({"grifo.cli.sql"}, {"grifo.operate.tick:Due"})
+
+
+def test_one_module_imports_dbt_and_it_uses_no_private_name():
+    of_dbt = re.compile(r"\b(?:from|import) dbt(?:_common)?[. ]\w.*import|^\s*import dbt\b", re.MULTILINE)
+    users = [file for file in (REPOSITORY / "ingestion/grifo").rglob("*.py") if of_dbt.search(file.read_text())]
+    assert [file.name for file in users] == ["dbt_python.py"]
+    assert not re.findall(r"(?:\.|import |, )_[a-z]\w*", users[0].read_text())

@@ -34,6 +34,13 @@ class ReleasedWorkspace(Workspace):
         self._checkout = checkout
 
     def grifo(self, *arguments, expect=0):
+        # Those releases ran on a dbt that took a package which no file lists. This one does not.
+        listing = self.root / "packages.yml"
+        is_listed_here = (self.root / "dbt_packages/grifo").exists() and not listing.exists()
+        if is_listed_here:
+            listing.write_text("packages: [{local: dbt_packages/grifo}]")
         ran = python(self._checkout, "-m", "grifo", *arguments, cwd=self.root)
+        if is_listed_here:
+            listing.unlink()
         assert expect in (None, ran.returncode), ran.stdout + ran.stderr
         return Result(ran.returncode, ran.stdout, ran.stderr)

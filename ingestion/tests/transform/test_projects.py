@@ -49,7 +49,7 @@ def test_init_adds_to_a_gitignore_so_that_git_gets_no_data(project):
     for name in ("notes.txt", "lake/bronze/x", "warehouse.duckdb", "warehouse.duckdb.lock", "data/x.csv"):
         project.write(name, "")
     project.git("init", "-q")
-    assert project.git("ls-files", "--others", "--exclude-standard").split() == [
+    assert project.git("ls-files", "--others", "--exclude-standard", "--", ":!vendor/grifo").split() == [
         ".github/workflows/pull-request.yml",
         ".gitignore",
         ".sqlfluff",
@@ -59,6 +59,7 @@ def test_init_adds_to_a_gitignore_so_that_git_gets_no_data(project):
         "entities/Sales_Shop.yml.example",
         "grifo.yml",
         "macros/grifo.sql",
+        "packages.yml",
         "profiles.yml",
         "requirements.txt",
     ]
@@ -103,12 +104,48 @@ def test_generate_brings_an_older_package_up_to_date(generated):
     generated.grifo("generate", "--check")
 
 
-def test_a_fresh_clone_is_told_how_to_get_the_package(generated):
-    shutil.rmtree(generated.root / "dbt_packages")
-    generated.grifo("generate", "--check")
-    assert "Run `grifo generate`" in plain_dbt(generated.root, "build").stdout
+def test_a_fresh_clone_needs_only_dbt_deps_and_raises_no_deprecation(generated, tmp_path_factory):
+    generated.git("init", "-q")
+    generated.git("add", ".")
+    clone = Workspace(tmp_path_factory.mktemp("clone"))
+    generated.git("checkout-index", "--all", f"--prefix={clone.root}/")
+    clone.grifo("generate", "--check")
+    assert "dbt deps" in plain_dbt(clone.root, "build").stdout
+    assert plain_dbt(clone.root, "deps").returncode == 0
+    built = plain_dbt(clone.root, "build", "--show-all-deprecations", "--warn-error")
+    assert built.returncode == 0 and "deprecat" not in built.stdout.lower(), built.stdout
+    clone.grifo("generate", "--check")
+
+    clone.write("models/marts/old.sql", "select 1 as one")
+    test = "{accepted_values: {column_name: one, values: [1]}}"
+    clone.write("models/marts/old.yml", f"models: [{{name: old, tests: [{test}]}}]")
+    assert "deprecat" in plain_dbt(clone.root, "parse", "--show-all-deprecations").stdout.lower()
+
+
+def test_generate_lists_the_package_where_it_was_only_installed_and_keeps_the_lock_fitting(generated):
+    shutil.rmtree(generated.root / "vendor")
+    generated.write("tools/dbt_project.yml", "name: tools")
+    generated.write("packages.yml", "packages:\n  - local: tools  # Ours.\n")
+    assert plain_dbt(generated.root, "deps").returncode == 0
+    assert "packages.yml" in generated.grifo("generate", "--check", expect=1).err
+
+    mine = generated.write("vendor/grifo/notes.txt", "mine")
+    assert "Rename it" in generated.grifo("generate", expect=2).err
+    mine.unlink()
     generated.grifo("generate")
-    assert (generated.root / "dbt_packages/grifo/models/gold/fct_findings.sql").exists()
+    assert "# Ours." in (generated.root / "packages.yml").read_text()
+    assert plain_dbt(generated.root, "parse").returncode == 0
+    assert "Updating lock file" not in plain_dbt(generated.root, "deps").stdout
+    generated.grifo("generate", "--check")
+
+
+def test_the_command_reads_the_dotenv_file_that_dbt_reads(generated):
+    generated.write("grifo.yml", "environments: {dev: {}, test: {bronze: t/b, metadata: t/m, warehouse: t/w.duckdb}}")
+    generated.write(".env", "GRIFO_ENV=test\n")
+    generated.write("data/1.csv", "id\n1\n")
+    subprocess.run([sys.executable, "-m", "grifo", "ingest"], cwd=generated.root, check=True)
+    assert plain_dbt(generated.root, "run", "--select", "silver").returncode == 0
+    assert [row["id"] for row in snapshot(generated, "silver", "test")["sales_shop__orders"]] == [1]
 
 
 def test_generate_outside_a_dbt_project_says_so(project):

@@ -8,10 +8,11 @@ import yaml
 from support.dbt import dbt, new_project, snapshot
 
 KEY = {"name": "id", "type": "integer"}
+LAST = {"on_duplicate_key": "keep_last"}
 PARENTS = {
-    "Append": {"columns": [KEY]},
-    "Bare": {},
-    "Snapshot": {"columns": [KEY], "load": {"mode": "snapshot"}, "snapshot_date_from": "%Y%m%d"},
+    "Append": {"columns": [KEY], "load": LAST},
+    "Bare": {"load": LAST},
+    "Snapshot": {"columns": [KEY], "load": LAST | {"mode": "snapshot"}, "snapshot_date_from": "%Y%m%d"},
 }
 
 

@@ -9,9 +9,6 @@ flags:
 
 clean-targets: [target, logs]
 
-on-run-start:
-  - "{{ require_grifo() }}"
-
 # A model is built in the schema named after its folder under models/:
 #   silver/   written by `grifo generate`
 #   marts/    your own models on top of Silver

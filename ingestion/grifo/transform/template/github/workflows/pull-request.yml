@@ -19,12 +19,11 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
-        with: {python-version: "3.11", cache: pip}
+        with: {python-version: "3.13", cache: pip}
       - run: pip install --requirement requirements.txt
       - run: grifo validate
       - run: grifo generate --check
-      - name: Install Grifo's dbt package
-        run: grifo generate
+      - run: dbt deps
       - run: sqlfluff lint .
       - run: dbt build
       # To judge the change by real batches, add --env with an environment that has `read_only: true`.

@@ -1,7 +1,7 @@
 import pytest
 
+from grifo.config.yaml_edit import put
 from grifo.core.errors import GrifoError
-from grifo.govern.yaml_edit import put
 
 
 @pytest.mark.parametrize(

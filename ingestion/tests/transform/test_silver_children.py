@@ -51,6 +51,7 @@ def test_a_parent_that_comes_again_keeps_only_its_new_items(tmp_path):
 def test_a_late_release_and_a_corrected_file_leave_the_items_of_the_right_version(tmp_path):
     project = new_project(tmp_path)
     orders = {"name": "Orders", "path": "data/*.json", "primary_key": ["id"], "columns": [KEY | {"max": "9"}]}
+    orders["load"] = {"on_change": "replace"}
     lines = {"name": "Lines", "parent": "Orders", "records": "lines", "primary_key": ["sku"]}
     entities = [lines | {"columns": [{"name": "sku"}, {"name": "version"}]}, orders]
     project.yaml("Sales_Shop.yml", yaml.safe_dump({"config": {"source_type": "file"}, "entities": entities}))

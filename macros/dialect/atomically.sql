@@ -8,15 +8,12 @@
     {{ statements | join(';\n') }};
 {%- endmacro %}
 
-{# dbt-fabric commits each statement by itself, and T-SQL goes on to the next statement after most errors. #}
+{# T-SQL goes on after most errors, even after one that has ended the transaction. #}
 {% macro fabric__atomically(statements) -%}
 begin try
-    begin transaction;
     {{ statements | join(';\n') }};
-    commit transaction;
 end try
 begin catch
-    if @@trancount > 0 rollback transaction;
     throw;
 end catch;
 {%- endmacro %}

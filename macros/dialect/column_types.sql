@@ -17,7 +17,7 @@
 {% endmacro %}
 
 
-{# A value as text that tells it from every other value of its type. #}
+{# A value as text that tells it from every other value of its type, which is the YAML's or else the adapter's. #}
 {% macro as_text(value, declared) %}
     {{- return(adapter.dispatch('as_text', 'grifo')(value, declared)) -}}
 {% endmacro %}
@@ -26,9 +26,42 @@
     cast({{ value }} as varchar)
 {%- endmacro %}
 
-{# A plain cast keeps only six digits of a float. #}
+{#
+    A plain cast keeps six digits of a float, which dbt-fabric reports as a bigint, and takes bytes for characters.
+    Without `max`, joining two texts cuts the result at 8,000 bytes.
+#}
 {% macro fabric__as_text(value, declared) -%}
-    {{ 'convert(varchar(32), ' ~ value ~ ', 3)' if declared == 'float' else 'cast(' ~ value ~ ' as varchar(8000))' }}
+    {%- set style = {'float': ', 3', 'bigint': ', 3', 'varbinary': ', 2'}.get(declared, '') -%}
+    convert(varchar(max), {{ value }}{{ style }})
+{%- endmacro %}
+
+
+{# True for a text or binary value of Bronze that the engine may have cut. Empty where it cuts none. #}
+{% macro may_be_cut(value) %}
+    {{- return(adapter.dispatch('may_be_cut', 'grifo')(value)) -}}
+{% endmacro %}
+
+{% macro default__may_be_cut(value) %}
+    {{- return('') -}}
+{% endmacro %}
+
+{# A SQL endpoint shows 8,000 bytes, and a character has up to four. A load rejects a row by the same limit. #}
+{% macro fabric__may_be_cut(value) -%}
+    datalength({{ value }}) > 7996
+{%- endmacro %}
+
+
+{# For the rows of Bronze and Silver, since T-SQL's `count` fails above 2,147,483,647. #}
+{% macro big_count(value='*') %}
+    {{- return(adapter.dispatch('big_count', 'grifo')(value)) -}}
+{% endmacro %}
+
+{% macro default__big_count(value) -%}
+    count({{ value }})
+{%- endmacro %}
+
+{% macro fabric__big_count(value) -%}
+    count_big({{ value }})
 {%- endmacro %}
 
 

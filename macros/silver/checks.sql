@@ -18,9 +18,12 @@
         {% do grifo.refuse(entity, 'a column has `silver: hash`, and there is no key. Set GRIFO_HASH_KEY to a long '
             ~ 'random secret or, on Fabric, put it in the table grifo_private.hash_key.') %}
     {% endif %}
+    {% set built = last.publish_seq if last and last.definition_hash == build.definition_hash else 0 %}
+    {% if not build.is_rejects and lake.publish_seq > built %}
+        {% do grifo.check_value_sizes(build, built) %}
+    {% endif %}
     {% for column in build.contract.columns if column.get('is_landed_hash') and column.name in build.stored_types %}
-        {% set built = last.publish_seq if last and last.definition_hash == build.definition_hash else 0 %}
-        {% if grifo.first_row('select count(*) as found from ' ~ build.bronze ~ ' as bronze where _publish_seq > ' ~ built
+        {% if grifo.first_row('select ' ~ grifo.big_count() ~ ' as found from ' ~ build.bronze ~ ' as bronze where _publish_seq > ' ~ built
             ~ ' and len(' ~ grifo.as_text(adapter.quote(column.name), 'string') ~ ') <> 64').found %}
             {% do grifo.refuse(entity, column.name ~ ' has `land: hash`, and Bronze still has plain values. Run '
                 ~ '`grifo ingest`, which hashes them.') %}
@@ -38,6 +41,26 @@
 {% endmacro %}
 
 
+{# A load for this warehouse rejects a value that it would cut. An earlier release, or another environment, did not. #}
+{% macro check_value_sizes(build, after_publish_seq) %}
+    {% set cases = [] %}
+    {% for name in (build.shown + build.key) | unique if name in build.stored_types and grifo.has_any_length(build, name) %}
+        {% set is_cut = grifo.may_be_cut(adapter.quote(name)) %}
+        {% do cases.extend(['when ' ~ is_cut ~ ' then ' ~ grifo.text(name)] if is_cut else []) %}
+    {% endfor %}
+    {% set longest %}
+        select min(case {{ cases | join(' ') }} end) as column_name from {{ build.bronze }} as bronze
+        where _publish_seq > {{ after_publish_seq }} and _violations is null
+        {{ 'and coalesce(_is_deleted, 0) = 0' if '_is_deleted' in build.stored_types }}
+    {% endset %}
+    {% set name = cases and grifo.first_row(longest).column_name %}
+    {% if name %}
+        {% do grifo.refuse(build.contract.entity, name ~ ' has a value that Fabric would cut. Give the column `silver: drop`, '
+            ~ 'or run `grifo replay ' ~ build.contract.entity ~ '`, which sends those rows to the rejects.') %}
+    {% endif %}
+{% endmacro %}
+
+
 {# Whether the table was built from more than the control tables now say. #}
 {% macro is_ahead_of_control(build, lake, last, existing) %}
     {% if last %}
@@ -45,7 +68,8 @@
             or last.catalog_version > build.catalog_version) }}
     {% elif existing and lake.bronze_publish_seq > lake.publish_seq %}
         {#- An earlier release built it, and kept no log. -#}
-        {{ return(grifo.first_row('select count(*) as found from ' ~ this ~ ' where _publish_seq > ' ~ lake.publish_seq).found) }}
+        {{ return(grifo.first_row('select ' ~ grifo.big_count() ~ ' as found from ' ~ this
+            ~ ' where _publish_seq > ' ~ lake.publish_seq).found) }}
     {% elif lake.bronze_publish_seq and not lake.publish_seq %}
         {#- An earlier release wrote the lake, with publications and no deliveries. -#}
         {{ return(grifo.first_row('select count(*) as found from ' ~ source('control', 'publications')
@@ -57,7 +81,7 @@
 
 {% macro has_batch(build, batch_id) %}
     {{ return(grifo.first_row(
-        'select count(*) as found from ' ~ build.bronze ~ " as bronze where _batch_id = '" ~ batch_id ~ "'"
+        'select ' ~ grifo.big_count() ~ ' as found from ' ~ build.bronze ~ " as bronze where _batch_id = '" ~ batch_id ~ "'"
     ).found) }}
 {% endmacro %}
 

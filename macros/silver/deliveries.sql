@@ -46,7 +46,7 @@
     {%- set wanted = 'invalid_rows' if build.is_rejects else 'landed_rows - invalid_rows' -%}
 select batch_seq, sum(found_rows) as found_rows, sum(fewest_rows) as fewest_rows, sum(most_rows) as most_rows
 from (
-    select _batch_seq as batch_seq, count(*) as found_rows, 0 as fewest_rows, 0 as most_rows
+    select _batch_seq as batch_seq, {{ grifo.big_count() }} as found_rows, 0 as fewest_rows, 0 as most_rows
     from {{ rows }} as built
     {%- if build.is_incremental %}
     where _publish_seq > {{ build.after_publish_seq }}

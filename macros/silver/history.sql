@@ -101,9 +101,9 @@
 {% macro history_changes(build, staged, is_replaced) %}
     {% set counts %}
         {%- if is_replaced %}
-        select count(*) as staged_rows, 0 as restated from {{ staged }} as staged
+        select {{ grifo.big_count() }} as staged_rows, 0 as restated from {{ staged }} as staged
         {%- else %}
-        select (select count(*) from {{ staged }} as counted where _is_deleted = 0) as staged_rows, count(*) as restated
+        select (select {{ grifo.big_count() }} from {{ staged }} as counted where _is_deleted = 0) as staged_rows, {{ grifo.big_count() }} as restated
         from {{ this }} as built
         where _key in (select staged._key from {{ staged }} as staged) and {{ grifo.is_restated(build) }}
         {%- endif %}

@@ -36,7 +36,7 @@
     ) %}
 
     {{ run_hooks(post_hooks, inside_transaction=true) }}
-    {% do apply_grants(table, config.get('grants'), should_revoke=should_revoke(existing, is_replaced)) %}
+    {% do apply_grants(table, config.get('grants'), should_revoke=should_revoke(existing, false)) %}
     {% do persist_docs(table, model) %}
     {% do adapter.commit() %}
     {{ run_hooks(post_hooks, inside_transaction=false) }}
@@ -50,12 +50,12 @@
     {% set counts %}
         select
             (select count(*) from ({{ grifo.unreconciled_batches(build, staged) }}) as faults) as faults,
-            (select count(*) from {{ staged }} as counted where {{ is_live }}) as staged_rows,
+            (select {{ grifo.big_count() }} from {{ staged }} as counted where {{ is_live }}) as staged_rows,
             {%- if build.has_keys_before %}
-            count(*) as known_keys,
-            count(case when not ({{ is_live }}) then 1 end) as deleted,
-            count(case when built._batch_id <> staged._batch_id or built._row_number <> staged._row_number
-                or built._source_key <> staged._source_key then 1 end) as updated
+            {{ grifo.big_count() }} as known_keys,
+            {{ grifo.big_count('case when not (' ~ is_live ~ ') then 1 end') }} as deleted,
+            {{ grifo.big_count('case when built._batch_id <> staged._batch_id or built._row_number <> staged._row_number'
+                ~ ' or built._source_key <> staged._source_key then 1 end') }} as updated
         from {{ this }} as built
         inner join {{ staged }} as staged on built._key = staged._key
             {%- else %}
@@ -75,12 +75,6 @@
         'inserted': inserted,
         'updated': found.updated,
     }) }}
-{% endmacro %}
-
-
-{% macro replace_sql(existing, table, staged) %}
-    {% set drop = ['drop ' ~ existing.type ~ ' ' ~ table] if existing else [] %}
-    {{ return(drop + [grifo.rename_table_sql(staged, table.identifier)]) }}
 {% endmacro %}
 
 

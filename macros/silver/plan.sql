@@ -85,12 +85,12 @@
     select
         journal.*,
         (
-            select count(*) from {{ build.bronze }} as bronze
+            select {{ grifo.big_count() }} from {{ build.bronze }} as bronze
             where bronze._publish_seq <= journal.publish_seq and bronze._generation = journal.generation
         ) as bronze_rows,
         (select coalesce(max(_publish_seq), 0) from {{ build.bronze }} as bronze) as bronze_publish_seq,
         (select coalesce(max(_generation), 0) from {{ build.bronze }} as bronze) as bronze_generation,
-        {{ '(select count(*) from ' ~ this ~ ')' if last else 0 }} as table_rows,
+        {{ '(select ' ~ grifo.big_count() ~ ' from ' ~ this ~ ')' if last else 0 }} as table_rows,
         {{ 'left(' ~ grifo.keyed_hash("'grifo'") ~ ', 16)' if build.is_hashed else "''" }} as hash_key_mark
     from (
         select

@@ -63,13 +63,43 @@
 {% endmacro %}
 
 
+{# A column of the entity as text. With no declared type, it has the one that its source gave it. #}
+{% macro column_text(name) %}
+    {{- grifo.as_text(adapter.quote(name), grifo.column_type(grifo.silver_build(), name)) if execute -}}
+{% endmacro %}
+
+
+{% macro column_type(build, name) %}
+    {% set column = build.contract.columns | selectattr('name', 'eq', name) | first %}
+    {{ return(column.get('type') or (build.stored_types or {}).get(name, 'string').partition('(')[0] | lower) }}
+{% endmacro %}
+
+
+{% macro has_any_length(build, name) %}
+    {{ return(grifo.column_type(build, name) in ('string', 'json', 'varchar', 'varbinary')) }}
+{% endmacro %}
+
+
+{# True where two rows have one key. Its text is compared as `row_key` does. #}
+{% macro has_same_key(names, left, right) %}
+    {%- for name in names if execute -%}
+        {%- set is_text = grifo.has_any_length(grifo.silver_build(), name) -%}
+        {{ ' and ' if not loop.first }}
+        {%- for rows in (left, right) -%}
+            {%- set value = rows ~ '.' ~ adapter.quote(name) -%}
+            {{ grifo.exact_text(value) if is_text else value }}{{ ' is not distinct from ' if loop.first }}
+        {%- endfor -%}
+    {%- endfor -%}
+{% endmacro %}
+
+
 {# One text for a key of any width, because a merge cannot match on a part that is null. #}
 {% macro row_key(names) %}
     {%- set parts = [] -%}
     {%- for name in names if execute -%}
         {%- set column = grifo.silver_build().read | selectattr('name', 'eq', name) | first -%}
         {%- set is_text = column.get('silver') == 'hash' -%}
-        {%- set text = grifo.as_text(adapter.quote(name), 'string' if is_text else column.get('type')) -%}
+        {%- set text = grifo.as_text(adapter.quote(name), 'string') if is_text else grifo.column_text(name) -%}
         {%- do parts.append(
             "case when " ~ text ~ " is null then '-' else concat('+', replace(" ~ text ~ ", '|', '||')) end"
         ) -%}
@@ -115,7 +145,7 @@
 
 
 {#
-    A model's closing select. It leaves out the columns in which the audit found personal data.
+    A model's closing select. It leaves out the columns in which the audit found personal data, and a reject's cut values.
     An incremental build also gives the deletions, so that the merge can take their keys away.
 #}
 {% macro select_silver(rows) %}
@@ -127,7 +157,8 @@ select
     cast(_is_answered as {{ grifo.engine_type('boolean') }}) as _is_answered,
         {%- endif %}
         {%- for name in build.shown %}
-    {{ adapter.quote(name) }},
+        {%- set is_cut = build.is_rejects and grifo.has_any_length(build, name) and grifo.may_be_cut(adapter.quote(name)) %}
+    {{ 'case when not ' ~ is_cut ~ ' then ' ~ adapter.quote(name) ~ ' end as ' if is_cut }}{{ adapter.quote(name) }},
         {%- endfor %}
     {{ grifo.bronze_lineage() | join(', ') }}
         {%- if build.key and not build.is_rejects %},

@@ -9,7 +9,7 @@
 {{ grifo.unreconciled_batches(build, model) }}
 union all
 select 0 as batch_seq, built.found_rows, logged.row_count as fewest_rows, logged.row_count as most_rows
-from (select count(*) as found_rows from {{ model }} as built) as built
+from (select {{ grifo.big_count() }} as found_rows from {{ model }} as built) as built
 cross join ({{ grifo.last_build_sql(model) }}) as logged
 cross join (
     select
@@ -21,6 +21,7 @@ cross join (
 where
     built.found_rows <> logged.row_count
     or logged.fingerprint <> journal.fingerprint
-    or (select count(*) from {{ build.bronze }} as bronze where bronze._publish_seq <= journal.publish_seq) <> journal.landed_rows
+    or (select {{ grifo.big_count() }} from {{ build.bronze }} as bronze where bronze._publish_seq <= journal.publish_seq)
+    <> journal.landed_rows
     {%- endif -%}
 {% endtest %}

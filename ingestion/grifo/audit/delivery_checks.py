@@ -101,10 +101,11 @@ def duplicate_findings(subject: Subject) -> Iterator[Finding]:
 def long_text_findings(subject: Subject) -> Iterator[Finding]:
     tellers = {name: subject.state.batches[batch_id] for name, batch_id in subject.state.long_text.items()}
     told = {name for name, batch in tellers.items() if batch.status == "published" and batch.id != subject.batch.id}
+    judged = {check.column for check in subject.staged.checks if check.type == "max_bytes"}
     message = (
         f"Some values are longer than {FABRIC_TEXT_BYTES:,} bytes. Bronze has them whole, "
-        "but on Fabric, Silver may get them cut or fail on them. `grifo doctor` tries which."
+        "but a Fabric Warehouse cannot: there, Silver takes such a row only without this column."
     )
     for name in subject.seen.columns:
-        if name not in told and (rows := subject.staged.long_texts.get(name)):
+        if name not in told | judged and (rows := subject.staged.long_texts.get(name)):
             yield Finding("contract_violation", "long_text", message, column=name, affected_rows=rows)

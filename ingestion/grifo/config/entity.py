@@ -201,6 +201,7 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     """`tags` include the file's. `primary_key` holds Bronze names. `parent_entity` is the one that `parent` names.
 
     `holds_pii` are the columns that contain a field which is tagged as PII.
+    `max_value_bytes` is the longest value that the environment's Silver can hold, if it has a limit.
     """
 
     name: str
@@ -235,6 +236,7 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     batch_rules: tuple[BatchRule, ...] = ()
     checks: Checks = msgspec.field(default=Checks(), name="post_ingestion_tasks")
     holds_pii: Annotated[tuple[str, ...], NOT_A_KEY] = ()
+    max_value_bytes: Annotated[int | None, NOT_A_KEY] = None
 
     @property
     def id(self) -> str:
@@ -264,7 +266,8 @@ class Entity(Struct, frozen=True, omit_defaults=True):
     @property
     def config_hash(self) -> str:
         """Changes with the meaning of the entity's YAML, and not with its comments or layout."""
-        return stable_id(msgspec.json.encode(self, order="deterministic").decode())
+        declared = msgspec.structs.replace(self, max_value_bytes=None)
+        return stable_id(msgspec.json.encode(declared, order="deterministic").decode())
 
     @property
     def selector_names(self) -> tuple[str, ...]:

@@ -9,6 +9,10 @@ from grifo.config.yaml_text import KeyPath
 
 GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
+# A SQL endpoint cuts a value at 8,000 bytes, and a character has up to four. So a longer one may have been cut.
+MAX_VALUE_BYTES = 7_996
+MAX_TABLE_NAME = 128
+
 # dbt puts a Warehouse's name in SQL and in a connection string, and escapes it in neither.
 _ITEM_NAME = re.compile(r"\w[\w -]*")
 

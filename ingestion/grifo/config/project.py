@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from grifo.config.document import Document, Fault, raise_faults
 from grifo.config.entity import Entity
 from grifo.config.entity_file import EntityFile, read_entities
 from grifo.config.environment import Environment
+from grifo.config.fabric import MAX_TABLE_NAME, MAX_VALUE_BYTES
 from grifo.config.references import reference_faults
 from grifo.config.schedule import Schedule, read_schedule
 from grifo.config.tasks import Task, TaskFile, read_tasks
@@ -92,6 +93,9 @@ def parse_project(root: Path, environment: Environment, files: Mapping[str, byte
     _check_renames(entities, documents)
     for entity, path, message in reference_faults(entities):
         _report(documents, entity, path, message)
+    if environment.builds_on_fabric:
+        _check_table_names(entities, documents)
+        entities = [structs.replace(entity, max_value_bytes=MAX_VALUE_BYTES) for entity in entities]
     schedule = read_schedule(documents["_scheduler"], entities) if "_scheduler" in documents else Schedule()
     tasks = read_tasks(documents["_tasks"], entities) if "_tasks" in documents else ()
     raise_faults([*faults, *(fault for document in documents.values() for fault in document.faults)])
@@ -109,6 +113,17 @@ def _check_renames(entities: Sequence[Entity], documents: Mapping[str, Document]
         else:
             continue
         _report(documents, entity, ("renamed_from",), message)
+
+
+def _check_table_names(entities: Sequence[Entity], documents: Mapping[str, Document]) -> None:
+    for entity in entities:
+        longest = f"{entity.bronze_schema}__{entity.bronze_table}__rejects__staged"
+        if (extra := len(longest) - MAX_TABLE_NAME) > 0:
+            message = (
+                f"Its Silver tables would have names above Fabric's {MAX_TABLE_NAME} characters. Shorten this name or "
+                f"the file's by {extra}, and give the old id in 'renamed_from'."
+            )
+            _report(documents, entity, ("name",), message)
 
 
 def _report(documents: Mapping[str, Document], entity: Entity, path: KeyPath, message: str) -> None:

@@ -26,7 +26,7 @@ class _Checked(msgspec.Struct):
 def checked_project(root: Path, environment: Environment, files: Mapping[str, bytes], *, keep: bool) -> Project:
     """As `parse_project`. What is kept is used only whole, and only for the same YAML, Grifo and DuckDB."""
     kept = root / environment.work_folder / "checked-config"
-    version, checker = config_version(files), _checker()
+    version, checker = config_version(files), stable_id(_checker(), environment.builds_on_fabric)
     with suppress(OSError, msgspec.DecodeError):
         mark, _, content = kept.read_bytes().partition(b"\n")
         if mark == stable_id(version, checker, content).encode():

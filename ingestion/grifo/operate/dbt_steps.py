@@ -90,7 +90,7 @@ class DbtSteps:
             )
             self._log(ran)
             if not ran.succeeded:
-                raise GrifoError(ran.message or "", code="dbt_failed")
+                raise GrifoError(ran.message or "", code="dbt_failed", transient=ran.can_pass)
             # Within the turn, or the model could take in another run's half-built Gold.
             if is_gold and project.environment.fabric and project.environment.fabric.semantic_model:
                 notify("Refreshing the semantic model")

@@ -7,10 +7,12 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from grifo.config.entity import Column, Entity
+from grifo.config.pii import personal_columns
 from grifo.config.row_rules import compile_rule
 from grifo.core.sql import identifier, literal
 from grifo.core.types import is_number
 from grifo.core.wording import span
+from grifo.journal.records import LandedColumn
 
 
 class Check(Struct, frozen=True):
@@ -50,6 +52,24 @@ def row_checks(entity: Entity, moment: datetime, rescuable: Set[str]) -> list[Ch
         complaint = f"break the rule {rule.name}"
         checks.append(Check(rule.name, "rule", broken, complaint, None, rule.tolerance, compiled.columns))
     return checks
+
+
+def size_checks(entity: Entity, landed: Sequence[LandedColumn]) -> Iterator[Check]:
+    """For the columns that Silver reads, where the warehouse would cut a long value."""
+    if not (limit := entity.max_value_bytes):
+        return
+    sizes = {"string": "strlen", "json": "strlen", "binary": "octet_length"}
+    size_of = {column.name: sizes.get(column.type) for column in landed}
+    complaint = (
+        f"have a value above {limit:,} bytes, which Fabric would cut (shorten it at the source, give the column "
+        "`silver: drop`, or release the batch to send those rows to the rejects)"
+    )
+    for column in entity.columns:
+        name = column.name
+        is_left_out = column.silver == "drop" if column.silver else personal_columns(entity, [name])
+        if size_of.get(name) and (name in entity.primary_key or not is_left_out):
+            broken = f"{size_of[name]}({identifier(name)}) > {limit}"
+            yield Check(f"{name}.max_bytes", "max_bytes", broken, complaint, name, column.tolerance, frozenset([name]))
 
 
 def violations_sql(checks: Sequence[Check]) -> str:

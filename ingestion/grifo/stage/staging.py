@@ -23,7 +23,7 @@ from grifo.lake.tables import IS_DELETED, LINEAGE_COLUMNS
 from grifo.read.messages import TOMBSTONE
 from grifo.read.parsed import BLANKED
 from grifo.read.rows import Rejects, Rows
-from grifo.stage.contract import Check, row_checks, violations_sql
+from grifo.stage.contract import Check, row_checks, size_checks, violations_sql
 from grifo.stage.counts import Tally, count_distinct, count_items, fingerprint, tally
 from grifo.stage.first_pass import write_and_measure
 from grifo.stage.references import Keys, orphan_conditions
@@ -76,7 +76,7 @@ def stage(
             code="missing_key",
             place=manifest.files[0].origin,
         )
-    checks = row_checks(entity, manifest.at, rows.rescuable) if present else []
+    checks = [*row_checks(entity, manifest.at, rows.rescuable), *size_checks(entity, rows.columns)] if present else []
     checks = [check for check in checks if keys or check.type != "references"]
     if blanked != "null::varchar":
         checks = [_unless_blanked(check, blanked) for check in checks]

@@ -24,6 +24,9 @@ _REFUSAL = re.compile(
     r"(?:Compilation|Runtime) Error in (?:model|test) .*\n\s+(?:Runtime Error\s+)?(?:\S.*Tables/\w+/\w+: )?"
     r"(Silver of [\w.]+ was left as it is: .*|The table [\w.]+ is damaged\. .*)"
 )
+# Fabric's errors for a write that met another, such as that of its own compaction.
+_CONFLICT = re.compile(r"\b(Msg|[Ee]rror:?) (24556|24706)\b|aborted due to update conflict")
+_MET_A_WRITER = "Another writer changed the table at the same time. Run again."
 _SEE_LOG = "The details are in logs/dbt.log."
 
 
@@ -52,6 +55,11 @@ class DbtRun:
     nodes: tuple[DbtNode, ...]
     message: str | None = None
     output: str = ""
+
+    @property
+    def can_pass(self) -> bool:
+        """True when all that failed may succeed if it is tried again."""
+        return {node.message for node in self.nodes if node.status == "failed"} == {_MET_A_WRITER}
 
 
 def dbt_run(answer: Answer, output: str, started_at: datetime, clock_offset: timedelta) -> DbtRun:
@@ -94,6 +102,8 @@ def _error_message(text: str) -> str:
     """Only the kind of error is taken from dbt's text, since an engine quotes the value that it stumbled on."""
     if "Could not set lock" in text:
         return "Another program has the warehouse open. Close it, and run again."
+    if _CONFLICT.search(text):
+        return _MET_A_WRITER
     kind = _KIND_OF_ERROR.search(text)
     return f"dbt reported {f'this: {kind[0]}' if kind else 'an error'}. {_SEE_LOG}"
 

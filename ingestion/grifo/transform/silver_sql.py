@@ -1,6 +1,7 @@
 """The SQL of an entity's Silver model and of its rejects."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from textwrap import dedent, indent
 
@@ -51,7 +52,7 @@ def rejects_sql(entity: Entity) -> str:
     valid = (
         "valid as (\n" + _nested(f"select\n{_nested(items)}\nfrom delivered_again\nwhere _violations is null") + "\n)"
     )
-    same_key = "".join(f"\n{' ' * 24}and valid.{name} is not distinct from cleaned.{name}" for name in map(_name, key))
+    same_key = f"{{{{ grifo.has_same_key({jinja_literal(entity.primary_key)}, 'valid', 'cleaned') }}}}"
     return model_of([*steps, again, valid, _ANSWERED.replace("SAME_KEY", same_key)], "marked")
 
 
@@ -106,17 +107,26 @@ def cleaned_value(column: Column) -> str:
     if column.land:
         # Until the next load, Bronze may still have earlier values of a column that is dropped.
         return value if column.land == "hash" else f"case when 1 = 0 then {value} end"
-    if clean and not column.type:
+    if (clean or column.silver == "hash") and not column.type:
         # With no declared type, a database or a Parquet file may deliver a number.
-        value = f"cast({value} as varchar(8000))"
+        value = f"cast({{{{ grifo.column_text({jinja_literal(column.name)}) }}}} as varchar(8000))"
     if clean and clean.trim:
         value = f"trim({value})"
     if clean and clean.case:
         value = f"{clean.case}({value})"
-    if clean and clean.map:
-        cases = [f"when {_text(old)} then {_text(new)}" for old, new in clean.map.items()]
-        value = "\n".join([f"case {value}", *map(_nested, [*cases, f"else {value}"]), "end"])
-    return value
+    return _mapped(value, clean.map, is_trimmed=clean.trim) if clean and clean.map else value
+
+
+def _mapped(value: str, pairs: Mapping[str, str], *, is_trimmed: bool) -> str:
+    """T-SQL ignores trailing spaces when it compares. So where there may be some, both sides get an ending."""
+    ending = "" if is_trimmed and not any(old.endswith(" ") for old in pairs) else "|"
+    cases = []
+    for old, new in pairs.items():
+        # `concat` takes a null for an empty text.
+        result = f"case when {value} is not null then {_text(new)} end" if ending and not old else _text(new)
+        cases.append(f"when {_text(old + ending)} then {result}")
+    compared = f"concat({value}, '{ending}')" if ending else value
+    return "\n".join([f"case {compared}", *map(_nested, [*cases, f"else {value}"]), "end"])
 
 
 def _column(column: Column) -> str:
@@ -162,7 +172,8 @@ _ANSWERED = """
                 when exists (
                     select 1 from valid
                     where
-                        valid._batch_order > cleaned._batch_orderSAME_KEY
+                        valid._batch_order > cleaned._batch_order
+                        and SAME_KEY
                 ) then 1
                 else 0
             end as _is_answered

@@ -21,8 +21,6 @@ from grifo.warehouse.kinds import warehouse_of
 
 _IDENTITY = ("_batch_id", "_source_key", "_raw_file", "_row_number")
 _ROWS_PER_FETCH = 500_000
-# Fabric's endpoint cuts text at 8,000 bytes, which is at least this many characters.
-_COMPARED_CHARACTERS = 2000
 _REJECTED_ROWS = "from published where _status = 'current' and _violations is not null"
 
 
@@ -81,9 +79,11 @@ def _copy(connection: Connection, query: Query, build: Build, columns: str, into
 
 def _compare(connection: Connection, entity: Entity, name: str, expected: str) -> int:
     """Returns the number of rows."""
-    columns = ", ".join(
-        f"left({identifier(column)}::varchar, {_COMPARED_CHARACTERS})" for column in connection.table(name).columns
-    )
+    texts = [f"{identifier(column)}::varchar" for column in connection.table(name).columns]
+    if entity.max_value_bytes and name == "rejects":
+        # They have a null in place of a value that the warehouse cannot hold.
+        texts = [f"if(strlen({text}) > {entity.max_value_bytes}, null, {text})" for text in texts]
+    columns = ", ".join(texts)
     [(missing, extra, rows)] = connection.execute(f"""
         select count(*) filter (wanted > found), count(*) filter (found > wanted), coalesce(sum(found), 0) from (
             select count_if(is_wanted) as wanted, count_if(not is_wanted) as found from (

@@ -1,4 +1,4 @@
-"""An existing dbt-fabric project, on the driver that applies the T-SQL rules and runs DuckDB."""
+"""An existing dbt-fabric project that signs in as a service principal, on the stand-in."""
 
 import duckdb
 import pytest
@@ -16,8 +16,10 @@ shop:
       database: warehouse_db
       schema: shop
       threads: 4
-      authentication: token_credential
-      credential_class: grifo.fabric.dbt_credential.EnvironmentCredential
+      authentication: ActiveDirectoryServicePrincipal
+      tenant_id: tenant
+      client_id: client
+      client_secret: secret
 """
 
 

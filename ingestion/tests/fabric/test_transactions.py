@@ -22,7 +22,7 @@ def write_finding(project, day):
 
 
 @pytest.mark.slow
-def test_a_failed_insert_or_rename_takes_back_what_came_before_it(tmp_path):
+def test_a_failed_insert_takes_back_what_came_before_it_and_a_conflict_can_pass(tmp_path):
     project = new_project(tmp_path / "project")
     keyed = {"primary_key": ["id"], "columns": [{"name": name, "type": "integer"} for name in ("id", "units")]}
     project.declare(**keyed)
@@ -44,14 +44,24 @@ def test_a_failed_insert_or_rename_takes_back_what_came_before_it(tmp_path):
             return [findings, *(silver.values(model, "units") for model in MODELS[1:])]
 
         build_with(5)
-        (tenant.folder / "failing").write_text("^insert into .*(staging|silver)\\]|^EXEC sp_rename")
-        assert failed(build_with(1, succeeds=False)) == set(MODELS)
+        (tenant.folder / "failing").write_text("^insert into .*(staging|silver)\\]")
+        run = build_with(1, succeeds=False)
+        assert (failed(run), run.can_pass) == (set(MODELS), False)
         statements = (tenant.folder / "statements.jsonl").read_text()
-        for done in ("delete from [warehouse_db].[staging]", "delete from [warehouse_db].[silver]", "drop table [ware"):
+        for done in (
+            "delete from [warehouse_db].[staging]",
+            "delete from [warehouse_db].[silver]",
+            "truncate table [w",
+        ):
             assert done in statements
         assert stored() == [[5]] * 3
 
         (tenant.folder / "failing").unlink()
+        # This error ends the transaction, so the insert after it would commit by itself.
+        (tenant.folder / "conflicting").write_text("^delete from .*sales_shop__orders")
+        assert silver.build("run", select=MODELS[1], succeeds=False).can_pass
+        assert stored() == [[5]] * 3
+
         run = build_with(1)
         assert stored() == [[1]] * 3
         assert [(node.rows_inserted, node.rows_updated) for node in run.nodes if node.layer == "silver"] == [(0, 1)] * 2

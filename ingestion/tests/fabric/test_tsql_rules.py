@@ -4,10 +4,12 @@ import duckdb
 import pytest
 from sqlglot.schema import MappingSchema
 
-from support.fabric.to_duckdb import translate
+from support.fabric.to_duckdb import MACROS, translate
 from support.fabric.tsql_rules import broken_rules, parse
 
-SCHEMA = MappingSchema({"t": {"n": "bigint", "f": "double", "s": "varchar", "b": "boolean", "user": "varchar"}})
+COLUMNS = {"n": "bigint", "f": "double", "s": "varchar", "b": "boolean", "user": "varchar"}
+SCHEMA = MappingSchema({"t": COLUMNS, "bronze": {"_row_number": "bigint"}})
+LONG = "'" + "x" * 5000 + "'"
 
 
 def rules(sql):
@@ -54,6 +56,7 @@ def rules(sql):
         ("other dialect", "select datediff('day', s, s) as x from t", "select datediff(day, s, s) as x from t"),
         ("other dialect", "select a.n from t as a join t as c using (n)", "select t.n from t join t as c on t.n = c.n"),
         ("undocumented on Fabric", "select n from t where s like '!_' escape '!'", "select n from t where s like 'a_'"),
+        ("count that overflows", "select count(*) as x from bronze", "select count_big(*) as x from bronze"),
         ("subquery with no name", "select n from (select n from t)", "select n from (select n from t) as a"),
         ("ordered subquery", "select n from (select n from t order by n) as a", "select n from t order by n"),
         ("subquery in an aggregate", "select max((select 1)) as x from t", "select (select max(n) from t) as x"),
@@ -69,10 +72,20 @@ def test_a_rule_catches_its_fault_and_accepts_the_remedy(rule, faulty, mended):
     [
         ("cast('abcdef' as varchar(3))", "abc"),
         ("len('ab  ')", 2),
+        ("cast(cast(10000001 as float) as varchar(30))", "1e+07"),
+        ("convert(varchar(30), cast(10000001 as float))", "1e+07"),
+        ("convert(varchar(30), cast(10000001 as float), 3)", "10000001.0"),
+        ("cast(10000001 as varchar(30))", "10000001"),
+        ("case when lower('A  ') = 'a' then 1 else 0 end", 1),
+        ("case lower('A') when 'a ' then 1 else 0 end", 1),
+        ("case concat('a ', '|') when 'a|' then 1 else 0 end", 0),
+        pytest.param(f"datalength(concat({LONG}, {LONG}))", 8000, id="joined"),
+        pytest.param(f"datalength(concat(convert(varchar(max), {LONG}), {LONG}))", 10000, id="joined with max"),
         ("case when 'a1' like '[a-z][0-9]' and 'a.' not like '[a-z][0-9]' then 1 else 0 end", 1),
         ("convert(varchar(8), hashbytes('SHA2_256', 'a' + 'bc'), 2)", "BA7816BF"),
         ("convert(varchar(8), hashbytes('md5', 'abc'), 2)", "90015098"),
     ],
 )
 def test_the_translation_keeps_t_sql_s_meaning(value, expected):
-    assert duckdb.execute(translate(parse(f"select {value}")[0])).fetchall() == [(expected,)]
+    with duckdb.connect() as connection:
+        assert connection.execute(MACROS + translate(parse(f"select {value}")[0])).fetchall() == [(expected,)]

@@ -1,4 +1,4 @@
-"""The real dbt-fabric adapter builds the example twice, on a driver that applies the T-SQL rules and runs DuckDB."""
+"""The real dbt-fabric adapter builds the example twice: on the stand-in, or with `make test-fabric` on a tenant."""
 
 import json
 import re
@@ -12,20 +12,21 @@ from sqlfluff.core import FluffConfig, Linter
 
 from grifo.console.build import read_gold
 from grifo.fabric.notebook import notebook_source
+from grifo.fabric.publishing import await_published_gold
 from grifo.fabric.star import read_star
-from grifo.fabric.warehouse import open_gold
 from grifo.transform.runner import run_dbt
+from grifo.warehouse.base import stored_tables
 from grifo.warehouse.builds import built_in_turn
 from grifo.warehouse.kinds import warehouse_of
 from support import REPOSITORY
 from support.browser import VIEWS, chromium
 from support.dbt import new_project
-from support.fabric import fabric_tenant, notebook_machine, run_notebook
+from support.fabric import notebook_machine, run_notebook
+from support.fabric.site import HASH_KEY, fabric_site, only_on_stand_in
 from support.workspace import load_project
 
 pytestmark = pytest.mark.slow
 
-HASH_KEY = "a secret that only this test knows"
 NO_TESTS = ["--exclude-resource-type", "test"]
 VISITS = """
     config: {source_type: file}
@@ -74,18 +75,21 @@ def built(tmp_path_factory):
             project.write(file.relative_to(REPOSITORY), file.read_bytes())
         project.write(f"data/visits/{day}.csv", rows)
 
-    settings = {"warehouse": "warehouse_db", "gold_warehouse": "gold_db", "semantic_model": "Grifo"}
-    with fabric_tenant(project, **settings) as tenant, notebook_machine():
-        with duckdb.connect(tenant.folder / "warehouse_db.duckdb") as warehouse:
-            warehouse.execute("create schema grifo_private")
-            warehouse.execute("create table grifo_private.hash_key as select ? as hash_key", [HASH_KEY])
+    with fabric_site(project, semantic_model="Grifo") as site:
         project.grifo("generate")
         project.commit()
+        project.git("add", "-A")
+        project.commit("Add the project")
         deliver("2026-01-05", visits(1, 2))
         project.write("data/visits/short.csv", visits(5))
-        project.ingest("Sales", "Visits", expect=3)
-        with built_in_turn(load_project(project.root), [], "first", print, reads_bronze=True) as first:
-            assert first.succeeded, first.output
+        (project.root / "data/refunds").mkdir()
+        if site.tenant:
+            project.grifo("deploy")
+            (bundle,) = project.root.glob("lake/*/Files/notebook/prod.zip")
+            with notebook_machine():
+                assert run_notebook(notebook_source(), command="run", bundle=str(bundle)) == "held"
+        else:
+            project.grifo("run", expect=3)
 
         deliver("2026-01-06", visits(2, 3))
         project.write("data/visits/shorter.csv", visits(6))
@@ -99,101 +103,106 @@ def built(tmp_path_factory):
         project.yaml(
             "Sales_Salesforce.yml", (project.root / "entities/Sales_Salesforce.yml").read_text().replace("36h", "48h")
         )
-        project.git("add", "-A")
         project.commit()
-        project.grifo("deploy")
+        project.ingest(expect=3)
+        # Not a run, which would log its own last step after Gold was built.
+        with built_in_turn(load_project(project.root), [], "second", print, reads_bronze=True) as second:
+            assert second.succeeded, second.output
+        passed = [node.name for node in second.nodes if node.status == "succeeded"]
 
-        # The run logs its own last step, so the lake is kept as Gold saw it.
-        metadata, seen = project.root / "lake/metadata_db.Lakehouse", folder / "seen"
-        tenant.on_sync = lambda _: shutil.copytree(metadata, seen, dirs_exist_ok=True)
-        bundle = project.root / "lake/bronze_db.Lakehouse/Files/notebook/prod.zip"
-        assert run_notebook(notebook_source(), command="run", bundle=str(bundle)) == "held"
-        passed = project.values("select task_name from control.activity_log where status = 'succeeded'")
-        passed += [node.name for node in first.nodes if node.status == "succeeded"]
-        shutil.rmtree(metadata)
-        seen.rename(metadata)
-
-        with open_gold(load_project(project.root).environment) as query:
+        with site.open("gold") as query:
             (built_at,) = query("select built_at from gold.dim_build")["built_at"].to_pylist()
         variables = {"GRIFO_NOW": built_at.replace(tzinfo=UTC).isoformat(), "GRIFO_HASH_KEY": HASH_KEY}
         local = run_dbt(load_project(project.root, "local"), ["build", *NO_TESTS], print, variables)
         assert local.succeeded, local.output
-        statements = [json.loads(line) for line in (tenant.folder / "statements.jsonl").read_text().splitlines()]
-        yield SimpleNamespace(project=project, tenant=tenant, passed=passed, statements=statements)
+        yield SimpleNamespace(project=project, site=site, passed=passed)
 
 
-def tables(file, schema):
+def statements(built):
+    return [json.loads(line) for line in (built.site.tenant.folder / "statements.jsonl").read_text().splitlines()]
+
+
+def tables(built, schema, env="prod"):
     """As text. `_key` and `_definition` hash each engine's own spellings, and mean nothing outside their table."""
     kept = "replace(columns(lambda name: name not in ('_key', '_definition'))::varchar, '+00', '')"
-    with duckdb.connect(file, read_only=True) as connection:
+    warehouse = warehouse_of(built.project.root, load_project(built.project.root, env).environment)
+    with warehouse.open_gold() if schema == "gold" else warehouse.open_silver() as query:
+        found = {name: query(f"select * from {own}.{name}") for own, name in stored_tables(query) if own == schema}
+    with duckdb.connect() as connection:
         connection.execute("set TimeZone = 'UTC'")
-        names = connection.sql(f"select table_name from information_schema.tables where table_schema = '{schema}'")
         return {
-            name: connection.sql(f"select {kept} from {schema}.{name} order by all").to_arrow_table().to_pylist()
-            for (name,) in names.fetchall()
+            name: connection.from_arrow(rows).select(kept).order("all").to_arrow_table().to_pylist()
+            for name, rows in found.items()
         }
 
 
 @pytest.mark.parametrize("schema", ["gold", "governance", "silver", "marts"])
 def test_two_builds_in_t_sql_give_the_tables_of_one_build_on_duckdb(built, schema):
-    on_fabric = tables(built.tenant.folder / f"{'gold' if schema == 'gold' else 'warehouse'}_db.duckdb", schema)
-    assert on_fabric == tables(built.project.root / "warehouse.duckdb", schema)
+    on_fabric = tables(built, schema)
+    assert on_fabric == tables(built, schema, "local")
     assert any(on_fabric.values())
 
 
 def test_the_comparison_covers_a_hold_a_release_a_retraction_a_change_and_a_hash(built):
-    gold = tables(built.tenant.folder / "gold_db.duckdb", "gold")
+    gold, silver = tables(built, "gold"), tables(built, "silver")
     assert [name for name, rows in gold.items() if not rows] == []
     assert {row["status"] for row in gold["fct_quarantine"]} == {"held", "released"}
     failures = [(row["test_name"], row["entity_key"], row["row_count"]) for row in gold["fct_test_failures"]]
-    assert failures == [("no_visits", "web_site_mx.visits", "4")]
-    silver = tables(built.tenant.folder / "warehouse_db.duckdb", "silver")["web_site_mx__visits"]
-    assert [(row["visit_id"], row["user"], len(row["email"])) for row in silver] == [(i, "ONEIL", 64) for i in "1235"]
-    refunds = tables(built.tenant.folder / "warehouse_db.duckdb", "silver")["web_site_mx__refunds"]
-    assert [row["refund_id"] for row in refunds] == ["1"]
+    assert failures == [("no_visits", "web_site_mx.visits", "2")]
+    visited = [(row["visit_id"], row["user"], len(row["email"])) for row in silver["web_site_mx__visits"]]
+    assert visited == [(i, "ONEIL", 64) for i in "1235"]
+    assert [row["refund_id"] for row in silver["web_site_mx__refunds"]] == ["1"]
+
+
+def test_onelake_comes_to_show_every_gold_table(built):
+    assert await_published_gold(load_project(built.project.root).environment) == len(read_star(built.project.root))
 
 
 def test_the_lineage_is_followed_in_t_sql(built):
-    lineage = tables(built.tenant.folder / "warehouse_db.duckdb", "governance")["column_lineage"]
+    lineage = tables(built, "governance")["column_lineage"]
     won = [row["source_column"] for row in lineage if row["column_name"] == "won_amount"]
     assert won == ["amount", "stage"] and {row["is_unknown"] for row in lineage} == {"false"}
 
 
+@only_on_stand_in
 def test_every_node_ran_and_every_incremental_model_took_both_branches(built):
     manifest = json.loads((built.project.root / "target/manifest.json").read_text())
     nodes = [node for node in manifest["nodes"].values() if node["resource_type"] != "operation"]
-    assert set(built.passed) == {"silver", "gold", *(node["name"] for node in nodes)} - {"no_visits"}
+    assert set(built.passed) == {node["name"] for node in nodes} - {"no_visits"}
     assert "gold_holds_no_personal_text" in {node["name"] for node in nodes}
-    merged = set(re.findall(r"insert into \[\w+\]\.\[\w+\]\.\[(\w+)\]", "\n".join(built.statements)))
+    merged = set(re.findall(r"insert into \[\w+\]\.\[\w+\]\.\[(\w+)\]", "\n".join(statements(built))))
     incremental = {node["name"] for node in nodes if node["config"]["materialized"] == "incremental"}
     assert incremental | {"sales_salesforce__opportunities", "web_site_mx__visits"} <= merged
 
 
+@only_on_stand_in
 def test_sqlfluff_accepts_the_statements_as_t_sql(built):
     rules = "aliasing.unique.table,aliasing.unique.column,ambiguous.set_columns,convention.is_null"
     linter = Linter(config=FluffConfig(overrides={"dialect": "tsql", "templater": "raw", "rules": rules}))
     # Parsing is slow, so statements that differ only in names and literals count as one.
-    queries = (sql for sql in built.statements if "select" in sql and not sql.endswith("where 0 = 1"))
+    queries = (sql for sql in statements(built) if "select" in sql and not sql.endswith("where 0 = 1"))
     shapes = {re.sub(r"\[\w+\]|'[^']*'|\s+", "", sql): " ".join(sql.split()) for sql in queries}
     assert len(shapes) > 60
     assert [(sql, faults) for sql in shapes.values() if (faults := linter.lint_string(sql).get_violations())] == []
     assert linter.lint_string("select a from b limit 1").get_violations()
 
 
-def test_the_semantic_model_is_refreshed_once_and_last(built):
-    posts = [request.path.split("/")[-2:] for request in built.tenant.calls("^POST")]
-    synced = [["metadata_db", "refreshMetadata"], ["bronze_db", "refreshMetadata"]]
-    assert posts[:-1] == [*synced, *synced, synced[0]]
-    assert posts[-1][1] == "refreshes"
+@only_on_stand_in
+def test_a_run_refreshes_the_semantic_model_once_and_last(built):
+    posts = [call.path.removesuffix("/refreshMetadata") for call in built.site.tenant.calls("^POST .*/refresh")]
+    of_the_run = [re.split("[_/]", path)[-1] for path in posts[:-2]]
+    assert of_the_run == ["metadata", "bronze", "metadata", "refreshes"]
 
 
 def test_the_semantic_model_has_the_columns_and_types_that_were_built(built):
-    kinds = {"VARCHAR": "string", "BOOLEAN": "boolean", "INTEGER": "int64", "BIGINT": "int64", "DOUBLE": "double"}
-    with duckdb.connect(built.tenant.folder / "gold_db.duckdb", read_only=True) as gold:
-        columns = gold.execute(
-            "select table_name, column_name, data_type from duckdb_columns() where schema_name = 'gold'"
-        )
-        stored = {(table, name, kinds.get(kind, "dateTime")) for table, name, kind in columns.fetchall()}
+    kinds = {"string": "string", "bool": "boolean", "int32": "int64", "int64": "int64", "double": "double"}
+    with built.site.open("gold") as query:
+        stored = {
+            (name, field.name, kinds.get(str(field.type).removeprefix("large_"), "dateTime"))
+            for schema, name in stored_tables(query)
+            if schema == "gold"
+            for field in query(f"select * from gold.{name} where 0 = 1").schema
+        }
     star = read_star(built.project.root)
     assert {(table.relation, column.name, column.data_type) for table in star for column in table.columns} == stored
 

@@ -64,7 +64,7 @@ models:
         - {name: stage, type: string}
         - {name: close_date, type: date}
         - {name: contact_email, type: string, silver: drop}
-        version: a70c321691f3d688
+        version: ad732d8ca6aecb34
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__opportunities__reconciles

@@ -39,7 +39,7 @@ marked as (
                 select 1 from valid
                 where
                     valid._batch_order > cleaned._batch_order
-                    and valid.opportunity_id is not distinct from cleaned.opportunity_id
+                    and {{ grifo.has_same_key(['opportunity_id'], 'valid', 'cleaned') }}
             ) then 1
             else 0
         end as _is_answered

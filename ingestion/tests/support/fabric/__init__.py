@@ -18,6 +18,7 @@ from deltalake import DeltaTable
 
 from grifo.access import entra
 from grifo.fabric import api
+from support.fabric.to_duckdb import MACROS
 from support.http import Reply, http_server
 
 WORKSPACE = "aaaaaaaa-0000-4000-8000-000000000001"
@@ -39,13 +40,26 @@ class Tenant:
     def __init__(self, project, server, folder):
         self.project, self.server, self.folder = project, server, folder
         self._scripts = []
-        self.on_sync = lambda lakehouse: None
         self._databases = {}
-        for name in ("warehouse_db", "gold_db", "bronze_db", "metadata_db"):
-            with duckdb.connect(folder / f"{name}.duckdb") as database:
-                database.execute("create schema dbo")
-            self.set_database(name, collation="Latin1_General_100_BIN2_UTF8", publishing="AUTO", publishes=True)
+        self.items = {
+            "lakehouses": {},
+            "warehouses": {},
+            "semanticModels": {"Grifo": {}},
+            "kqlDatabases": {"Logs": {"queryServiceUri": server.url}},
+            "dataPipelines": {"Export": {}},
+            "notebooks": {"Score": {}},
+        }
+        for kind, names in (("warehouses", ("warehouse_db", "gold_db")), ("lakehouses", ("bronze_db", "metadata_db"))):
+            for name in names:
+                self._create(kind, name)
         server.answer = self._answer
+
+    def _create(self, kind, name):
+        with duckdb.connect(self.folder / f"{name}.duckdb") as database:
+            database.execute("create schema dbo")
+        self.set_database(name, collation="Latin1_General_100_BIN2_UTF8", publishing="AUTO", publishes=True)
+        lakehouse = {"defaultSchema": "dbo", "sqlEndpointProperties": {"id": name, "provisioningStatus": "Success"}}
+        self.items[kind][name] = lakehouse if kind == "lakehouses" else {"connectionString": "127.0.0.1"}
 
     def set_database(self, name, **settings):
         """The driver tells `collation` and `publishing`. With `publishes`, OneLake has Gold once it is listed."""
@@ -74,8 +88,16 @@ class Tenant:
                 return answer(request) if callable(answer) else answer
         if line == f"GET /v1/workspaces/{WORKSPACE}":
             return {"id": WORKSPACE, "displayName": "Data", "capacityId": item_id("capacity")}
+        if found := re.fullmatch(rf"POST /v1/workspaces/{WORKSPACE}/(lakehouses|warehouses)", line):
+            self._create(found[1], name := request.json["displayName"])
+            return Reply({"id": item_id(name), "displayName": name}, 201)
+        if found := re.fullmatch(rf"DELETE /v1/workspaces/{WORKSPACE}/(\w+)/([\w-]+)", line):
+            self.items[found[1]] = {name: it for name, it in self.items[found[1]].items() if item_id(name) != found[2]}
+            return {}
+        if line.endswith("/roleAssignments"):
+            return {"value": [{"role": "Admin"}, {"role": "Contributor"}]}
         if found := re.fullmatch(rf"GET /v1/workspaces/{WORKSPACE}/(\w+)", line):
-            named = self._items()[found[1]].items()
+            named = self.items[found[1]].items()
             return {"value": [{"id": item_id(n), "displayName": n, "properties": p} for n, p in named]}
         if found := re.fullmatch(rf"POST /v1/workspaces/{WORKSPACE}/sqlEndpoints/(\w+)/refreshMetadata", line):
             return {"value": [{"tableName": table, "status": "Success"} for table in self._sync(found[1])]}
@@ -83,36 +105,26 @@ class Tenant:
             return {"value": []}
         if line == f"POST /v1.0/myorg/groups/{WORKSPACE}/datasets/{item_id('Grifo')}/refreshes":
             return accepted("refreshes/refresh-1")
+        if re.fullmatch(r"GET .*/refreshes", line):
+            return {"value": [{"status": "Completed"}]}
         if re.fullmatch(r"GET .*/refreshes/refresh-1", line):
             return {"status": "Completed"}
         if re.fullmatch(r"POST /v1/rest/(ingest/Logs/activity_log|mgmt)", line):
             return {"Tables": [{"TableName": "Table_0", "Columns": [], "Rows": []}]}
         return Reply({"errorCode": "EntityNotFound"}, 404)
 
-    def _items(self):
-        lakehouses = {
-            name: {"defaultSchema": "dbo", "sqlEndpointProperties": {"id": name}}
-            for name in ("bronze_db", "metadata_db")
-        }
-        return {
-            "lakehouses": lakehouses,
-            "warehouses": {name: {"connectionString": "127.0.0.1"} for name in ("warehouse_db", "gold_db")},
-            "semanticModels": {"Grifo": {}},
-            "kqlDatabases": {"Logs": {"queryServiceUri": self.server.url}},
-            "dataPipelines": {"Export": {}},
-            "notebooks": {"Score": {}},
-        }
-
     def _sync(self, lakehouse):
-        """The endpoint shows the tables as they were at its last refresh, with timestamps in UTC and no zone."""
-        self.on_sync(lakehouse)
+        """The endpoint shows the tables as they were at its last refresh, with text cut and times in no zone."""
         tables = [log.parent for log in self.project.root.glob(f"lake/{lakehouse}.Lakehouse/Tables/*/*/_delta_log")]
         with duckdb.connect(self.folder / f"{lakehouse}.duckdb") as endpoint:
-            endpoint.execute("set TimeZone = 'UTC'")
+            endpoint.execute(f"set TimeZone = 'UTC'; {MACROS}")
             for folder in tables:
                 rows = endpoint.from_arrow(DeltaTable(folder).to_pyarrow_dataset())
                 kinds = (str(kind).removesuffix(" WITH TIME ZONE") for kind in rows.types)
-                columns = ", ".join(f'"{n}"::{kind} as "{n}"' for n, kind in zip(rows.columns, kinds, strict=True))
+                columns = ", ".join(
+                    f'first_8000_bytes("{name}") as "{name}"' if kind == "VARCHAR" else f'"{name}"::{kind} as "{name}"'
+                    for name, kind in zip(rows.columns, kinds, strict=True)
+                )
                 endpoint.execute(f"create schema if not exists {folder.parent.name}")
                 endpoint.execute(
                     f"create or replace table {folder.parent.name}.{folder.name} as select {columns} from rows"
@@ -158,7 +170,7 @@ def run_notebook(source, **parameters):
 
 @contextmanager
 def notebook_machine():
-    """An empty disk, on which a virtual environment is this Python. `installed` has each pip install's requirements."""
+    """An empty disk, on which a virtual environment is this Python. `installed` has each pip install's wheels."""
     installed, run = [], subprocess.run
 
     def install(command, **options):
@@ -170,8 +182,9 @@ def notebook_machine():
             path = os.pathsep.join(["$PYTHONPATH", str(python.parent), str(MODULES.parents[2])])
             python.write_text(f'#!/bin/sh\nPYTHONPATH="{path}" exec "{sys.executable}" "$@"\n')
             python.chmod(0o755)
-        elif command[1:3] == ["-m", "pip"]:
-            installed.append((options["cwd"] / command[-1]).read_text().split())
+        elif command[1:4] == ["-m", "pip", "install"]:
+            assert "--no-index" in command
+            installed.append([Path(wheel).stem for wheel in command if wheel.endswith(".whl")])
         else:
             return run(command, **options)
         return subprocess.CompletedProcess(command, 0)

@@ -15,7 +15,7 @@ _FUNCTIONS = {
     *("abs", "avg", "cast", "ceiling", "charindex", "coalesce", "concat", "convert", "count", "dateadd", "datediff"),
     *("day", "dense_rank", "floor", "greatest", "hashbytes", "lag", "lead", "least", "left", "len", "lower", "max"),
     *("min", "month", "nullif", "rank", "replace", "right", "round", "row_number", "string_agg", "substring", "sum"),
-    *("first_value", "rtrim", "sign", "translate", "trim", "upper", "year"),
+    *("count_big", "datalength", "first_value", "rtrim", "sign", "translate", "trim", "upper", "year"),
 }
 _FOREIGN_WORDS = {
     TokenType.TRUE: "boolean",
@@ -117,6 +117,13 @@ def _resolved_faults(tree, schema):
     except OptimizeError as error:
         yield "unknown column", str(error)
         return
+    for count in query.find_all(exp.Count):
+        select = count.parent_select
+        rows = select.args["from_"].this if select.args.get("from_") else None
+        is_row_data = isinstance(rows, exp.Table) and "_row_number" in (schema.find(rows, raise_on_missing=False) or ())
+        is_by_key = select.args.get("group") and select.args["group"].expressions[0].name == "_key"
+        if is_row_data and not is_by_key and not count.args.get("big_int"):
+            yield "count that overflows", rows.sql()
     if typed := list(query.find_all(exp.Div, exp.Max, exp.Min, exp.Sum)):
         annotate_types(query, schema=schema)
     for node in typed:

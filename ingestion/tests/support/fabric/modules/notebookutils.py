@@ -22,6 +22,13 @@ def _copy(source, target):
     shutil.copy(source, target)
 
 
+def _put(path, content, overwrite):
+    with Path(path).open("w" if overwrite else "x") as file:
+        file.write(content)
+
+
 credentials = SimpleNamespace(getToken=lambda audience: entra_like_token(asked_for=audience))
-fs = SimpleNamespace(cp=_copy, exists=lambda path: Path(path).exists())
+fs = SimpleNamespace(
+    cp=_copy, put=_put, exists=lambda path: Path(path).exists(), head=lambda path: Path(path).read_text()
+)
 notebook = SimpleNamespace(exit=_exit)

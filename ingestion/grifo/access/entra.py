@@ -42,8 +42,8 @@ def entra_token(credential: Credential | None, scope: str) -> str:
     return expiring_token(credential, scope)[0]
 
 
-def expiring_token(credential: Credential | None, scope: str) -> tuple[str, float]:
-    """The token, and the Unix time at which it ends."""
+def expiring_token(credential: Credential | None, scope: str, lasting: int = RENEW_BEFORE_SECONDS) -> tuple[str, float]:
+    """The token, and the Unix time at which it ends. One with fewer than `lasting` seconds left is asked for anew."""
     if not credential or credential.type not in ENTRA_TYPES:
         message = f"This needs a Microsoft Entra sign-in. Give the environment a 'credential' of type {_CHOICES}."
         raise UsageError(message, code="no_credential", place="grifo.yml")
@@ -54,7 +54,7 @@ def expiring_token(credential: Credential | None, scope: str) -> tuple[str, floa
         return lent
     with _signing_in:
         key = credential, scope
-        if key not in _tokens or _tokens[key][1] - time.time() < RENEW_BEFORE_SECONDS:
+        if key not in _tokens or _tokens[key][1] - time.time() < lasting:
             sign_in = _from_notebook if credential.type == "notebook" else _from_azure_identity
             _tokens[key] = sign_in(credential, scope)
             remember(_tokens[key][0])

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from grifo.core.errors import GrifoError
 
 # Only the machine that started the run can sign in these ways.
 _OF_ONE_MACHINE = ("notebook", "azure_cli")
+# An executor cannot renew a token, so it gets one that is still young.
+_LOAN_SECONDS = 45 * 60
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +31,10 @@ class Loan:
 
     secrets: dict[str, str]
     tokens: dict[tuple[Credential, str], tuple[str, float]]
+
+    @property
+    def has_ended(self) -> bool:
+        return any(ends <= time.time() for _, ends in self.tokens.values())
 
 
 def lend(settings: object, credential: Credential | None, others: Iterable[Credential | None] = ()) -> Loan:
@@ -39,7 +46,9 @@ def lend(settings: object, credential: Credential | None, others: Iterable[Crede
             secrets[found[1].strip()] = resolve(found[0], credential)
     signing_in = [credential, *(resolve_credential(one, credential) for one in others if _is_bound(one) and one)]
     tokens = {
-        (one, STORAGE_SCOPE): entra.expiring_token(one, STORAGE_SCOPE) for one in signing_in if one and _is_bound(one)
+        (one, STORAGE_SCOPE): entra.expiring_token(one, STORAGE_SCOPE, _LOAN_SECONDS)
+        for one in signing_in
+        if one and _is_bound(one)
     }
     return Loan(secrets, tokens)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import structs
 
-from grifo.access.lending import lend
+from grifo.access.lending import Loan, lend
 from grifo.access.redaction import redact
 from grifo.config.entity import Entity
 from grifo.core import clock
@@ -32,7 +32,7 @@ from grifo.run.failure import as_grifo_error
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
 
-_TRIES_AGAINST_A_TWIN = 5
+_MOST_SENDS = 5
 _LAST_ROWS = """
     select entity_id, arg_max(rows, ended_at)::bigint as rows from (
         select entity_id, sum(rows_landed) as rows, max(ended_at) as ended_at
@@ -104,10 +104,12 @@ class _Spark:
             # A rename holds two entities' locks, which only the driver can take.
             take_over(run, entity)
             with run.custody.locked(entity.id, entity.bronze_schema, entity.bronze_table) as read_journal:
-                for _ in range(_TRIES_AGAINST_A_TWIN):
-                    report = self._send(entity, backfill)
+                for _ in range(_MOST_SENDS):
+                    loan = lend(entity, run.project.environment.credential, [entity.source.connection.credential])
+                    report = self._send(entity, backfill, loan)
                     journal = read_journal()
-                    if not _met_a_twin(report, journal):
+                    outlasted_token = loan.has_ended and any(outcome.error for outcome in report.outcomes)
+                    if not (outlasted_token or _met_a_twin(report, journal)):
                         break
                     run.custody.locks.check(entity.id)
                 journal.bronze_seal = report.bronze_seal
@@ -118,10 +120,9 @@ class _Spark:
             run.log.derived("control.activity_log", row)
         return unreported + [one for one in report.outcomes if not (unreported and one.status == "no_change")]
 
-    def _send(self, entity: Entity, backfill: Backfill | None) -> Report:
+    def _send(self, entity: Entity, backfill: Backfill | None, loan: Loan) -> Report:
         """The secrets go inside the task, which Spark does not log as it does its settings and properties."""
-        run, shipment, environment = self._run, self._shipment, self._run.project.environment
-        loan = lend(entity, environment.credential, others=[entity.source.connection.credential])
+        run, shipment = self._run, self._shipment
         if hash_key := run.hash_key(entity):
             loan.secrets[HASH_KEY_VARIABLE] = hash_key
         variables = {name: os.environ[name] for name in ("GRIFO_MEMORY_LIMIT",) if name in os.environ}

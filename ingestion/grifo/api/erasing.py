@@ -13,7 +13,10 @@ from grifo.warehouse.kinds import hash_key_of, warehouse_of
 
 BEYOND_REACH = (
     "The source itself. Erase the person there.",
-    "Backups, exports, Power BI's imported data, and the storage's or the Warehouse's own history.",
+    "Backups, exports, Power BI's imported data, and the storage's own history.",
+)
+_FABRIC_HISTORY = (
+    "The Warehouse's history, which keeps Silver's earlier rows for 30 days unless its retention was changed."
 )
 
 
@@ -73,7 +76,8 @@ def erase_everywhere(
         )
         remaining.append(Leftover(f"{entity.bronze_schema}.{entity.bronze_table}", receipt.column, None, remedy))
     status = 3 if remaining and not dry_run else 0
-    return EraseResult(run_id, status, remarks, dry_run, receipt.removed, [*not_reached, *BEYOND_REACH], remaining)
+    beyond = [*BEYOND_REACH, *([_FABRIC_HISTORY] if config.environment.builds_on_fabric else [])]
+    return EraseResult(run_id, status, remarks, dry_run, receipt.removed, [*not_reached, *beyond], remaining)
 
 
 def lift_key(config: Project, observer: Observer, selector: str, key: Mapping[str, str], reason: str) -> Result:

@@ -48,7 +48,10 @@ def tick(config: Project, observer: Observer) -> RunResult:
         if steps:
             catch_up(run, is_whole_project=True)
             results = execute(run, steps)
-    return alerted(run, results)
+    result = alerted(run, results)
+    # Last, so that late entities are reported all the same.
+    config.schedule.require_loads()
+    return result
 
 
 def build_only(config: Project, observer: Observer, selectors: Sequence[str], *, resume: bool) -> RunResult:

@@ -16,7 +16,7 @@ _SHOWN = ("check", "status", "message")
 def command(env: str | None, output_format: str) -> None:
     """Check secrets, storage and a small dbt build, and on Fabric sign-in, the SQL endpoints and each named item.
 
-    It loads nothing and runs no task. It writes a few probes, and builds two small models.
+    It loads nothing and runs no task. It writes a few probes, and builds a few small models.
     """
     with watched(env) as project:
         found = project.doctor()

@@ -10,9 +10,9 @@ from msgspec import Struct, structs
 
 from grifo.config.document import Document, build
 from grifo.config.entity import Entity
-from grifo.config.schema import Positive, Timezone
+from grifo.config.schema import NOT_A_KEY, Positive, Timezone
 from grifo.config.source_rules import Faults
-from grifo.core.errors import did_you_mean
+from grifo.core.errors import UsageError, did_you_mean
 
 _TIMING_KEYS = {
     "daily": ("time", "days"),
@@ -71,12 +71,23 @@ class ScheduledLoad(Struct, frozen=True, omit_defaults=True):
 
 
 class Schedule(Struct, frozen=True):
+    """`lists_loads` is also true for `loads: []`, with which a tick only watches freshness."""
+
     block_name: ClassVar = "scheduler"
 
     timezone: Timezone = "UTC"
     holidays: tuple[date, ...] = ()
     retry_policy: RetryPolicy = RetryPolicy()
     loads: tuple[ScheduledLoad, ...] = ()
+    lists_loads: Annotated[bool, NOT_A_KEY] = False
+
+    def require_loads(self) -> None:
+        if not self.lists_loads:
+            message = (
+                "There is no schedule, so `grifo tick` would never load anything. Write one, such as "
+                '`loads: [{domain: Sales, frequency: daily, time: "06:00"}]`, or `loads: []` to watch freshness only.'
+            )
+            raise UsageError(message, code="no_schedule", place="entities/_scheduler.yml")
 
 
 def read_schedule(document: Document, entities: Sequence[Entity]) -> Schedule:
@@ -85,7 +96,7 @@ def read_schedule(document: Document, entities: Sequence[Entity]) -> Schedule:
         for path, message in _load_faults(load, entities) if load else ():
             document.report(("loads", index, *path), message)
     schedule = build(Schedule, {**document.data, "loads": ()}) or Schedule()
-    return structs.replace(schedule, loads=tuple(filter(None, loads)))
+    return structs.replace(schedule, loads=tuple(filter(None, loads)), lists_loads="loads" in document.data)
 
 
 def _load_faults(load: ScheduledLoad, entities: Sequence[Entity]) -> Faults:

@@ -1,12 +1,9 @@
 """Packs all that the notebook needs, since its session starts with an empty disk: the project, and Grifo itself."""
 
 import io
-import re
 import tarfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 
 import yaml
@@ -17,6 +14,7 @@ from grifo.config.git import git
 from grifo.config.project import Project
 from grifo.config.yaml_text import YamlText
 from grifo.core.errors import UsageError
+from grifo.fabric.wheels import store_wheels
 from grifo.lake.lakehouse import Lakehouse
 from grifo.transform.dbt_project import DBT_PROJECT_FILE
 from grifo.transform.package import PARTS, package_folder, shipped
@@ -48,7 +46,8 @@ def publish_bundle(config: Project, bronze: Lakehouse, commit: str | None) -> li
         raise UsageError("The project's files exceed 100 MB. Mark data folders `export-ignore` in .gitattributes.")
     files = [
         ("kernel.py", Path(__file__).with_name("kernel.py").read_bytes(), False),
-        ("requirements.txt", "".join(f"{line}\n" for line in _requirements(config)).encode(), False),
+        ("site/notebookutils.py", Path(__file__).with_name("own_notebookutils.py").read_bytes(), False),
+        ("wheels.txt", store_wheels(config, bronze).encode(), False),
         *((f"project/{name}", content, runs) for name, content, runs in project.values()),
         *((f"site/grifo/{name}", content, runs) for name, content, runs in _grifo_files()),
     ]
@@ -101,21 +100,6 @@ def _grifo_files() -> Iterator[File]:
     yield from (file for file in _files(Path(grifo.__file__).parent, ".") if not file[0].startswith("dbt_package/"))
     for name, content, runs in _files(shipped(""), *PARTS, PROJECT_FILE, "profiles.yml"):
         yield f"dbt_package/{name}", content, runs
-
-
-def _requirements(config: Project) -> Iterator[str]:
-    """Grifo's dependencies, at the versions that are installed here."""
-    environment = config.environment
-    extras = {None, "fabric", "eventhouse" if environment.fabric and environment.fabric.kql_database else None}
-    extras |= {"lineage"} if environment.lineage else set()
-    extras |= {"kafka"} if any(entity.topic for entity in config.entities) else set()
-    for line in metadata.requires("grifo") or ():
-        requirement, extra = line.partition(";")[0], re.search(r"extra == ['\"](\w+)", line)
-        if (extra and extra[1]) in extras:
-            with suppress(metadata.PackageNotFoundError):
-                name = re.split("[<>=!~ ]", requirement)[0]
-                requirement = f"{name}=={metadata.version(name.partition('[')[0])}"
-            yield requirement
 
 
 def _files(folder: Path, *parts: str) -> Iterator[File]:

@@ -2,7 +2,7 @@
 
 import shlex
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -10,16 +10,19 @@ from deltalake import write_deltalake
 
 from grifo.config.credential import AZURE_URL
 from grifo.config.environment import Environment
+from grifo.config.fabric import MAX_VALUE_BYTES
 from grifo.config.project import Project
+from grifo.core import clock
 from grifo.core.errors import Advice, GrifoError
 from grifo.core.wording import counted
-from grifo.fabric.api import Api, body_of
+from grifo.fabric.api import Api, Json, body_of
 from grifo.fabric.bundle import bundle_key
 from grifo.fabric.eventhouse import TABLE, create_table
 from grifo.fabric.jobs import task_item
+from grifo.fabric.notebook import ticking_notebook
 from grifo.fabric.publishing import await_published_gold
-from grifo.fabric.sync import expose_lake, sync_endpoint
-from grifo.fabric.warehouse import dbt_variables, lakehouse_item, open_warehouse
+from grifo.fabric.sync import expose_lake, sync_endpoint, was_refreshed
+from grifo.fabric.warehouse import dbt_variables, lakehouse_item, open_gold, open_warehouse
 from grifo.lake.lakehouse import Lake, Lakehouse
 from grifo.lake.tables import METADATA_TABLES
 from grifo.transform.placement import placement_of
@@ -27,6 +30,8 @@ from grifo.transform.placement import placement_of
 _PROBE, _LONG_PROBE = ("doctor", "probe"), ("doctor", "long_text")
 _LONG_COPY = "dbo.grifo_doctor_long_text"
 _LONG_BYTES = 9_000
+# A day, for a schedule that someone has made daily, and an hour for its job.
+_SILENT_SCHEDULE = timedelta(hours=25)
 _COLLATIONS = "select name, collation_name from sys.databases"
 
 
@@ -122,7 +127,7 @@ def _write_probe(lakehouse: Lakehouse, rows: pa.Table) -> None:
 
 
 def check_long_text(project: Project) -> str:
-    """Copies text as Silver does. Short text goes first, so that no other fault is blamed on the length."""
+    """Measures text as Silver does. Short text goes first, so that no other fault is blamed on the length."""
     environment = project.environment
     api, bronze = Api(environment), Lake.of(project.root, environment).bronze
     rows = pa.table({"written": [1, _LONG_BYTES], "note": ["x", "x" * _LONG_BYTES]})
@@ -132,24 +137,29 @@ def check_long_text(project: Project) -> str:
     source = f"[{lakehouse_item(api, environment.bronze)['displayName']}].{'.'.join(_LONG_PROBE)}"
 
     def copied_bytes(written: int) -> int:
-        select = f"select cast(note as varchar(8000)) as note from {source} where written = {written}"
+        select = f"select datalength(note) as kept from {source} where written = {written}"
         with open_warehouse(environment, api.settings.warehouse) as query:
             query(f"drop table if exists {_LONG_COPY}")
             query(f"create table {_LONG_COPY} as {select}")
-            (kept,) = query(f"select note from {_LONG_COPY}")["note"].to_pylist()
+            (kept,) = query(f"select kept from {_LONG_COPY}")["kept"].to_pylist()
             query(f"drop table {_LONG_COPY}")
-        return len(kept or "")
+        return int(kept or 0)
 
     copied_bytes(written=1)
     try:
         kept = copied_bytes(written=_LONG_BYTES)
     except GrifoError as error:
         raise Advice(
-            f"A CTAS fails on text of {_LONG_BYTES:,} bytes, and so would Silver. When a load warns of long text, "
-            "shorten that column at its source, or take it out of the entity's 'columns'.",
+            f"A CTAS fails on text of {_LONG_BYTES:,} bytes, and so would Silver. Do not release a batch that is held "
+            "for long text: shorten it at its source, or give the column `silver: drop`.",
             detail=error.detail,
         ) from None
-    return f"A CTAS keeps {kept:,} bytes of a text of {_LONG_BYTES:,}, with no error. A load warns of such text."
+    if kept <= MAX_VALUE_BYTES:
+        raise GrifoError(
+            f"The SQL endpoint shows {kept:,} bytes of a text of {_LONG_BYTES:,}, and Grifo counts on "
+            f"{MAX_VALUE_BYTES:,}. Give each text column a 'max_length' of {kept // 4:,}, or Silver may hold a cut one."
+        )
+    return f"The SQL endpoint shows {kept:,} bytes of a text of {_LONG_BYTES:,}. A load holds a batch with such text."
 
 
 def check_task_items(project: Project) -> str:
@@ -164,9 +174,67 @@ def check_eventhouse(environment: Environment) -> str:
 
 
 def check_semantic_model(environment: Environment) -> str:
-    api = Api(environment)
-    api.item("semanticModels", api.settings.semantic_model or "")
+    if not was_refreshed(Api(environment)):
+        raise Advice("It was never refreshed, so the report shows errors. Run `grifo run`, which waits for that.")
     return "It exists. `grifo run` refreshes it once Gold has passed."
+
+
+def check_schedule(project: Project) -> str:
+    """Fabric turns a schedule off after some failures in a row, and lets one lapse whose owner does not sign in."""
+    api, name = Api(project.environment), ticking_notebook(project.environment)
+    notebooks = api.listing(f"{api.workspace}/notebooks")
+    if not (notebook := next((item for item in notebooks if item["displayName"] == name), None)):
+        raise Advice(f"The workspace has no notebook '{name}'. Publish fabric/, or call `grifo tick` from elsewhere.")
+    project.schedule.require_loads()
+    jobs, now = f"{api.workspace}/items/{notebook['id']}/jobs", clock.now()
+    running = [one for one in api.listing(f"{jobs}/RunNotebook/schedules") if _is_running(one, now)]
+    if not running:
+        raise GrifoError(
+            f"The notebook '{name}' has no schedule that is on, so nothing loads and no alert goes out. Mend what its "
+            "recent runs show, and turn one on under Schedule in its settings."
+        )
+    scheduled = [job for job in api.listing(f"{jobs}/instances") if job.get("invokeType") == "Scheduled"]
+    completed = [_time(job["startTimeUtc"]) for job in scheduled if job.get("status") == "Completed"]
+    since = max([*completed, *(_time(one["createdDateTime"]) for one in running)])
+    if now - since > _SILENT_SCHEDULE:
+        raise GrifoError(
+            f"The schedule of '{name}' is on, but no job of it has completed since {since:%Y-%m-%d %H:%M} UTC. See the "
+            "Monitor page. If its owner has not signed in for 90 days, save the schedule again."
+        )
+    return f"The schedule of '{name}' is on" + (", and its jobs complete." if completed else ", and has yet to run.")
+
+
+def _is_running(schedule: Json, now: datetime) -> bool:
+    ends = schedule.get("configuration", {}).get("endDateTime")
+    return bool(schedule.get("enabled")) and (not ends or _time(ends) > now)
+
+
+def _time(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def check_key_readers(environment: Environment) -> str:
+    """A report's reader needs ReadAll on Gold's Warehouse, which opens all of its tables in OneLake."""
+    with open_gold(environment) as query:
+        listed = query("select TABLE_SCHEMA, TABLE_NAME from INFORMATION_SCHEMA.TABLES")
+    if ("grifo_private", "hash_key") in zip(listed[0].to_pylist(), listed[1].to_pylist(), strict=True):
+        raise GrifoError(
+            "The hash key is in the Warehouse that has Gold, so the report's readers can read it. Give Gold its own, "
+            "with 'gold_warehouse' in grifo.yml, and take their rights on the other away. Then change the key."
+        )
+    api = Api(environment)
+    try:
+        roles = list(api.listing(f"{api.workspace}/roleAssignments"))
+    except GrifoError as error:
+        message = "It is not in Gold's Warehouse. Only a Member or an Admin can check that the workspace has no Viewer."
+        raise Advice(message, detail=error.message) from None
+    if viewers := sum(role.get("role") == "Viewer" for role in roles):
+        raise GrifoError(
+            f"The workspace has {counted(viewers, 'Viewer')}, who can read the hash key in SQL. Take that role away, "
+            "share the report and Gold's Warehouse instead, and change the key."
+        )
+    return "It is not in Gold's Warehouse, and the workspace has no Viewer."
 
 
 def check_publishing(project: Project) -> str:

@@ -11,7 +11,15 @@ from grifo.config.environment import Environment
 from grifo.core.errors import UsageError
 from grifo.fabric.api import Json
 from grifo.fabric.bundle import bundle_key
-from grifo.fabric.notebook import BUNDLE_PLACEHOLDER, NAME, SPARK_NAME, notebook_source, spark_notebook_source
+from grifo.fabric.notebook import (
+    BUNDLE_PLACEHOLDER,
+    NAME,
+    SPARK_NAME,
+    notebook_source,
+    schedules,
+    spark_notebook_source,
+    ticking_notebook,
+)
 from grifo.fabric.report import SCHEMAS, report_files
 from grifo.fabric.semantic_model import WAREHOUSE_PLACEHOLDER, WORKSPACE_PLACEHOLDER, semantic_model_files
 from grifo.fabric.star import read_star
@@ -62,13 +70,14 @@ def write(root: Path, changed: Mapping[str, str | None]) -> None:
 def _files(root: Path, environments: Mapping[str, Environment]) -> dict[str, str]:
     properties = {"$schema": f"{SCHEMAS}/item/semanticModel/definitionProperties/1.0.0/schema.json", "version": "4.2"}
     schema = _SCHEMA_PLACEHOLDER if is_adopted(root) else "gold"
+    schedule = {"$schema": f"{SCHEMAS}/gitIntegration/schedules/1.0.0/schema.json", **schedules()}
     items: dict[str, Mapping[str, str | Json]] = {
         f"{NAME}.SemanticModel": {"definition.pbism": properties, **semantic_model_files(read_star(root), schema)},
         f"{NAME}.Report": report_files(f"{NAME}.SemanticModel"),
-        f"{NAME}.Notebook": {"notebook-content.py": notebook_source()},
+        f"{NAME}.Notebook": {"notebook-content.py": notebook_source(), ".schedules": schedule},
     }
     if _uses_spark(environments):
-        items[f"{SPARK_NAME}.Notebook"] = {"notebook-content.py": spark_notebook_source()}
+        items[f"{SPARK_NAME}.Notebook"] = {"notebook-content.py": spark_notebook_source(), ".schedules": schedule}
     return {_PARAMETER_FILE: _parameters(root, environments)} | {
         f"{FOLDER}/{item}/{name}": content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
         for item, files in items.items()
@@ -112,4 +121,10 @@ def _parameters(root: Path, environments: Mapping[str, Environment]) -> str:
     ]
     if _uses_spark(environments):
         replacements.append(replacements[-1] | {"replace_value": dict(bundles), "item_name": SPARK_NAME})
-    return _HEADER + yaml.safe_dump({"find_replace": replacements}, sort_keys=False)
+    switches = [
+        {"find_key": "$.schedules[*].enabled", "replace_value": ticking, "item_type": "Notebook", "item_name": notebook}
+        for notebook in (NAME, SPARK_NAME)
+        if (ticking := {name: True for name, one in environments.items() if ticking_notebook(one) == notebook})
+    ]
+    parameters = {"find_replace": replacements} | ({"key_value_replace": switches} if switches else {})
+    return _HEADER + yaml.safe_dump(parameters, sort_keys=False)

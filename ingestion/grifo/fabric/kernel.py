@@ -18,16 +18,52 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
 from typing import Any
 
 _RESULTS = {0: "done", 3: "held"}
+# Fabric turns a schedule off after about ten failed jobs in a row, which would end all loads and alerts.
+_FAILED_JOBS_IN_A_ROW = 4
+_ONLY_THESE_FILES = ("--isolated", "--no-index", "--no-deps", "--no-compile", "--disable-pip-version-check", "--quiet")
 
 
 def main(notebookutils: Any, archive: str, parameters: Mapping[str, Any]) -> str:
     """Returns the notebook's exit value, or raises so that its job shows as failed."""
-    home = _unpack(Path(archive))
+    return _sparing_schedule(notebookutils, parameters, partial(_in_own_process, notebookutils, archive, parameters))
+
+
+def main_on_spark(notebookutils: Any, archive: str, parameters: Mapping[str, Any], grifo: Callable[..., None]) -> str:
+    """`grifo` is the session's own command, which the executors have too. Only the project comes from the bundle."""
+    return _sparing_schedule(notebookutils, parameters, partial(_in_kernel, notebookutils, archive, parameters, grifo))
+
+
+def _sparing_schedule(notebookutils: Any, parameters: Mapping[str, Any], run: Callable[[], str]) -> str:
+    """After a few ticks that failed their jobs, one ends with the exit value `failed` instead."""
+    if shlex.split(parameters["command"])[:1] != ["tick"]:
+        return run()
+    files, counter = notebookutils.fs, _beside_bundle(parameters, "failed-ticks")
+    before = int(files.head(counter)) if files.exists(counter) else 0
+    try:
+        result = run()
+    except Exception as error:
+        if before < _FAILED_JOBS_IN_A_ROW:
+            files.put(counter, str(before + 1), True)
+            raise
+        print(error)
+        result = "failed"
+    if before:
+        files.put(counter, "0", True)
+    return result
+
+
+def _beside_bundle(parameters: Mapping[str, Any], name: str) -> str:
+    return f"{parameters['bundle'].removesuffix('.zip')}-{name}"
+
+
+def _in_own_process(notebookutils: Any, archive: str, parameters: Mapping[str, Any]) -> str:
+    home = _unpack(notebookutils, Path(archive), parameters)
     arguments = shlex.split(parameters["command"])
     if arguments == ["fan-out"]:
         graph = json.loads(_checked(notebookutils, home, ["fabric", "--graph"], parameters)[1])
@@ -44,8 +80,7 @@ def main(notebookutils: Any, archive: str, parameters: Mapping[str, Any]) -> str
     return _RESULTS[_checked(notebookutils, home, arguments, parameters)[0]]
 
 
-def main_on_spark(notebookutils: Any, archive: str, parameters: Mapping[str, Any], grifo: Callable[..., None]) -> str:
-    """`grifo` is the session's own command, which the executors have too. Only the project comes from the bundle."""
+def _in_kernel(notebookutils: Any, archive: str, parameters: Mapping[str, Any], grifo: Callable[..., None]) -> str:
     arguments, before = shlex.split(parameters["command"]), dict(os.environ)
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -80,13 +115,13 @@ def _check(notebookutils: Any, home: Path, arguments: list[str], parameters: Map
     if (logs := home / "project" / "logs").is_dir():
         # The session's disk ends with it. A log can quote a row, so it goes beside the bundle, in Bronze.
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        target = f"{parameters['bundle'].removesuffix('.zip')}-logs/{stamp}.zip"
+        target = _beside_bundle(parameters, f"logs/{stamp}.zip")
         notebookutils.fs.cp(f"file:{shutil.make_archive(str(home / stamp), 'zip', logs)}", target)
         kept = f" The logs are in {target}."
     raise RuntimeError(f"`grifo {shlex.join(arguments)}` ended with status {status}.{kept}")
 
 
-def _unpack(archive: Path) -> Path:
+def _unpack(notebookutils: Any, archive: Path, parameters: Mapping[str, Any]) -> Path:
     """Once for each bundle and machine, however many notebooks start together."""
     home = Path(tempfile.gettempdir()) / f"grifo-{hashlib.sha256(archive.read_bytes()).hexdigest()[:16]}"
     home.mkdir(mode=0o700, exist_ok=True)
@@ -95,8 +130,12 @@ def _unpack(archive: Path) -> Path:
         if not (home / "ready").exists():
             with zipfile.ZipFile(archive) as bundle:
                 _extract(bundle, home)
+            stored = _beside_bundle(parameters, f"wheels/{(home / 'wheels.txt').read_text()}")
+            notebookutils.fs.cp(stored, f"file:{home / 'wheels.zip'}")
+            shutil.unpack_archive(home / "wheels.zip", home / "wheels")
+            wheels = sorted(map(str, (home / "wheels").glob("*.whl")))
             _install([sys.executable, "-m", "venv", "--clear", "venv"], home)
-            _install([str(home / "venv/bin/python"), "-m", "pip", "install", "-q", "-r", "requirements.txt"], home)
+            _install([str(home / "venv/bin/python"), "-m", "pip", "install", *_ONLY_THESE_FILES, *wheels], home)
             (home / "ready").touch()
     return home
 
@@ -109,7 +148,7 @@ def _extract(bundle: zipfile.ZipFile, home: Path) -> None:
 def _install(command: list[str], home: Path) -> None:
     done = subprocess.run(command, cwd=home, env=os.environ | {"PYTHONPATH": ""}, capture_output=True, text=True)
     if done.returncode:
-        raise RuntimeError(f"Grifo could not be installed. Check that pip reaches a package index.\n{done.stderr}")
+        raise RuntimeError(f"Grifo could not be installed. Run `grifo fabric`, publish it, and deploy.\n{done.stderr}")
 
 
 def _grifo(notebookutils: Any, home: Path, arguments: list[str]) -> tuple[int, str]:

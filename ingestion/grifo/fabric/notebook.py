@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from grifo.config.environment import Environment
 from grifo.config.project import Project
 from grifo.config.tasks import SILVER
 from grifo.fabric.api import Json
@@ -10,6 +11,9 @@ from grifo.fabric.api import Json
 NAME = "Grifo"
 SPARK_NAME = "GrifoSpark"
 BUNDLE_PLACEHOLDER = "abfss://set-by-parameter.yml"
+# The newest kernel that Fabric offers for a Python notebook.
+PYTHON = "3.12"
+TICK_MINUTES = 10
 
 # runMultiple's own limit is 90 seconds for a cell, and here one cell is a whole load.
 CELL_SECONDS = 12 * 60 * 60
@@ -55,7 +59,7 @@ bundle = "{BUNDLE_PLACEHOLDER}"
 
 def notebook_source() -> str:
     """In the format that Fabric keeps in git. The kernel is plain Python, since nothing here needs Spark."""
-    kernel = {"name": "jupyter", "jupyter_kernel_name": "python3.11"}
+    kernel = {"name": "jupyter", "jupyter_kernel_name": f"python{PYTHON}"}
     return _source(kernel, language_group="jupyter_python", parameters=_PARAMETERS, code=_CODE)
 
 
@@ -65,6 +69,19 @@ def spark_notebook_source() -> str:
     return _source(
         {"name": "synapse_pyspark"}, language_group="synapse_pyspark", parameters=_SPARK_PARAMETERS, code=code
     )
+
+
+def schedules() -> Json:
+    """Off, until parameter.yml turns it on for an environment. Fabric calls a fixed interval Cron."""
+    period = {"startDateTime": "2026-01-01T00:00:00", "endDateTime": "2099-12-31T23:59:00", "localTimeZoneId": "UTC"}
+    every = {"type": "Cron", "interval": TICK_MINUTES, **period}
+    return {"schedules": [{"enabled": False, "jobType": "Execute", "configuration": every}]}
+
+
+def ticking_notebook(environment: Environment) -> str | None:
+    if environment.builds_on_fabric and not environment.read_only:
+        return SPARK_NAME if environment.executor.type == "spark" else NAME
+    return None
 
 
 def _source(kernel: Json, *, language_group: str, parameters: str, code: str) -> str:

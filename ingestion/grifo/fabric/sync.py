@@ -7,7 +7,8 @@ from grifo.access.redaction import redact
 from grifo.config.environment import Environment
 from grifo.config.project import Project
 from grifo.core.errors import GrifoError
-from grifo.fabric.api import OPERATION_SECONDS, Api, created_id, with_code
+from grifo.fabric import api as rest
+from grifo.fabric.api import OPERATION_SECONDS, Api, body_of, created_id, with_code
 from grifo.fabric.publishing import await_published_gold
 from grifo.fabric.warehouse import lakehouse_item
 from grifo.lake.control import create_missing_tables
@@ -15,6 +16,9 @@ from grifo.lake.delta import open_or_create
 from grifo.lake.lakehouse import Lake
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
 from grifo.transform.silver_files import silver_entities
+
+FIRST_REFRESH_ATTEMPTS = 10
+_REFRESH_ENDS = ("Completed", "Failed", "Cancelled", "Disabled")
 
 
 def expose_lake(api: Api, project: Project, *, with_bronze: bool) -> None:
@@ -56,17 +60,34 @@ def sync_endpoint(api: Api, location: str, tables: Collection[str]) -> None:
 def refresh_semantic_model(environment: Environment, schema: str) -> None:
     """Direct Lake copies nothing: this points the model at Gold's newest files."""
     api = Api(environment)
-    name = api.settings.semantic_model or ""
-    model = api.item("semanticModels", name)["id"]
+    refreshes = _refreshes(api)
     await_published_gold(environment, schema)
-    refreshes = f"/v1.0/myorg/groups/{api.settings.workspace_id}/datasets/{model}/refreshes"
-    started = api.post(refreshes, {"type": "full", "commitMode": "transactional", "retryCount": 2})
-    for state in api.poll(f"{refreshes}/{created_id(started)}", started, time.monotonic() + OPERATION_SECONDS):
-        if state.get("status") == "Completed":
+    # A new model cannot be queried before its first refresh, which Fabric may refuse for some minutes.
+    for _ in range(FIRST_REFRESH_ATTEMPTS):
+        if (status := _refresh(api, refreshes)) == "Completed":
             return
-        if state.get("status") in ("Failed", "Cancelled", "Disabled"):
+        if status != "Failed" or was_refreshed(api):
             break
+        time.sleep(rest.USUAL_PAUSE * 12)
     raise GrifoError(
-        f"Gold is built, but the semantic model '{name}' was not refreshed. Its refresh history gives the cause.",
+        f"Gold is built, but the semantic model '{api.settings.semantic_model}' was not refreshed. Its refresh history "
+        "gives the cause.",
         code="model_not_refreshed",
     )
+
+
+def was_refreshed(api: Api) -> bool:
+    history = body_of(api.get(_refreshes(api))).get("value", [])
+    return any(refresh.get("status") == "Completed" for refresh in history)
+
+
+def _refreshes(api: Api) -> str:
+    model = api.item("semanticModels", api.settings.semantic_model or "")["id"]
+    return f"/v1.0/myorg/groups/{api.settings.workspace_id}/datasets/{model}/refreshes"
+
+
+def _refresh(api: Api, refreshes: str) -> str | None:
+    """How it ended, or None if it did not in time."""
+    started = api.post(refreshes, {"type": "full", "commitMode": "transactional", "retryCount": 2})
+    states = api.poll(f"{refreshes}/{created_id(started)}", started, time.monotonic() + OPERATION_SECONDS)
+    return next((state["status"] for state in states if state.get("status") in _REFRESH_ENDS), None)

@@ -10,17 +10,20 @@ import msgspec
 
 from grifo.access.redaction import redact
 from grifo.access.secrets import resolve
+from grifo.config.entity import Entity
 from grifo.config.git import git_text, resolve_commit
-from grifo.config.project import Project
+from grifo.config.project import Project, config_version
 from grifo.config.scalars import REFERENCE
 from grifo.core.errors import Advice, GrifoError
 from grifo.core.names import stable_id
 from grifo.core.wording import counted
 from grifo.fabric import checks as fabric
+from grifo.fabric.notebook import ticking_notebook
 from grifo.govern.deploy import current_deployment
 from grifo.lake.lakehouse import Lake, Lakehouse, ReadOnlyError
 from grifo.run.failure import as_grifo_error
 from grifo.transform.silver import stale_silver
+from grifo.transform.silver_files import model_names, silver_entities
 from grifo.warehouse.base import Warehouse
 from grifo.warehouse.build_log import is_hashed
 from grifo.warehouse.builds import built_in_turn
@@ -96,7 +99,13 @@ def _checks(project: Project) -> Iterator[_Check]:
     yield from (_Check(*check) for check in warehouse.checks(project))
     if any(map(is_hashed, project.entities)):
         yield _Check("hash key", partial(_hash_key, warehouse), ("warehouse",))
+    if environment.builds_on_fabric and any(map(_needs_key, project.entities)):
+        yield _Check("hash key readers", partial(fabric.check_key_readers, environment), ("warehouse",))
     yield _Check("dbt build", partial(_small_build, project), (*storage, "endpoint sync", "warehouse"))
+    if environment.builds_on_fabric:
+        yield _Check("silver build", partial(_silver_build, project, lake), ("dbt build", "silver models", "hash key"))
+    if ticking_notebook(environment):
+        yield _Check("schedule", partial(fabric.check_schedule, project), ("sign-in",))
     if any(task.item_id for task in project.tasks):
         yield _Check("task items", partial(fabric.check_task_items, project), ("sign-in",))
     if settings and settings.kql_database:
@@ -196,6 +205,25 @@ def _hash_key(warehouse: Warehouse) -> str:
     if not warehouse.hash_key():
         raise GrifoError(f"`silver: hash` needs a key. Set {warehouse.hash_key_place} to a long random secret.")
     return "It is set."
+
+
+def _needs_key(entity: Entity) -> bool:
+    return is_hashed(entity) or any(column.land == "hash" for column in entity.columns)
+
+
+def _silver_build(project: Project, lake: Lake) -> str:
+    """Rejects, since they are few, and a full refresh, since a table that is up to date would be left alone."""
+    if not (entity := next((one for one in silver_entities(project.entities) if not one.parent_entity), None)):
+        raise Advice("No entity has 'columns', so there is no Silver model to try.")
+    deployed = project.environment.config == "deployed" and current_deployment(lake.metadata, project.environment)
+    if deployed and config_version(deployed.files) != project.config_version:
+        raise Advice("This folder's YAML is not what is deployed, so its Silver was not tried. Run `grifo deploy`.")
+    rejects = model_names(entity)[1]
+    selection = ["--select", rejects, "--full-refresh", "--indirect-selection", "cautious"]
+    with built_in_turn(project, selection, stable_id(uuid.uuid4()), lambda line: None, reads_bronze=True) as ran:
+        if not ran.succeeded:
+            raise GrifoError(ran.message or "")
+    return f"Built and tested {rejects} from Bronze."
 
 
 def _small_build(project: Project) -> str:

@@ -68,7 +68,9 @@ def test_a_held_batch_is_worked_without_a_word_or_an_exit(platform, capfd, monke
     assert project.release(held.batch_id, reason="4711").ok
     assert project.replay("Orders").rows_landed == 3
     assert project.maintain("Orders").tables[0].files_compacted == 2
-    assert (project.tick().steps, project.locks(), project.run(resume=True).ok) == ([], [], True)
+    with pytest.raises(grifo.UsageError, match="no schedule"):
+        project.tick()
+    assert (project.locks(), project.run(resume=True).ok) == ([], True)
     assert tuple(capfd.readouterr()) == ("", "")
 
 

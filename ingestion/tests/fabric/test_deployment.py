@@ -6,6 +6,7 @@ import sys
 from types import SimpleNamespace
 
 import requests
+import yaml
 from azure.core.credentials import AccessToken
 
 from support.fabric import WORKSPACE, item_id
@@ -43,8 +44,32 @@ def test_fabric_cicd_fills_in_each_placeholder_and_binds_the_report(tenant, tmp_
         )
     )
     assert f"/{WORKSPACE}/{item_id('star')}" in published["SemanticModel"]["definition/expressions.tmdl"]
+    (schedule,) = json.loads(published["Notebook"][".schedules"])["schedules"]
+    assert (schedule["enabled"], schedule["configuration"]["interval"]) == (True, 10)
     assert item_id("SemanticModel") in published["Report"]["definition.pbir"]
     assert 'bronze_db.Lakehouse/Files/notebook/prod.zip"' in published["Notebook"]["notebook-content.py"]
+
+
+def test_each_environment_turns_on_the_schedule_of_at_most_one_notebook(project):
+    def on_fabric(name, **more):
+        fabric = {"workspace_id": WORKSPACE, "warehouse": name}
+        return {"bronze": f"{name}/bronze", "metadata": f"{name}/metadata", "fabric": fabric, **more}
+
+    environments = {
+        "prod": on_fabric("prod"),
+        "large": on_fabric("large", executor={"type": "spark"}),
+        "mine": on_fabric("mine", read_only=True),
+    }
+    project.write("grifo.yml", yaml.safe_dump({"environments": environments}))
+    project.write("dbt_project.yml", "name: own")
+    project.grifo("fabric")
+    switches = yaml.safe_load((project.root / "fabric/parameter.yml").read_text())["key_value_replace"]
+    assert {one["item_name"]: one["replace_value"] for one in switches} == {
+        "Grifo": {"prod": True},
+        "GrifoSpark": {"large": True},
+    }
+    files = project.root.glob("fabric/*.Notebook/.schedules")
+    assert [json.loads(file.read_text())["schedules"][0]["enabled"] for file in files] == [False, False]
 
 
 def reply(body, status):

@@ -1,16 +1,21 @@
 """`grifo doctor`: each check passes on a sound setup, and names the remedy for a planted fault."""
 
+import re
+from datetime import UTC, datetime
+
 import duckdb
 import pytest
 from deltalake import DeltaTable
 from msgspec import structs
 
 from grifo.config.environment import load_environment
-from grifo.core.errors import GrifoError
+from grifo.core import clock
+from grifo.core.errors import Advice, GrifoError
 from grifo.fabric import checks
 from grifo.lake.lakehouse import Lakehouse
+from grifo.transform.silver import write_silver
 from support.dbt import fake_dbt, new_project
-from support.fabric import WORKSPACE, item_id
+from support.fabric import WORKSPACE, fabric_tenant, item_id
 from support.http import Reply
 from support.workspace import load_project
 
@@ -58,15 +63,20 @@ def test_local_faults_are_all_reported_at_once(project, monkeypatch):
 
 def test_a_sound_tenant_passes_and_no_job_is_started(sound):
     found = doctor(sound.project, expect=0)
-    assert {name for name, result in found.items() if not result.startswith("ok")} == {"git history", "deployment"}
+    assert {name for name, result in found.items() if not result.startswith("ok")} == {
+        "git history",
+        "deployment",
+        "silver build",
+        "schedule",
+    }
     assert {"sign-in", "endpoint sync", "three-part read", "dbt build", "semantic model"} <= found.keys()
     assert "GRIFO_FABRIC_HOST=127.0.0.1" in found["warehouse"]
-    assert "keeps 8,000 bytes of a text of 9,000" in found["long text"]
+    assert "shows 8,000 bytes of a text of 9,000" in found["long text"]
     with duckdb.connect(sound.folder / "warehouse_db.duckdb") as warehouse:
         assert warehouse.sql("from duckdb_tables()").fetchall() == []
     commands = [call.json["csl"].split()[0] for call in sound.calls("/mgmt$")]
     assert commands == [".create-merge", ".create-or-alter", ".alter"]
-    assert sound.calls("/jobs/|/refreshes") == []
+    assert sound.calls("POST .*(/jobs/|/refreshes)") == []
 
     # An endpoint that reports success and still shows the earlier row.
     sound.script("refreshMetadata$", {"value": []})
@@ -80,7 +90,7 @@ def test_faults_on_a_tenant_are_named(sound):
     sound.script("/mgmt$", Reply({}, 403))
     found = doctor(sound.project, expect=1)
     assert "403 (InsufficientScopes)" in found["endpoint sync"] and found["dbt build"].startswith("skipped")
-    assert "grifo_private.hash_key" in found["hash key"]
+    assert "grifo_private.hash_key" in found["hash key"] and "hash key readers" in found
     assert "no semantic model 'Grifo'" in found["semantic model"] and "no pipeline 'Export'" in found["task items"]
     assert "may write to it" in found["eventhouse"]
 
@@ -100,6 +110,91 @@ def test_a_ctas_that_fails_on_long_text_is_told_from_one_that_always_fails(sound
     (sound.folder / "failing").write_text("create table")
     with pytest.raises(GrifoError, match="A query on the Warehouse 'warehouse_db' failed"):
         checks.check_long_text(load_project(sound.project.root))
+
+
+def test_an_endpoint_that_cuts_text_sooner_is_found(sound, monkeypatch):
+    monkeypatch.setattr(checks, "MAX_VALUE_BYTES", 8_000)
+    with pytest.raises(GrifoError, match="Silver may hold a cut one"):
+        checks.check_long_text(load_project(sound.project.root))
+
+
+def test_a_model_that_was_never_refreshed_is_told(sound):
+    sound.script("GET .*/refreshes$", {"value": [{"status": "Failed"}]})
+    with pytest.raises(Advice, match="never refreshed"):
+        checks.check_semantic_model(load_environment(sound.project.root))
+
+
+def said(check, argument):
+    try:
+        return f"ok: {check(argument)}"
+    except GrifoError as error:
+        return f"{'warning' if isinstance(error, Advice) else 'failed'}: {error.message}"
+
+
+@pytest.mark.parametrize(
+    ("schedule", "jobs", "words"),
+    [
+        ({}, [("Completed", "Scheduled")], "ok: .* its jobs complete"),
+        ({"createdDateTime": "2026-03-01T11:00:00.1234567"}, [], "ok: .* yet to run"),
+        ({"enabled": False}, [("Completed", "Scheduled")], "failed: .* no schedule that is on"),
+        ({"configuration": {"endDateTime": "2026-02-01T00:00:00"}}, [], "failed: .* no schedule that is on"),
+        (
+            {},
+            [("Failed", "Scheduled"), ("Completed", "Manual")],
+            "failed: .* no job of it has completed since 2026-01-01",
+        ),
+    ],
+)
+def test_the_state_of_the_notebook_s_schedule_is_read(sound, schedule, jobs, words):
+    sound.items["notebooks"]["Grifo"] = {}
+    assert "There is no schedule" in said(checks.check_schedule, load_project(sound.project.root))
+    sound.project.yaml("_scheduler.yml", "loads: []")
+    sound.script("/schedules$", {"value": [{"enabled": True, "createdDateTime": "2026-01-01T00:00:00"} | schedule]})
+    ran = [{"status": status, "invokeType": how, "startTimeUtc": "2026-03-01T11:50:00"} for status, how in jobs]
+    sound.script("/instances$", {"value": ran})
+    with clock.simulated(datetime(2026, 3, 1, 12, tzinfo=UTC)):
+        assert re.match(words, said(checks.check_schedule, load_project(sound.project.root)))
+
+
+@pytest.mark.parametrize(
+    ("gold", "roles", "words"),
+    [
+        ("gold_db", {"value": [{"role": "Admin"}]}, "ok"),
+        ("warehouse_db", {"value": []}, "failed: The hash key is in the Warehouse that has Gold"),
+        ("gold_db", {"value": [{"role": "Viewer"}]}, "failed: The workspace has 1 Viewer"),
+        ("gold_db", Reply({}, 403), "warning: .* Only a Member"),
+    ],
+)
+def test_the_report_s_readers_must_not_reach_the_hash_key(sound, gold, roles, words):
+    with duckdb.connect(sound.folder / "warehouse_db.duckdb") as warehouse:
+        warehouse.execute("create schema grifo_private; create table grifo_private.hash_key as select 'k' as hash_key")
+    sound.configure(warehouse="warehouse_db", gold_warehouse=gold)
+    sound.script("/roleAssignments$", roles)
+    assert re.match(words, said(checks.check_key_readers, load_environment(sound.project.root)))
+
+
+@pytest.mark.slow
+def test_the_silver_materialization_is_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(checks, "check_lakehouses", lambda _: "")
+    project = new_project(tmp_path / "project")
+    project.declare(columns=[{"name": "id", "type": "integer"}])
+    project.grifo("generate")
+    with fabric_tenant(project, warehouse="warehouse_db") as tenant:
+        assert doctor(project, expect=0)["silver build"].startswith("ok")
+        (tenant.folder / "failing").write_text(r"^truncate table .*\[silver]")
+        assert "sales_shop__orders__rejects" in doctor(project, expect=1)["silver build"]
+
+
+def test_silver_is_not_built_from_yaml_that_was_not_deployed(sound):
+    settings = (sound.project.root / "grifo.yml").read_text()
+    sound.project.write("grifo.yml", settings.replace("  prod:\n", "  prod:\n    config: deployed\n"))
+    for name in ("dbt_project.yml", "profiles.yml"):
+        sound.project.write(name, "name: own")
+    sound.project.declare(columns=[{"name": "id"}])
+    sound.project.grifo("deploy")
+    sound.project.declare(columns=[{"name": "id"}, {"name": "email"}])
+    write_silver(load_project(sound.project.root))
+    assert "is not what is deployed" in doctor(sound.project, expect=0)["silver build"]
 
 
 def test_a_delete_that_leaves_the_object_is_found(project, monkeypatch):

@@ -1,13 +1,17 @@
 """The generated notebook's cells, on a machine that has nothing but the bundle. test_warehouse.py adds dbt."""
 
+import base64
 import json
 import re
+import shlex
 import zipfile
+from contextlib import suppress
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
+from grifo.fabric import kernel
 from grifo.fabric.notebook import notebook_source
 from support.fabric import notebook_machine, run_notebook
 
@@ -19,6 +23,7 @@ def bundle(tenant):
     project = tenant.project
     project.declare(path=f"{project.root}/data/*.csv")
     project.write("data/a.csv", "id\n1\n")
+    project.yaml("_scheduler.yml", "loads: []")
     project.write(".env", "PASSWORD=hush")
     project.commit()
     project.grifo("deploy")
@@ -39,7 +44,9 @@ def test_it_runs_what_was_deployed_and_installs_once(tenant, bundle, capsys):
     assert zipfile.is_zipfile(re.search(r"The logs are in (.*)\.$", str(failure.value))[1])
     assert tenant.project.values("select id from sales_shop.orders") == ["1"]
     (requirements,) = machine.installed
-    assert {"duckdb", "dbt-fabric"} <= {line.partition("==")[0] for line in requirements}
+    assert {"duckdb", "dbt-fabric", "dbt-adapters", "mssql-python"} <= {
+        line.partition("==")[0] for line in requirements
+    }
     assert not any(line.startswith(("grifo", "pytest", "azure-kusto")) for line in requirements)
 
 
@@ -51,7 +58,35 @@ def test_the_bundle_leaves_out_data_and_secrets_and_is_the_same_each_time(tenant
     tenant.project.grifo("deploy")
     assert Path(bundle).read_bytes() == before
     names = {name for name in zipfile.ZipFile(bundle).namelist() if name.startswith("project/")}
-    assert names == {"project/grifo.yml", "project/entities/Sales_Shop.yml"}
+    assert names == {"project/grifo.yml", "project/entities/Sales_Shop.yml", "project/entities/_scheduler.yml"}
+
+
+def test_ticks_that_keep_failing_never_fail_enough_jobs_to_end_the_schedule(tenant, bundle, monkeypatch):
+    def ending(status):
+        monkeypatch.setattr(kernel, "_grifo", lambda *_: (status, ""))
+        try:
+            return kernel.main(notebookutils, bundle, {"command": "tick", "bundle": bundle})
+        except RuntimeError:
+            return "job failed"
+
+    import notebookutils
+
+    with notebook_machine():
+        endings = [ending(status) for status in (1, 1, 0, 1, 1, 2, 1, 1, 1, 3)]
+    assert endings == [*["job failed"] * 2, "done", *["job failed"] * 4, "failed", "job failed", "held"]
+
+
+def test_a_dbt_profile_can_sign_in_with_notebookutils(tenant, bundle, tmp_path):
+    scope = "https://database.windows.net/.default"
+    ask = f"import notebookutils, sys; open(sys.argv[1], 'w').write(notebookutils.credentials.getToken({scope!r}))"
+    task = {"name": "ask", "type": "command", "command": shlex.join(["python", "-c", ask, str(tmp_path / "token")])}
+    tenant.project.yaml("_tasks.yml", json.dumps({"tasks": [task]}))
+    tenant.project.commit()
+    tenant.project.grifo("deploy")
+    with notebook_machine(), suppress(RuntimeError):  # Gold follows, and this is no dbt project.
+        run_notebook(SOURCE, bundle=bundle, command="run ask")
+    claims = base64.urlsafe_b64decode((tmp_path / "token").read_text().split(".")[1] + "==")
+    assert json.loads(claims)["asked_for"] == "https://database.windows.net"
 
 
 def test_a_notebook_with_nothing_deployed_says_so(tenant, tmp_path):

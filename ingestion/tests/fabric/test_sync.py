@@ -1,12 +1,18 @@
 """What a run does around dbt on Fabric. dbt itself runs in test_warehouse.py."""
 
 import threading
+from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from deltalake import DeltaTable
 
+from grifo import open_project
+from grifo.core import clock
 from grifo.lake.lakehouse import Lake
 from grifo.lake.locks import housekeeping_lock, open_leases
+from grifo.transform.dbt_messages import Answer, NodeResult
+from grifo.transform.results import dbt_run
 from grifo.warehouse.builds import dbt_turn
 from support.dbt import fake_dbt
 from support.fabric import accepted
@@ -87,6 +93,49 @@ def test_no_other_build_can_start_during_the_refresh(tenant, builds):
 def test_a_failed_refresh_fails_the_run(tenant, builds):
     tenant.script("/refresh-1$", Reply({"status": "Unknown"}, 202), {"status": "Failed"})
     assert "Gold is built, but the semantic model 'Grifo'" in tenant.project.grifo("run", expect=1).err
+    assert len(tenant.calls("POST .*/refreshes$")) == 1
+
+
+@pytest.mark.parametrize(("failures", "status", "refreshes"), [(2, 0, 3), (10, 1, 10)])
+def test_a_model_s_first_refresh_is_waited_for(tenant, builds, failures, status, refreshes):
+    tenant.script("GET .*/refreshes$", {"value": [{"status": "Failed"}]})
+    tenant.script("/refresh-1$", *[{"status": "Failed"}] * failures, {"status": "Completed"})
+    tenant.project.grifo("run", expect=status)
+    assert len(tenant.calls("POST .*/refreshes$")) == refreshes
+
+
+def test_a_build_that_met_another_writer_is_tried_again(tenant, monkeypatch):
+    conflict = "Database Error in model m: Snapshot isolation transaction aborted due to update conflict."
+    failed = NodeResult("m", "model", "gold", "error", times=(), rows_affected=None, failures=None, message=conflict)
+    answers = [Answer(succeeded=True), Answer(succeeded=False, nodes=[failed])]
+    dbt = SimpleNamespace(run=lambda *_, **__: dbt_run(answers.pop(), "", clock.now(), timedelta()), close=lambda: None)
+    monkeypatch.setattr("grifo.operate.dbt_steps.Dbt", lambda _: dbt)
+    tenant.configure(warehouse="warehouse_db")
+    tenant.project.yaml("_scheduler.yml", "retry_policy: {backoff: 0s}")
+    tenant.project.grifo("run", "gold")
+    assert answers == []
+
+
+def test_a_name_that_fabric_cannot_give_a_table_is_a_fault_only_there(tenant):
+    tenant.configure(warehouse="warehouse_db")
+    tenant.project.declare("Sales_Shop", name="a" * 99)
+    tenant.project.grifo("validate")
+    tenant.project.declare("Sales_Shop", name="a" * 100)
+    tenant.project.grifo("validate", "--env", "local")
+    result = tenant.project.grifo("validate", expect=2)
+    assert "Shorten this name or the file's by 1," in result.out + result.err
+
+
+def test_an_erasure_s_receipt_names_the_warehouse_s_history(tenant):
+    tenant.configure(warehouse="warehouse_db")
+    tenant.project.declare()
+    tenant.project.write("data/a.csv", "id,email\n1,ana@example.com\n")
+    tenant.project.ingest()
+    for env, is_told in (("prod", True), ("local", False)):
+        result = open_project(tenant.project.root, env).erase(
+            "Orders", "email", ["ana@example.com"], reason="Asked.", dry_run=True
+        )
+        assert any("30 days" in line for line in result.not_reached) == is_told
 
 
 @pytest.mark.parametrize("rival", ["another machine", "this folder"])

@@ -38,6 +38,14 @@ def test_a_slot_runs_once_in_a_night_when_the_clocks_change(project, start):
     assert sum(len(tick(project, moment)) for moment in moments) == 1
 
 
+@pytest.mark.parametrize("text", [None, "timezone: Europe/Madrid"])
+def test_a_tick_with_no_schedule_says_so_and_fails(project, text):
+    project.declare()
+    if text:
+        project.yaml("_scheduler.yml", text)
+    assert "entities/_scheduler.yml: There is no schedule" in project.grifo("tick", expect=2).err
+
+
 def test_missed_slots_are_served_by_one_run(project):
     schedule(project, NIGHTLY)
     assert tick(project, "01-05T00:10") == []

@@ -57,6 +57,7 @@ def test_init_adds_to_a_gitignore_so_that_git_gets_no_data(project):
         "dbt_project.yml",
         "entities.schema.json",
         "entities/Sales_Shop.yml.example",
+        "entities/_scheduler.yml.example",
         "grifo.yml",
         "macros/grifo.sql",
         "packages.yml",

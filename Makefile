@@ -64,9 +64,9 @@ demo: install
 	rm -rf demo
 	$(BIN)/grifo demo demo
 
-# dlt and Soda get an environment of their own. CASES picks some: make bench CASES="csv many"
+# dlt and Soda get an environment of their own. To run less: make bench CASES="csv many" ROUNDS=1
 bench: .venv/.installed-scale .venv-peers/.installed
-	PYTHONPATH=benchmarks:ingestion/tests $(BIN)/python -m speed --peers .venv-peers/bin/python $(CASES)
+	PYTHONPATH=benchmarks:ingestion/tests $(BIN)/python -m speed --peers .venv-peers/bin/python $(if $(ROUNDS),--rounds $(ROUNDS)) $(CASES)
 
 .venv-peers/.installed: benchmarks/speed/peers.txt
 	$(PYTHON) -m venv .venv-peers

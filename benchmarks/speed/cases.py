@@ -11,10 +11,12 @@ import duckdb
 
 from grifo import open_project
 from speed.cluster import spark
+from speed.commands import among_files, discover, export, replay
 from speed.history import History
 from speed.orders import orders, write_csv, write_project
 from speed.scheduled_runs import run_all, run_among, run_history, run_one, run_versions
 from speed.shapes import long_rows, small_files, wide
+from speed.sources import dicts, json_children, json_lines, odbc, sqlite, xlsx
 from speed.sync import sync, sync_scale
 from speed.timing import DBT, GRIFO, PROGRAMS, Contender, call, emptied, judge, race
 
@@ -156,6 +158,7 @@ CASES = {
     case.__name__: case
     for case in (
         *(csv, postgres, sync, sync_scale, wide, long_rows, small_files, many, scale, age, startup),
+        *(json_lines, json_children, odbc, sqlite, dicts, xlsx, export, discover, among_files, replay),
         *(gold, run_one, run_among, run_history, run_versions, run_all, spark),
     )
 }

@@ -47,7 +47,7 @@ def write_project(folder, entities, config=None, contract=CONTRACT):
     for start in range(0, len(entities), 10):
         document = {
             "config": config or {"source_type": "file"},
-            "entities": [entity | contract for entity in entities[start : start + 10]],
+            "entities": [contract | entity for entity in entities[start : start + 10]],
         }
         text = yaml.dump(document, Dumper=_NoAliases, sort_keys=False)
         (folder / f"entities/Sales_Shop{start // 10}.yml").write_text(text)

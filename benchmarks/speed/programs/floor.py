@@ -12,6 +12,10 @@ if kind == "postgres":
     with dbapi.connect(source) as connection, connection.cursor() as cursor:
         cursor.execute("select * from orders")
         write_deltalake("lake/bronze/Tables/shop/orders", cursor.fetch_record_batch())
+elif kind == "jsonl":
+    import duckdb
+
+    write_deltalake("lake/bronze/Tables/shop/orders", duckdb.read_json(source).to_arrow_reader())
 else:
     import duckdb
 

@@ -1,12 +1,14 @@
 """Reports go to standard output as a table, JSON or CSV; everything else goes to standard error."""
 
 import csv
+import io
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import islice
 
 import click
 import msgspec
@@ -14,6 +16,7 @@ import msgspec
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_LINES_AT_ONCE = 1000
 _JSON = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
 
 
@@ -41,20 +44,29 @@ def report(
     """
     rows = (record if isinstance(record, Mapping) else vars(record) for record in records)
     if output_format == "json":
-        separator = "\n"
-        sys.stdout.write("[")
-        for row in rows:
-            sys.stdout.write(separator + _JSON.encode({name: row.get(name) for name in columns}).decode())
-            separator = ",\n"
-        sys.stdout.write("\n]\n")
+        objects = (_JSON.encode({name: row.get(name) for name in columns}).decode() for row in rows)
+        write_lines(objects, output_format, columns)
     elif output_format == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(_spreadsheet_cell, columns))
-        writer.writerows([_spreadsheet_cell(row.get(name)) for name in columns] for row in rows)
+        write_lines((_csv_line(map(row.get, columns)) for row in rows), output_format, columns)
     elif (listed := list(rows)) or or_else is None:
         _print_table(listed, table_columns or columns)
     else:
         say(or_else)
+
+
+def write_lines(lines: Iterator[str], output_format: str, columns: Sequence[str]) -> None:
+    """Each line is a row that is already spelled as CSV or JSON. Nothing is written before the first has come."""
+    start, joint, end = ("[", ",\n", "\n]\n") if output_format == "json" else (_csv_line(columns), "\n", "\n")
+    sys.stdout.write("\n".join([start, *islice(lines, 1)]))
+    while some := list(islice(lines, _LINES_AT_ONCE)):
+        sys.stdout.write(joint + joint.join(some))
+    sys.stdout.write(end)
+
+
+def _csv_line(values: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_spreadsheet_cell, values))
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _spreadsheet_cell(value: object) -> object:

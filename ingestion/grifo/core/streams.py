@@ -11,6 +11,7 @@ VECTOR_ROWS = 2048
 
 _ERRORS: dict[str, type[duckdb.Error]] = {
     "Out of Memory Error": duckdb.OutOfMemoryException,
+    "Conversion Error": duckdb.ConversionException,
     "IO Error": duckdb.IOException,
 }
 
@@ -28,7 +29,7 @@ def stream(
     def next_group() -> pa.RecordBatch | None:
         group, rows, size = [], 0, 0
         # A group cannot spill to disk, and several are in memory at once: being made, measured and written.
-        while rows < group_rows and size < ROW_GROUP_BYTES // 4 and (vector := _next(vectors)) is not None:
+        while rows < group_rows and size < ROW_GROUP_BYTES // 4 and (vector := next_batch(vectors)) is not None:
             group.append(vector)
             rows, size = rows + len(vector), size + vector.get_total_buffer_size()
         if not group:
@@ -38,7 +39,7 @@ def stream(
     return vectors.schema, iter(next_group, None)
 
 
-def _next(vectors: pa.RecordBatchReader) -> pa.RecordBatch | None:
+def next_batch(vectors: pa.RecordBatchReader) -> pa.RecordBatch | None:
     """Arrow passes on only the text of an error, so DuckDB's kind of it is put back."""
     try:
         return next(vectors, None)

@@ -1,8 +1,10 @@
 """Finds source files on this machine."""
 
+import errno
 import glob
 import os
 import re
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -46,7 +48,7 @@ def still_written(origin: str) -> GrifoError:
 
 
 class FolderFile(Struct, frozen=True):
-    path: Path
+    location: str
     origin: str
     stamp: str
 
@@ -55,8 +57,8 @@ class FolderFile(Struct, frozen=True):
         return int(self.stamp.partition(":")[0])
 
     @property
-    def location(self) -> str:
-        return self.path.as_posix()
+    def path(self) -> Path:
+        return Path(self.location)
 
     def chunks(self) -> Iterator[bytes]:
         try:
@@ -68,7 +70,7 @@ class FolderFile(Struct, frozen=True):
             # A writer that opens the file anew for each line shows only in the stamp, given a moment.
             age = time.time() - self.path.stat().st_mtime
             time.sleep(SETTLE_SECONDS - age if -SETTLE_SECONDS < age < SETTLE_SECONDS else 0)
-            if _stamp(self.path) != self.stamp:
+            if _stamp(self.path.stat()) != self.stamp:
                 raise StillWrittenError
         except FileNotFoundError:
             raise StillWrittenError from None
@@ -88,22 +90,32 @@ def list_folder(root: Path, pattern: str) -> list[SourceFile] | None:
         found = glob.glob(str(path), root_dir=root, recursive=True)  # noqa: PTH207
     else:
         return None
-    files: list[SourceFile] = []
-    for relative in found:
-        full = root / relative
-        if full.is_file():
-            origin = os.fsencode(relative.replace(os.sep, "/")).decode(errors="backslashreplace")
-            files.append(FolderFile(full, origin, _stamp(full)))
-    return files
+    # Making a Path of each name would take longer than asking the disk about it.
+    folder = "" if path.is_absolute() else root.as_posix().rstrip("/") + "/"
+    names = (relative.replace(os.sep, "/") for relative in found)
+    return [
+        FolderFile(folder + name, os.fsencode(name).decode(errors="backslashreplace"), _stamp(status))
+        for name in names
+        if (status := _status(folder + name)) and stat.S_ISREG(status.st_mode)
+    ]
+
+
+def _status(location: str) -> os.stat_result | None:
+    """None for a file that has just gone, and for a link that leads nowhere."""
+    try:
+        return os.stat(location)  # noqa: PTH116
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            return None
+        raise
 
 
 def is_unfinished(origin: str) -> bool:
     return bool(_UNFINISHED.search(origin.rpartition("/")[2]))
 
 
-def _stamp(path: Path) -> str:
+def _stamp(status: os.stat_result) -> str:
     # The change time catches a rewrite that kept the size and restored the modification time.
-    status = path.stat()
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 

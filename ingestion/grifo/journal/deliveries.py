@@ -96,10 +96,11 @@ def _next_versions(state: State) -> Iterator[tuple[tuple[str, str], Batch]]:
     """Each published file, with the next batch that has a file of its name."""
     later: dict[str, Batch] = {}
     for batch in reversed(state.with_status("published")):
-        for file in batch.manifest.files:
-            if batch.known_as(file) in later:
-                yield (batch.id, file.source_key), later[batch.known_as(file)]
-        later |= dict.fromkeys(map(batch.known_as, batch.manifest.files), batch)
+        names = [batch.known_as(file) for file in batch.manifest.files]
+        for file, name in zip(batch.manifest.files, names, strict=True):
+            if name in later:
+                yield (batch.id, file.source_key), later[name]
+        later |= dict.fromkeys(names, batch)
 
 
 def _replaced_files(state: State) -> Iterator[tuple[tuple[str, str], Batch]]:

@@ -17,8 +17,10 @@ def delivery_rows(journal: Journal, before: State, after: State) -> Iterator[Row
     earlier, later = _files(before), _files(after)
     if (before.description, before.generation) == (after.description, after.generation):
         # A load changes few of an old entity's files, and the others need no row to show that.
-        for key in [key for key, file in later.items() if earlier.get(key) == file]:
-            del earlier[key], later[key]
+        same = {batch.id for batch in after.batches.values() if before.batches.get(batch.id) == batch}
+        for key, file in list(later.items()):
+            if file.batch.id in same and _place(earlier[key]) == _place(file):
+                del earlier[key], later[key]
     known = {row["fingerprint"]: row for row in _standings(before, earlier.values())}
     version = {
         "bronze_table": journal.folder.removeprefix(f"{JOURNALS}/").replace("/", "."),
@@ -32,6 +34,11 @@ def delivery_rows(journal: Journal, before: State, after: State) -> Iterator[Row
 
 def _files(state: State) -> dict[tuple[str, int], PublishedFile]:
     return {(file.batch.id, file.file_number): file for file in (*published_files(state), *retracted_files(state))}
+
+
+def _place(file: PublishedFile) -> tuple[object, ...]:
+    """All that other batches can change about it."""
+    return file.batch_order, file.status, file.replaced_at
 
 
 def _standings(state: State, files: Iterable[PublishedFile]) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from grifo.audit.pii.values import kind_of_value
 from grifo.core.engine import Connection
 from grifo.core.sql import identifier
 from grifo.core.types import is_time
-from grifo.discover.guesses import ID_NAME
+from grifo.discover.guesses import ID_NAME, has_text
 from grifo.discover.survey import Survey
 
 MAX_ALLOWED_VALUES = 12
@@ -24,9 +24,9 @@ _FULL_NAME = re.compile(r"([^\W\d_]+\.?,? ){1,2}[^\W\d_]+")
 def always_filled(connection: Connection, survey: Survey, names: Sequence[str]) -> list[str]:
     if not names:
         return []
-    counts = ", ".join(f"count(nullif(trim({identifier(name)}::varchar), ''))" for name in names)
+    counts = ", ".join(f"count_if({has_text(name)})" for name in names)
     [found] = connection.execute(f"select {counts} from {survey.relation}").fetchall()
-    return [name for name, count in zip(names, found, strict=True) if count == survey.rows]
+    return [name for name, count in zip(names, found, strict=True) if (count or 0) == survey.rows]
 
 
 def find_key(

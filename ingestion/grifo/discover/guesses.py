@@ -8,7 +8,7 @@ from grifo.core.sql import identifier
 from grifo.core.types import MAX_DECIMAL_DIGITS, is_number
 from grifo.journal.records import LandedColumn
 from grifo.read.conventions import proven_spellings, used_spellings
-from grifo.read.dates import read_time, with_day_and_month_swapped
+from grifo.read.dates import plain_time, read_time, with_day_and_month_swapped
 from grifo.read.numbers import matches
 
 ID_NAME = re.compile(r"(^|_)(id|key|sk|pk|no|nr|number|code|uuid|guid|sku)$|^id_")
@@ -57,7 +57,7 @@ def guess_type(connection: Connection, relation: str, column: LandedColumn, mark
     if column.source_type in _JSON_TYPES:
         return Guess(_JSON_TYPES[column.source_type])
     text = f"trim({identifier(column.name)}::varchar)"
-    values = _Values(connection, f"select {text} as value from {relation} where {text} <> ''")
+    values = _Values(connection, f"select {text} as value from {relation} where {has_text(column.name)}")
     if not values.any("true"):
         return Guess("string", comment="no value was seen")
     # A source that has types, and sends digits as a string, means a string.
@@ -65,9 +65,12 @@ def guess_type(connection: Connection, relation: str, column: LandedColumn, mark
     may_be_number = column.source_type == "number" or (is_untyped and not is_pii and not _CODE_NAME.search(column.name))
     if is_untyped and values.all_match("(?i)true|false|yes|no"):
         return Guess("boolean")
-    if (_DAY_NAME.search(column.name) or not values.all_match(r"\d+")) and (time := _time(values)):
+    stated_mark, may_be_day = mark if is_untyped else ".", _DAY_NAME.search(column.name)
+    if may_be_number and not may_be_day and (integer := _plain_integer(values, stated_mark)):
+        return integer
+    if (may_be_day or not values.all_match(r"\d+")) and (time := _plain_time(values) or _time(values)):
         return time
-    if may_be_number and (number := _number(values, column.name, mark if is_untyped else ".")):
+    if may_be_number and (number := _number(values, column.name, stated_mark)):
         return number
     null_values = f"select distinct value from ({values.sql}) where {matches('value', _NULL_SPELLINGS)} order by 1"
     if found := [spelling for (spelling,) in connection.execute(null_values).fetchall()]:
@@ -76,6 +79,32 @@ def guess_type(connection: Connection, relation: str, column: LandedColumn, mark
             kind = "number" if is_number(data_type) else data_type
             return Guess("string", comment=f"{kind}s, if format.null_values had {', '.join(found)}")
     return Guess("string")
+
+
+def has_text(name: str) -> str:
+    """SQL that is true where a column is not blank. Most values start with a visible letter, and need no trimming."""
+    text = f"{identifier(name)}::varchar"
+    return f"case when {text} between '!' and '~' then true else trim({text}) <> '' end"
+
+
+def _plain_integer(values: _Values, stated_mark: str | None) -> Guess | None:
+    """The usual case, proved in one pass."""
+    is_plain = values.all_match(rf"-?(0|[1-9]\d{{0,{INTEGER_DIGITS - 1}}})")
+    return Guess("integer", mark=stated_mark) if is_plain else None
+
+
+def _plain_time(values: _Values) -> Guess | None:
+    """As `_plain_integer`, for ISO 8601."""
+    pattern = plain_time("timestamp")
+    if not _Values(values.connection, f"{values.sql} limit 100").all_match(pattern):
+        return None
+    if values.any(f"not {matches('value', pattern)} or {read_time('value', 'timestamp', 'UTC', ())} is null"):
+        return None
+    return Guess(_time_type(values))
+
+
+def _time_type(values: _Values) -> str:
+    return "timestamp" if values.any("contains(value, ':')") else "date"
 
 
 def _number_pattern(mark: str) -> str:
@@ -91,11 +120,11 @@ def _number(values: _Values, name: str, stated_mark: str | None) -> Guess | None
     [(digits, places, significant, has_exponent, has_fraction, commas, count)] = values.connection.execute(f"""
         select max(length(whole)), max(length(fraction)), max(length(trim(whole || fraction, '0'))),
             bool_or(contains(lower(value), 'e')), bool_or(trim(fraction, '0') <> ''),
-            count(*) filter (contains(value, ',')), count(*)
+            sum(copies * contains(value, ',')::int), sum(copies)
         from (
-            select value, regexp_replace(split_part(value, '{marks[0]}', 1), '\\D', '', 'g') as whole,
+            select *, regexp_replace(split_part(value, '{marks[0]}', 1), '\\D', '', 'g') as whole,
                 regexp_extract(value, '[{marks[0]}](\\d+)', 1) as fraction
-            from ({values.sql})
+            from (select value, count(*) as copies from ({values.sql}) group by value)
         )
     """).fetchall()
     # Among whole numbers, a rare 2,2 is as likely a list of two.
@@ -127,4 +156,4 @@ def _time(values: _Values) -> Guess | None:
         formats = []
     has_short_years = any("%y" in spelling for spelling in formats)
     comment = "check the order: a year of two digits is read as 1969 to 2068" if has_short_years else ""
-    return Guess("timestamp" if values.any("contains(value, ':')") else "date", tuple(formats), comment)
+    return Guess(_time_type(values), tuple(formats), comment)

@@ -12,12 +12,14 @@ import duckdb
 from grifo.config.entity import Entity
 from grifo.core.engine import Connection, connect
 from grifo.core.scratch import scratch_file
-from grifo.core.sql import literal, parquet
+from grifo.core.sql import parquet
+from grifo.core.streams import stream
 from grifo.journal.records import Finding, LandedColumn
 from grifo.read.batch import explain_failure, read_batch
 from grifo.read.naming import names_only
 from grifo.read.part import unreadable
 from grifo.read.rows import LocalFile, Rows
+from grifo.stage.row_file import write_rows
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def survey(entity: Entity, files: Sequence[LocalFile], scratch: Path) -> Survey:
     for file in files:
         copies.append(scratch_file(scratch))
         with _reading(entity, file, names_only(known), scratch) as (connection, rows):
-            [(count,)] = connection.execute(f"copy ({rows.sql}) to {literal(copies[-1])} (format parquet)").fetchall()
+            count = write_rows(copies[-1], *stream(connection, rows.sql))["_row_number"]
             rejects = rows.rejects(count)
         if rejects.has_broken_quote or rejects.count > entity.format.tolerance * (count + rejects.count):
             raise unreadable(rejects.cause, rejects.place)

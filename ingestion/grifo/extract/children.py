@@ -111,6 +111,9 @@ def write_items(connection: Connection, parent_key: Sequence[str], lists: str, f
         moved = f"json_object({literal(own)}, null, {literal(own + '_2')}, json_extract(object, {literal('/' + own)}))"
         renamed = f"if(json_exists(object, {literal('/' + own)}), json_merge_patch(object, {moved}), object)"
         item = f"list_transform([{item}], lambda object: {renamed})[1]"
+    # A `where` in its place would have DuckDB work out each list again for every condition.
+    items = """case when kind = 'ARRAY' then json_extract(list, '$[*]')
+        when kind <> 'NULL' and list::varchar <> '{}' then [list] end"""
     connection.execute(f"""
         copy (
             select if(is_list, concat('{{', _members, if(text = '{{}}', '', ','), text[2:]), '"no list"')
@@ -119,9 +122,8 @@ def write_items(connection: Connection, parent_key: Sequence[str], lists: str, f
                 from (
                     select _members, place, is_list, unnest(items) as item, generate_subscripts(items, 1) as number
                     from (
-                        select _members, place, json_type(list) in ('ARRAY', 'OBJECT') as is_list,
-                            if(json_type(list) = 'ARRAY', json_extract(list, '$[*]'), [list]) as items
-                        from ({lists}) where json_type(list) <> 'NULL' and list::varchar <> '{{}}'
+                        select _members, place, kind in ('ARRAY', 'OBJECT') as is_list, {items} as items
+                        from (select *, json_type(list) as kind from ({lists}))
                     )
                 )
             )

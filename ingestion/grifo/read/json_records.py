@@ -32,6 +32,7 @@ NOT_A_RECORD = (
 )
 
 _KINDS = {"VARCHAR": "string", "BOOLEAN": "boolean", "OBJECT": "object", "ARRAY": "array"}
+_IS_RECORD = "coalesce(is_object and list_unique(keys) = len(keys), false)"
 _STRING = r'"(?:[^"\\]|\\.)*"'
 # DuckDB prints a JSON number from a double. These are the spellings that it could change.
 _FRAGILE_NUMBER = r"[:,\[]\s*(-?[\d.]{16,}|-?[\d.]+[eE]|-?\d+\.\d+0\b|-?0\.0000|-0\b)"
@@ -61,9 +62,11 @@ def read(reading: Reading, *files: BatchFile) -> Part:
     try:
         connection.execute(f"""
             create temp table {layouts} as
-            select file, is_record, keys, json_type(record, '$.*') as kinds, count(*) as records,
-                max(strlen(record)) as size, bool_or({depth_check("record")}) as is_too_deep
-            from ({records}) group by all
+            select *, {_IS_RECORD} as is_record from (
+                select file, is_object, keys, json_type(record, '$.*') as kinds, count(*) as records,
+                    max(strlen(record)) as size, bool_or({depth_check("record")}) as is_too_deep
+                from ({records}) group by all
+            )
         """)
     except duckdb.InvalidInputException as error:
         if "maximum_object_size" in str(error):
@@ -94,7 +97,7 @@ def read(reading: Reading, *files: BatchFile) -> Part:
     marked = f"select {with_numbers_marked('record')} as record, file from ({records})"
     sql = f"""select record, {cells} as cells, {[file.index for file in files]}[file] as _file_index,
             row_number() over () - {[0, *accumulate(rows)]}[file] as _row_number
-        from ({marked} {"where is_record" * bool(rejects)})"""
+        from ({marked} {f"where {_IS_RECORD}" * bool(rejects)})"""
     fields = [
         json_field(entity, key, kinds[key], cell=f"cells[{position}]", record="record", pointer=pointer)
         for position, (key, pointer) in enumerate(zip(kinds, pointers, strict=True), 1)
@@ -106,7 +109,7 @@ def _scan(paths: Sequence[Path]) -> str:
     # DuckDB sets aside twice this size for each thread.
     longest = min(MAX_RECORD_BYTES, 2**16 + max(path.stat().st_size for path in paths))
     return f"""select json::varchar as record, file_index::int + 1 as file, json_keys(json) as keys,
-            coalesce(starts_with(json, '{{') and list_unique(keys) = len(keys), false) as is_record
+            starts_with(json, '{{') as is_object
         from read_json_objects([{", ".join(map(literal, paths))}], format = 'newline_delimited', ignore_errors = true,
             compression = 'uncompressed', hive_partitioning = false, maximum_object_size = {longest})"""
 
@@ -131,7 +134,8 @@ def pointer_to(*keys: str) -> str:
 def json_field(entity: Entity, key: str, types: Iterable[str | None], *, cell: str, record: str, pointer: str) -> Field:
     """`cell` is the text at `pointer` in `record`, whose numbers are marked. `types` are DuckDB's for its values."""
     kinds = {_KINDS.get(name, "number") for name in types if name and name != "NULL"}
-    text = f"case when starts_with({cell}, '{_MARK}') then {cell}[{len(_MARK) + 1}:] else {unmarked(cell)} end"
+    other = unmarked(cell) if kinds & {"object", "array"} else cell
+    text = f"case when starts_with({cell}, '{_MARK}') then {cell}[{len(_MARK) + 1}:] else {other} end"
     return Field(
         key,
         without_null_values(cell if kinds <= {"string", "boolean"} else text, entity),
@@ -237,7 +241,7 @@ def _records(document: bytes, records_path: str | None, origin: str) -> list[msg
 
 def _rejects(connection: Connection, path: Path, origin: str, count: int, has_lines: bool) -> Rejects:
     """A document's records are named by their number, since their lines were lost in putting each on one."""
-    numbered = f"select is_record, row_number() over () as number from ({_scan([path])})"
+    numbered = f"select {_IS_RECORD} as is_record, row_number() over () as number from ({_scan([path])})"
     found = connection.execute(f"select number from ({numbered}) where not is_record limit 10").fetchall()
     numbers, lines = {number for (number,) in found}, []
     with path.open("rb") as stream:

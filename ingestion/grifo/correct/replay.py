@@ -100,6 +100,9 @@ def _widened_columns(
 ) -> dict[str, LandedColumn]:
     """The table's columns, each with a type that holds the values of every batch. A declared type overrules it."""
     bronze, entity = session.bronze, session.entity
+    # With no type to cast to, a column's values need no look. Only a new column still has a convention to prove.
+    declared = {column.name: column.type for column in entity.columns if column.name in session.state.columns}
+    entity = replace(entity, columns=tuple(replace(c, type=None) if c.name in declared else c for c in entity.columns))
     seen: dict[str, list[LandedColumn]] = defaultdict(list)
     for batch in batches:
         names = names_only(as_they_were(session.state.columns, published[batch.id]))
@@ -110,7 +113,8 @@ def _widened_columns(
     known = dict(session.state.columns)
     for name, columns in seen.items():
         telling = [column for column in columns if column.source_type] or columns
-        known[name] = replace(known.get(name, columns[-1]), type=common_type({c.type for c in telling}))
+        data_type = declared.get(name) or common_type({column.type for column in telling})
+        known[name] = replace(known.get(name, columns[-1]), type=data_type)
     return known
 
 

@@ -15,6 +15,7 @@ from grifo.read.rows import LocalFile
 
 # What pandas calls an index with no name, which only numbers the rows.
 _PANDAS_INDEX = "__index_level_0__"
+_FLOATS_AND_NESTS = (float, dict, list, tuple)
 
 
 class RowFiles:
@@ -105,7 +106,8 @@ def _as_builtin(value: Any) -> object:
 
 
 def _may_hold_infinity(record: dict[str, Any]) -> bool:
-    return any(isinstance(value, dict | list | tuple) or _is_infinite(value) for value in record.values())
+    suspects = [value for value in record.values() if isinstance(value, _FLOATS_AND_NESTS)]
+    return any(not isinstance(value, float) or math.isinf(value) for value in suspects)
 
 
 def _with_infinity_as_text(value: Any) -> Any:
@@ -114,8 +116,4 @@ def _with_infinity_as_text(value: Any) -> Any:
         return {key: _with_infinity_as_text(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_with_infinity_as_text, value))
-    return json.dumps(value) if _is_infinite(value) else value
-
-
-def _is_infinite(value: object) -> bool:
-    return isinstance(value, float) and math.isinf(value)
+    return json.dumps(value) if isinstance(value, float) and math.isinf(value) else value

@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
@@ -18,6 +19,7 @@ from grifo.core.engine import connect, fetch_rows
 from grifo.core.errors import GrifoError
 from grifo.core.names import snake_case
 from grifo.extract.databases import open_database
+from grifo.extract.databases.arrow import UNSIZED_DECIMAL, exact_batch
 from grifo.lake.delta import table_select
 from grifo.lake.lakehouse import Lakehouse
 from support import shared
@@ -171,6 +173,7 @@ def test_mariadb_types(source):
         ("bigint unsigned", "18446744073709551615", "18446744073709551615"),
         ("int(5) zerofill", "42", 42),
         ("decimal(30,10)", "12345678901234567890.0123456789", Decimal("12345678901234567890.0123456789")),
+        ("decimal(8,2) zerofill", "12.5", Decimal("12.50")),
         ("decimal(65,30)", "1e-30", "0." + "0" * 29 + "1"),
         ("float", "0.1", 0.1),
         ("double", "0.30000000000000004", 0.1 + 0.2),
@@ -233,6 +236,16 @@ def test_extreme_dates_keep_their_years(source):
     source.declare()
     source.project.ingest()
     assert [value.year for value in source.values("due")] == [1, 2024, 9999]
+
+
+@pytest.mark.parametrize(
+    "value", [0.1, -0.0, 1e15, 1e16, 1e-5, 1e-7, 7, "007", "1.", Decimal("1.50"), Decimal("0E-10"), Decimal("1E+3")]
+)
+def test_a_decimal_is_the_same_beside_one_with_an_exponent(value):
+    """An exponent sends its whole chunk the careful way."""
+    schema = pa.schema([("v", UNSIZED_DECIMAL)])
+    alone, beside = (exact_batch([values], schema)[0][0].as_py() for values in ([value, 1], [value, 1e-9]))
+    assert alone == beside == Decimal(str(value))
 
 
 @sources(*POSTGRES, "sqlite")

@@ -110,6 +110,10 @@ def _from_python(values: Sequence[object], data_type: pa.DataType) -> pa.Array:
         return pa.array(values, TEXT)
     if pa.types.is_decimal(data_type):
         # By way of its shortest text, 0.1 is 0.1 and not the binary fraction nearest to it.
+        texts = pa.array([None if value is None else str(value) for value in values], TEXT)
+        if not pc.match_substring_regex(texts, "[^-.0-9]").true_count:
+            return texts
+        # Some value has an exponent, or is no number.
         values = [Decimal(str(value)) if isinstance(value, float) else value for value in values]
     elif len(kinds) <= 1 and data_type != TEXT:
         with suppress(pa.ArrowException, OverflowError):

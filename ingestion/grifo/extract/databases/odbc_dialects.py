@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
@@ -110,7 +111,9 @@ class OdbcMariaDb(Odbc):
             cell = self.quote(name)
             # In Oracle mode, concat skips a null.
             text = f"if({cell} is null, null, concat({cell}, 'Z'))" if name in instants else f"cast({cell} as char)"
-            items.append(text if kind in (int, date, datetime, time) else cell)
+            # Arrow reads a decimal from its text far quicker than Python does.
+            is_printed = kind in (int, date, datetime, time) or (kind is Decimal and name not in as_text)
+            items.append(text if is_printed else cell)
             fields.append(pa.field(name, TEXT if name in as_text else data_type))
         sql = f"select {', '.join(items)} from {self._in_order(select, condition)}"
         return fields, self._stream(sql, values)

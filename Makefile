@@ -9,7 +9,7 @@ export PATH := $(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: install test test-slow test-scale conformance lint demo bench faults references lock
+.PHONY: install test test-slow test-scale test-fabric conformance lint demo bench faults references lock
 
 # Where Python may write no bytecode, each process that a test starts would compile the package again.
 install: .venv/.installed
@@ -38,6 +38,11 @@ test-scale: .venv/.installed-scale $(if $(shell command -v micromamba),.venv-s3/
 	rm -rf $(@D)
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge --file $<
 	touch $@
+
+# The Warehouse suite on a tenant, after `az login`: make test-fabric WORKSPACE=ID. `test-slow` runs it on a stand-in.
+test-fabric: install
+	$(if $(WORKSPACE),,$(error Name the workspace: make test-fabric WORKSPACE=ID))
+	GRIFO_TEST_WORKSPACE=$(WORKSPACE) $(BIN)/pytest ingestion/tests/fabric/test_warehouse.py ingestion/tests/fabric/test_values.py
 
 # Other makers' readers and parsers, in environments of their own. Without micromamba, the checks that need it skip.
 conformance: install .venv-conformance/.installed $(if $(shell command -v micromamba),.venv-programs/.installed)

@@ -36,6 +36,21 @@
 {%- endmacro %}
 
 
+{# Opens the argument of `trim`, so that it removes every kind of space. #}
+{% macro all_spaces() %}
+    {{- return(adapter.dispatch('all_spaces', 'grifo')()) -}}
+{% endmacro %}
+
+{% macro default__all_spaces() %}
+    {{- return('') -}}
+{% endmacro %}
+
+{% macro fabric__all_spaces() %}
+    {%- set spaces = ' \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000' -%}
+    {{- return("'" ~ spaces ~ "' from ") -}}
+{% endmacro %}
+
+
 {# True for a text or binary value of Bronze that the engine may have cut. Empty where it cuts none. #}
 {% macro may_be_cut(value) %}
     {{- return(adapter.dispatch('may_be_cut', 'grifo')(value)) -}}

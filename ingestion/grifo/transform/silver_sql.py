@@ -111,7 +111,7 @@ def cleaned_value(column: Column) -> str:
         # With no declared type, a database or a Parquet file may deliver a number.
         value = f"cast({{{{ grifo.column_text({jinja_literal(column.name)}) }}}} as varchar(8000))"
     if clean and clean.trim:
-        value = f"trim({value})"
+        value = f"trim({{{{ grifo.all_spaces() }}}}{value})"
     if clean and clean.case:
         value = f"{clean.case}({value})"
     return _mapped(value, clean.map, is_trimmed=clean.trim) if clean and clean.map else value

@@ -72,6 +72,7 @@ def test_a_rule_catches_its_fault_and_accepts_the_remedy(rule, faulty, mended):
     [
         ("cast('abcdef' as varchar(3))", "abc"),
         ("len('ab  ')", 2),
+        ("trim(' a\u00a0')", "a\u00a0"),
         ("cast(cast(10000001 as float) as varchar(30))", "1e+07"),
         ("convert(varchar(30), cast(10000001 as float))", "1e+07"),
         ("convert(varchar(30), cast(10000001 as float), 3)", "10000001.0"),

@@ -3,6 +3,7 @@
 import io
 import json
 import sqlite3
+import unicodedata
 from contextlib import closing
 
 import pyarrow as pa
@@ -59,16 +60,20 @@ def test_trailing_spaces_count_in_a_map_and_in_a_rejects_key(site):
     columns = [
         {"name": "code", "type": "string"},
         {"name": "size", "type": "string", "clean": {"map": {"S": "small", "M ": "medium", "": "none"}}},
+        {"name": "city", "type": "string", "clean": {"trim": True}},
         {"name": "units", "type": "integer", "min": 0, "tolerance": 0.5},
     ]
     site.project.declare("Text_Padded", path="padded/*.parquet", primary_key=["code"], columns=columns)
     sizes = ["S", "S ", "M", "M ", None, "S", "S"]
-    site.project.write("padded/1.parquet", parquet(code=[*"abcdef", "g "], size=sizes, units=[1, 2, 3, 4, 5, -1, -2]))
-    site.project.write("padded/2.parquet", parquet(code=["f", "g"], size=["S", "S"], units=[6, 7]))
+    spaces = "".join(sign for sign in map(chr, range(0x4000)) if unicodedata.category(sign) == "Zs")
+    first = parquet(code=[*"abcdef", "g "], size=sizes, city=[f"Lima{spaces}"] * 7, units=[1, 2, 3, 4, 5, -1, -2])
+    site.project.write("padded/1.parquet", first)
+    site.project.write("padded/2.parquet", parquet(code=["f", "g"], size=["S", "S"], city=["Lima"] * 2, units=[6, 7]))
     site.project.ingest("Text_Padded")
     build(site, "text_padded")
     mapped = site.rows("select size from silver.text_padded__orders where units <= 5 order by units")
     assert mapped == [("small",), ("S ",), ("M",), ("medium",), (None,)]
+    assert set(site.rows("select city from silver.text_padded__orders")) == {("Lima",)}
     answered = site.rows("select code, _is_answered from silver.text_padded__orders__rejects order by code")
     assert answered == [("f", True), ("g ", False)]
 

@@ -25,7 +25,7 @@ models:
         - {name: company, type: string}
         - {name: segment, type: string}
         - {name: country_code, type: string}
-        version: e6b5a90f6c2bd962
+        version: f6d4b92f1314cbc3
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__accounts__reconciles

@@ -9,10 +9,10 @@ with delivered as (
 cleaned as (
     select
         account_id,
-        trim(company) as company,
-        case lower(trim(segment))
+        trim({{ grifo.all_spaces() }}company) as company,
+        case lower(trim({{ grifo.all_spaces() }}segment))
             when 'smb' then 'small business'
-            else lower(trim(segment))
+            else lower(trim({{ grifo.all_spaces() }}segment))
         end as segment,
         country_code,
         {{ grifo.lineage_and_order() }}

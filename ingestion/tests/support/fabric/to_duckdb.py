@@ -49,6 +49,8 @@ def _mend(node):
     if isinstance(node, exp.Like) and "[" in node.expression.name:
         matches = exp.Anonymous(this="regexp_full_match", expressions=[node.this, _as_regex(node.expression.name)])
         return exp.Not(this=matches) if node.args.get("negate") else matches
+    if isinstance(node, exp.Trim) and not node.expression:
+        node.set("expression", exp.Literal.string(" "))
     if isinstance(node, exp.Div):
         node.set("typed", False)
     return None

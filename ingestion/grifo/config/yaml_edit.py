@@ -59,18 +59,44 @@ def put_through_aliases(text: str, path: KeyPath, value: Any) -> str:
 
 def append_item(text: str, path: KeyPath, lines: Sequence[str]) -> str:
     """Adds an item to a list. `lines` are its YAML, comments included, with its dash at the margin."""
-    data, (item,) = YamlText(text.encode()).data, YamlText("\n".join(["items:", *lines]).encode()).data["items"]
-    node = _node_at(text, path)
+    node = _node_at(yaml.compose(text, Loader=yaml.SafeLoader), path)
     if node.flow_style:
-        return put(text, (*path, len(node.value)), item)
-    newline, indent, at = "\r\n" if "\r\n" in text else "\n", " " * _indent(text, node), _end_of_line(text, node)
-    edited = text[:at] + "".join(newline + (indent + line).rstrip() for line in lines) + text[at:]
-    return _checked(edited, _with(data, (*path, len(node.value)), item), path, "Add it")
+        return put(text, (*path, len(node.value)), _item(lines))
+    return _appended(text, [(path, lines)])
+
+
+def append_items(text: str, items: Sequence[tuple[KeyPath, Sequence[str]]]) -> str:
+    """As `append_item` for each. The text is parsed only a few times, unless a list is in brackets or has an alias."""
+    with suppress(GrifoError):
+        return _appended(text, items)
+    return reduce(lambda edited, item: append_item(edited, *item), items, text)
+
+
+def _appended(text: str, items: Sequence[tuple[KeyPath, Sequence[str]]]) -> str:
+    root, expected = yaml.compose(text, Loader=yaml.SafeLoader), YamlText(text.encode()).data
+    newline, insertions, path = "\r\n" if "\r\n" in text else "\n", [], KeyPath()
+    for path, lines in items:
+        if (node := _node_at(root, path)).flow_style:
+            raise _reaches_further(path, "Add it")
+        indent = " " * _indent(text, node)
+        added = "".join(newline + (indent + line).rstrip() for line in lines)
+        insertions.append((_end_of_line(text, node), len(indent), added))
+        expected = _with(expected, (*path, len(reduce(getitem, path, expected))), _item(lines))
+    # From the end, so that the other places stay. Where two lists end on one line, the inner one's items come first.
+    insertions.sort(key=lambda insertion: (insertion[0], -insertion[1]))
+    for at, _, added in reversed(insertions):
+        text = text[:at] + added + text[at:]
+    return _checked(text, expected, path, "Add it")
+
+
+def _item(lines: Sequence[str]) -> Any:
+    (item,) = YamlText("\n".join(["items:", *lines]).encode()).data["items"]
+    return item
 
 
 def remove_item(text: str, path: KeyPath, index: int) -> str:
     """Takes an item out of a list of several, with the comment on its line."""
-    data, node = YamlText(text.encode()).data, _node_at(text, path)
+    data, node = YamlText(text.encode()).data, _node_at(yaml.compose(text, Loader=yaml.SafeLoader), path)
     item, items = node.value[index], reduce(getitem, path, data)
     if node.flow_style:
         start = node.value[index - 1].end_mark.index if index else item.start_mark.index
@@ -81,8 +107,7 @@ def remove_item(text: str, path: KeyPath, index: int) -> str:
     return _checked(text[:start] + text[end:], _with(data, path, items[:index] + items[index + 1 :]), path, "Remove it")
 
 
-def _node_at(text: str, path: KeyPath) -> Any:
-    node: Any = yaml.compose(text, Loader=yaml.SafeLoader)
+def _node_at(node: Any, path: KeyPath) -> Any:
     for key in path:
         children = enumerate(node.value) if isinstance(key, int) else ((name.value, its) for name, its in node.value)
         if (node := dict(children).get(key)) is None:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from grifo.config.entity import Entity
-from grifo.config.yaml_edit import append_item
-from grifo.config.yaml_text import YamlText
+from grifo.config.yaml_edit import append_items
+from grifo.config.yaml_text import KeyPath, YamlText
 from grifo.discover.draft import Draft, flow
 
 
@@ -13,9 +13,10 @@ def with_additions(text: str, entities: Sequence[Entity], drafts: Sequence[Draft
     """The new text, and a line on each addition. A table that one of `entities` reads is drafted under its name."""
     places = {entity["name"]: index for index, entity in enumerate(YamlText(text.encode()).data["entities"])}
     by_name, added = {entity.name: entity for entity in entities}, []
+    items: list[tuple[KeyPath, list[str]]] = []
     for draft in drafts:
         if not (entity := by_name.get(draft.name)):
-            text = append_item(text, ("entities",), ["", *(line[2:] for line in draft.lines())])
+            items.append((("entities",), ["", *(line[2:] for line in draft.lines())]))
             added.append(f"Added {draft.name}.")
             continue
         # An entity that declares no column has no contract to extend.
@@ -24,6 +25,6 @@ def with_additions(text: str, entities: Sequence[Entity], drafts: Sequence[Draft
             if not any(map(entity.column, map(entity.bronze_name, [column["name"], *column.get("source_names", ())]))):
                 # The rows that landed before have no value for it, and a replay would reject them.
                 optional = {key: value for key, value in column.items() if key != "required"}
-                text = append_item(text, ("entities", places[entity.name], "columns"), [f"- {flow(optional)}"])
+                items.append((("entities", places[entity.name], "columns"), [f"- {flow(optional)}"]))
                 added.append(f"Added the column {column['name']} to {entity.name}.")
-    return text, added
+    return append_items(text, items), added

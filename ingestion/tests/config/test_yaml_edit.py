@@ -1,6 +1,6 @@
 import pytest
 
-from grifo.config.yaml_edit import put
+from grifo.config.yaml_edit import append_item, append_items, put
 from grifo.core.errors import GrifoError
 
 
@@ -26,3 +26,21 @@ def test_only_the_value_changes(text, path, value, edited):
 def test_an_edit_through_an_alias_is_refused():
     with pytest.raises(GrifoError, match="alias"):
         put("a: &shared {x: 1}\nb: *shared\n", ("b", "x"), "2")
+
+
+ITEMS = [(("e",), ["", "- n: c"]), (("e", 1, "c"), ["- x"]), (("e", 0, "c"), ["- y"]), (("e", 1, "c"), ["- z  # new"])]
+
+
+@pytest.mark.parametrize("first", ["\n    - 1  # one", " [1]"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_items_are_appended_at_once_as_they_are_one_by_one(first, newline):
+    text = one_by_one = f"e:\n- n: a\n  c:{first}\n- n: b\n  c:\n  - 2\n# end\n".replace("\n", newline)
+    for path, lines in ITEMS:
+        one_by_one = append_item(one_by_one, path, lines)
+    assert append_items(text, ITEMS) == one_by_one
+    assert "  - 2\n  - x\n  - z  # new\n\n- n: c\n# end".replace("\n", newline) in one_by_one
+
+
+def test_of_several_items_the_one_that_reaches_through_an_alias_is_named():
+    with pytest.raises(GrifoError, match=r"by hand, in e\.1\.c"):
+        append_items("e:\n- c: &shared\n  - 1\n- c: *shared\n  n: b\n", [*ITEMS[:2], ITEMS[0]])

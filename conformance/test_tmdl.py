@@ -95,6 +95,7 @@ def test_each_measure_keeps_its_whole_expression(model):
         (table["name"], measure["name"]): measure["expression"].splitlines()
         for table in model["tables"]
         for measure in table.get("measures", [])
+        if not measure.get("isHidden")
     }
     assert found == {
         (table, name): measure["dax"].splitlines() for table in declared for name, measure in declared[table].items()

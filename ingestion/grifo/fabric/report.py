@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from grifo.fabric.api import Json
-from grifo.fabric.semantic_model import read_measures
+from grifo.fabric.semantic_model import OR_ZERO, read_measures
 
 SCHEMAS = "https://developer.microsoft.com/json-schemas/fabric"
 
@@ -73,8 +73,10 @@ def _laid_out(page: Page) -> Iterator[tuple[str, Json, Visual]]:
 
 
 def _visual(visual: Visual, measures: set[str]) -> Json:
+    ending = OR_ZERO if visual.type == "card" else ""
     roles = {
-        role: {"projections": [_projection(f, measures) for f in fields]} for role, fields in visual.fields.items()
+        role: {"projections": [_projection(field, measures, ending) for field in fields]}
+        for role, fields in visual.fields.items()
     }
     written: Json = {"visualType": visual.type, "query": {"queryState": roles}}
     if visual.type == "slicer":
@@ -86,9 +88,12 @@ def _visual(visual: Visual, measures: set[str]) -> Json:
     return written
 
 
-def _projection(field: str, measures: set[str]) -> Json:
+def _projection(field: str, measures: set[str], ending: str) -> Json:
+    """A measure that has a twin with this `ending` is shown by that twin, under its own name."""
     table, _, name = field.partition(".")
     reference = {"Expression": {"SourceRef": {"Entity": table}}, "Property": name}
+    if ending and field + ending in measures:
+        return {"field": {"Measure": reference | {"Property": name + ending}}, "queryRef": field, "displayName": name}
     if field in measures:
         return {"field": {"Measure": reference}, "queryRef": field}
     return {"field": {"Column": reference}, "queryRef": field, "displayName": name.replace("_", " ").capitalize()}

@@ -12,19 +12,27 @@ from grifo.fabric.star import Column, Table
 WORKSPACE_PLACEHOLDER = "11111111-1111-1111-1111-111111111111"
 WAREHOUSE_PLACEHOLDER = "22222222-2222-2222-2222-222222222222"
 
+# The ending of a count's twin for cards, which would show "(Blank)". In a table, zeros would add rows.
+OR_ZERO = " or 0"
+
+_COUNT = "#,0"
 _SORTED_BY = {("Dates", "month_name"): "month_number", ("Dates", "weekday_name"): "weekday_number"}
 
 
 class Measure(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     dax: str
     description: str
-    format: str = "#,0"
+    format: str = _COUNT
 
 
 def read_measures() -> dict[str, dict[str, Measure]]:
     """By table and name."""
     content = Path(__file__).with_name("measures.yml").read_bytes()
-    return msgspec.yaml.decode(content, type=dict[str, dict[str, Measure]])
+    tables = msgspec.yaml.decode(content, type=dict[str, dict[str, Measure]])
+    for measures in tables.values():
+        counts = {name: measure for name, measure in measures.items() if measure.format == _COUNT}
+        measures |= {name + OR_ZERO: Measure(f"COALESCE([{name}], 0)", one.description) for name, one in counts.items()}
+    return tables
 
 
 def semantic_model_files(tables: list[Table], schema: str) -> dict[str, str]:
@@ -72,6 +80,8 @@ def _table(table: Table, schema: str, measures: dict[str, Measure]) -> Iterator[
     for name, measure in measures.items():
         yield from _described("\t", measure.description, f"measure {_name(name)} =")
         yield from (f"\t\t\t{line}" for line in measure.dax.splitlines())
+        if name.endswith(OR_ZERO):
+            yield "\t\tisHidden"
         yield f"\t\tformatString: {measure.format}\n"
     for column in table.columns:
         yield from _column(table, column)

@@ -86,7 +86,8 @@ def test_the_report_shows_what_needs_attention_and_what_clears_it():
 def test_measures_name_only_what_exists(model):
     measures = {name: dax for table in model.values() for name, dax in table["Measure"].items()}
     assert len(measures) == sum(len(table["Measure"]) for table in model.values())
-    assert len(measures) == (REPOSITORY / "ingestion/grifo/fabric/measures.yml").read_text().count("dax:")
+    written = [name for name in measures if not name.endswith(" or 0")]
+    assert len(written) == (REPOSITORY / "ingestion/grifo/fabric/measures.yml").read_text().count("dax:")
     for dax in measures.values():
         assert dax.count("(") == dax.count(")")
         for table, column in re.findall(r"'(\w+)'(?:\[(\w+)\])?", dax):
@@ -112,6 +113,16 @@ def test_every_field_of_the_report_is_in_the_model(model):
         assert field["Property"] in model[field["Expression"]["SourceRef"]["Entity"]][kind]
 
 
+def test_only_a_card_shows_zero_for_a_count_of_nothing(model):
+    shown = set()
+    for file in FOLDER.glob("Grifo.Report/**/visual.json"):
+        kind = json.loads(text := file.read_text())["visual"]["visualType"]
+        shown |= {(kind, name) for name in re.findall(r'"Property": "(.+)"', text)}
+    assert {("card", "Failed loads or 0"), ("card", "Success rate"), ("tableEx", "Failed loads")} <= shown
+    assert {kind for kind, name in shown if name.endswith(" or 0")} == {"card"}
+    assert model["Loads"]["Measure"]["Failed loads or 0"].strip() == "COALESCE([Failed loads], 0)"
+
+
 def test_every_json_file_is_valid_against_microsoft_s_schemas():
     schemas = shared("schemas/fabric")
 
@@ -123,7 +134,11 @@ def test_every_json_file_is_valid_against_microsoft_s_schemas():
         return [error.message for error in validator.iter_errors(document)]
 
     registry = Registry(retrieve=functools.cache(retrieve))
-    files = [file for file in FOLDER.rglob("*") if file.name.endswith((".json", ".pbir", ".pbism", ".platform"))]
+    files = [
+        file
+        for file in FOLDER.rglob("*")
+        if file.name.endswith((".json", ".pbir", ".pbism", ".platform", ".schedules"))
+    ]
     documents = {str(file): json.loads(file.read_text()) for file in files}
     assert {name: found for name, document in documents.items() if (found := faults(document))} == {}
     card = next(document for name, document in documents.items() if "cards_1" in name)

@@ -62,10 +62,14 @@ def test_keep_silver_equal_to_a_database(tmp_path, monkeypatch):
         assert re.search(rf"Equal to its source\s+.*{at} UTC", page.text())
 
 
-def deliver(project, day, amount_of, expect=0):
+def write_orders(project, day, amount_of):
     chance = random.Random(day)
     rows = "".join(f"{day * 1000 + row},{amount_of(row, chance.uniform(10, 60)):.2f}\n" for row in range(200))
     project.write(f"data/orders/{day}.csv", "order_id,amount\n" + rows)
+
+
+def deliver(project, day, amount_of, expect=0):
+    write_orders(project, day, amount_of)
     (outcome,) = project.ingest(expect=expect)
     return outcome["batch_id"]
 
@@ -100,10 +104,37 @@ def test_handle_a_batch_that_was_held(shop, remedy, rows):
     assert open_findings(shop) == []
 
 
-def test_the_readme_quotes_the_finding_that_holds_a_day_of_cents(shop):
-    deliver(shop, 6, lambda _, amount: round(amount * 100), expect=3)
-    (finding,) = open_findings(shop)
-    assert " ".join(finding["message"].split()) in " ".join(README.split())
+def words(text):
+    return " ".join(re.sub(r"\b[0-9a-f]{16}\b", "ID", text).split())
+
+
+def replay_the_readme(project, having, expect=0):
+    """Runs the one session that has the words `having`. Each line that it shows must be printed."""
+    (session,) = (block for block in re.findall(r"```console\n(.*?)```", README, re.DOTALL) if having in block)
+    for step in session.split("$ grifo ")[1:]:
+        command, *shown = step.splitlines()
+        arguments, _, file = command.partition("#")[0].partition(">")
+        ran = project.grifo(*shlex.split(arguments), expect=expect)
+        if file:
+            project.write(file.strip(), ran.out)
+        assert [line for line in shown if words(line) not in words(ran.out + ran.err)] == []
+
+
+def test_the_readme_stops_a_day_of_cents(shop):
+    write_orders(shop, 6, lambda _, amount: round(amount * 100))
+    replay_the_readme(shop, "is held", expect=3)
+    assert shop.values("select count(*) from sales_shop.orders") == [1000]
+
+
+def test_the_readme_proves_a_database_equal(project, monkeypatch):
+    monkeypatch.setenv("CRM_URL", "sqlite:///crm.db")
+    with closing(sqlite3.connect(project.root / "crm.db")) as database, database:
+        database.execute("create table customers (id integer primary key, tier text)")
+        database.executemany("insert into customers values (?, 'gold')", zip(range(1000)))
+    replay_the_readme(project, "grifo reconcile")
+    assert yaml.safe_load((project.root / "entities/Sales_Crm.yml").read_text())["entities"][0]["load"] == {
+        "mode": "sync"
+    }
 
 
 @pytest.mark.parametrize(("remedy", "rows"), [("retract", 1000), ("findings close", 1200)])

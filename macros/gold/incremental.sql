@@ -9,7 +9,7 @@
         written.*,
         row_number() over (partition by written.{{ id }} order by written.load_date_utc) as copy_number
     from {{ relation }} as written
-    {%- if is_incremental() %}
+    {%- if grifo.adds_to_built() %}
     where written.load_date_utc in (
         select incomplete.load_date_utc from (
             select load_date_utc, count(*) as stamped from {{ relation }} group by load_date_utc
@@ -31,13 +31,14 @@ where copy_number = 1
     True for a row that an incremental fact must take: one past the watermark, or one that the fact lacks.
     A watermark alone would lose rows, because a commit, or Fabric's sync of it, can arrive after a later one.
 #}
-{% macro is_new(rows, key) -%}
+{% macro is_new(rows, key, follows_renames=false) -%}
     {%- if grifo.adds_to_built() -%}
     (
         {{ rows }}.load_date_utc > (select max(built.load_date_utc) from {{ this }} as built)
         or not exists (
             select 1 from {{ this }} as built
             where built.{{ key }} = {{ rows }}.{{ key }} and built.load_date_utc = {{ rows }}.load_date_utc
+                {%- if follows_renames %} and built.entity_key = {{ grifo.entity_key(rows ~ '.current_entity_id') }}{% endif %}
         )
     )
     {%- else -%}
@@ -46,10 +47,10 @@ where copy_number = 1
 {%- endmacro %}
 
 
-{# As `is_incremental`, but false for a fact that an upgrade gave a new column: all its rows are then replaced. #}
+{# As `is_incremental`, but false for a table that lacks a declared column: all its rows are then replaced. #}
 {% macro adds_to_built() %}
-    {% if not is_incremental() %}
-        {{ return(false) }}
+    {% if not model.get('columns') or not is_incremental() %}
+        {{ return(is_incremental()) }}
     {% endif %}
     {% set built = adapter.get_columns_in_relation(this) | map(attribute='name') | list %}
     {{ return(model.columns | reject('in', built) | list == []) }}

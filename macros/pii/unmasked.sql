@@ -1,4 +1,4 @@
-{# A finding's column, by its real name once that may be shown. `grifo findings` runs this too. #}
+{# A finding's column, by its real name once that may be shown. #}
 {% macro unmasked_findings(findings, columns) -%}
     select * from (
         select

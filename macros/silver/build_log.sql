@@ -19,7 +19,11 @@
 
 {# Run once before the models, which would otherwise race to create them. #}
 {% macro create_logs() %}
-    {% set logs = [(grifo.build_log(), grifo.build_log_columns()), (grifo.lineage_log(), grifo.lineage_log_columns())] %}
+    {% set logs = [
+        (grifo.build_log(), grifo.build_log_columns()),
+        (grifo.lineage_log(), grifo.lineage_log_columns()),
+        (grifo.failure_log(), grifo.failure_log_columns()),
+    ] %}
     {% for log_table, columns in logs if grifo.is_building() and not load_relation(log_table) %}
         {% do adapter.create_schema(log_table) %}
         {% call statement('create_log') %}

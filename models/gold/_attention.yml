@@ -5,6 +5,8 @@ anchors:
   - &day_key {data_type: integer, config: {meta: {kind: key}}}
   - &code {data_type: varchar(256), config: {meta: {kind: code}}}
   - &name {data_type: varchar(512), config: {meta: {kind: config_name}}}
+  - &sentence {data_type: varchar(1024), config: {meta: {kind: code}}}
+  - &flag {data_type: boolean, config: {meta: {kind: code}}}
   - &count {data_type: bigint, config: {meta: {kind: count}}}
   - &time {data_type: timestamp, config: {meta: {kind: time}}}
   - &entity_key {name: entity_key, <<: *key, description: The entity.}
@@ -16,7 +18,7 @@ anchors:
 
 models:
   - name: fct_attention
-    description: One row per thing that needs a person, as it stands at the time of the build.
+    description: One row per thing that needs a person at the time of the build. A failed dbt node has one per entity.
     data_tests:
       - grifo.relationships_hold:
           <<: *whole_table
@@ -28,19 +30,34 @@ models:
       - *country_key
       - name: attention_type
         <<: *code
-        description: failing, held, task, late, not_loaded, pii, finding, locked or undeployed.
+        description: failing, held, task, late, not_loaded, pii, finding, locked, interrupted or undeployed.
       - {name: priority, <<: *count, description: 1 is the most urgent type.}
       - {name: summary, <<: *code, description: What is wrong.}
       - name: subject
         <<: *name
-        description: By its type, the error code, batch, task, column, type of finding, run or YAML file.
+        description: By its type, the error code, batch, task or dbt node, column, type of finding, run or YAML file.
       - {name: finding_id, <<: *key, description: "The finding behind it, if there is one."}
       - {name: finding_count, <<: *count, description: "For an incident, its open findings."}
       - {name: commit_hash, <<: *key, description: "For an undeployed file, its last commit."}
       - *runbook_ref
       - {name: clears_when, <<: *code, description: What takes it off the list at the next build.}
-      - {name: next_command, <<: *code, description: The command to start from.}
+      - {name: next_command, <<: *sentence, description: The command that most likely fits.}
       - {name: since_at, <<: *time, description: When it began.}
+      - {name: purpose, <<: *code, description: "When that command fits, and what it does."}
+      - {name: message, <<: *sentence, description: Its finding's sentence.}
+
+  - name: fct_remedies
+    description: One row per finding and command that deals with it, as the finding and its batch stand now.
+    data_tests:
+      - grifo.relationships_hold: {<<: *whole_table, name: fct_remedies_relationships, arguments: {dimensions: *place}}
+    columns:
+      - {name: finding_id, <<: *required_key, description: The finding.}
+      - *entity_key
+      - *country_key
+      - {name: remedy_number, <<: *count, description: 1 is the one that most likely fits.}
+      - {name: command, <<: *sentence, description: "Whole, with its ids and its environment."}
+      - {name: purpose, <<: *code, description: "When to choose it, and what it does."}
+      - {name: is_action, <<: *flag, description: False if it only shows something.}
 
   - name: fct_finding_status
     description: One row per finding, open or closed, as it stands at the time of the build.
@@ -63,14 +80,19 @@ models:
       - {name: column_name, <<: *name, description: "The Bronze column, if it is about one."}
       - {name: severity, <<: *code, description: "info, warning or error."}
       - *runbook_ref
-      - {name: is_open, data_type: boolean, config: {meta: {kind: code}}, description: Whether it waits for an answer.}
+      - {name: is_open, <<: *flag, description: Whether it waits for an answer.}
       - {name: outcome, <<: *code, description: "expected, fixed or false-alarm; null while it is open."}
       - name: closed_by
         <<: *code
-        description: person, commit, release, discard, retraction, recheck, redelivery, recovery, yaml or removal.
+        description: person, commit, release, discard, retraction, recheck, redelivery, recovery, withdrawal, yaml or removal.
       - {name: found_at, <<: *time, description: When it was found.}
       - {name: closed_at, <<: *time, description: When it was closed.}
       - {name: minutes_to_close, <<: *count, description: The time between the two.}
+      - {name: status, <<: *code, description: "open, closed, or noted for a change that waits for no answer."}
+      - {name: title, <<: *code, description: Such as New column.}
+      - {name: message, <<: *sentence, description: As in fct_findings.}
+      - {name: check_name, <<: *name, description: The check that raised it.}
+      - {name: segment_column, <<: *name, description: The column in one of whose segments it lies.}
 
   - name: fct_freshness_breaches
     description: One row per time that an entity went past its freshness, whether or not a run noticed.

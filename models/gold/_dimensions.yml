@@ -141,3 +141,4 @@ models:
         constraints: [{type: not_null}]
         description: When this build started. Lateness and ages are measured at this moment.
       - {name: last_run_at, <<: *time, description: The end of the latest run that it includes.}
+      - {name: environment, <<: *name, description: The environment in which its commands run.}

@@ -44,13 +44,13 @@ models:
           name: fct_test_failures_relationships
           arguments: {dimensions: {entity_key: dim_entities, country_key: dim_countries, date_key: dim_dates}}
     columns:
-      - {name: task_id, <<: *required_key, description: "The attempt, as in fct_tasks."}
+      - {name: task_id, <<: *required_key, description: The attempt. That of a run of Grifo is also in fct_tasks.}
       - {name: entity_key, <<: *key, description: "The entity. Null if the test reads none, or no longer exists."}
       - *country_key
       - {name: date_key, data_type: integer, config: {meta: {kind: key}}, description: The day it ran.}
-      - {name: run_id, <<: *key, description: The run that recorded it.}
+      - {name: run_id, <<: *key, description: The run that recorded it; null for a plain dbt command.}
       - {name: test_name, <<: *name, description: Its name in dbt.}
       - {name: status, <<: *code, description: failed or warned.}
       - {name: row_count, <<: *count, description: The rows that the test returned. Null if it could not run.}
-      - {name: is_latest, data_type: boolean, config: {meta: {kind: code}}, description: Whether it has not run since.}
+      - {name: is_latest, data_type: boolean, config: {meta: {kind: code}}, description: Whether it still stands.}
       - {name: ended_at, data_type: timestamp, config: {meta: {kind: time}}, description: When it ended.}

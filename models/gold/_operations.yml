@@ -136,7 +136,7 @@ models:
       - *load_date_utc
 
   - name: fct_entity_status
-    description: One row per active entity, as it stands at the time of the build.
+    description: One row per active or failing entity, as it stands at the time of the build.
     data_tests:
       - grifo.relationships_hold:
           <<: *whole_table
@@ -145,7 +145,7 @@ models:
     columns:
       - {<<: *entity_key, constraints: [{type: not_null}], data_tests: *unique}
       - *country_key
-      - {name: last_status, <<: *code, description: "failed while a failure stands, else how its latest load ended."}
+      - {name: last_status, <<: *code, description: "failed while a failure stands, else what became of its last load."}
       - {name: last_attempt_at, <<: *time, description: When that was.}
       - {name: last_loaded_at, <<: *time, description: When a batch was last published.}
       - {name: last_compared_at, <<: *time, description: When it was last compared with its source.}
@@ -161,3 +161,5 @@ models:
       - {name: classified_count, <<: *count, description: Those that are classified.}
       - {name: pii_count, <<: *count, description: Those tagged or detected as PII.}
       - {name: classification_coverage, <<: *ratio, description: classified_count / column_count.}
+      - {name: last_run_id, <<: *key, description: The run of its last load.}
+      - {name: last_rows_landed, <<: *count, description: The rows that this run published.}

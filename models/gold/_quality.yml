@@ -26,7 +26,7 @@ anchors:
 
 models:
   - name: fct_findings
-    description: One row per finding or quarantine event. A row is never updated.
+    description: One row per finding or quarantine event. What became of it is in fct_finding_status.
     data_tests:
       - grifo.relationships_hold:
           <<: *whole_table
@@ -62,6 +62,10 @@ models:
       - *load_date_utc
       - *run_date_key
       - {name: segment_column, <<: *name, description: "The column in one of whose segments it lies. Never the label."}
+      - name: message
+        data_type: varchar(1024)
+        config: {meta: {kind: code}}
+        description: Grifo's sentence, of words, counts and shares. Null for an error, whose text stays out of Gold.
 
   - name: fct_quality_metrics
     description: >-
@@ -91,11 +95,13 @@ models:
       - {name: invalid_count, <<: *count, description: Rows that break the column's type or one of its checks.}
       - {name: valid_count, <<: *count, description: Rows that do not.}
       - {name: completeness, <<: *ratio, description: filled_count / row_count.}
-      - {name: uniqueness, <<: *ratio, description: distinct_count / typed_count.}
+      - {name: uniqueness, <<: *ratio, description: "distinct_count / typed_count; in a key, that of the whole key."}
       - {name: validity, <<: *ratio, description: valid_count / row_count.}
       - {name: audited_at, <<: *time, description: When the batch was audited.}
       - *load_date_utc
       - *run_date_key
+      - {name: key_count, <<: *count, description: "The batch's keys, on one column of the key. 0 on every other."}
+      - {name: distinct_key_count, <<: *count, description: Different keys among those.}
 
   - name: fct_quarantine
     description: One row per batch that was ever held, with what became of it.
@@ -145,6 +151,7 @@ models:
       - {name: finding_id, <<: *key, description: "The finding that the commit says it answers, in any environment."}
       - {name: committed_at, <<: *time, description: When it was committed.}
       - *load_date_utc
+      - {name: is_undeployed, <<: *flag, description: Whether it is later than the deployment; null if none was made.}
 
   - name: fct_coverage
     description: One row per entity and day, with its columns at the end of that day. Do not add up across days.

@@ -9,6 +9,7 @@ touches as (
         commit_hash,
         commit_number,
         committed_at,
+        is_undeployed,
         {{ grifo.flag("change_type = 'deleted' and entity_id is null and key_name is null") }} as is_removal,
         {{ grifo.flag("change_type in ('created', 'renamed') and entity_id is null and key_name is null") }} as is_start
     from changes
@@ -18,6 +19,7 @@ touches as (
         commit_hash,
         commit_number,
         committed_at,
+        is_undeployed,
         1 as is_removal,
         0 as is_start
     from changes
@@ -42,14 +44,8 @@ deployments as (
     from {{ ref('stg_catalog__config_files') }}
 ),
 
--- A deployed commit that changed no YAML has no number, and is then placed by its time.
 last_deployment as (
-    select
-        max(deployments.deployed_at) as deployed_at,
-        max(changes.commit_number) as commit_number
-    from deployments
-    left join changes on deployments.commit_hash = changes.commit_hash
-    where deployments.recency = 1
+    select max(deployed_at) as deployed_at from deployments
 ),
 
 entity_counts as (
@@ -100,9 +96,7 @@ files as (
         case
             when last_deployment.deployed_at is null then null
             when deployments.config_file is null then 1 - coalesce(history.is_removal, 0)
-            when history.commit_number > last_deployment.commit_number then 1
-            when last_deployment.commit_number is null and history.committed_at > last_deployment.deployed_at then 1
-            else 0
+            else coalesce(history.is_undeployed, 0)
         end as is_undeployed
     from names
     cross join last_deployment

@@ -19,6 +19,9 @@ mentions as (
         union
         select distinct entity_id from {{ ref(model_name) }}
     {%- endfor %}
+    union
+    -- A first load that was killed leaves only its lock.
+    select distinct lock_key from {{ ref('stg_control__scheduler_locks') }}
 ),
 
 members as (

@@ -1,23 +1,5 @@
 -- What needs a person now. Each row says what will clear it, so the list can be brought to zero.
-with kinds as (
-    select kinds.* from (
-        values
-        (1, 'failing', 'Its last load failed', 'a load succeeds, or the failed batch is discarded', 'status'),
-        (2, 'held', 'A batch is held', 'the batch is released, discarded, or passes a recheck', 'quarantine list'),
-        (
-            3, 'task', 'A task or model failed',
-            'grifo run completes that step, or no longer has it; dbt build alone does not count', 'run --resume'
-        ),
-        (4, 'late', 'No new data', 'a batch is published', 'ingest'),
-        (5, 'not_loaded', 'Nothing has been loaded yet', 'a first batch comes', 'run'),
-        (6, 'pii', 'Personal data is untagged', 'a load runs after the YAML classifies the column', 'findings list'),
-        (7, 'finding', 'A finding is open', 'its findings are closed', 'findings list'),
-        (8, 'locked', 'A lock was not released', 'its run ends, or the next run takes it over', 'locks list'),
-        (9, 'undeployed', 'Committed, but not deployed', 'that commit is deployed', 'deploy --check')
-    ) as kinds (priority, attention_type, summary, clears_when, command)
-),
-
-findings as (
+with findings as (
     select * from {{ ref('fct_finding_status') }}
 ),
 
@@ -30,13 +12,14 @@ failures as (
         failed.*,
         findings.finding_id,
         coalesce(findings.found_at, failed.ended_at) as since_at,
-        row_number() over (partition by failed.record_id order by findings.found_at desc) as recency
+        row_number() over (
+            partition by failed.load_id order by findings.found_at desc, findings.finding_id asc
+        ) as recency
     from {{ ref('int_standing_failures') }} as failed
-    inner join statuses on failed.entity_key = statuses.entity_key
     left join findings
         on
             failed.entity_key = findings.entity_key
-            and findings.finding_type = 'load_failed'
+            and failed.error_code = findings.check_name
             and coalesce(failed.batch_id, '') = coalesce(findings.batch_id, '')
 ),
 
@@ -85,7 +68,7 @@ incidents as (
         )
         and not exists (
             select 1 from failures
-            where failures.finding_id = findings.finding_id
+            where failures.finding_id = findings.finding_id or failures.batch_id = findings.batch_id
         )
         and not exists (
             select 1 from suspects
@@ -100,17 +83,69 @@ incidents as (
         )
 ),
 
--- Each has its type, key, entity, subject, finding, number of findings, runbook and start.
+attempts as (
+    select
+        *,
+        row_number() over (partition by task_name, activity order by ended_at desc, attempt desc) as recency
+    from {{ ref('stg_control__activity_log') }}
+    where
+        (activity = 'task' and (status <> 'skipped' or error_code = 'removed'))
+        or (activity in ('model', 'test', 'seed') and status = 'failed')
+),
+
+-- A step's failed dbt nodes say more, so they stand in for it. Of Gold's own step, this build is the latest attempt.
+steps as (
+    select attempts.* from attempts
+    where
+        attempts.activity = 'task'
+        and attempts.status = 'failed'
+        and attempts.recency = 1
+        and attempts.task_name <> 'gold'
+        and not exists (
+            select 1 from attempts as nodes
+            where
+                attempts.error_code = 'dbt_failed'
+                and nodes.activity <> 'task'
+                and nodes.run_id = attempts.run_id
+                and nodes.ended_at between attempts.started_at and attempts.ended_at
+        )
+),
+
+runs as (
+    select
+        *,
+        row_number() over (partition by config_file order by started_at desc) as recency_in_file,
+        row_number() over (
+            partition by {{ grifo.flag("command in ('run', 'tick')") }} order by started_at desc
+        ) as recency
+    from {{ ref('stg_control__pipeline_log') }}
+    where status <> 'skipped'
+),
+
+-- Every run of the graph logs its step for Gold, unless it is cut short, or is the one that is building this.
+unended as (
+    select runs.* from runs
+    where
+        runs.command in ('run', 'tick')
+        and runs.recency = 1
+        and {{ grifo.text(grifo.run_variable('GRIFO_RUN_ID')) }} = ''
+        and not exists (
+            select 1 from attempts
+            where attempts.task_name = 'gold' and (attempts.run_id = runs.run_id or attempts.ended_at > runs.started_at)
+        )
+),
+
+-- Each has its topic, key, entity, subject, finding, number of findings, runbook and start.
 items as ( -- noqa: disable=LT09,AL03
     select
-        'failing' as attention_type, record_id as item_key, entity_key, error_code as subject, finding_id,
+        'failing' as topic, load_id as item_key, entity_key, error_code as subject, finding_id,
         null as finding_count, runbook_ref, since_at
     from failures
     where recency = 1
     union all
     select 'held', batch_id as item_key, entity_key, batch_id, finding_id, null, runbook_ref, held_at from holds
     union all
-    select 'task', record_id, null, task_name, null, null, 'OPS-TASK-01', ended_at from {{ ref('int_failing_tasks') }}
+    select 'task', record_id, null, task_name, null, null, 'OPS-TASK-01', ended_at from steps
     union all
     -- An entity whose batch is held did get new data.
     select 'late', entity_key as item_key, entity_key, null, finding_id, null, 'OPS-FRESH-01', due_at
@@ -118,11 +153,7 @@ items as ( -- noqa: disable=LT09,AL03
     where breaches.ended_at is null and breaches.entity_key not in (select holds.entity_key from holds)
     union all
     select 'not_loaded', 'all', null, null, null, null, null, null from {{ ref('dim_build') }}
-    where
-        not exists (
-            select 1 from {{ ref('fct_loads') }} as loads
-            where loads.batch_id is not null
-        )
+    where not exists (select 1 from {{ ref('int_batch_status') }} as batches) -- noqa: AL05
     union all
     select 'pii', column_key, entity_key, column_name, finding_id, null, 'GOV-PII-01', first_seen_at from suspects
     union all
@@ -134,6 +165,18 @@ items as ( -- noqa: disable=LT09,AL03
     from {{ ref('fct_lock_events') }}
     where is_active = 1
     union all
+    select 'interrupted_run', run_id as item_key, null, run_id, null, null, 'OPS-LOAD-01', started_at from unended
+    union all
+    select 'interrupted_load', record_id, null, config_file, null, null, 'OPS-LOAD-01', started_at from runs
+    where
+        status = 'interrupted'
+        and recency_in_file = 1
+        and run_id not in (select unended.run_id from unended)
+        and config_file in (
+            select active.config_file from {{ ref('dim_entities') }} as active
+            where active.is_active = 1
+        )
+    union all
     select 'undeployed', config_file as item_key, null, config_file, null, null, 'CFG-SYNC-01', last_committed_at
     from {{ ref('dim_config_files') }}
     where is_undeployed = 1
@@ -141,23 +184,47 @@ items as ( -- noqa: disable=LT09,AL03
 
 attention as ( -- noqa: enable=LT09,AL03
     select
-        items.*,
-        concat(items.attention_type, ':', items.item_key) as attention_id,
+        concat(items.topic, ':', items.item_key) as attention_id,
+        items.entity_key,
         coalesce(entities.country_key, files.country_key, 'ZZ') as country_key,
+        case when items.topic like 'interrupted%' then 'interrupted' else items.topic end as attention_type,
+        titles.priority,
+        titles.title as summary, -- noqa: RF04
+        items.subject,
+        items.finding_id,
+        items.finding_count,
         files.last_commit_hash as commit_hash,
-        kinds.priority,
-        kinds.summary,
-        kinds.clears_when,
-        case
-            when items.finding_id is null then concat('grifo ', kinds.command)
-            when items.attention_type = 'pii' then concat('grifo propose ', items.finding_id)
-            else concat('grifo explain ', items.finding_id)
-        end as next_command
+        items.runbook_ref,
+        titles.clears_when,
+        coalesce(of_finding.command, {{ grifo.whole_command(
+            'of_topic.command', 'coalesce(entities.entity_id, items.subject)', 'build.environment'
+        ) }}) as next_command,
+        items.since_at,
+        coalesce(of_finding.purpose, of_topic.purpose) as purpose,
+        -- A breach's sentence tells of the delay when it was found.
+        case when items.topic <> 'late' then findings.message end as message
     from items
-    inner join kinds on items.attention_type = kinds.attention_type
+    cross join {{ ref('dim_build') }} as build
+    inner join {{ ref('grifo_titles') }} as titles on items.topic = titles.topic
+    left join {{ ref('grifo_remedies') }} as of_topic on items.topic = of_topic.topic
+    left join findings on items.finding_id = findings.finding_id
+    -- What is left of a closed finding's remedies does not end a failure, a delay or a suspicion.
+    left join {{ ref('fct_remedies') }} as of_finding
+        on
+            items.finding_id = of_finding.finding_id
+            -- Only closing deals with all the findings of an incident at once.
+            and (
+                (coalesce(items.finding_count, 1) = 1 and of_finding.remedy_number = 1)
+                or (items.finding_count > 1 and of_finding.command like 'grifo findings close % --as expected %')
+            )
+            and of_finding.is_action = 1
+            and (findings.is_open = 1 or items.topic = 'held')
     left join {{ ref('dim_entities') }} as entities on items.entity_key = entities.entity_key
-    left join {{ ref('dim_config_files') }} as files
-        on items.subject = files.config_file and items.attention_type = 'undeployed'
+    left join {{ ref('dim_config_files') }} as files on items.subject = files.config_file and items.topic = 'undeployed'
+
+    union all
+
+    {{ grifo.failed_nodes(ref('dim_entities'), ref('grifo_titles'), ref('grifo_remedies')) }}
 )
 
 {{ grifo.select_contract('attention') }}

@@ -2,7 +2,7 @@
 with commits as (
     select
         entity_key,
-        country_key,
+        max(country_key) as country_key,
         date_key,
         commit_hash,
         commit_number,
@@ -10,7 +10,7 @@ with commits as (
         max(finding_id) as finding_id
     from {{ ref('fct_config_changes') }}
     where entity_key is not null and key_name is not null
-    group by entity_key, country_key, date_key, commit_hash, commit_number, committed_at
+    group by entity_key, date_key, commit_hash, commit_number, committed_at
 ),
 
 numbered as (

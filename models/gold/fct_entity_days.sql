@@ -77,7 +77,13 @@ running as (
     inner join {{ ref('dim_dates') }} as dates on first_day.date_key <= dates.date_key
     left join loads on entities.entity_key = loads.entity_key and dates.date_key = loads.date_key
     left join daily_steps on entities.entity_key = daily_steps.entity_key and dates.date_key = daily_steps.date_key
-    where dates.date_day <= {{ grifo.now() }}
+    where
+        dates.date_day <= {{ grifo.now() }}
+        -- The days of a former name belong to the new one.
+        and (
+            entities.is_active = 1
+            or entities.entity_key not in (select renames.previous_key from {{ ref('int_entity_renames') }} as renames)
+        )
 ),
 
 entity_days as (

@@ -2,25 +2,45 @@
 
 with attempts as (
     select
-        *,
-        row_number() over (partition by entity_key order by ended_at desc, attempt desc, load_id desc) as recency
-    from {{ ref('fct_loads') }}
-    where status <> 'skipped'
+        loads.*,
+        batches.status as batch_status,
+        first_value(loads.run_id) over (
+            partition by loads.entity_key order by loads.ended_at desc, loads.attempt desc, loads.load_id desc
+        ) as last_run_id
+    from {{ ref('fct_loads') }} as loads
+    left join {{ ref('int_batch_status') }} as batches on loads.batch_id = batches.batch_id
+    where loads.status <> 'skipped'
+),
+
+-- Of the batches of the latest run, the status tells of the gravest, as it stands now.
+last_runs as (
+    select
+        entity_key,
+        run_id,
+        case batch_status when 'held' then 'quarantined' else coalesce(batch_status, 'no_change') end as status,
+        sum(rows_landed) over (partition by entity_key) as rows_landed,
+        row_number() over (
+            partition by entity_key
+            order by
+                case batch_status when 'held' then 1 when 'published' then 2 when 'retracted' then 3 else 4 end,
+                coalesce(batch_status, 'no_change')
+        ) as gravity
+    from attempts
+    where run_id = last_run_id
 ),
 
 loads as (
     select
-        attempts.entity_key,
-        max(case when attempts.recency = 1 then attempts.status end) as last_status,
-        max(case when attempts.recency = 1 then attempts.batch_id end) as last_batch_id,
-        max(attempts.ended_at) as last_attempt_at,
-        max(case when attempts.status = 'published' and in_bronze.batch_id is not null then attempts.ended_at end)
-            as last_loaded_at,
-        count(distinct case when attempts.ended_at >= {{ window_start }} then attempts.batch_id end)
-            as recent_batch_count
+        entity_key,
+        max(ended_at) as last_attempt_at,
+        max(case when status = 'published' and batch_status = 'published' then ended_at end) as last_loaded_at,
+        count(distinct case when ended_at >= {{ window_start }} then batch_id end) as recent_batch_count
     from attempts
-    left join {{ ref('int_published_batches') }} as in_bronze on attempts.batch_id = in_bronze.batch_id
-    group by attempts.entity_key
+    group by entity_key
+),
+
+failing as (
+    select distinct entity_key from {{ ref('int_standing_failures') }}
 ),
 
 -- A silent change is one of values, so it does not count against the stability of the schema.
@@ -77,12 +97,9 @@ joined as (
     select
         entities.entity_key,
         entities.country_key,
-        case
-            when entities.entity_key in (select failed.entity_key from {{ ref('int_standing_failures') }} as failed)
-                then 'failed'
-            when discards.batch_id is not null then 'discarded'
-            else loads.last_status
-        end as last_status,
+        case when failing.entity_key is not null then 'failed' else last_runs.status end as last_status,
+        last_runs.run_id as last_run_id,
+        last_runs.rows_landed as last_rows_landed,
         loads.last_attempt_at,
         loads.last_loaded_at,
         comparisons.last_compared_at,
@@ -99,14 +116,14 @@ joined as (
         coalesce(catalogued.pii_count, 0) as pii_count
     from {{ ref('dim_entities') }} as entities
     left join loads on entities.entity_key = loads.entity_key
-    left join {{ ref('stg_control__quarantine') }} as discards
-        on loads.last_batch_id = discards.batch_id and discards.status = 'discarded'
+    left join last_runs on entities.entity_key = last_runs.entity_key and last_runs.gravity = 1
+    left join failing on entities.entity_key = failing.entity_key
     left join drift on entities.entity_key = drift.entity_key
     left join comparisons on entities.entity_key = comparisons.entity_key
     left join differences on entities.entity_key = differences.entity_key
     left join holds on entities.entity_key = holds.entity_key
     left join catalogued on entities.entity_key = catalogued.entity_key
-    where entities.is_active = 1
+    where entities.is_active = 1 or failing.entity_key is not null
 ),
 
 statuses as (

@@ -33,6 +33,7 @@ events as (
         severity,
         drift_class,
         action,
+        case when {{ grifo.looks_personal('message') }} then null else message end as message,
         runbook_ref,
         affected_rows,
         observed,
@@ -62,6 +63,7 @@ events as (
         case status when 'held' then 'error' else 'info' end as severity,
         null as drift_class,
         null as action,
+        null as message,
         null as runbook_ref,
         row_count as affected_rows,
         null as observed,
@@ -76,11 +78,13 @@ events as (
 
 findings as (
     select
-        events.*,
-        {{ grifo.star_keys('events.entity_id', 'coalesce(events.snapshot_date, events.found_at)') }},
-        {{ grifo.date_key('events.found_at') }} as run_date_key
-    from events
-    where {{ grifo.is_new('events', 'finding_id') }} or events.finding_id in (select unmasked.finding_id from unmasked)
+        followed.*,
+        {{ grifo.star_keys('followed.current_entity_id', 'coalesce(followed.snapshot_date, followed.found_at)') }},
+        {{ grifo.date_key('followed.found_at') }} as run_date_key
+    from {{ grifo.following_renames('events', 'found_at') }} as followed
+    where
+        {{ grifo.is_new('followed', 'finding_id', follows_renames=true) }}
+        or followed.finding_id in (select unmasked.finding_id from unmasked)
 )
 
 {{ grifo.select_contract('findings') }}

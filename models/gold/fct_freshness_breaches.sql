@@ -1,13 +1,13 @@
 -- Read from the gaps between publications, since an entity can be late and on time again between two runs.
 with promises as (
     select
-        {{ grifo.entity_key('entity_id') }} as entity_key,
+        {{ grifo.entity_key('current_entity_id') }} as entity_key,
         case when is_active = 1 then freshness_seconds end as freshness_seconds,
         valid_from,
         lead(valid_from) over (
-            partition by {{ grifo.entity_key('entity_id') }} order by version_number, is_active
+            partition by {{ grifo.entity_key('current_entity_id') }} order by version_number, is_active
         ) as valid_to
-    from {{ ref('stg_catalog__entities') }}
+    from {{ grifo.following_renames(ref('stg_catalog__entities'), 'valid_from') }} as followed
 ),
 
 gaps as (

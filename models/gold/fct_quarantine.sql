@@ -17,20 +17,10 @@ resolutions as (
     where status <> 'held' and event_number = 1
 ),
 
--- A held batch follows its entity through a rename.
-renames as (
-    select
-        batch_id,
-        entity_id,
-        row_number() over (partition by batch_id order by event_at desc) as recency
-    from {{ ref('stg_control__corrections') }}
-    where action = 'rename' and batch_id is not null
-),
-
 held_batches as (
     select
         holds.batch_id,
-        {{ grifo.star_keys('coalesce(renames.entity_id, holds.entity_id)', 'holds.event_at') }},
+        {{ grifo.star_keys('holds.current_entity_id', 'holds.event_at') }},
         {{ grifo.date_key('holds.snapshot_date') }} as data_date_key,
         holds.run_id,
         holds.snapshot_date,
@@ -45,9 +35,8 @@ held_batches as (
         resolutions.event_at as resolved_at,
         {{ grifo.elapsed('minute', 'holds.event_at', 'coalesce(resolutions.event_at, ' ~ grifo.now() ~ ')') }}
             as held_minutes
-    from holds
+    from {{ grifo.following_renames('holds', 'event_at') }} as holds
     left join resolutions on holds.batch_id = resolutions.batch_id
-    left join renames on holds.batch_id = renames.batch_id and renames.recency = 1
     left join {{ ref('stg_control__findings') }} as findings on holds.finding_id = findings.finding_id
 )
 

@@ -102,7 +102,7 @@ sources:
     - {name: finding_id, description: The finding}
     - {name: incident_id, description: Shared by findings with one cause. Null in a row that closes}
     - {name: outcome, description: '`expected`, `fixed` or `false-alarm`. Null in a row that opens'}
-    - {name: closed_by, description: '`person`, `release`, `discard`, `retraction`, `recheck`, `redelivery`, `recovery`, `yaml` or `removal`'}
+    - {name: closed_by, description: '`person`, `release`, `discard`, `retraction`, `recheck`, `redelivery`, `recovery`, `withdrawal`, `yaml` or `removal`'}
     - {name: reason, description: 'Who decided, and why'}
     - {name: actor, description: 'Who decided, and why'}
     - {name: event_at, description: When}
@@ -186,13 +186,14 @@ sources:
     - {name: data_type, description: In Bronze}
     - {name: snapshot_date, description: The data's day}
     - {name: audited_at, description: When}
-    - {name: audit_number, description: 'A recheck has a higher one, and replaces the audit before it'}
+    - {name: audit_number, description: 'A recheck or an erasure has a higher one, and replaces the audit before it'}
     - {name: row_count, description: The batch's size}
     - {name: null_count, description: A rescued value is not among the nulls}
     - {name: rescued_count, description: Values that did not fit the type}
     - {name: distinct_count, description: Different values}
     - {name: invalid_count, description: Values that broke any of the column's checks}
     - {name: is_key, description: Whether it is in the primary key}
+    - {name: duplicate_key_count, description: The batch's rows beyond the first of their key}
     - {name: format_version, description: 'The format of the row, now 1'}
     - {name: load_date_utc, description: When the row was written}
   - name: check_results
@@ -208,7 +209,7 @@ sources:
     - {name: status, description: '`passed`, `tolerated` or `failed`'}
     - {name: snapshot_date, description: The data's day}
     - {name: audited_at, description: When}
-    - {name: audit_number, description: 'A recheck has a higher one, and replaces the audit before it'}
+    - {name: audit_number, description: 'A recheck or an erasure has a higher one, and replaces the audit before it'}
     - {name: rows_checked, description: The batch's size}
     - {name: rows_failed, description: Rows that broke it}
     - {name: tolerance, description: The share that may}
@@ -330,6 +331,7 @@ sources:
     - {name: commit_hash, description: The commit that held the YAML}
     - {name: deployed_by, description: Who deployed it}
     - {name: deployed_at, description: When}
+    - {name: commit_number, description: The commit's depth in history}
     - {name: format_version, description: 'The format of the row, now 1'}
     - {name: load_date_utc, description: When the row was written}
   - name: yaml_changes

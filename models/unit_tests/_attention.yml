@@ -1,54 +1,80 @@
 anchors:
   - &on_duckdb {enabled: "{{ target.type == 'duckdb' }}"}
   - &first_of_march {env_vars: {GRIFO_NOW: "2026-03-01T12:00:00+00:00"}}
+  - &no_failures >-
+    select '' as failure_id, '' as entity_key, '' as country_key, '' as node_name, '' as node_type, '' as status,
+    '' as run_id, '' as environment, '' as dbt_target, 0 as is_latest, null as failed_at
 
 unit_tests:
   - name: a_failure_stands_beside_a_good_batch_until_it_is_mended_or_discarded
+    description: That of an entity which the catalog lacks stands until the YAML changes.
     model: int_standing_failures
     config: *on_duckdb
     given:
-      - {input: ref('int_published_batches'), rows: [{batch_id: good}]}
-      - {input: ref('stg_control__quarantine'), rows: [{batch_id: given_up, status: discarded}]}
+      - input: ref('int_batch_status')
+        rows: [{batch_id: bad, status: failed}, {batch_id: good, status: published}, {batch_id: gone, status: discarded}]
       - input: ref('stg_control__activity_log')
+        rows: [{entity_id: Replayed, activity: replay, ended_at: 2026-01-02}]
+      - input: ref('stg_control__pipeline_log')
+        rows: [{run_id: one, config_version: a, started_at: 2026-01-01}, {run_id: two, config_version: b, started_at: 2026-01-02}]
+      - input: ref('dim_entities')
         format: csv
         rows: |
-          record_id,entity_id,run_id,batch_id,activity,status,attempt,ended_at
-          cut_off,Mixed,one,bad,load,failed,1,2026-01-01
-          whole,Mixed,one,good,load,published,1,2026-01-02
-          locked_out,Mixed,two,,load,skipped,1,2026-01-03
-          first_try,Retried,one,,load,failed,1,2026-01-01
-          second_try,Retried,one,,load,no_change,2,2026-01-02
-          yesterday,Mended,one,,load,failed,1,2026-01-01
-          today,Mended,two,,load,no_change,1,2026-01-02
-          discarded,Discarded,one,given_up,load,failed,1,2026-01-01
+          entity_key,is_active
+          mixed,true
+          retried,true
+          mended,true
+          discarded,true
+          replayed,true
+          removed,false
+          unheard_of,false
+      - input: ref('fct_loads')
+        format: csv
+        rows: |
+          load_id,entity_key,run_id,batch_id,activity,status,error_code,attempt,ended_at
+          cut_off,mixed,one,bad,load,failed,,1,2026-01-01
+          whole,mixed,one,good,load,published,,1,2026-01-02
+          locked_out,mixed,two,,load,skipped,,1,2026-01-03
+          first_try,retried,one,,load,failed,,1,2026-01-01
+          second_try,retried,one,,load,no_change,,2,2026-01-02
+          yesterday,mended,one,,load,failed,,1,2026-01-01
+          today,mended,two,,load,no_change,,1,2026-01-02
+          given_up,discarded,one,gone,load,failed,,1,2026-01-01
+          retyped,replayed,one,,load,failed,needs_replay,1,2026-01-01
+          before_its_removal,removed,one,,load,failed,,1,2026-01-01
+          refused,unheard_of,two,,load,failed,,1,2026-01-02
     expect:
-      rows: [{record_id: cut_off}]
+      rows: [{load_id: cut_off}, {load_id: refused}]
 
-  - name: a_task_fails_until_it_succeeds_or_is_removed
-    model: int_failing_tasks
+  - name: a_name_leads_through_every_later_rename
+    description: A takes its name back, and B's name goes to a new entity that is renamed in turn.
+    model: int_entity_renames
     config: *on_duckdb
     given:
-      - input: ref('stg_control__activity_log')
+      - input: ref('stg_control__corrections')
         format: csv
         rows: |
-          task_name,record_id,run_id,activity,status,error_code,started_at,ended_at
-          export,a,one,task,failed,,2026-01-01,2026-01-03
-          export,b,two,task,skipped,,2026-01-04,2026-01-04
-          removed,c,one,task,failed,,2026-01-01,2026-01-03
-          removed,d,two,task,skipped,removed,2026-01-04,2026-01-04
-          marts,e,one,task,failed,dbt_failed,2026-01-01,2026-01-03
-          deleted_model,f,one,model,failed,,2026-01-02,2026-01-02
-          marts,g,two,task,succeeded,,2026-01-04,2026-01-06
-          silver,h,two,task,failed,dbt_failed,2026-01-04,2026-01-06
-          broken_model,i,two,model,failed,,2026-01-05,2026-01-05
+          action,previous_entity_id,entity_id,batch_id,event_at
+          rename,A,B,,2026-01-01
+          rename,A,B,held,2026-01-01
+          rename,B,C,,2026-01-02
+          rename,C,A,,2026-01-03
+          rename,B,D,,2026-01-04
     expect:
-      rows: [{task_name: export}, {task_name: broken_model}]
+      format: csv
+      rows: |
+        previous_key,named_at,renamed_at,current_entity_id
+        a,1900-01-01,2026-01-01,A
+        b,1900-01-01,2026-01-02,A
+        c,1900-01-01,2026-01-03,A
+        b,2026-01-02,2026-01-04,D
 
   - name: a_commit_closes_its_finding_and_the_repeats_before_it
     description: A person's later outcome replaces an earlier one.
     model: fct_finding_status
     config: *on_duckdb
     given:
+      - {input: ref('grifo_titles'), rows: []}
       - {input: ref('int_config_changes'), rows: [{finding_id: cited, committed_at: 2026-01-03}]}
       - input: ref('fct_findings')
         format: csv
@@ -88,6 +114,7 @@ unit_tests:
     config: *on_duckdb
     overrides: *first_of_march
     given:
+      - {input: ref('int_entity_renames'), rows: []}
       - {input: ref('fct_entity_status'), rows: [{entity_key: still, is_late: true, due_at: 2026-03-01}]}
       - input: ref('fct_findings')
         rows: [{finding_id: told, entity_key: still, finding_type: freshness_breach, found_at: 2026-03-01 06:00:00}]
@@ -115,18 +142,32 @@ unit_tests:
         still,720,told
 
   - name: each_cause_is_listed_once
-    description: A late entity whose batch is held is held, and a removed entity needs nothing.
+    description: A late entity whose batch is held is held. A step's failed dbt nodes stand in for it.
     model: fct_attention
     config: *on_duckdb
+    overrides: {macros: {grifo.logged_failures: *no_failures}}
     given:
-      - {input: ref('dim_entities'), rows: []}
-      - {input: ref('dim_build'), rows: [{built_at: 2026-03-01}]}
-      - {input: ref('fct_loads'), rows: [{batch_id: any}]}
-      - {input: ref('int_failing_tasks'), rows: [{record_id: t, task_name: export}]}
-      - {input: ref('int_standing_failures'), rows: [{record_id: f, entity_key: a}, {record_id: g, entity_key: gone}]}
+      - {input: ref('grifo_titles')}
+      - {input: ref('grifo_remedies')}
+      - {input: ref('dim_entities'), rows: [{entity_key: a, entity_id: A b}]}
+      - {input: ref('dim_build'), rows: [{built_at: 2026-03-01, environment: prod}]}
+      - {input: ref('int_batch_status'), rows: [{batch_id: any}]}
+      - {input: ref('int_standing_failures'), rows: [{load_id: f, entity_key: a, error_code: away}]}
+      - {input: ref('fct_remedies'), rows: [{finding_id: holds, remedy_number: 1, is_action: true, command: discard}]}
+      - {input: ref('stg_control__pipeline_log'), rows: []}
+      - input: ref('stg_control__activity_log')
+        format: csv
+        rows: |
+          task_name,record_id,run_id,activity,status,error_code,started_at,ended_at
+          export,t,one,task,failed,,2026-01-01,2026-01-03
+          export,b,two,task,skipped,,2026-01-04,2026-01-04
+          removed,c,one,task,failed,,2026-01-01,2026-01-03
+          removed,d,two,task,skipped,removed,2026-01-04,2026-01-04
+          silver,h,two,task,failed,dbt_failed,2026-01-04,2026-01-06
+          broken_model,i,two,model,failed,,2026-01-05,2026-01-05
       - {input: ref('fct_entity_status'), rows: [{entity_key: a, is_late: true}, {entity_key: b, is_late: true}]}
       - {input: ref('fct_freshness_breaches'), rows: [{entity_key: a}, {entity_key: b}]}
-      - {input: ref('fct_lock_events'), rows: [{lock_event_id: l, is_active: true}, {is_active: false}]}
+      - {input: ref('fct_lock_events'), rows: [{lock_event_id: l, entity_key: a, is_active: true}, {is_active: false}]}
       - {input: ref('dim_config_files'), rows: [{config_file: Hr_New, is_undeployed: true}, {config_file: Hr_Old}]}
       - input: ref('fct_quarantine')
         rows: [{batch_id: waits, entity_key: b, status: held, finding_id: holds}, {entity_key: a, status: released}]
@@ -139,26 +180,26 @@ unit_tests:
       - input: ref('fct_finding_status')
         format: csv
         rows: |
-          finding_id,incident_id,entity_key,batch_id,finding_type,column_name,is_open
-          fails,i1,a,,load_failed,,true
-          holds,i2,b,waits,volume_out_of_range,,true
-          overdue,i3,b,,freshness_breach,,true
-          personal,i4,a,in,pii_detected,email,true
-          delay,i5,a,in,distribution_shift,delay,true
-          taxi,i5,a,in,distribution_shift,taxi,true
-          done,i6,a,in,distribution_shift,gate,false
+          finding_id,incident_id,entity_key,batch_id,finding_type,check_name,column_name,is_open
+          fails,i1,a,,load_failed,away,,true
+          holds,i2,b,waits,volume_out_of_range,,,true
+          overdue,i3,b,,freshness_breach,,,true
+          personal,i4,a,in,pii_detected,,email,true
+          delay,i5,a,in,distribution_shift,,delay,true
+          taxi,i5,a,in,distribution_shift,,taxi,true
+          done,i6,a,in,distribution_shift,,gate,false
     expect:
       format: csv
       rows: |
-        attention_id,finding_count,next_command
-        failing:f,,grifo explain fails
-        held:waits,,grifo explain holds
-        task:t,,grifo run --resume
-        late:a,,grifo ingest
-        pii:a.email,,grifo propose personal
-        finding:delay,2,grifo explain delay
-        locked:l,,grifo locks list
-        undeployed:Hr_New,,grifo deploy --check
+        attention_id,finding_id,finding_count,next_command
+        failing:f,fails,,grifo ingest 'A b' --env prod
+        held:waits,holds,,discard
+        task:t,,,grifo run --resume --env prod
+        late:a,,,grifo ingest 'A b' --env prod
+        pii:a.email,personal,,grifo ingest 'A b' --env prod
+        finding:delay,delay,2,grifo findings list --env prod
+        locked:l,,,grifo ingest 'A b' --env prod
+        undeployed:Hr_New,,,grifo deploy --env prod
 
   - name: effects_follow_the_commit_that_each_load_ran
     description: The fix is never deployed. The deployed commit changed no YAML, so it is placed by its deployment.

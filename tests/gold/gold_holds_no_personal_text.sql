@@ -6,7 +6,7 @@
     ref('dim_entities'), ref('dim_runbooks'), ref('fct_config_changes'), ref('fct_coverage'),
     ref('fct_entity_status'), ref('fct_findings'), ref('fct_loads'), ref('fct_lock_events'),
     ref('fct_quality_metrics'), ref('fct_quarantine'), ref('fct_runs'), ref('fct_tasks'),
-    ref('fct_dependents'), ref('fct_test_failures'),
+    ref('fct_dependents'), ref('fct_test_failures'), ref('fct_remedies'),
     ref('fct_config_effects'), ref('fct_entity_days'), ref('fct_corrections'), ref('dim_data_dates'),
     ref('fct_attention'), ref('fct_finding_status'), ref('fct_freshness_breaches'), ref('fct_reconciliations'),
 ] %}

@@ -7,15 +7,18 @@
     {{ ref('stg_control__column_profiles') }} as profiles
     inner join {{ ref('int_audited_batches') }} as batches
         on profiles.batch_id = batches.batch_id and profiles.audit_number = batches.audit_number
+    where profiles.null_count < profiles.row_count
 {%- endset %}
+{#- A column that did not come has a score and no profile. #}
+{%- set metrics = ref('fct_quality_metrics') ~ ' where null_count < row_count' %}
 {%- set balances = [
     ('findings', 'count(*)', [ref('fct_findings')], [ref('stg_control__findings'), ref('stg_control__quarantine')]),
     ('attempts', 'count(*)', [ref('fct_loads'), ref('fct_tasks')], [activity]),
     ('landed rows', 'sum(rows_landed)', [ref('fct_loads')], [activity ~ " where activity <> 'replay'"]),
     ('runs', 'count(*)', [ref('fct_runs')], [ref('stg_control__pipeline_log')]),
     ('config changes', 'count(*)', [ref('fct_config_changes')], [ref('stg_catalog__yaml_changes')]),
-    ('profiles', 'count(*)', [ref('fct_quality_metrics')], [profiles]),
-    ('profile counts', 'sum(row_count + null_count + invalid_count)', [ref('fct_quality_metrics')], [profiles]),
+    ('profiles', 'count(*)', [metrics], [profiles]),
+    ('profile counts', 'sum(null_count + distinct_count + invalid_count)', [metrics], [profiles]),
 ] %}
 
 select

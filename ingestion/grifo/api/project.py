@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -45,14 +46,15 @@ RECENT_BATCHES = 10
 REPLAY_REASON = "Rebuilt under the current contract."
 REFRESH_REASON = "The source was read anew."
 
+_PLACEHOLDER = re.compile(r"[\W_]*|\s*(<.*>|reason|why|todo)\s*", re.IGNORECASE)
+
 
 def open_project(
     path: str | os.PathLike[str] = ".", env: str | None = None, *, observer: Observer | None = None
 ) -> Project:
     """`env` names an environment of grifo.yml. Default: GRIFO_ENV, else the file's default."""
     root = Path(path).expanduser().resolve()
-    is_default = not (env or os.environ.get("GRIFO_ENV"))
-    return Project(root, load_environment(root, env), observer or Observer(), is_default)
+    return Project(root, load_environment(root, env), observer or Observer())
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,6 @@ class Project:
     root: Path
     environment: Environment
     observer: Observer
-    _is_default_environment: bool
 
     def config(self) -> configuration.Project:
         """The entities, tasks and schedule that the environment runs on: the folder's, or those deployed to it."""
@@ -164,7 +165,7 @@ class Project:
     def replay(self, entity: str, *, reason: str = REPLAY_REASON) -> ReplayResult:
         from grifo.api import corrections
 
-        return corrections.replay(self.config(), self.observer, entity, reason)
+        return corrections.replay(self.config(), self.observer, entity, _not_blank(reason))
 
     def drop(self, entity: str, *, reason: str) -> DropResult:
         """Deletes for good all that an entity stored. The YAML must no longer have it."""
@@ -237,7 +238,7 @@ class Project:
         return list(entity_statuses(config, config.select(selectors)))
 
     def attention(self, *selectors: str) -> list[AttentionItem]:
-        """What needed a person when Gold was last built. Raises GrifoError if Gold cannot be read."""
+        """What needs a person now. Raises GrifoError if the warehouse, which knows of dbt's failures, is busy."""
         from grifo.operate.status import attention_items
 
         config = self.config()
@@ -277,10 +278,8 @@ class Project:
         from grifo.govern.explain import explain
         from grifo.transform.dependents import read_manifest
 
-        config, manifest = self.config(), read_manifest(self.root)
-        return explain(
-            find_evidence(config, finding_id), show_pii=show_pii, manifest=manifest, entities=config.entities
-        )
+        config = self.config()
+        return explain(config, find_evidence(config, finding_id), show_pii=show_pii, manifest=read_manifest(self.root))
 
     def trace(self, target: str, *key: str) -> list[Origin]:
         """`target` is a finding, a batch, or an entity followed by the values of its primary key."""
@@ -292,8 +291,7 @@ class Project:
         """Writes the console, and returns when its Gold was built."""
         from grifo.console.build import write_console
 
-        is_default = self._is_default_environment
-        return write_console(self.root, self.environment, Path(file), is_default_environment=is_default)
+        return write_console(self.root, self.environment, Path(file))
 
     # Setting up
 
@@ -378,8 +376,8 @@ class Project:
 
 
 def _not_blank(reason: str) -> str:
-    if not reason.strip():
-        raise UsageError("The reason is recorded for whoever looks later, so it cannot be blank.")
+    if _PLACEHOLDER.fullmatch(reason):
+        raise UsageError("The reason is recorded for whoever looks later, so it cannot be blank or a placeholder.")
     return reason
 
 
@@ -387,4 +385,4 @@ def _checked(reason: str) -> str:
     """A correction's reason must have words in it, and not only a ticket's number."""
     if not any(map(str.isalpha, reason)):
         raise UsageError("The reason is recorded for whoever looks later, so say it in words.")
-    return reason
+    return _not_blank(reason)

@@ -89,7 +89,7 @@ def deploy(root: Path, environment: Environment, revision: str | None) -> Deploy
         raise UsageError("The file has changes that are not committed. Commit them, and deploy again.", place=edited[0])
     config = parse_project(root, environment, files)
     remarks = publish_bundle(config, lake.bronze, commit) if environment.fabric else []
-    deployment = deployments.deploy(lake.metadata, environment, commit, files)
+    deployment = deployments.deploy(root, lake.metadata, environment, commit, files)
     remarks += sync_history(config, lake, stable_id(uuid.uuid4()))
     return Deployed(environment.name, config.config_version, commit, len(deployment.files), remarks)
 

@@ -65,7 +65,9 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except GrifoError as error:
-            click.echo(str(error), err=True)
+            from grifo.cli.output import with_env
+
+            click.echo(with_env(str(error)), err=True)
             sys.exit(error.exit_status)
         except (
             BrokenPipeError,

@@ -5,7 +5,7 @@ from grifo.cli.options import env_option, format_option
 from grifo.cli.output import printable, report
 from grifo.transform.dependents import MANIFEST
 
-_SECTIONS = {"history": "History, up to this finding", "values": "Offending values", "next": "What to do next"}
+_SECTIONS = {"history": "History, up to this finding", "values": "Offending values"}
 
 
 @click.command("explain")
@@ -23,9 +23,13 @@ def command(finding: str, show_pii: bool, env: str | None, output_format: str) -
     told["models"] = unknown if told["models"] is None else ", ".join(told["models"])
     told["exposures"] = ", ".join(told["exposures"] or ())
     for name, value in told.items():
-        if value and name not in _SECTIONS:
+        if value and name not in (*_SECTIONS, "next"):
             click.echo(printable(f"{name:<13} {value}"))
     for name, heading in _SECTIONS.items():
         if rows := told[name]:
             click.echo(f"\n{heading}")
             report(rows, "table", [*{key: None for row in rows for key in row if key != "is_masked"}])
+    # Not as a table, which could wrap a command.
+    click.echo("\nWhat to do next, the likeliest first")
+    for step in told["next"]:
+        click.echo(printable(f"{step['purpose']}:\n  {step['command']}"))

@@ -26,12 +26,15 @@ def command() -> None:
 def list_findings(with_closed: bool, env: str | None, output_format: str) -> None:
     """Show the open findings, the oldest incident first."""
     findings = open_project(env=env).findings(with_closed=with_closed)
-    shown = (*_NAMING, "found_at", *(("status", "outcome", "closed_by") if with_closed else ("message",)))
+    segment = ["segment_column"] if any(finding.segment_column for finding in findings) else []
+    shown = (*_NAMING, *segment, "found_at", *(("status", "outcome", "closed_by") if with_closed else ("message",)))
     nothing = "There is no finding." if with_closed else "No finding is open."
     report(findings, output_format, _COLUMNS, table_columns=shown, or_else=nothing)
     if still_open := [finding for finding in findings if finding.status == "open"]:
         incidents = counted(len({finding.incident_id for finding in still_open}), "incident")
-        say(f"{counted(len(still_open), 'open finding')} in {incidents}. Next: grifo explain FINDING")
+        say(
+            f"{counted(len(still_open), 'open finding')} in {incidents}. Next: grifo explain {still_open[0].finding_id}"
+        )
 
 
 @command.command()

@@ -2,7 +2,16 @@
 
 import click
 
-env_option = click.option("--env", help="An environment of grifo.yml. Default: GRIFO_ENV, else the file's default.")
+
+def _remember(context: click.Context, _: click.Parameter, env: str | None) -> str | None:
+    """For the commands that this one suggests."""
+    context.meta["env"] = env
+    return env
+
+
+env_option = click.option(
+    "--env", callback=_remember, help="An environment of grifo.yml. Default: GRIFO_ENV, else the file's default."
+)
 format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "json", "csv"]), default="table", help="How to report."
 )

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
@@ -14,6 +15,11 @@ import click
 import msgspec
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# In backticks, or at the end of a line, where a remark in brackets may follow it.
+_COMMAND = re.compile(
+    r"(?<=`)grifo (?!generate|init|demo)[^`\n]+(?=`)|(?:(?<=  )|(?<=: ))grifo (?!generate|init|demo).+?(?= \(|$)",
+    re.MULTILINE,
+)
 _FORMULA = re.compile(r"[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 _LINES_AT_ONCE = 1000
@@ -22,7 +28,16 @@ _JSON = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
 
 def say(*lines: str) -> None:
     for line in filter(None, lines):
-        click.echo(printable(line), err=True)
+        click.echo(printable(with_env(line)), err=True)
+
+
+def with_env(text: str) -> str:
+    """Gives each command in the text the `--env` that this one was given, or it would act on another environment."""
+    context = click.get_current_context(silent=True)
+    if not (env := context and context.meta.get("env")):
+        return text
+    option = f" --env {shlex.quote(env)}"
+    return _COMMAND.sub(lambda found: found[0] + option * ("--env" not in found[0]), text)
 
 
 def printable(text: str) -> str:

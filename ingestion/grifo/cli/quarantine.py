@@ -4,10 +4,11 @@ import click
 
 from grifo.api.project import open_project
 from grifo.cli.options import env_option, format_option, reason_option
-from grifo.cli.output import report
+from grifo.cli.output import report, say
 from grifo.cli.progress import watched
 from grifo.cli.summary import end_with_batches
 from grifo.correct.held import HeldBatch
+from grifo.govern.findings import remedies
 
 _SHOWN = ("batch_id", "entity_id", "snapshot_date", "age", "row_count", "source", "finding_id", "reason")
 
@@ -23,14 +24,16 @@ def command() -> None:
 @format_option
 def list_held(selectors: tuple[str, ...], env: str | None, output_format: str) -> None:
     """Show the batches that wait for a decision, oldest first."""
-    columns = [field.name for field in fields(HeldBatch)]
-    report(
-        open_project(env=env).held(*selectors),
-        output_format,
-        columns,
-        table_columns=_SHOWN,
-        or_else="No batch is held.",
-    )
+    project, columns = open_project(env=env), [field.name for field in fields(HeldBatch)]
+    held = project.held(*selectors)
+    report(held, output_format, columns, table_columns=_SHOWN, or_else="No batch is held.")
+    if held and output_format == "table":
+        offered = remedies(project.config(), [batch.finding_id for batch in held])
+        for batch in held:
+            # After a killed run, the control tables may not have the finding yet.
+            for first in offered[batch.finding_id][:1]:
+                say(f"\n{batch.batch_id}: {first['purpose']}:", f"  {first['command']}")
+                say(f"For the evidence and the other choices: grifo explain {batch.finding_id}")
 
 
 @command.command()

@@ -49,3 +49,12 @@ def config_files_at(root: Path, commit: str) -> dict[str, bytes]:
     blobs = config_blobs(root, commit)
     contents = read_blobs(root, blobs.values())
     return {path: contents[blob] for path, blob in sorted(blobs.items()) if blob in contents}
+
+
+def commit_depths(root: Path, head: str) -> dict[str, int]:
+    """For each commit up to `head`, a number that is higher than those of all its ancestors."""
+    depths: dict[str, int] = {}
+    for line in git_text(root, "rev-list", "--parents", "--topo-order", "--reverse", head).splitlines():
+        commit, *parents = line.split()
+        depths[commit] = 1 + max((depths[parent] for parent in parents), default=0)
+    return depths

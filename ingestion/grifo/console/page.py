@@ -27,12 +27,11 @@ _COUNT_TABLES = ("days", "quality", "column_days")
 _KEYS = ("entity_key", "column_name", "date_key")
 
 
-def render_page(tables: Mapping[str, pa.Table], environment: str, is_default_environment: bool) -> str:
+def render_page(tables: Mapping[str, pa.Table], environment: str) -> str:
     """The data travels as base64, so no name in it can be read as markup."""
     counts = {name: _count_table(tables[name]) for name in _COUNT_TABLES}
     data = {
         "environment": environment,
-        "is_default_environment": is_default_environment,
         "tables": {
             name: {key: _column(table[key]) for key in table.column_names}
             for name, table in tables.items()
@@ -100,9 +99,6 @@ def _base64(content: bytes) -> str:
 
 def runbook_templates() -> str:
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    # Links become plain text, since they lead to files that the console does not have.
-    for rule in ("link_open", "link_close"):
-        markdown.add_render_rule(rule, lambda *_: "")
     return "\n".join(
         f'<template id="runbook-{page.stem}">{markdown.render(page.read_text(encoding="utf-8"))}</template>'
         for page in sorted(shipped("docs/runbooks").glob("*-*.md"))

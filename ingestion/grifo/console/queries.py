@@ -8,13 +8,14 @@ LOADS_PER_ENTITY = 30
 # Scores by column and day, shared evenly among the entities. Each gets at least this many of its latest days.
 COLUMN_DAYS, LEAST_DAYS = 150_000, 7
 
-BUILD = "select built_at, last_run_at from gold.dim_build"
+BUILD = "select built_at, last_run_at, environment from gold.dim_build"
 
 
 def queries(built_at: datetime) -> dict[str, str]:
     """By the name under which the page knows each result."""
     start = built_at - HISTORY
     since, since_key = f"cast('{start:%Y-%m-%d}' as date)", f"{start:%Y%m%d}"
+    is_shown = f"s.found_at >= {since} or s.is_open = 1 or s.finding_id in (select finding_id from gold.fct_attention)"
     return {
         "entities": """
             select e.entity_key, e.entity_id, e.entity_name, e.config_file, e.domain, e.source, e.country_key,
@@ -57,9 +58,8 @@ def queries(built_at: datetime) -> dict[str, str]:
         """,
         "quality": f"""
             select entity_key, date_key, is_published, sum(row_count) as row_count, sum(filled_count) as filled_count,
-                sum(valid_count) as valid_count,
-                sum(case when is_key = 1 then typed_count else 0 end) as key_count,
-                sum(case when is_key = 1 then distinct_count else 0 end) as distinct_key_count
+                sum(valid_count) as valid_count, sum(key_count) as key_count,
+                sum(distinct_key_count) as distinct_key_count
             from gold.fct_quality_metrics where audited_at >= {since}
             group by entity_key, date_key, is_published order by entity_key, date_key, is_published
         """,
@@ -71,7 +71,8 @@ def queries(built_at: datetime) -> dict[str, str]:
             )
             select m.entity_key, m.column_name, m.date_key, m.is_published, sum(m.row_count) as row_count,
                 sum(m.null_count) as null_count, sum(m.invalid_count) as invalid_count,
-                sum(m.filled_count - m.typed_count) as untyped_count, sum(m.distinct_count) as distinct_count
+                sum(m.filled_count - m.typed_count) as untyped_count,
+                cast(round(sum(m.uniqueness * m.typed_count), 0) as bigint) as distinct_count
             from gold.fct_quality_metrics as m
             inner join days on m.entity_key = days.entity_key and m.date_key = days.date_key
             where days.recency <= {LEAST_DAYS}
@@ -81,8 +82,13 @@ def queries(built_at: datetime) -> dict[str, str]:
         """,
         "attention": """
             select entity_key, attention_type, summary, subject, finding_id, finding_count, commit_hash, runbook_ref,
-                clears_when, next_command, since_at
-            from gold.fct_attention order by priority, since_at desc, attention_id
+                clears_when, next_command, purpose, since_at
+            from gold.fct_attention order by priority, coalesce(since_at, '1900-01-01') desc, attention_id
+        """,
+        "remedies": f"""
+            select r.finding_id, r.command, r.purpose from gold.fct_remedies as r
+            inner join gold.fct_finding_status as s on r.finding_id = s.finding_id
+            where {is_shown} order by r.finding_id, r.remedy_number
         """,
         "breaches": f"""
             select entity_key, finding_id, due_at, ended_at, late_minutes from gold.fct_freshness_breaches
@@ -130,14 +136,13 @@ def queries(built_at: datetime) -> dict[str, str]:
             where is_active = 1 or (event = 'takeover' and date_key >= {since_key}) order by event_at desc
         """,
         "findings": f"""
-            select f.finding_id, f.entity_key, f.batch_id, f.date_key, f.finding_type, f.check_name, f.column_name,
-                f.source_name, f.previous_source_name, f.severity, f.drift_class, f.runbook_ref, f.affected_rows,
-                f.observed, f.expected_low, f.expected_high, f.confidence, f.found_at, s.incident_id, s.is_open,
-                s.outcome, s.closed_by, s.closed_at, s.minutes_to_close, f.segment_column
+            select f.finding_id, f.entity_key, f.batch_id, f.date_key, f.check_name, f.column_name,
+                f.previous_source_name, f.segment_column, f.severity, f.drift_class, f.runbook_ref, f.confidence,
+                f.found_at, s.title, s.message, s.incident_id, s.status, s.is_open, s.outcome, s.closed_by, s.closed_at,
+                s.minutes_to_close
             from gold.fct_findings as f
             inner join gold.fct_finding_status as s on f.finding_id = s.finding_id
-            where f.found_at >= {since} or s.is_open = 1 or f.finding_id in (select finding_id from gold.fct_attention)
-            order by f.found_at desc, f.finding_id
+            where {is_shown} order by f.found_at desc, f.finding_id
         """,
         "holds": f"""
             select batch_id, entity_key, snapshot_date, status, finding_id, runbook_ref, row_count, expected_rows_min,
@@ -146,17 +151,23 @@ def queries(built_at: datetime) -> dict[str, str]:
         """,
         "changes": f"""
             select commit_hash, committed_at, config_file, entity_key, change_type, key_name, finding_id,
-                count(*) as change_count, min(column_name) as column_name
+                is_undeployed, count(*) as change_count, min(column_name) as column_name
             from gold.fct_config_changes where date_key >= {since_key}
-            group by commit_hash, committed_at, config_file, entity_key, change_type, key_name, finding_id
+            group by
+                commit_hash, committed_at, config_file, entity_key, change_type, key_name, finding_id, is_undeployed
             order by committed_at desc, commit_hash, config_file,
                 coalesce(entity_key, ''), coalesce(key_name, ''), change_type
         """,
         "effects": f"""
             select entity_key, commit_hash, finding_id, committed_at, first_run_at, batch_count_before,
                 held_count_before, flagged_count_before, batch_count_after, held_count_after, flagged_count_after
-            from gold.fct_config_effects
-            where date_key >= {since_key} and batch_count_before > 0 order by committed_at desc, entity_key
+            from gold.fct_config_effects as e
+            where date_key >= {since_key} and not exists (
+                select 1 from gold.fct_config_changes as c
+                where c.commit_hash = e.commit_hash and c.entity_key = e.entity_key
+                    and c.change_type in ('created', 'deleted') and c.key_name is null and c.column_name is null
+            )
+            order by committed_at desc, entity_key
         """,
         "files": """
             select config_file, entity_count, last_committed_at, last_commit_hash, is_deleted, is_stale, deployed_at,

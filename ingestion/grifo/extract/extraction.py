@@ -1,5 +1,6 @@
 """What a source is given, and how it stores a raw file."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -119,8 +120,9 @@ class Extraction:
             marks = {hashed.get(column.name) for hashed in earlier} - {"", self._hashed.get(column.name)}
             # With no mark, a batch lacked the column: a new `land` is applied to earlier batches first.
             if marks - {None} and column.land != "drop":
+                refresh = f"grifo ingest {shlex.quote(self.entity.id)} --full-refresh"
                 raise GrifoError(
                     f"'{column.name}' would not match its earlier values: its 'land' or the hash key has changed. "
-                    "Change it back, or read the source anew with `grifo ingest ENTITY --full-refresh`.",
+                    f"Change it back, or read the source anew with `{refresh}`.",
                     code="hash_changed",
                 )

@@ -1,6 +1,7 @@
 """Takes what a topic has, in batches. The journal alone knows how far it was read: no offset is committed to Kafka."""
 
 import logging
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -69,7 +70,7 @@ def extract(extraction: Extraction) -> Iterator[Delivery]:
     with closing(_Topic(extraction)) as topic:
         known, partitions = _offsets_read(extraction), topic.partitions()
         if lost := known.keys() - set(partitions):
-            raise _replaced(min(lost))
+            raise _replaced(extraction.entity.id, min(lost))
         unread = [topic.unread(number, known.get(number), is_first_load=not known) for number in partitions]
         # The first batch notes where every partition starts, so that a later load can tell what has expired.
         batch.ranges += [start for start, _ in unread if start.partition not in known or start.expired]
@@ -121,6 +122,7 @@ class _Topic:
     def __init__(self, extraction: Extraction) -> None:
         connection = extraction.entity.source.connection
         self._name, self._seconds = extraction.entity.topic or "", connection.timeout.total_seconds()
+        self._entity_id = extraction.entity.id
         self._reported: dict[str, str] = {}
         given = {
             "bootstrap.servers": connection.bootstrap_servers,
@@ -151,7 +153,7 @@ class _Topic:
         oldest, end = marks
         position = read.end if read else oldest if is_first_load else 0
         if position > end:
-            raise _replaced(partition)
+            raise _replaced(self._entity_id, partition)
         last = read.last if read and read.last and read.last[0] >= oldest else None
         first = max(position, oldest)
         return OffsetRange(self._name, partition, first=first, end=first, expired=first - position, last=last), end
@@ -180,7 +182,7 @@ class _Topic:
                 if offset >= start.first:
                     yield message
                 elif _mark(message) != start.last:
-                    raise _replaced(start.partition)
+                    raise _replaced(self._entity_id, start.partition)
 
     def _note(self, error: Any) -> None:
         self._reported.setdefault(error.name(), error.str())
@@ -212,9 +214,9 @@ class _Topic:
         return GrifoError(message, code="unreachable", detail=detail, transient=True)
 
 
-def _replaced(partition: int) -> GrifoError:
+def _replaced(entity_id: str, partition: int) -> GrifoError:
     return GrifoError(
         f"Partition {partition} no longer has the messages that were read, as when a topic is made anew. Load it as a "
-        "new entity or, to give up the old rows, run `grifo ingest ENTITY --full-refresh`.",
+        f"new entity or, to give up the old rows, run `grifo ingest {shlex.quote(entity_id)} --full-refresh`.",
         code="topic_replaced",
     )

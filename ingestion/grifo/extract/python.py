@@ -83,7 +83,7 @@ def _call(extraction: Extraction) -> Generator[object, None, None]:
         # A dlt resource that needs no arguments is iterable as it stands, and one made from data cannot be called.
         yield from _flattened(function if isinstance(function, Iterable) and not keywords else function(**keywords))
     except (Exception, SystemExit) as error:
-        told = f"raised {type(error).__name__}. Nothing landed. `grifo explain FINDING --show-pii` shows its text."
+        told = f"raised {type(error).__name__}. Nothing landed. With --show-pii, explaining the finding shows its text."
         raise _failed(extraction, error, told, transient=True) from None
 
 

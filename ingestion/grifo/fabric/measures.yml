@@ -118,16 +118,23 @@ QualityMetrics:
       )
     format: *percent
   Uniqueness score:
-    description: The share of published values that differ from the others of their batch and column.
+    description: The share of published values that differ from the others of their batch and column. A key counts whole.
     dax: |-
       CALCULATE(
-          DIVIDE(SUM('QualityMetrics'[distinct_count]), SUM('QualityMetrics'[typed_count])),
+          DIVIDE(
+              SUMX('QualityMetrics', 'QualityMetrics'[uniqueness] * 'QualityMetrics'[typed_count]),
+              SUM('QualityMetrics'[typed_count])
+          ),
           KEEPFILTERS('QualityMetrics'[is_published] = TRUE())
       )
     format: *percent
   Key uniqueness:
-    description: The uniqueness score of the columns of primary keys.
-    dax: CALCULATE([Uniqueness score], KEEPFILTERS('QualityMetrics'[is_key] = TRUE()))
+    description: The share of published rows whose whole key differs from the earlier ones of their batch.
+    dax: |-
+      CALCULATE(
+          DIVIDE(SUM('QualityMetrics'[distinct_key_count]), SUM('QualityMetrics'[key_count])),
+          KEEPFILTERS('QualityMetrics'[is_published] = TRUE())
+      )
     format: *percent
 
 EntityStatus:

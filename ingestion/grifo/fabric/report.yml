@@ -26,7 +26,9 @@ Overview: # for those who rely on the data
           - Attention.summary
           - Entities.entity_id
           - Attention.subject
+          - Attention.message
           - Attention.clears_when
+          - Attention.purpose
           - Attention.next_command
           - Attention.Needs attention
     - type: tableEx

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from grifo.config.environment import Environment
-from grifo.config.git import config_files_at, resolve_commit
+from grifo.config.git import commit_depths, config_files_at, resolve_commit
 from grifo.config.project import Project, config_version, file_hash, read_config_files
 from grifo.core import clock
 from grifo.core.actor import current_actor
@@ -81,7 +81,7 @@ def current_deployment(metadata: Lakehouse, environment: Environment) -> Deploym
         raise GrifoError(message, code="deployment_damaged", place=f"{metadata.location}/{keys[-1]}") from None
 
 
-def deploy(metadata: Lakehouse, environment: Environment, commit: str | None, files: Files) -> Deployment:
+def deploy(root: Path, metadata: Lakehouse, environment: Environment, commit: str | None, files: Files) -> Deployment:
     """Deploying what already stands only completes catalog.config_files."""
     deployment = current_deployment(metadata, environment)
     if not deployment or deployment.commit_hash != commit or any(differences(deployment.files, files)):
@@ -93,6 +93,7 @@ def deploy(metadata: Lakehouse, environment: Environment, commit: str | None, fi
         "environment": environment.name,
         "config_version": config_version(deployment.files),
         "commit_hash": deployment.commit_hash,
+        "commit_number": commit and commit_depths(root, commit)[commit],
         "deployed_by": deployment.deployed_by,
         "deployed_at": deployment.deployed_at,
     }

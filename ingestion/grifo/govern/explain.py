@@ -1,15 +1,14 @@
 """A finding with its history, its values and the commands that deal with it."""
 
 import re
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from grifo.config.entity import Entity
-from grifo.config.references import references_of
+from grifo.config.project import Project
 from grifo.core.errors import GrifoError
 from grifo.govern.evidence import Evidence
+from grifo.govern.findings import remedies
 from grifo.journal.entries import Verdict
 from grifo.journal.state import Batch
 from grifo.lake.control import Row
@@ -20,8 +19,6 @@ from grifo.transform.dependents import Manifest, columns_at_fault, exposure_name
 HISTORY_SHOWN = 10
 VALUES_SHOWN = 10
 MAX_VALUE_LENGTH = 200
-_WITHOUT_A_YAML_EDIT = ("load_failed", "duplicate_delivery", "duplicate_key", "table_added")
-_SIGNS_OF_A_RESTORE = ("freshness_breach", "volume_out_of_range", "distribution_shift")
 
 
 @dataclass(frozen=True)
@@ -47,12 +44,10 @@ class Explanation:
     next: list[Row]
 
 
-def explain(
-    evidence: Evidence, *, show_pii: bool, manifest: Manifest | None, entities: Sequence[Entity]
-) -> Explanation:
+def explain(project: Project, evidence: Evidence, *, show_pii: bool, manifest: Manifest | None) -> Explanation:
     """With no `manifest`, the models and exposures downstream are unknown, and so None."""
     finding, batch = evidence.finding, evidence.batch
-    columns = columns_at_fault(evidence.entity, [(finding.type, finding.column)], entities)
+    columns = columns_at_fault(evidence.entity, [(finding.type, finding.column)], project.entities)
     below = manifest.dependents(evidence.entity, columns) if manifest else None
     is_detail_hidden = bool(finding.detail) and not show_pii and _detail_may_hold_pii(evidence)
     try:
@@ -79,7 +74,7 @@ def explain(
         exposures=None if below is None else exposure_names(below),
         history=list(_history(evidence, show_pii)),
         values=values,
-        next=list(_next_steps(evidence)),
+        next=remedies(project, [evidence.id])[evidence.id],
     )
 
 
@@ -132,40 +127,3 @@ def _column_history(evidence: Evidence, batch: Batch, show_pii: bool) -> Row:
     return {"nulls": profile.nulls, "distinct": profile.distinct, "invalid": profile.invalid} | {
         "commonest": ", ".join(shares) or None
     }
-
-
-def _next_steps(evidence: Evidence) -> Iterator[Row]:
-    def step(command: str, purpose: str) -> Row:
-        return {"command": command, "purpose": purpose}
-
-    finding, batch, entity_id = evidence.finding, evidence.batch, evidence.entity.id
-    if finding.check == "needs_replay" or (finding.type, finding.check) == ("type_changed", "rescued"):
-        yield step(f"grifo replay {entity_id}", "rebuild the table from raw")
-    for reference in references_of(evidence.entity):
-        if finding.check == reference.check:
-            yield step(f"grifo ingest {shlex.quote(reference.entity_id)}", "if the keys are late: load them first")
-    if finding.type not in _WITHOUT_A_YAML_EDIT and not (
-        evidence.is_batch_rule or (batch and batch.manifest.deletes_keys)
-    ):
-        yield step(f"grifo propose {evidence.id}", "if the data is right: the YAML edit that accepts it")
-    if batch and batch.status == "held":
-        yield step(f"grifo quarantine recheck {batch.id}", "judge it again, once the YAML or the cause has changed")
-        is_change = finding.type == "distribution_shift" and finding.action != "warn"
-        purpose = "accept the change, here and in later batches" if is_change else "publish it as it is, this once"
-        yield step(f'grifo quarantine release {batch.id} --reason "…"', purpose)
-    if not batch or batch.status == "failed":
-        yield step(f"grifo ingest {entity_id}", "load again, once the cause is mended")
-    if batch and batch.status in ("held", "failed"):
-        yield step(f'grifo quarantine discard {batch.id} --reason "…"', "if the data is wrong: give it up")
-    if batch and batch.status == "published":
-        yield step(f'grifo retract {batch.id} --reason "…"', "if the data is wrong: take it out of Bronze and Silver")
-    if batch and batch.status == "published" and evidence.id in evidence.journal.state.open_findings:
-        yield step(f'grifo findings close {evidence.id} --as expected --reason "…"', "if the data is right: close it")
-    if batch and batch.status == "retracted":
-        yield step(f'grifo quarantine release {batch.id} --reason "…"', "if the data was right: publish it again")
-    if evidence.entity.load.mode == "delta" and finding.type in _SIGNS_OF_A_RESTORE:
-        yield step(f"grifo reconcile {entity_id} --repair", "if the source was restored or its cursor went back")
-    if finding.type == "source_differs":
-        yield step(f"grifo reconcile {entity_id} --show-pii", "list the keys that differ")
-    if batch:
-        yield step(f"grifo trace {batch.id}", "find its run, its commit and its raw files")

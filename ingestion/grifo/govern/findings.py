@@ -2,50 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 
 from grifo.config.entity import Entity
 from grifo.config.project import Project
 from grifo.core.actor import current_actor
 from grifo.core.errors import UsageError
-from grifo.core.sql import literal
 from grifo.correct.decisions import MIN_PREFIX
 from grifo.correct.resume import acting_on
 from grifo.govern.evidence import Evidence, find_evidence
-from grifo.govern.history import answered_findings
+from grifo.govern.history import answering_rows
 from grifo.journal.entries import Closed
 from grifo.journal.records import Closing, ClosingOutcome
+from grifo.lake.control import Row
 from grifo.run.run import Run
-from grifo.transform.package import macro_sql
-from grifo.warehouse.query import query_table
+from grifo.warehouse.live_gold import live_gold
 
+# Gold has no free text, so the control tables add who decided and why, and the words of an error.
 _FINDINGS = """
-    with states as (
-        select distinct on (finding_id) finding_id, outcome, closed_by, event_at, actor, reason,
-            min(incident_id) over (partition by finding_id) as incident_id
-        from control.finding_states order by version_number desc
-    ),
-    keyed as (
-        select distinct on (finding_id) * replace (coalesce(incident_id, finding_id) as incident_id),
-            lower(entity_id) as entity_key, finding_type = 'distribution_shift' and severity = 'info' as is_noted
-        from control.findings left join states using (finding_id)
-    ),
-    commits as (
-        select finding_id, committed_at from catalog.yaml_changes where finding_id is not null
-        union select answer[1], answer[2]::timestamptz from (select unnest({in_git}::varchar[][]) as answer)
-    ),
-    answered as ({answered}),
-    unmasked as (select finding_id, masked_name as column_name, column_name as shown_name from ({unmasked}))
-    select keyed.finding_id, incident_id, entity_id, batch_id, finding_type, check_name,
-        coalesce(shown_name, column_name) as column_name, severity, message, runbook_ref, found_at,
-        if(outcome is null and committed_at is null, if(is_noted, 'noted', 'open'), 'closed') as status,
-        coalesce(outcome, if(committed_at is null, null, 'fixed')) as outcome,
-        coalesce(closed_by, if(committed_at is null, null, 'commit')) as closed_by,
-        if(outcome is null, committed_at, event_at) as closed_at, actor, reason
-    from keyed left join answered using (finding_id) left join unmasked using (finding_id, column_name)
-    where {with_closed} or (outcome is null and committed_at is null and not is_noted)
-    order by min(found_at) over (partition by incident_id), incident_id, found_at, finding_id
+    select statuses.* replace (written.message as message), entities.entity_id, states.actor, states.reason
+    from {{ ref('fct_finding_status') }} as statuses
+    join {{ ref('dim_entities') }} as entities using (entity_key)
+    join (select distinct finding_id, message from {{ source('control', 'findings') }}) as written using (finding_id)
+    left join (
+        select distinct on (finding_id) * from {{ source('control', 'finding_states') }} order by version_number desc
+    ) as states using (finding_id)
+    where ? or statuses.status = 'open'
+    order by min(found_at) over (partition by statuses.incident_id), statuses.incident_id, found_at, finding_id
+"""
+_REMEDIES = """
+    select finding_id, command, purpose from {{ ref('fct_remedies') }}
+    where list_contains(?, finding_id) order by remedy_number
 """
 
 
@@ -70,17 +58,24 @@ class ListedFinding:
     closed_at: datetime | None
     actor: str | None
     reason: str | None
+    title: str
+    segment_column: str | None
 
 
 def list_findings(project: Project, *, with_closed: bool) -> list[ListedFinding]:
-    """The oldest incident first. Git is asked too, so a commit counts before a run has recorded it."""
-    answers = (f"[{literal(finding)}, {literal(at.isoformat())}]" for finding, at in answered_findings(project.root))
-    answered = macro_sql("gold/answered_findings.sql", "answered_findings('keyed', 'commits')")
-    unmasked = macro_sql("pii/unmasked.sql", "unmasked_findings('keyed', 'catalog.columns')")
-    sql = _FINDINGS.format(
-        unmasked=unmasked, in_git=f"[{', '.join(answers)}]", answered=answered, with_closed=with_closed
-    )
-    return [ListedFinding(**row) for row in query_table(project, sql).to_pylist()]
+    """The oldest incident first."""
+    with live_gold(project, answering_rows(project.root)) as gold:
+        rows = gold.rows(_FINDINGS, with_closed)
+    return [ListedFinding(**{field.name: row[field.name] for field in fields(ListedFinding)}) for row in rows]
+
+
+def remedies(project: Project, finding_ids: Sequence[str]) -> dict[str, list[Row]]:
+    """For each finding, every `command` with its `purpose`. The first is the one that most likely fits."""
+    found: dict[str, list[Row]] = {finding_id: [] for finding_id in finding_ids}
+    with live_gold(project, answering_rows(project.root)) as gold:
+        for row in gold.rows(_REMEDIES, list(finding_ids)):
+            found[row.pop("finding_id")].append(row)
+    return found
 
 
 def find_findings(project: Project, wanted: Sequence[str]) -> list[Evidence]:

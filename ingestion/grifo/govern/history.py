@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from grifo.config.git import config_blobs, git_text, read_blobs, resolve_commit
+from grifo.config.git import commit_depths, config_blobs, git_text, read_blobs, resolve_commit
 from grifo.config.project import ENTITIES_FOLDER, Project, is_config_file
 from grifo.core.names import stable_id
 from grifo.govern.yaml_diff import Change, Key, Values, diff, flatten, merge_decisions
@@ -55,11 +55,10 @@ def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
     return []
 
 
-def answered_findings(root: Path) -> list[tuple[str, datetime]]:
-    """The finding that each commit names, with the commit's time. As in Gold, it must change more than a comment."""
-    if not (head := resolve_commit(root)) or not (commits := [one for one in _log(root, head) if one.finding_id]):
-        return []
-    return sorted({(row["finding_id"], row["committed_at"]) for row in _History(root, head, commits).rows()})
+def answering_rows(root: Path) -> Iterator[Row]:
+    """The rows of catalog.yaml_changes for the commits that name a finding, which count before a run records them."""
+    if (head := resolve_commit(root)) and (commits := [one for one in _log(root, head) if one.finding_id]):
+        yield from _History(root, head, commits).rows()
 
 
 class _History:
@@ -68,10 +67,7 @@ class _History:
         self._commits = commits
         blobs = read_blobs(root, (blob for commit in self._commits for file in commit.files for blob in file[:2]))
         self._values = {blob: flatten(content) for blob, content in blobs.items()}
-        self._depth: dict[str, int] = {}
-        for line in git_text(root, "rev-list", "--parents", "--topo-order", "--reverse", head).splitlines():
-            commit, *parents = line.split()
-            self._depth[commit] = 1 + max((self._depth[parent] for parent in parents), default=0)
+        self._depth = commit_depths(root, head)
 
     def rows(self) -> Iterator[Row]:
         last_good: dict[tuple[str, str], Values] = {}

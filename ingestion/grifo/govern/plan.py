@@ -174,6 +174,9 @@ class _Planner:
         if unfilled := sorted(name for name in found.filled if name not in stored or not stored[name].source_name):
             plan.needs_replay = True
             plan.notes.append(f"Earlier rows have no value in {listed(unfilled)} until {replay}.")
+        if found.remarked and not plan.needs_replay:
+            plan.needs_replay = True
+            plan.notes.append(f"Earlier rows stay in Silver or its rejects as they are, until {replay}.")
         for hold in found.holds:
             subject = f"`{hold.check}`" + (f" on `{hold.column}`" if (hold.column or "") not in hold.check else "")
             verb = "stop" if hold.finding_type == "load_failed" else "hold"

@@ -22,9 +22,11 @@ from grifo.govern.history import FINDING_TRAILER
 from grifo.journal.entries import Verdict
 from grifo.ledger.catalog import public_name
 from grifo.ledger.runbooks import finding_runbook
+from grifo.run.freshness import age
 
 MAX_NEW_VALUES = 20
 MUTE_FOR = timedelta(days=30)
+FURTHER_WAIT = 1.5
 
 
 @dataclass(frozen=True)
@@ -127,8 +129,7 @@ class _Editor:
             case "distribution_shift" | "format_changed", check if name and check in get_args(ColumnCheck):
                 return self._mute(name)
             case "freshness_breach", _:
-                self._put(("freshness",), f"{math.floor(finding.observed or 0) + 1}h")
-                return "Allow more time between batches"
+                return self._allow_more_time()
         raise self._no_edit("It needs a decision about the data or the source.")
 
     def _put(self, path: KeyPath, value: Any) -> None:
@@ -178,6 +179,14 @@ class _Editor:
             mute = {"column": name, "check": check, "until": until.isoformat()}
             self._put(("post_ingestion_tasks", "distribution_check", "mute", len(block.mute)), mute)
         return f"Mute the {check} check of {name}"
+
+    def _allow_more_time(self) -> str:
+        """An entity that is still late has waited longer than its finding says, and goes on waiting."""
+        state, hours = self._evidence.journal.state, self._finding.observed or 0
+        if self._evidence.id in state.open_findings and (waited := age(state)):
+            hours = FURTHER_WAIT * waited / timedelta(hours=1)
+        self._put(("freshness",), f"{math.floor(hours) + 1}h")
+        return "Allow more time between batches"
 
     def _map_rename(self, name: str) -> str:
         column = self._declare(name)

@@ -45,13 +45,14 @@ class Hold:
 class Rejudged:
     """Counts of batches: `freed` are held or failed today and would pass, and the raw of those `unread` is gone.
 
-    `filled` are the declared columns that raw has values for.
+    `filled` are the declared columns that raw has values for. Bronze marks the rows of `remarked` batches otherwise.
     """
 
     judged: int = 0
     held: int = 0
     freed: int = 0
     unread: int = 0
+    remarked: int = 0
     holds: list[Hold] = field(default_factory=list)
     filled: set[str] = field(default_factory=set)
 
@@ -75,7 +76,7 @@ def rejudge(
         if journal.state.has_expired(batch) or not (verdict := _judge(keys, journal, entity, batch, holidays)):
             result.unread += 1
             continue
-        causes = _stopping(verdict.findings)
+        causes = _stopping(one for one in verdict.findings if not _came_later(journal, batch, one))
         new = causes.keys() - _stopping(journal.verdict(batch).findings).keys()
         # The batch may be older than today's contract, and break that too.
         if new and today and (before := _judge(keys, journal, today, batch, holidays)):
@@ -86,6 +87,7 @@ def rejudge(
         result.held += bool(causes)
         result.freed += not causes and batch.status != "published"
         if batch.status == "published":
+            result.remarked += verdict.landing.counts.invalid != batch.landing.counts.invalid
             result.filled |= {c.name for c in verdict.landing.columns if c.is_present and entity.column(c.name)}
     result.holds = [_hold(journal, entity, found) for found in stopped.values()]
     return result
@@ -108,6 +110,13 @@ def _judge(keys: Keys, journal: Journal, entity: Entity, batch: Batch, holidays:
         if cause.code in _RAW_IS_LOST:
             return None
         return Verdict(run_id="", batch_id=batch.id, work=work, decision="failed", findings=(failure_finding(cause),))
+
+
+def _came_later(journal: Journal, batch: Batch, finding: Finding) -> bool:
+    """A batch from before the source gained a column says nothing of the loads to come."""
+    column = journal.state.columns.get(finding.column or "")
+    is_older = batch.status == "published" and batch.seq < journal.state.columns_batch_seq
+    return finding.type == "column_removed" and is_older and column is not None and column.is_present
 
 
 def _stopping(findings: Iterable[Finding]) -> dict[_Cause, Finding]:

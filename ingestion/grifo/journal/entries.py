@@ -315,11 +315,13 @@ class Replaced(_Entry, frozen=True, kw_only=True):
 class Removing(_Entry, frozen=True, kw_only=True):
     """Erased rows are about to leave the table. It counts only once a Committed entry names it.
 
-    `landings` are those of the batches that lose rows or values. `hashed` is as in `Erased`.
+    `landings` are those of the batches that lose rows or values. `hashed` is as in `Erased`. `profiles` has the
+    counts that their columns are left with, and no shape.
     """
 
     landings: dict[str, Landing]
     hashed: dict[str, str] = {}
+    profiles: dict[str, dict[str, Profile]] = {}
 
 
 class Erased(_Entry, frozen=True, kw_only=True):
@@ -366,13 +368,14 @@ class Notice(_Entry, frozen=True, kw_only=True):
 
 
 class Closed(_Entry, frozen=True, kw_only=True):
-    """A person closed a finding. A later entry for the same finding replaces this one."""
+    """A person closed a finding, or its file was withdrawn. A later entry for the same finding replaces this one."""
 
     finding_id: str
     batch_id: str | None
     closing: Closing
     reason: str
     actor: str
+    by: Literal["person", "withdrawal"] = "person"
 
 
 # Each announces a Delta commit.

@@ -90,6 +90,9 @@ def opened_by(state: _State, entry: Entry) -> dict[str, OpenFinding]:
         file = state.description.entity_id.partition(".")[0] if state.description else None
         incident_id = stable_id("incident", entry.run_id, file, finding.type, finding.check)
         return {finding_id(entry, finding): _opened(finding, incident_id, batch_id=None, size=finding.observed)}
+    if isinstance(entry, Described) and entry.description.is_active:
+        # An entity that comes back, also under a new name, has the findings that it left with.
+        return {} if not state.description or state.description.is_active else dict(state.open_findings)
     if not isinstance(entry, Verdict):
         return {}
     batch, opened = state.batches[entry.batch_id], {}
@@ -118,8 +121,8 @@ def closed_by(state: _State, entry: Entry) -> dict[str, Answer]:
         return {its_id: answer for its_id, finding in state.open_findings.items() if is_answered(finding)}
 
     match state.intents[entry.intent] if isinstance(entry, Committed) else None, entry:
-        case _, Closed(finding_id=its_id, closing=closing):
-            return {its_id: Answer("person", closing.outcome)}
+        case _, Closed(finding_id=its_id, closing=closing, by=by):
+            return {its_id: Answer(by, closing.outcome)}
         case _, Resolution(decision="discarded", batch_id=batch_id):
             return those(Answer("discard"), lambda one: one.batch_id == batch_id)
         case _, Resolution(batch_id=batch_id):

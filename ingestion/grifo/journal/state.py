@@ -63,6 +63,8 @@ class Batch(Struct):
     refetch: bool = False
     publish_seq: int | None = None
     published_at: datetime | None = None
+    # Only of one that was retracted, and so may have been published again.
+    first_published_at: datetime | None = None
     published_by: str | None = None
     renamed: dict[str, str] = {}
     doubted_names: tuple[str, ...] = ()
@@ -72,6 +74,8 @@ class Batch(Struct):
     rows_erased: int = 0
     # How often an erasure or `land` changed its rows and removed none.
     edits: int = 0
+    # How often an erasure counted its columns again.
+    recounts: int = 0
     # As in an Erased entry.
     hashed: dict[str, str] = {}
     contains: dict[str, str] = {}
@@ -292,10 +296,13 @@ class State(Struct):
                 batch.manifest = structs.replace(batch.manifest, is_dated=upgrade.is_dated)
 
     def _follow_findings(self, entry: Entry) -> None:
-        opened = opened_by(self, entry)
-        for closed in closed_by(self, entry):
-            self.open_findings.pop(closed, None)
+        if isinstance(entry, Described) and not entry.description.is_active:
+            # They are closed for as long as the YAML lacks the entity, and are kept for its return.
+            return
+        opened, closed = opened_by(self, entry), closed_by(self, entry)
         self.open_findings |= opened
+        for key in closed:
+            self.open_findings.pop(key, None)
 
     def _add(self, manifest: Manifest) -> None:
         parsed, last = next((file.parsed for file in manifest.files), None), next(reversed(self.batches.values()), None)
@@ -422,11 +429,13 @@ class State(Struct):
             batch.landing = landing
             batch.rows_erased += rows
             batch.edits += not rows
+            batch.recounts += batch_id in intent.profiles
             if self.erasing:
                 self.erasing.rows += rows
 
     def _retract(self, intent: Retracting, position: int) -> None:
         batch = self.batches[intent.batch_id]
+        batch.first_published_at = batch.first_published_at or batch.published_at
         batch.status, batch.published_at = "retracted", None
         batch.retractions.append(position)
         self._set_refetch(batch, intent.refetch)

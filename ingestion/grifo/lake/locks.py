@@ -115,6 +115,12 @@ def open_leases(bronze: Lakehouse) -> Iterator[Lease]:
             yield lease
 
 
+def standing_rows(bronze: Lakehouse) -> list[Row]:
+    """The rows of the leases on entities that stand now. Their runs write them only at their end."""
+    leases = (lease for lease in open_leases(bronze) if lease.run_id != _UNKNOWN)
+    return [lease.row() for lease in leases if not lease.key.startswith(HOUSEKEEPING)]
+
+
 def force_release(lake: Lake, key: str, reason: str) -> Lease:
     """Uses the next number, so that the owner's heartbeat cannot bring the lease back."""
     bronze, control = lake.bronze, ControlLog(lake.metadata)
@@ -192,8 +198,7 @@ class Locks:
 
     def log_others(self) -> None:
         """A run logs its locks when it ends, which is too late for a Gold that is built meanwhile."""
-        leases = (lease for lease in open_leases(self._bronze) if lease.run_id not in (self._run_id, _UNKNOWN))
-        rows = [lease.row() for lease in leases if not lease.key.startswith(HOUSEKEEPING)]
+        rows = [row for row in standing_rows(self._bronze) if row["run_id"] != self._run_id]
         self._control.add("control.scheduler_locks", rows, maybe_written=True)
 
     def release(self, key: str) -> None:

@@ -49,7 +49,7 @@ Period = Annotated[datetime, "When it began and ended"]
 ExpectedRows = Annotated[int, "The expected size, from `volume_check` or else from history"]
 InBronze = Annotated[int, "As in Bronze"]
 Why = Annotated[str, "Who decided, and why"]
-AuditNumber = Annotated[int, "A recheck has a higher one, and replaces the audit before it"]
+AuditNumber = Annotated[int, "A recheck or an erasure has a higher one, and replaces the audit before it"]
 AuditedAt = Annotated[datetime, "When"]
 VersionNumber = Annotated[int, "The highest is current"]
 ValidFrom = Annotated[datetime, "When this version began"]
@@ -170,7 +170,9 @@ class FindingStates(Table, name="control.finding_states"):
     incident_id: Annotated[str, "Shared by findings with one cause. Null in a row that closes"]
     outcome: Annotated[str, "`expected`, `fixed` or `false-alarm`. Null in a row that opens"]
     closed_by: Annotated[
-        str, "`person`, `release`, `discard`, `retraction`, `recheck`, `redelivery`, `recovery`, `yaml` or `removal`"
+        str,
+        "`person`, `release`, `discard`, `retraction`, `recheck`, `redelivery`, `recovery`, `withdrawal`, `yaml` or "
+        "`removal`",
     ]
     reason: Why
     actor: Why
@@ -262,6 +264,7 @@ class ColumnProfiles(Table, name="control.column_profiles"):
     distinct_count: Annotated[int, "Different values"]
     invalid_count: Annotated[int, "Values that broke any of the column's checks"]
     is_key: Annotated[bool, "Whether it is in the primary key"]
+    duplicate_key_count: Annotated[int, "The batch's rows beyond the first of their key"]
 
 
 class CheckResults(Table, name="control.check_results"):
@@ -372,6 +375,7 @@ class ConfigFiles(Table, name="catalog.config_files"):
     commit_hash: CommitHash
     deployed_by: Annotated[str, "Who deployed it"]
     deployed_at: Annotated[datetime, "When"]
+    commit_number: Annotated[int, "The commit's depth in history"]
 
 
 class YamlChanges(Table, name="catalog.yaml_changes"):

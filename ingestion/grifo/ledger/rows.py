@@ -1,6 +1,6 @@
 """The control and catalog rows of each kind of journal entry."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from msgspec import structs
@@ -22,6 +22,7 @@ from grifo.journal.entries import (
     Notice,
     Publishing,
     Refreshing,
+    Removing,
     Replaying,
     Resolution,
     Retracting,
@@ -30,7 +31,7 @@ from grifo.journal.entries import (
 )
 from grifo.journal.log import Journal, folder_of
 from grifo.journal.open_findings import closed_by, finding_id, opened_by
-from grifo.journal.records import Counts
+from grifo.journal.records import Counts, Profile
 from grifo.journal.state import Batch, OpenErasure, State
 from grifo.ledger.catalog import Row, column_rows, entity_row, public_name
 from grifo.ledger.deliveries import DELIVERIES, delivery_rows
@@ -142,6 +143,10 @@ class _Ledger:
                     rows=gone.landing.counts.rows,
                     batch=gone,
                 )
+            case Committed() if isinstance(intent, Removing):
+                for batch_id, profiles in intent.profiles.items():
+                    changed = state.batches[batch_id]
+                    yield from self._profiles(intent, changed, profiles, audit=self._journal.verdict(changed))
             case Compared():
                 yield "control.reconciliations", self._record(entry) | _reconciliation(entry)
             case Notice() if entry.finding:
@@ -202,22 +207,9 @@ class _Ledger:
             yield table, row | {"finding_id": finding_id(verdict, cause)}
 
     def _measures(self, verdict: Verdict, batch: Batch) -> TableRows:
-        assert self._state.description
-        audit = {"audited_at": verdict.at, "audit_number": len(batch.verdicts)}
+        audit = {"audited_at": verdict.at, "audit_number": len(batch.verdicts) + batch.recounts}
         rows = verdict.landing.counts.rows
-        types = {column.name: column.type for column in verdict.landing.columns}
-        for name, profile in verdict.profiles.items():
-            counts = {
-                "column_name": public_name(self._state, name),
-                "data_type": types[name],
-                "row_count": rows,
-                "null_count": profile.nulls,
-                "rescued_count": profile.rescued,
-                "distinct_count": profile.distinct,
-                "invalid_count": profile.invalid,
-                "is_key": name in self._state.description.primary_key,
-            }
-            yield "control.column_profiles", self._record(verdict, batch, name) | audit | counts
+        yield from self._profiles(verdict, batch, verdict.profiles, audit=verdict)
         for check in verdict.checks:
             result = {
                 "check_name": check.name,
@@ -229,6 +221,26 @@ class _Ledger:
                 "tolerance": check.tolerance,
             }
             yield "control.check_results", self._record(verdict, batch, check.name) | audit | result
+
+    def _profiles(self, entry: Entry, batch: Batch, profiles: Mapping[str, Profile], *, audit: Verdict) -> TableRows:
+        assert self._state.description
+        types = {column.name: column.type for column in (*self._state.columns.values(), *audit.landing.columns)}
+        for name, profile in profiles.items():
+            counts = {
+                "audited_at": audit.at,
+                "audit_number": len(batch.verdicts) + batch.recounts,
+                "column_name": public_name(self._state, name),
+                "data_type": types[name],
+                "row_count": batch.landing.counts.rows,
+                "null_count": profile.nulls,
+                "rescued_count": profile.rescued,
+                "distinct_count": profile.distinct,
+                "invalid_count": profile.invalid,
+                "is_key": name in self._state.description.primary_key,
+                "duplicate_key_count": batch.landing.counts.duplicate_keys,
+            }
+            place = (name,) if entry is audit else (name, batch.id)
+            yield "control.column_profiles", self._record(entry, batch, *place) | counts
 
     def _quarantine(self, entry: Entry, batch: Batch, status: str, reason: str, actor: str | None) -> tuple[str, Row]:
         event = {"status": status, "reason": reason, "actor": actor, "event_at": entry.at}

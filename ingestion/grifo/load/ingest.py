@@ -18,8 +18,8 @@ from grifo.correct.resume import resume, resume_rows
 from grifo.extract.delivery import CompareNow, Delivery, Listing
 from grifo.extract.extraction import Extraction
 from grifo.extract.sources import extract
-from grifo.journal.entries import Manifest
-from grifo.journal.records import Counts, Finding
+from grifo.journal.entries import Closed, Manifest
+from grifo.journal.records import Closing, Counts, Finding
 from grifo.journal.state import Batch, State
 from grifo.lake.locks import LockedError
 from grifo.ledger.rows import row_counts
@@ -118,10 +118,29 @@ def _load(run: Run, session: Session, backfill: Backfill | None) -> Iterator[Out
         is_whole &= outcome.batch is not None
         yield outcome
     for listing in listings:
-        pending = [batch for batch in pending if any(file.origin in listing.origins for file in batch.manifest.files)]
+        listed = [batch for batch in pending if any(file.origin in listing.origins for file in batch.manifest.files)]
+        _close_withdrawn(session, {batch.id for batch in pending} - {batch.id for batch in listed})
+        pending = listed
     if is_whole and not run.is_stopping:
         end_refresh(session)
     yield from (_land(session, batch, clock.now()) for batch in _still_wanted(session.state, pending))
+
+
+def _close_withdrawn(session: Session, batch_ids: set[str]) -> None:
+    """The batches stay failed, so that they are tried again if their files come back."""
+    for finding_id, one in list(session.state.open_findings.items()):
+        if one.batch_id in batch_ids and not one.is_warning:
+            session.journal.append(
+                Closed(
+                    run_id=session.run.id,
+                    finding_id=finding_id,
+                    batch_id=one.batch_id,
+                    closing=Closing(one.column, one.check, "fixed"),
+                    reason="The source no longer has the file.",
+                    actor="Grifo",
+                    by="withdrawal",
+                )
+            )
 
 
 def _land(session: Session, batch: Batch, started_at: datetime) -> Outcome:
@@ -148,7 +167,7 @@ def _notices(session: Session, endings: list[Outcome]) -> dict[str, Finding]:
     failure = next((ending.error for ending in endings if ending.status == "failed"), None)
     findings = session.notice("load_failed", failure_finding(failure) if failure else None)
     told = set(session.state.open_findings)
-    about_source = session.notice("source_differs", difference_finding(session.state.compared))
+    about_source = session.notice("source_differs", difference_finding(session.entity.id, session.state.compared))
     about_source |= session.notice("table_added", new_table_finding(session.state.listed))
     findings |= {key: one for key, one in about_source.items() if key in session.state.open_findings.keys() - told}
     return findings | session.notice_lateness()

@@ -63,7 +63,7 @@ def reconcile(run: Run, entity: Entity, *, repair: bool, with_keys: bool) -> Rec
                 session.report(outcome)
             compared = session.journal.entry(session.state.position)
             assert isinstance(compared, Compared)
-            session.notice("source_differs", difference_finding(session.state.compared))
+            session.notice("source_differs", difference_finding(entity.id, session.state.compared))
             return _reconciliation(entity, compared, keys)
     except GrifoError as error:
         return Reconciliation(entity.id, "failed", message=error.message)
@@ -81,6 +81,6 @@ def _reconciliation(entity: Entity, compared: Compared, keys: Path | None) -> Re
         missing=compared.missing,
         changed=compared.changed,
         extra=compared.extra,
-        message=" ".join(reasons_left(compared.left).values()) or None,
+        message=" ".join(reasons_left(entity.id, compared.left).values()) or None,
         keys=pq.read_table(keys) if keys else None,
     )

@@ -157,10 +157,10 @@ def _kind(engine_type: str) -> str:
 
 
 def _as_of(state: State, moment: datetime | None) -> State:
-    """As if no batch had been published after `moment`."""
+    """As if no batch had first been published after `moment`."""
     batches = {
         batch.id: structs.replace(batch, status="approved")
         for batch in state.with_status("published")
-        if moment and batch.published_at and batch.published_at > moment
+        if moment and (since := batch.first_published_at or batch.published_at) and since > moment
     }
     return structs.replace(state, batches=state.batches | batches)

@@ -1,29 +1,50 @@
 """Shows the lake to dbt on DuckDB, as the two in-memory databases `lake_metadata` and `lake_bronze`."""
 
+import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import duckdb
 import pyarrow as pa
 
+from grifo.core import clock
 from grifo.core.engine import Connection
 from grifo.core.errors import GrifoError
 from grifo.core.sql import identifier
 from grifo.journal.log import Journal
-from grifo.lake.delta import TableScan, table_scan, table_select
+from grifo.lake.control import Row
+from grifo.lake.delta import TableScan, arrow_schema, table_scan, table_select
 from grifo.lake.lakehouse import DamagedTableError, Lake
+from grifo.lake.locks import standing_rows
 from grifo.lake.tables import LINEAGE_COLUMNS, METADATA_TABLES
 from grifo.lake.witness import read_witness
 from grifo.ledger.deliveries import DELIVERIES
 from grifo.ledger.rows import checkpointed_rows
+
+LOCK_EVENTS = "control.scheduler_locks"
 
 _BRONZE_TABLE = re.compile(r'"lake_bronze"\."(\w+)"\."(\w+)"')
 _NAMES_DELIVERIES = '"lake_metadata"."control"."deliveries"'
 _UNREADABLE_FILE = re.compile(r"(?i)\.parquet|TProtocolException|snappy|decompress")
 # Every Silver model queries these tables, and each of them has a small file for every run.
 _ASKED_BY_SILVER = (DELIVERIES, "control.findings", "catalog.columns", "catalog.entities")
+
+
+def metadata_select(connection: Connection, lake: Lake, table: str, unlogged: Iterable[Row] = ()) -> str:
+    """A control or catalog table with plain UTC timestamps, as Fabric's SQL endpoint shows them.
+
+    It also has the `unlogged` rows. They are stamped now, so a copy that a run has written comes first.
+    """
+    schema, name = table.split(".")
+    columns = METADATA_TABLES[table]
+    rows = table_select(connection, lake.metadata, schema, name, columns)
+    if stamped := [row | {"load_date_utc": clock.now()} for row in unlogged]:
+        connection.register(f"unlogged_{name}", pa.Table.from_pylist(stamped, arrow_schema(columns)))
+        rows = f"from ({rows}) union all by name from unlogged_{name}"
+    times = (f"make_timestamp(epoch_us({c})) as {c}" for c, kind in columns.items() if kind == "timestamp")
+    return f"select * replace ({', '.join(times)}) from ({rows})"
 
 
 class LakeViews:
@@ -68,16 +89,15 @@ class LakeViews:
             raise
 
     def _open_metadata(self, table: str) -> None:
-        schema, name = table.split(".")
-        columns = METADATA_TABLES[table]
-        # Plain UTC timestamps, as Fabric's SQL endpoint shows them.
-        times = (f"make_timestamp(epoch_us({c})) as {c}" for c, kind in columns.items() if kind == "timestamp")
-        rows = table_select(self._connection, self._lake.metadata, schema, name, columns)
+        # A run has logged the others' locks before it builds Gold.
+        is_asked = table == LOCK_EVENTS and not os.environ.get("GRIFO_RUN_ID")
+        unlogged = standing_rows(self._lake.bronze) if is_asked else []
+        rows = metadata_select(self._connection, self._lake, table, unlogged)
         # A remote table is a scan that only this connection knows. These are small, and so are copied.
-        kind = "table" if table in _ASKED_BY_SILVER or not self._lake.metadata.folder else "view"
+        kind = "table" if table in _ASKED_BY_SILVER or unlogged or not self._lake.metadata.folder else "view"
         self._connection.execute(f"""
-            create schema if not exists lake_metadata.{schema};
-            create {kind} lake_metadata.{table} as select * replace ({", ".join(times)}) from ({rows})
+            create schema if not exists lake_metadata.{table.partition(".")[0]};
+            create {kind} lake_metadata.{table} as {rows}
         """)
 
     def _open_bronze(self, schema: str, name: str) -> TableScan:

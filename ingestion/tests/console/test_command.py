@@ -53,7 +53,7 @@ def test_fabric_gives_the_same_page(demo, project):
     with fabric_tenant(project, warehouse="warehouse_db", gold_warehouse="gold_db") as tenant:
         shutil.copy(demo.root / "warehouse.duckdb", tenant.folder / "gold_db.duckdb")
         project.grifo("console", "--env", "prod", "--output", "console.html")
-    in_prod = {"environment": "prod", "is_default_environment": False}
+    in_prod = {"environment": "prod"}
     assert data_in(project.root / "console.html") == data_in(demo.root / "console.html") | in_prod
 
 

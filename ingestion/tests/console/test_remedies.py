@@ -1,5 +1,6 @@
 """A project with `config: deployed` gets into trouble, and its team does what the console says. Every run is real."""
 
+import re
 import shlex
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -92,14 +93,13 @@ def items(console, file, *words):
 def test_deployed_yaml_with_no_load_says_so(console, story):
     for view in VIEWS:
         text = console.open(story.unloaded, view=view).text()
-        assert "Nothing has been loaded yet" in text and "grifo run" in text and "grifo discover" not in text
+        assert "Nothing has been loaded yet" in text and "grifo run --env dev" in text and " > " not in text
 
 
-@pytest.mark.parametrize("name", ["export", "totals"])
-def test_a_removed_task_and_a_mended_model_go_with_the_command_that_they_name(console, story, name):
-    assert len(items(console, story.troubled, "Failing", name)) == 1
-    (item,) = items(console, story.built, "Failing", name)
-    assert "dbt build alone does not count" in item and story.command in item
+def test_a_plain_build_clears_a_mended_model_and_a_run_clears_a_removed_task(console, story):
+    assert [len(items(console, story.troubled, "Failing", name)) for name in ("export", "totals")] == [1, 1]
+    (item,) = items(console, story.built, "Failing")
+    assert "export" in item and story.command in item
     assert items(console, story.mended, "Failing") == []
 
 
@@ -138,13 +138,13 @@ def test_the_findings_command_and_gold_agree_on_what_a_commit_closed(story):
 def test_the_heatmap_has_the_old_reports_and_the_change_of_today(console, story):
     shared(REPORTS)
     console.open(story.troubled, view="schema", window="all", domain="Health")
-    years = console.card("Drift by domain and year").locator("thead th").all_inner_texts()
-    ((_, *counts),) = console.rows("Drift by domain and year")
-    drift = """select year(snapshot_date)::varchar, count(*)::varchar from control.findings
+    months = console.card("Drift by domain and month").locator("thead th").all_inner_texts()
+    ((_, *counts),) = console.rows("Drift by domain and month")
+    drift = """select strftime(snapshot_date, '%b %Y'), count(*)::varchar from control.findings
         where drift_class is not null and entity_id = 'Health_Jhu.Reports' group by all"""
     expected = dict(story.project.tuples(drift))
-    assert {year: count for year, count in zip(years, counts, strict=True) if count != "0"} == expected
-    assert set(expected) == {"2020", str(datetime.now(UTC).year)}
+    assert dict(zip(months, counts, strict=True)) == expected
+    assert {"Mar 2020", f"{datetime.now(UTC):%b %Y}"} <= set(expected)
     assert sum(map(int, counts)) == sum(console.figures().values())
 
 
@@ -153,13 +153,14 @@ def test_the_reports_renames_are_in_the_classes_that_the_legend_gives_them(conso
     console.open(story.troubled, view="schema", window="all", domain="Health")
 
     def renames(title):
-        return {row["Finding"] for row in console.exported(title) if ": was " in row["Finding"]}
+        told = (re.fullmatch(r"(.*?: \w+): .* Was: (.*)\.", row["Finding"]) for row in console.exported(title))
+        return dict(found.groups() for found in told if found)
 
-    assert renames("Breaking changes") == {"Column renamed: lat: was Latitude", "Column renamed: long: was Longitude"}
+    assert renames("Breaking changes") == {"Column renamed: lat": "Latitude", "Column renamed: long": "Longitude"}
     assert renames("Additive changes") == {
-        "Name spelled differently: province_state: was Province/State",
-        "Name spelled differently: country_region: was Country/Region",
-        "Name spelled differently: last_update: was Last Update",
+        "Name spelled differently: province_state": "Province/State",
+        "Name spelled differently: country_region": "Country/Region",
+        "Name spelled differently: last_update": "Last Update",
     }
     additive, breaking = console.card("Drift by class").locator("header p").inner_text().split("Breaking")
     assert "a name spelled differently" in additive and "renames" in breaking

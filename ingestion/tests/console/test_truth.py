@@ -98,12 +98,12 @@ def test_a_cut_off_file_beside_a_good_one_is_failing_until_it_is_discarded(conso
 
 def test_a_late_entity_whose_batch_is_held_is_held(console, troubled):
     (held,) = console.open(troubled.root / "console.html", entity="Hr_Slow.Staff").attention()
-    assert held.startswith("Held") and "1 row, expected at least 2" in held
+    assert held.startswith("Held") and "1 row; volume_check expects at least 2" in held
 
 
 def test_status_and_the_findings_command_agree_with_gold(troubled):
     said = troubled.grifo("status", "Hr_Mixed").err
-    assert "1 thing needed attention" in said and "Hr_Mixed.Staff: Its last load failed" in said
+    assert "1 thing needs attention" in said and "Hr_Mixed.Staff: Its last load failed" in said
     listed = troubled.grifo("findings", "list", "--all", "--format", "json").rows
     in_gold = troubled.tuples("select finding_id, incident_id, closed_by from gold.fct_finding_status")
     assert {(row["finding_id"], row["incident_id"], row["closed_by"]) for row in listed} == set(in_gold)
@@ -142,9 +142,9 @@ def test_scores_count_published_data_unless_asked(console, troubled):
     assert console.settle().figures()["Completeness"] == pytest.approx(5 / 6)
 
 
-def test_a_relabelled_value_says_that_one_went_as_one_came(console, troubled):
+def test_a_relabelled_value_is_titled_and_told_as_one(console, troubled):
     (item,) = console.open(troubled.root / "console.html", entity="Shop_Relabelled.Orders").attention()
-    assert "a value went as a new one came" in item
+    assert "Category relabelled: status" in item and "They may have been renamed." in item
 
 
 def test_a_cut_range_is_noted_on_the_entity_s_page_and_needs_no_attention(console, troubled):
@@ -163,7 +163,7 @@ def test_a_breach_that_no_run_saw_is_in_the_tile_and_the_table(console, file):
 
 
 def test_failed_and_late_rows_lead_to_their_findings(console, file):
-    for title, words in (("SLA breaches", "without a batch"), ("Top failures", "Load failed")):
+    for title, words in (("SLA breaches", "Nothing has been published"), ("Top failures", "Load failed")):
         console.open(file, view="operations").card(title).locator("a.finding").first.click()
         assert words in console.settle().page.get_by_role("dialog").inner_text()
 
@@ -185,6 +185,20 @@ def test_an_empty_day_is_traced_to_its_column(console, file):
     assert set(console.settle().drawn("Scores of one column")["Completeness"].values()) == {1}
 
 
+def test_the_page_shows_each_finding_s_own_sentence_and_its_segment(console, demo, file):
+    console.open(file, view="quality", window=30)
+    shown = {row["Finding id"]: row["Finding"] for row in console.exported("Silent changes")}
+    found = demo.tuples("select finding_id, message, segment_column from control.findings where drift_class = 'silent'")
+    assert all(message in shown[finding] for finding, message, _ in found)
+    assert ["one value of product" in shown[finding] for finding, _, segment in found if segment] == [True]
+
+
+def test_an_entity_s_page_and_its_status_say_when_it_last_equalled_its_source(console, demo, file):
+    (entity,) = demo.grifo("status", "Deals", "--format", "json").rows
+    about = console.open(file, view="entity", id="Sales_Crm.Deals").card("About").inner_text()
+    assert f"{entity['last_equal_at'][11:16]} UTC" in about
+
+
 def test_an_export_has_what_the_screen_shows(console, file):
     console.open(file, view="quality")
     held = console.exported("Quarantine")[0]
@@ -194,17 +208,15 @@ def test_an_export_has_what_the_screen_shows(console, file):
     assert finding["Data date"] and finding["Finding id"]
 
 
-def test_the_heatmap_covers_years_and_a_respelling_is_no_rename(console, edited_console):
+def test_the_heatmap_tells_the_months_of_several_years(console, edited_console):
     file = edited_console("""
-        update gold.fct_findings set date_key = 20200322, drift_class = 'additive', check_name = 'respelled'
+        update gold.fct_findings set date_key = 20200322, drift_class = 'additive'
         where finding_type = 'column_renamed'
     """)
     console.open(file, view="schema", window="all")
-    counts = [int(cell) for row in console.rows("Drift by domain and year") for cell in row[1:]]
+    counts = [int(cell) for row in console.rows("Drift by domain and month") for cell in row[1:]]
     assert sum(counts) == sum(console.figures().values())
-    assert console.card("Drift by domain and year").locator("thead th").first.inner_text() == "2020"
-    assert "Name spelled differently" in console.card("Additive changes").inner_text()
-    assert "Column renamed" not in console.text()
+    assert console.card("Drift by domain and month").locator("thead th").first.inner_text() == "Mar 2020"
 
 
 def test_a_dialog_keeps_the_place_and_fills_in_its_runbook(console, file):

@@ -67,11 +67,12 @@ def test_drilling_down_reaches_a_command_that_works(console, demo, file):
 
     console.card("Findings").get_by_role("link", name="Volume out of range").click()
     dialog = console.settle().page.get_by_role("dialog")
-    assert "31 rows, expected 150 to 400" in dialog.inner_text()
+    assert "The batch has 31 rows; volume_check expects at least 150." in dialog.inner_text()
     commands = [shlex.split(text)[1:] for text in dialog.locator(".command code").all_inner_texts()]
     (held,) = demo.grifo("quarantine", "list", "--format", "json").rows
-    assert "31 rows" in demo.grifo(*commands[0]).out
-    assert ["quarantine", "release", held["batch_id"], "--reason", "…"] in commands
+    assert commands[0][:3] == ["quarantine", "discard", held["batch_id"]]
+    (told,) = demo.grifo(*commands[-2], "--format", "json").rows
+    assert commands == [shlex.split(step["command"])[1:] for step in told["next"]]
 
     dialog.get_by_role("link", name="CFG-THRESHOLD-01").click()
     assert "Rollback" in console.settle().page.get_by_role("dialog").inner_text()
@@ -123,3 +124,33 @@ def test_a_link_that_no_longer_fits_says_so(console, file):
     console.open(file, view="constructor", window="-1", finding="0")
     assert "Not in this file" in console.page.get_by_role("dialog").inner_text()
     assert "Success rate" in console.figures()
+
+
+def test_back_from_an_entity_returns_to_the_place(console, file):
+    page = console.open(file, view="quality").page
+    link = console.card("Scores by entity").locator("a.entity").first
+    link.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    link.click()
+    assert console.settle().page.evaluate("scrollY") == 0
+    page.go_back()
+    assert console.settle().page.evaluate("scrollY") == place > 0
+
+
+def test_choosing_a_column_brings_its_chart_into_sight(console, file):
+    console.page.set_viewport_size({"width": 360, "height": 640})
+    console.open(file, view="entity", id="Sales_Shop_MX.Orders").card("Columns").get_by_role("link").first.click()
+    box = console.settle().card("Scores of one column").bounding_box()
+    console.page.set_viewport_size({"width": 1440, "height": 900})
+    assert 0 <= box["y"] < 640 - box["height"]
+
+
+def test_on_a_phone_the_close_button_stays_and_runbooks_link_to_each_other(console, file):
+    console.page.set_viewport_size({"width": 360, "height": 640})
+    dialog = console.open(file, runbook="OPS-FRESH-01").page.get_by_role("dialog")
+    assert dialog.evaluate("(dialog) => (dialog.scrollTop = 9999, dialog.scrollTop)") > 100
+    box, top = dialog.get_by_role("button", name="Close").bounding_box(), dialog.bounding_box()["y"]
+    console.page.set_viewport_size({"width": 1440, "height": 900})
+    assert box["y"] >= top
+    dialog.get_by_role("link", name="OPS-LOAD-01").click()
+    assert console.settle().address == {"runbook": "OPS-LOAD-01"}

@@ -112,6 +112,10 @@ def built(tmp_path_factory):
 
         with site.open("gold") as query:
             (built_at,) = query("select built_at from gold.dim_build")["built_at"].to_pylist()
+        # How dbt's tests ended is known only to the warehouse in which they ran.
+        with site.open() as query, duckdb.connect(project.root / "warehouse.duckdb") as warehouse:
+            warehouse.execute("create schema grifo_state")
+            warehouse.from_arrow(query("select * from grifo_state.dbt_failures")).create("grifo_state.dbt_failures")
         variables = {"GRIFO_NOW": built_at.replace(tzinfo=UTC).isoformat(), "GRIFO_HASH_KEY": HASH_KEY}
         local = run_dbt(load_project(project.root, "local"), ["build", *NO_TESTS], print, variables)
         assert local.succeeded, local.output
@@ -147,8 +151,8 @@ def test_the_comparison_covers_a_hold_a_release_a_retraction_a_change_and_a_hash
     gold, silver = tables(built, "gold"), tables(built, "silver")
     assert [name for name, rows in gold.items() if not rows] == []
     assert {row["status"] for row in gold["fct_quarantine"]} == {"held", "released"}
-    failures = [(row["test_name"], row["entity_key"], row["row_count"]) for row in gold["fct_test_failures"]]
-    assert failures == [("no_visits", "web_site_mx.visits", "2")]
+    failures = {(row["entity_key"], row["row_count"], row["is_latest"]) for row in gold["fct_test_failures"]}
+    assert failures == {("web_site_mx.visits", "2", "false"), ("web_site_mx.visits", "4", "true")}
     visited = [(row["visit_id"], row["user"], len(row["email"])) for row in silver["web_site_mx__visits"]]
     assert visited == [(i, "ONEIL", 64) for i in "1235"]
     assert [row["refund_id"] for row in silver["web_site_mx__refunds"]] == ["1"]

@@ -27,7 +27,7 @@ def test_history_values_and_next_steps_are_shown(project, held):
     told = explain(project, held["stage.allowed_values"])
     assert [(row["status"], row["rows"]) for row in told["history"]] == [("published", 1), ("held", 3)]
     assert [(row["value"], row["rows"], row["first_row"]) for row in told["values"]] == [("'wno'", 2, 2)]
-    assert f"grifo quarantine recheck {told['batch_id']}" in [step["command"] for step in told["next"]]
+    assert f"grifo quarantine recheck {told['batch_id']} --env dev" in [step["command"] for step in told["next"]]
     assert explain(project, held["id.type"])["values"][0]["value"] == "'2.5'"
 
 

@@ -84,7 +84,7 @@ def test_a_new_bound_names_its_check_its_batches_and_what_is_downstream(shop):
     assert (orders["models"], orders["exposures"]) == (["sales_shop__orders", "fct_revenue"], ["board_report"])
     assert [plan(shop, "--batches", 2, expect=3)[0][key] for key in ("batches_judged", "batches_held")] == [2, 1]
     markdown = shop.grifo("plan", "--format", "markdown", expect=3).out
-    assert "| `Sales_Shop.Orders` | changed | no | 2 of 3 | 1 |" in markdown
+    assert "| `Sales_Shop.Orders` | changed | yes | 2 of 3 | 1 |" in markdown
     assert "- **Problem:** `total.max` would hold 2 of 3 batches." in markdown
     assert [value for value in VALUES if value in markdown] == []
 
@@ -175,7 +175,7 @@ def test_batches_without_raw_are_counted_and_not_taken_for_passed(shop):
     next((shop.root / "lake/bronze/Files/raw").rglob("*ledger_0.csv")).unlink()
     declare(shop, total={"max": 1})
     (orders,) = plan(shop, expect=3)
-    assert (orders["batches_judged"], orders["notes"]) == (2, ["1 batch could not be judged: raw is gone."])
+    assert (orders["batches_judged"], orders["notes"][-1]) == (2, "1 batch could not be judged: raw is gone.")
 
 
 def test_any_check_in_the_audits_table_counts_and_its_words_stay_text(shop, monkeypatch):
@@ -253,3 +253,19 @@ def test_a_reference_to_an_entity_that_has_not_loaded_is_not_judged(shop):
     declare(shop, city={"references": "Sales_Places.Cities.name"})
     orders = next(row for row in plan(shop, expect=0) if row["entity_id"] == "Sales_Shop.Orders")
     assert any("`city.references` cannot be judged" in note for note in orders["notes"])
+
+
+def test_batches_from_before_a_column_came_do_not_count_against_declaring_it(shop):
+    shop.write("data/ledger_3.csv", "id,total,city,owner,email,note\n13,0.25,Zanzibar,Quillon,b@example.com,a\n")
+    shop.ingest()
+    (finding,) = shop.values("select finding_id from control.findings where finding_type = 'column_added'")
+    shop.grifo("propose", finding, "--apply")
+    assert plan(shop, expect=0)[0]["batches_held"] == 0
+    declare(shop, note={"type": "string"}, never_sent={"type": "string"})
+    assert plan(shop, expect=3)[0]["batches_held"] == 4
+
+
+def test_a_rule_that_earlier_rows_break_needs_a_replay(shop):
+    for bound, is_needed in ((0, False), (0.3, True)):
+        declare(shop, {"rules": [{"name": "worth_it", "expression": f"total > {bound}", "tolerance": 1}]})
+        assert plan(shop, expect=0)[0]["needs_replay"] == is_needed

@@ -53,7 +53,7 @@ def test_the_example_of_the_manual_holds_orphans_until_their_keys_come(project):
     [(finding, message)] = project.tuples("select finding_id, message from control.findings where action <> 'warn'")
     assert message.startswith("1 of 2 rows (50%) have a value that is not in Accounts.id")
     explained = project.grifo("explain", finding).out
-    assert "'A2'" in explained and "grifo ingest Finance_Ledger.Accounts" in explained
+    assert "'A2'" in explained and "load them first:\n  grifo ingest" in explained
     project.grifo("quarantine", "recheck", expect=3)
 
     project.write("data/accounts/2.csv", "id\nA2\n")
@@ -85,6 +85,20 @@ def test_tolerated_orphans_are_marked_and_a_replay_looks_at_then_and_now(project
     assert orphans(project) == [1, 4]
     project.grifo("replay", "Orders")
     assert orphans(project) == [1, 4]
+
+
+def test_a_batch_that_was_retracted_and_released_again_still_counts_for_the_rows_of_its_time(project):
+    declare(project, {"load": {"mode": "snapshot"}}, tolerance=1)
+    accounts(project, "a", 1, 2)
+    (first,) = project.ingest("Accounts")
+    orders(project, 1, 1, 2)
+    project.ingest("Orders")
+    project.grifo("retract", first["batch_id"], "--reason", "It looked wrong.")
+    project.grifo("quarantine", "release", first["batch_id"], "--reason", "It was right.")
+    accounts(project, "a", 2, 3)
+    project.ingest("Accounts")
+    project.grifo("replay", "Orders")
+    assert orphans(project) == []
 
 
 def test_keys_that_are_corrected_away_retracted_rejected_or_held_do_not_count(project):

@@ -63,7 +63,7 @@ class Game:
         match shlex.split(named[1]) if named else None:
             case ["replay", feed.id]:
                 self.replay(feed)
-            case ["ingest", feed.id | "ENTITY", "--full-refresh"]:
+            case ["ingest", feed.id, "--full-refresh"]:
                 self.refresh(feed)
             case _:
                 raise AssertionError(f"{feed.id} fails, and names no remedy that the model knows: {message}")
@@ -75,7 +75,8 @@ class Game:
         (finding,) = (row["finding_id"] for row in held if row["batch_id"] == batch.id)
         printed = [step["command"] for step in self.grifo("explain", finding).rows[0]["next"]]
         (line,) = (line for line in printed if line.startswith(f"grifo {command} "))
-        return shlex.split(line.replace("…", REASON))[1:]
+        # The steps try a discard both with and without it.
+        return [word for word in shlex.split(line)[1:] if word != "--refetch"]
 
     def open_findings(self, feed):
         """In an order that does not depend on their ids, which differ each time a seed is played."""

@@ -91,9 +91,7 @@ def discard(game, feed):
 def retract(game, feed):
     batch = pick(game, feed, "published")
     _give_up(game, feed, batch, ["retract", batch.id, "--reason", REASON], "retracted")
-    # It calls Silver wrong, where that is only behind.
-    if not AVOID_KNOWN_FAULTS:
-        verify(game, feed)
+    verify(game, feed)
 
 
 def _give_up(game, feed, batch, command, status):

@@ -13,6 +13,7 @@ select
     rescued_count,
     distinct_count,
     invalid_count,
+    duplicate_key_count,
     is_key,
     load_date_utc
 from {{ grifo.first_copies(source('control', 'column_profiles')) }}

@@ -14,6 +14,8 @@ select
     severity,
     drift_class,
     action,
+    -- An error can name a host or a secret's variable, and a database's tables are masked nowhere.
+    case when finding_type not in ('load_failed', 'table_added') then left(message, 1000) end as message,
     runbook_ref,
     snapshot_date,
     found_at,

@@ -1,25 +1,31 @@
--- A held batch can be audited again after the YAML was fixed. Only its latest audit counts.
+-- A batch is counted again at a recheck, a release or an erasure. Only its latest counts are used.
 with audits as (
     select
         batch_id,
         audit_number,
+        max(entity_id) as entity_id,
+        max(run_id) as run_id,
+        max(snapshot_date) as snapshot_date,
+        max(audited_at) as audited_at,
+        max(row_count) as row_count,
         count(*) as column_count,
+        sum({{ grifo.flag('is_key = 1') }}) as key_column_count,
+        min(case when is_key = 1 then column_name end) as first_key_column,
+        max(duplicate_key_count) as duplicate_key_count,
         max(load_date_utc) as load_date_utc,
         row_number() over (partition by batch_id order by audit_number desc) as recency
     from {{ ref('stg_control__column_profiles') }}
     group by batch_id, audit_number
-),
-
-published as (
-    select batch_id from {{ ref('int_published_batches') }}
 )
 
 select
-    audits.batch_id,
-    audits.audit_number,
-    audits.column_count,
-    {{ grifo.flag('published.batch_id is not null') }} as is_published,
-    audits.load_date_utc
-from audits
-left join published on audits.batch_id = published.batch_id
+    {%- for name in [
+        'batch_id', 'audit_number', 'current_entity_id', 'run_id', 'snapshot_date', 'audited_at', 'row_count',
+        'column_count', 'key_column_count', 'first_key_column', 'duplicate_key_count', 'load_date_utc',
+    ] %}
+        audits.{{ name }},
+    {%- endfor %}
+    {{ grifo.flag("batches.status = 'published'") }} as is_published
+from {{ grifo.following_renames('audits', 'audited_at') }} as audits
+left join {{ ref('int_batch_status') }} as batches on audits.batch_id = batches.batch_id
 where audits.recency = 1

@@ -12,6 +12,7 @@ from grifo.config.pii import outer_columns
 from grifo.core.engine import Connection, fetch_rows
 from grifo.core.sql import identifier, literal
 from grifo.core.types import duckdb_type
+from grifo.correct.erase.recount import recount
 from grifo.correct.erase.search import PLACE, bronze_rows, name_now
 from grifo.journal.entries import Landing, Removing
 from grifo.journal.state import Batch
@@ -54,8 +55,11 @@ class BronzeChange:
         # With no rows to change, the commit still fences off a stalled load whose file has the person.
         if self.landings or session.state.intents:
             batches = [session.state.batches[batch_id] for batch_id in self.landings]
-            intent = Removing(run_id=session.run.id, landings=self.landings, hashed=dict(hashed))
             edit = self._edited if self._edits_rows else None
+            numbers = [batch.seq for batch in batches]
+            left = f"from ({self.table}) where list_contains({numbers}::bigint[], _batch_seq) and not {_IS_ERASED}"
+            landings, profiles = recount(session, self._connection, edit(left) if edit else left, self.landings)
+            intent = Removing(run_id=session.run.id, landings=landings, hashed=dict(hashed), profiles=profiles)
             replace_rows(session, self._connection, intent, of=batches, where=_IS_ERASED, edit=edit)
 
     def _landings(self) -> dict[str, Landing]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from grifo.access.redaction import redact
 from grifo.core.errors import GrifoError
 
-_OWN_WORDS = "`grifo explain FINDING --show-pii` has the database's own words."
+_OWN_WORDS = "With --show-pii, explaining the finding shows the database's own words."
 # The first that matches wins. Five characters in brackets or after a colon are a SQLSTATE.
 _MEANINGS = (
     (

@@ -88,7 +88,9 @@ def _wants_condition(node):
     if isinstance(parent, exp.If):
         return place == "this" and not (isinstance(parent.parent, exp.Case) and parent.parent.this)
     is_operand = isinstance(parent, exp.Where | exp.Having | exp.Connector | exp.Not)
-    return is_operand or (isinstance(parent, exp.Join), place) == (True, "on")
+    # sqlglot reads an assignment as a comparison.
+    is_assignment = isinstance(parent, exp.Update) and place == "expressions"
+    return is_operand or is_assignment or (isinstance(parent, exp.Join), place) == (True, "on")
 
 
 def _type_faults(tree, tokens):

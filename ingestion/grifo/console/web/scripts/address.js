@@ -4,7 +4,8 @@ const address = () => Object.fromEntries(new URLSearchParams(location.hash.slice
 
 // A change to null takes that key out. A link closes the dialog, unless it names one.
 function hrefWith(changes) {
-  const kept = Object.entries({ ...address(), finding: null, runbook: null, ...changes }).filter(([, value]) => value);
+  const noDialog = { finding: null, runbook: null, about: null };
+  const kept = Object.entries({ ...address(), ...noDialog, ...changes }).filter(([, value]) => value);
   return `#${new URLSearchParams(kept)}`;
 }
 

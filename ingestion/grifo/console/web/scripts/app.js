@@ -19,10 +19,10 @@ async function render() {
     byId("view").ariaBusy = "true";
     gold.columnDays = new DailyCounts(gold.columnDaysLayout, await unpackBytes("column_days"));
   }
-  const { finding, runbook, ...state } = address();
+  const { finding, runbook, about, ...state } = address();
   const name = Object.hasOwn(VIEWS, state.view) ? state.view : "overview";
   const theme = ["light", "dark"].includes(state.theme) ? state.theme : prefersDark.matches ? "dark" : "light";
-  const now = { state: JSON.stringify([state, theme]), page: `${name} ${state.id}` };
+  const now = { state: JSON.stringify([state, theme]), page: `${name} ${state.id}`, column: state.column };
   if (now.state !== drawn.state) {
     byId("view").ariaBusy = "true";
     document.documentElement.dataset.theme = theme;
@@ -30,8 +30,9 @@ async function render() {
     drawView(name, state);
   }
   countDialogSteps({ isOverSameView: now.state === drawn.state });
-  showDialog({ finding, runbook });
-  if (drawn.page && drawn.page !== now.page) focusView();
+  showDialog({ finding, runbook, about });
+  if (drawn.page && drawn.page !== now.page) focusView(history.state.scrolledTo);
+  else if (drawn.page && drawn.column !== now.column) showColumnChart();
   drawn = now;
   drawCharts();
   byId("view").ariaBusy = "false";
@@ -59,24 +60,9 @@ function nothingToShow() {
     const everything = h("a", { href: viewHref("overview", NO_FILTERS) }, "Show everything");
     return heading("No entity matches", "It may have been renamed since the link was made. ", everything);
   }
-  const steps = [
-    !gold.entities.length && [
-      "Draft an entity from your files",
-      "grifo discover 'data/*.csv' > entities/Sales_Shop.yml",
-    ],
-    ["Load, and build Gold", grifo("run")],
-    ["Build this page again", grifo("console")],
-  ].filter(Boolean);
   return [
     heading("Nothing has been loaded yet", "The console fills itself from what the loads record."),
-    card(
-      { title: "Steps to a first load", width: 7 },
-      h(
-        "ol",
-        { class: "steps" },
-        steps.map(([purpose, text]) => h("li", {}, purpose, commandLine(text))),
-      ),
-    ),
+    attentionCard(attentionItems(new Scope({}, "all")), 12),
   ];
 }
 
@@ -109,9 +95,14 @@ function drawBuildTime() {
   );
 }
 
-function focusView() {
+function focusView(scrolledTo = 0) {
   document.querySelector("h1").focus({ preventScroll: true });
-  scrollTo(0, 0);
+  scrollTo(0, scrolledTo);
+}
+
+// On Back, the browser would restore the place before the view is drawn, while the page may still be too short.
+function rememberPlace() {
+  history.replaceState({ ...history.state, scrolledTo: scrollY }, "");
 }
 
 async function start() {
@@ -120,7 +111,8 @@ async function start() {
   byId("filters").hidden = !gold.hasLoads;
   drawBuildTime();
   setInterval(drawBuildTime, 600_000);
-  byId("skip").addEventListener("click", focusView);
+  byId("skip").addEventListener("click", () => focusView());
+  addEventListener("click", rememberPlace, { capture: true });
   byId("dialog").addEventListener("close", leaveDialog);
   addEventListener("hashchange", render);
   prefersDark.addEventListener("change", render);

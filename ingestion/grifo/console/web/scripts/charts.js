@@ -111,7 +111,7 @@ function drawChart(canvas, chart) {
   const tooltip = {
     filter: ({ raw }) => raw.y != null,
     callbacks: {
-      title: ([item]) => item && longDay(item.raw.x),
+      title: ([item]) => item && `${step > 1 ? "Week of " : ""}${longDay(item.raw.x)}`,
       label: ({ dataset, raw }) => `${dataset.label}: ${show(raw.y)}`,
     },
   };

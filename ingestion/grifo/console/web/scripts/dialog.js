@@ -7,21 +7,21 @@ let dialogSteps = 0;
 function countDialogSteps({ isOverSameView }) {
   const { finding, runbook } = address();
   const opened = isOverSameView ? dialogSteps + 1 : NO_WAY_BACK;
-  dialogSteps = history.state ?? (finding || runbook ? opened : 0);
-  history.replaceState(dialogSteps, "");
+  dialogSteps = history.state?.dialogSteps ?? (finding || runbook ? opened : 0);
+  history.replaceState({ ...history.state, dialogSteps }, "");
 }
 
 // Closing goes back to where the dialog was opened. That keeps the scroll position, and Back does not reopen it.
 function leaveDialog() {
   if (byId("dialog").open || !(address().finding || address().runbook)) return;
   if (dialogSteps > 0) history.go(-dialogSteps);
-  else history.replaceState(0, "", hrefWith({}));
+  else history.replaceState({ dialogSteps: 0 }, "", hrefWith({}));
 }
 
-function showDialog({ finding, runbook }) {
+function showDialog({ finding, runbook, about }) {
   const dialog = byId("dialog");
   if (!finding && !runbook) return dialog.close();
-  const [title, body] = (runbook ? runbookPage(runbook, gold.finding.get(finding)) : findingPage(finding)) ?? [
+  const [title, body] = (runbook ? runbookPage(runbook, finding, about) : findingPage(finding)) ?? [
     "Not in this file",
     h("p", {}, "The link may be from another build of the console."),
   ];
@@ -29,20 +29,29 @@ function showDialog({ finding, runbook }) {
   setChildren(dialog, h("header", {}, h("h2", { id: "dialog-title" }, title), close), body);
   if (!dialog.open) dialog.showModal();
   close.focus();
+  dialog.scrollTop = 0;
 }
 
-function runbookPage(ref, finding) {
+function runbookPage(ref, id, about) {
   const page = byId(`runbook-${ref}`)?.content.cloneNode(true);
   if (!page) return null;
   const title = page.removeChild(page.querySelector("h1")).textContent;
-  if (!finding) return [title, h("article", {}, page)];
-  const ids = { FINDING: finding.finding_id, BATCH: finding.batch_id, ENTITY: entityId(finding.entity_key) };
+  const finding = gold.finding.get(id);
+  const entity = gold.entity.get(finding?.entity_key ?? about);
+  const ids = { FINDING: finding?.finding_id, BATCH: finding?.batch_id, ENTITY: entity?.entity_id };
   // The hyphen keeps a runbook's own name, such as CFG-ENTITY-01, as it is.
   const placeholders = /(?<![\w-])(FINDING|BATCH|ENTITY)(?![\w-])/g;
   for (const text of page.querySelectorAll("code")) {
-    text.textContent = text.textContent.replace(placeholders, (name) => (ids[name] ? quoted(ids[name]) : name));
+    const filled = text.textContent.replace(placeholders, (name) => (ids[name] ? quoted(ids[name]) : name));
+    text.textContent = withEnvironment(filled);
   }
-  return [title, h("article", {}, h("p", {}, "For ", findingLink(finding)), page)];
+  for (const link of page.querySelectorAll("a")) {
+    const runbook = link.getAttribute("href").replace(/\.md$/, "");
+    // The console has no other page of the manual.
+    if (gold.runbook.has(runbook)) link.href = hrefWith({ runbook, finding: id, about });
+    else link.replaceWith(...link.childNodes);
+  }
+  return [title, h("article", {}, finding && h("p", {}, "For ", findingLink(finding)), page)];
 }
 
 function findingPage(id) {
@@ -52,10 +61,10 @@ function findingPage(id) {
 
 function findingDetails(finding) {
   const [runbook, answer] = [gold.runbook.get(finding.runbook_ref), gold.answer.get(finding.finding_id)];
-  const evidence = findingEvidence(finding);
+  const remedies = gold.remediesOf.get(finding.finding_id) ?? [];
   const related = gold.incident.get(finding.incident_id).filter((other) => other !== finding);
   return [
-    evidence && h("p", { class: "evidence" }, `${capitalized(evidence)}.`),
+    h("p", { class: "evidence" }, findingEvidence(finding)),
     facts([
       ["Entity", entityLink(finding.entity_key)],
       ["Outcome", badge(...findingOutcome(finding))],
@@ -71,11 +80,11 @@ function findingDetails(finding) {
       h("h3", {}, "In the same incident"),
       table([findingColumn, outcomeColumn, foundColumn], related, 5),
     ],
-    h("h3", {}, "What to do"),
+    h("h3", {}, "What to do, the likeliest first"),
     h(
       "ol",
       { class: "steps" },
-      nextSteps(finding).map(([purpose, text]) => h("li", {}, purpose, commandLine(text))),
+      remedies.map(({ purpose, command }) => h("li", {}, purpose, commandLine(command))),
     ),
     runbook && h("p", {}, "Runbook: ", runbookLink(finding), ` ${runbook.runbook_title}`),
   ];

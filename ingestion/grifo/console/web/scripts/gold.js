@@ -25,14 +25,13 @@ function lazily(owner, name, make) {
 
 async function loadGold() {
   const [data, days, quality] = await Promise.all([unpack("data").json(), unpackBytes("days"), unpackBytes("quality")]);
-  const { tables, counts, environment, is_default_environment } = data;
+  const { tables, counts, environment } = data;
   for (const [name, columns] of Object.entries(tables)) lazily(gold, name, () => rowsOf(columns));
   gold.days = new DailyCounts(counts.days, days);
   gold.quality = new DailyCounts(counts.quality, quality);
   gold.columnDaysLayout = counts.column_days;
   gold.hasLoads = tables.loads.started_at.length > 0;
   gold.environment = environment;
-  gold.environmentOption = is_default_environment ? [] : ["--env", environment];
   gold.builtAt = gold.build[0].built_at;
   gold.today = dayOf(gold.builtAt);
   gold.firstDay = gold.days.days.reduce((first, day) => Math.min(first, day), gold.today);
@@ -41,6 +40,7 @@ async function loadGold() {
   gold.finding = indexBy(gold.findings, "finding_id");
   lazily(gold, "findingsOf", () => groupBy(gold.findings, (finding) => finding.entity_key));
   lazily(gold, "incident", () => groupBy(gold.findings, (finding) => finding.incident_id));
+  lazily(gold, "remediesOf", () => groupBy(gold.remedies, (remedy) => remedy.finding_id));
   gold.hold = indexBy(gold.holds, "batch_id");
   gold.runbook = indexBy(gold.runbooks, "runbook_ref");
   lazily(gold, "answer", () => indexBy(gold.changes, "finding_id"));

@@ -12,6 +12,7 @@ const STATUSES = {
   no_change: ["good", "Nothing new"],
   released: ["good", "Released"],
   discarded: ["info", "Discarded"],
+  retracted: ["info", "Retracted"],
   quarantined: ["held", "Held"],
   held: ["held", "Held"],
   failed: ["error", "Failed"],
@@ -47,7 +48,7 @@ function entityLink(key) {
   return h("a", { href, class: "entity" }, name.length ? [`${file}.`, h("wbr", {}), name.join(".")] : file);
 }
 
-const findingName = (finding) => [findingTitle(finding), finding.column_name && [": ", code(finding.column_name)]];
+const findingName = (finding) => [finding.title, finding.column_name && [": ", code(finding.column_name)]];
 
 function findingLink(finding, text = findingName(finding)) {
   return h("a", { href: hrefWith({ finding: finding.finding_id }), class: "finding" }, text);
@@ -56,9 +57,9 @@ function findingLink(finding, text = findingName(finding)) {
 // The text, as a link if the file has that finding.
 const linkedTo = (id, text) => (gold.finding.has(id) ? findingLink(gold.finding.get(id), text) : text);
 
-// Opened for a finding, the runbook has that finding's ids in its commands.
-function runbookLink({ runbook_ref: runbook, finding_id: finding }) {
-  const [href, title] = [hrefWith({ runbook, finding }), gold.runbook.get(runbook)?.runbook_title];
+// Opened for a finding or an entity, the runbook has its ids in its commands.
+function runbookLink({ runbook_ref: runbook, finding_id: finding, entity_key: about }) {
+  const [href, title] = [hrefWith({ runbook, finding, about: !finding && about }), gold.runbook.get(runbook)?.runbook_title];
   return runbook ? h("a", { href, class: "runbook", title }, icon("runbook"), runbook) : NOTHING;
 }
 

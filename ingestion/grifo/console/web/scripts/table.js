@@ -30,7 +30,7 @@ const runbookColumn = column("Runbook", (row) => row.runbook_ref, runbookLink);
 
 const findingColumn = column(
   "Finding",
-  (row) => [findingTitle(row), row.column_name, findingEvidence(row)].filter(Boolean).join(": "),
+  (row) => [row.title, row.column_name, findingEvidence(row)].filter(Boolean).join(": "),
   (row) => [findingLink(row), aside(findingEvidence(row))],
   { "Finding id": (row) => row.finding_id },
 );

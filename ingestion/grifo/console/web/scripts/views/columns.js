@@ -10,6 +10,10 @@ const COLUMN_SCORES = [
   },
 ];
 const COLUMN_COUNTS = ["row_count", "null_count", "invalid_count", "untyped_count", "distinct_count"];
+const COLUMN_CHART = "Scores of one column";
+
+const showColumnChart = () =>
+  document.querySelector(`[aria-label="${COLUMN_CHART}"]`)?.scrollIntoView({ block: "center" });
 
 const chartedNameColumn = column(
   "Column",
@@ -17,7 +21,7 @@ const chartedNameColumn = column(
   (one) => h("a", { href: hrefWith({ column: one.column_name }) }, code(one.column_name)),
 );
 
-// By column: a row for each day. `drop` is how far its completeness or validity is below the column's median.
+// By column: a row for each day. `drop` is how far its completeness or validity is below the column's best.
 function columnDays(scope) {
   const { numbers, days: allDays } = gold.columnDays;
   const names = gold.columnDaysLayout.columns.column_name.distinct;
@@ -28,8 +32,8 @@ function columnDays(scope) {
       column_name,
       ...Object.fromEntries(COLUMN_COUNTS.map((name) => [name, rows.reduce((sum, at) => sum + numbers[name][at], 0)])),
     }));
-    const usual = COLUMN_SCORES.slice(0, 2).map(({ value }) => [value, median(days.map(value))]);
-    for (const row of days) row.drop = Math.max(...usual.map(([value, middle]) => middle - (value(row) ?? middle)));
+    const best = COLUMN_SCORES.slice(0, 2).map(({ value }) => [value, Math.max(...days.map(value))]);
+    for (const row of days) row.drop = Math.max(...best.map(([value, most]) => most - (value(row) ?? most)));
     return [column_name, days];
   });
   return new Map(columns);
@@ -37,14 +41,15 @@ function columnDays(scope) {
 
 function columnDayCards(scope) {
   const byColumn = columnDays(scope);
-  const rows = sortedBy([...byColumn.values()].flat(), (row) => row.drop, -1);
+  const lowest = (row) => Math.min(...COLUMN_SCORES.slice(0, 2).map(({ value }) => value(row) ?? 1));
+  const rows = sortedBy(sortedBy([...byColumn.values()].flat(), lowest), (row) => row.drop, -1);
   const charted = address().column ?? rows[0]?.column_name;
   const whenEmpty = `No scored batch is dated ${scope.period}.`;
   const since = rows.length ? ` From ${longDay(rows.reduce((first, row) => Math.min(first, row.day), Infinity))}.` : "";
   return [
     tableCard({
       title: "Column scores by day",
-      note: `The furthest below their column's usual first.${since}`,
+      note: `The furthest below their column's best day first.${since}`,
       width: 7,
       pageSize: 5,
       rows,
@@ -56,7 +61,7 @@ function columnDayCards(scope) {
       whenEmpty,
     }),
     chartCard({
-      title: "Scores of one column",
+      title: COLUMN_CHART,
       note: charted,
       width: 5,
       scope,

@@ -44,7 +44,7 @@ function entityView(scope) {
 }
 
 function entityStanding(entity) {
-  if (!entity.is_active) return [badge("info", "Not active"), " The YAML does not declare it now."];
+  if (!entity.is_active && !entity.last_status) return [badge("info", "Not active"), " The YAML does not declare it now."];
   const published = entity.last_loaded_at
     ? `Last published ${moment(entity.last_loaded_at)} UTC.`
     : "Nothing has been published.";

@@ -11,9 +11,10 @@ function governanceView(scope) {
   );
   const [pii, columnCount] = [scope.own(gold.columns).filter((one) => one.pii_status), sumOf(entities, "column_count")];
   const ownerless = entities.filter((entity) => !entity.data_owner).length;
+  const allClassified = columns.length ? "Every column is classified." : "No column has loaded yet.";
   const verdict = unclassified.length
     ? `${counted(unclassified.length, "column is", "columns are")} unclassified.`
-    : "Every column is classified.";
+    : allClassified;
   const flagged = (flag) => files.filter((file) => file[flag]).length;
   return [
     heading(
@@ -45,7 +46,7 @@ function governanceView(scope) {
     ),
     catalogCard(
       entities,
-      groupBy(unique([...columns, ...pii]), (one) => one.entity_key),
+      groupBy(scope.own(gold.columns), (one) => one.entity_key),
       pii,
     ),
     readablePiiCard(scope),
@@ -56,7 +57,7 @@ function governanceView(scope) {
       pageSize: 5,
       rows: unclassified,
       columns: [nameColumn, entityColumn, classificationColumn],
-      whenEmpty: "Every column is classified.",
+      whenEmpty: allClassified,
     }),
     filesCard(files),
     changesCard(scope),
@@ -267,7 +268,8 @@ function changesCard(scope) {
       column(
         "Commit",
         (row) => row.commit_hash,
-        (row) => shortHash(row.commit_hash),
+        (row) => [shortHash(row.commit_hash), row.is_undeployed && [" ", badge("warning", "Undeployed")]],
+        { Undeployed: (row) => row.is_undeployed },
       ),
       timeColumn("Committed", "committed_at"),
     ],

@@ -5,12 +5,18 @@ function operationsView(scope) {
   const breaches = breachesIn(scope);
   const [failed, held] = [sumOf(days.rows, "failed_count"), sumOf(days.rows, "held_count")];
   const late = scope.activeEntities.filter((entity) => entity.is_late);
-  const lateness = late.length ? `${counted(late.length, "entity is", "entities are")} late.` : "Nothing is late.";
+  const troubles = [
+    [scope.entities.filter((entity) => entity.last_status === "failed").length, "failing"],
+    [late.length, "late"],
+  ].map(([count, state]) => count > 0 && `${counted(count, "entity is", "entities are")} ${state}`);
+  const others = attentionItems(scope).filter((item) => /task|locked|interrupted/.test(item.attention_type)).length;
+  const steps = others > 0 && `${counted(others, "run or step has", "runs or steps have")} not completed`;
+  const verdict = listed([...troubles, steps]) ?? "Nothing is failing or late";
   const loads = `Of ${counted(sumOf(days.rows, "load_count"), "load")} ${scope.period}`;
   return [
     heading(
       "Are the loads running, and on time?",
-      h("strong", {}, lateness),
+      h("strong", {}, `${verdict}.`),
       ` ${loads}, ${number(failed)} failed and ${counted(held, "was", "were")} held.`,
     ),
     tiles(
@@ -164,7 +170,7 @@ function locksCard(scope) {
     ],
     whenEmpty: [
       `No lock was taken over ${scope.period}. This page cannot know which are held now:`,
-      commandLine(grifo("locks", "list")),
+      commandLine(withEnvironment("grifo locks list")),
     ],
   });
 }

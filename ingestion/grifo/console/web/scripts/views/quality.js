@@ -2,7 +2,7 @@ const SCORES = [
   { label: "Completeness", note: "Cells that have a value.", measure: shareOf("filled_count", "row_count") },
   {
     label: "Uniqueness",
-    note: "Distinct values in key columns.",
+    note: "Rows whose key no earlier row of their batch has.",
     measure: shareOf("distinct_key_count", "key_count"),
     needs: "primary_key",
   },
@@ -14,13 +14,15 @@ function qualityView(scope) {
   const waiting = scope.own(gold.holds).filter((hold) => hold.status === "held");
   const isSilent = (finding) => finding.drift_class === "silent";
   const silent = scope.findings.filter(isSilent);
-  const queue = waiting.length
-    ? `${counted(waiting.length, "batch waits", "batches wait")} for a decision.`
-    : "No batch is held.";
+  const failing = scope.own(gold.test_failures).filter((row) => row.is_latest && row.status === "failed");
+  const queue = listed([
+    waiting.length > 0 && `${counted(waiting.length, "batch waits", "batches wait")} for a decision`,
+    failing.length > 0 && counted(unique(failing.map((row) => row.test_name)).length, "dbt test fails", "dbt tests fail"),
+  ]);
   return [
     heading(
       "Is the data right?",
-      h("strong", {}, queue),
+      h("strong", {}, `${queue ?? "No batch is held"}.`),
       ` The audit noticed ${counted(silent.length, "silent change")} ${scope.period}.`,
     ),
     backdatedNotice(scope),
@@ -141,8 +143,7 @@ function quarantineCard(scope, waiting) {
 }
 
 function failedTestsCard(scope) {
-  // A test that was deleted has no entity, and so leaves with the window.
-  const isShown = (row) => (row.is_latest && row.entity_key) || scope.hasDay(dayOf(row.ended_at));
+  const isShown = (row) => row.is_latest || scope.hasDay(dayOf(row.ended_at));
   const standing = (row) =>
     !row.is_latest ? ["info", "Earlier run"] : row.status === "warned" ? ["warning", "Warns"] : ["error", "Fails"];
   return tableCard({
@@ -211,7 +212,7 @@ function loopCard(scope) {
     const show = (effect) => {
       const [flagged, held, batches] = counts(effect);
       if (batches) return [meter(rate(effect), "warning"), aside(`${flagged} of ${batches}, ${held} held`)];
-      return effect.first_run_at ? aside("no batch yet") : badge("info", "No load has run it");
+      return side === "before" || effect.first_run_at ? aside("no batch") : badge("info", "No load has run it");
     };
     const details = ["Flagged", "Held", "Batches"].map((name, at) => [`${name} ${side}`, (row) => counts(row)[at]]);
     return { ...column(title, rate, show, Object.fromEntries(details)), unit: UNITS.get(percent) };
@@ -236,9 +237,6 @@ function loopCard(scope) {
       rateColumn("Rate before", "before"),
       rateColumn("Rate after", "after"),
     ],
-    whenEmpty: [
-      `No entity's YAML changed ${scope.period}. This drafts the change that answers a finding:`,
-      commandLine(grifo("propose", "FINDING")),
-    ],
+    whenEmpty: `No commit changed an existing entity's YAML ${scope.period}.`,
   });
 }

@@ -1,18 +1,13 @@
 const DRIFT_CLASSES = { additive: "info", silent: "warning", breaking: "error" };
-const MOST_PERIODS = 15;
+const MOST_WEEKS = 15;
 
-const monthOf = (day) => 12 * new Date(day * DAY_MS).getUTCFullYear() + new Date(day * DAY_MS).getUTCMonth();
-// The heatmap takes the first of these in which all of its time fits. `of` numbers the periods, and `text` names one.
-const PERIODS = [
-  { name: "week", of: (day) => (mondayOf(day) + 3) / 7, text: (week) => shortDay(7 * week - 3) },
-  { name: "month", of: monthOf, text: (month) => `${MONTHS[month % 12]} ${Math.floor(month / 12)}` },
-  {
-    name: "quarter",
-    of: (day) => Math.floor(monthOf(day) / 3),
-    text: (at) => `Q${(at % 4) + 1} ${Math.floor(at / 4)}`,
-  },
-  { name: "year", of: (day) => Math.floor(monthOf(day) / 12), text: String },
-];
+// `of` numbers the periods of the heatmap, and `text` names one.
+const WEEKS = { name: "week", of: (day) => (mondayOf(day) + 3) / 7, text: (week) => shortDay(7 * week - 3) };
+const MONTHS_OF_YEARS = {
+  name: "month",
+  of: (day) => 12 * new Date(day * DAY_MS).getUTCFullYear() + new Date(day * DAY_MS).getUTCMonth(),
+  text: (month) => `${MONTHS[month % 12]} ${Math.floor(month / 12)}`,
+};
 
 function schemaView(scope) {
   const days = figures(gold.days, scope);
@@ -92,8 +87,10 @@ function heatmapCard(scope, drift) {
     ...(scope.isBounded ? [scope.firstDrawnDay, gold.today] : []),
   ]);
   const [first, last] = [Math.min(...days), Math.max(...days)];
-  const period = PERIODS.find(({ of }) => of(last) - of(first) < MOST_PERIODS) ?? PERIODS.at(-1);
-  const periods = Array.from({ length: period.of(last) - period.of(first) + 1 }, (_, at) => period.of(first) + at);
+  const period = WEEKS.of(last) - WEEKS.of(first) < MOST_WEEKS ? WEEKS : MONTHS_OF_YEARS;
+  const all = Array.from({ length: period.of(last) - period.of(first) + 1 }, (_, at) => period.of(first) + at);
+  const isLong = all.length > MOST_WEEKS;
+  const periods = isLong ? all.filter((at) => drift.some((finding) => period.of(finding.day) === at)) : all;
   const cells = groupBy(drift, (finding) => `${gold.entity.get(finding.entity_key).domain} ${period.of(finding.day)}`);
   const most = Math.max(...[...cells.values()].map((found) => found.length));
   const cell = (domain, at) => {
@@ -119,7 +116,7 @@ function heatmapCard(scope, drift) {
   return card(
     {
       title: `Drift by domain and ${period.name}`,
-      note: `Drift events from ${longDay(first)} to ${longDay(last)}.`,
+      note: `Drift events from ${longDay(first)} to ${longDay(last)}.${isLong ? " Months with none are left out." : ""}`,
       width: 7,
     },
     h(

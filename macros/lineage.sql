@@ -36,7 +36,7 @@
 {% endmacro %}
 
 
-{# Also after a build that did not select it, or it would call a changed model clean. #}
+{# Rebuilds governance.column_lineage even if the command did not select it. A stale one could miss new PII. #}
 {% macro renew_column_lineage() %}
     {% set tables = [] %}
     {% for name in ('dim_entities', 'dim_columns', 'int_dependents', 'column_lineage') %}

@@ -35,8 +35,8 @@
 
 
 {#
-    What the project's own macro makes of a custom schema such as grifo_gold. Many ignore it outside production. Then
-    it is added at the end, since a table of the project's must never share a schema with the star.
+    The name that the project's generate_schema_name gives a custom schema such as grifo_gold. Many projects ignore
+    custom schemas outside production. The custom name is then appended, so that Gold keeps a schema to itself.
 #}
 {% macro adopted_schema_name(custom_schema_name, node) %}
     {% set naming = context.get(project_name, {}).get('generate_schema_name') or dbt.generate_schema_name %}
@@ -55,7 +55,7 @@
 {% endmacro %}
 
 
-{# Named as the star's is, so that two developers in one warehouse each have their own. #}
+{# Named in the same way as Gold's schema, so that two developers in one warehouse each have their own. #}
 {% macro state_schema() %}
     {% set beside_gold = modules.re.sub('(?i)grifo_gold', 'grifo_state', grifo.gold_schema()) %}
     {{ return(beside_gold if grifo.is_adopted() else 'grifo_state') }}

@@ -1,4 +1,4 @@
-{# Stops a build that would lose rows or show personal data. `lake` is the account, and `last` the table's last build. #}
+{# Stops a build that would lose rows or show PII. `lake` has the lake's counts, and `last` is the last build. #}
 {% macro check_lake(build, lake, last, existing) %}
     {% set entity = build.contract.entity %}
     {% set derive_again = 'Run `grifo ingest`, which derives them again from the journal.' %}
@@ -41,7 +41,7 @@
 {% endmacro %}
 
 
-{# A load for this warehouse rejects a value that it would cut. An earlier release, or another environment, did not. #}
+{# Looks for values that Fabric would cut. A load rejects them, but another environment may have loaded some. #}
 {% macro check_value_sizes(build, after_publish_seq) %}
     {% set cases = [] %}
     {% for name in (build.shown + build.key) | unique if name in build.stored_types and grifo.has_any_length(build, name) %}

@@ -1,6 +1,6 @@
 {#
-    What the macros in a Silver model go by. While the materialization renders the model, that is its plan for this
-    build. For `dbt compile`, `dbt show` and sqlfluff it is a full build from a lake that matches the contract.
+    The settings that the macros in a Silver model read. During a build, they are the materialization's plan.
+    For `dbt compile`, `dbt show` and sqlfluff, they describe a full build from a lake that matches the contract.
 #}
 {% macro silver_build() %}
     {{ return(model.get('grifo_build') or grifo.full_build(model)) }}

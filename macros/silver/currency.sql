@@ -1,4 +1,4 @@
-{# What tells whether a Silver table is up to date. dbt and `grifo run` both use these, so they call no other macro. #}
+{# These tell whether a Silver table is up to date. dbt and `grifo run` both use these, so they call no other macro. #}
 
 {# What the journal last said about each published file. A replay states all those of its table anew. #}
 {% macro latest_deliveries(deliveries, condition) -%}
@@ -17,8 +17,8 @@
 {%- endmacro %}
 
 
-{# Added up over the deliveries, it changes whenever the model's rows may. Most batches leave the rejects alone,
-    but once there are any with a key, each batch may answer one. #}
+{# A number for each file. Their sum changes whenever the model's rows may have changed. Most batches do not affect
+    the rejects. But once an entity with a key has rejects, any batch may bring a valid row for one of them. #}
 {% macro fingerprint(build) -%}
     {%- if build.get('marks_answers') -%}
     case when most_invalid > 0 then fingerprint end

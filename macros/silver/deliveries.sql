@@ -23,7 +23,7 @@
 {%- endmacro %}
 
 
-{# Silver keeps no trace of a flagged row, which must still win over an older version that comes late. #}
+{# Deleted rows are not in Silver. A build reads them again, so that a late older row cannot bring a key back. #}
 {% macro reads_old_deletions(build) %}
     {{ return(build.is_incremental and not build.history and build.has_deletions and build.contract.deletes == 'when') }}
 {% endmacro %}
@@ -37,9 +37,9 @@
 
 
 {#
-    The batches of which `rows` has more or fewer rows than the journal's counts allow. It knows nothing of a model's
-    SQL. The journal counts invalid rows by batch, so a batch that is partly superseded has a range. So has any batch
-    of a child, or of an entity with a key. With no cursor and no deletions, the newest batch has a row for some key.
+    Returns each batch that has too many or too few rows in `rows`, by the journal's counts. It does not use the
+    model's SQL. The expected count is a range for a batch that is partly superseded, for a child, and for an entity
+    with a key. With no cursor and no deletions, the newest batch must give at least one row.
 #}
 {% macro unreconciled_batches(build, rows) -%}
     {%- set is_deduplicated = build.key and not build.is_rejects -%}

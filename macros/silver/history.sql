@@ -1,6 +1,6 @@
 {# What a history needs beside Silver's steps. #}
 
-{# Of a row of `deliveries`: midnight of the date in the file's name, which `batch_order` holds, or else its extraction. #}
+{# A file's time: midnight of the date in its name (kept in `batch_order`), or else when it was extracted. #}
 {% macro delivered_at() -%}
     {%- set days = 'cast(floor(batch_order / 1000000000.0) as int) - 719163' -%}
     case when batch_order < 1000000000 then extracted_at
@@ -77,14 +77,14 @@
 {% endmacro %}
 
 
-{# Whether each key's current version is all that a build must know of the past. A cursor can put a row anywhere in it. #}
+{# Whether a build needs only each key's current version. It needs more if a cursor can date a row earlier. #}
 {% macro only_adds_later_rows(build, lake) %}
     {{ return(not build.cursor and lake.new_batches and not lake.new_replaced_files and lake.is_later
         and lake.first_new_order > lake.last_built_order) }}
 {% endmacro %}
 
 
-{# Where more than that changed, the keys of the new rows are read again from Bronze. A snapshot is about every key. #}
+{# Whether a build can be incremental, if need be by reading the new rows' keys again. A late snapshot cannot. #}
 {% macro history_can_continue(build, lake) %}
     {% set has_key = build.is_key_shown and build.key | reject('in', build.stored_types) | list == [] %}
     {{ return(has_key and not build.contract.get('parent')
@@ -92,7 +92,7 @@
 {% endmacro %}
 
 
-{# Of the versions of the keys in an incremental build, those that it gives anew. #}
+{# The stored versions that an incremental build replaces. #}
 {% macro is_restated(build) -%}
     {{ '1 = 1' if build.reads_keys_again else '_valid_to is null' }}
 {%- endmacro %}

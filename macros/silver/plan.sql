@@ -63,7 +63,7 @@
     {% if build.history %}
         {{ return(grifo.history_can_continue(build, lake)) }}
     {% elif build.marks_answers %}
-        {#- A new row may answer an old reject. -#}
+        {#- A new valid row may set `_is_answered` on an old reject. -#}
         {{ return(not lake.fingerprint) }}
     {% elif build.is_rejects or not build.key %}
         {{ return(build.contract.mode != 'snapshot') }}
@@ -74,12 +74,12 @@
         {#- The new snapshot was retracted, so there is none to carry the rows over. -#}
         {{ return(false) }}
     {% endif %}
-    {#- A late snapshot changes what came after it, and so does a late batch among deletions, repairs or future times. -#}
+    {#- A late snapshot affects later ones. So does a late batch after a deletion, a repair or a future cursor. -#}
     {{ return(is_in_order or not (build.contract.mode == 'snapshot' or lake.overruling_files or build.has_deletions)) }}
 {% endmacro %}
 
 
-{# One row that sets the journal's account beside Bronze, the table and its `last` build. #}
+{# One row of counts, from the journal, Bronze, the table and its `last` build. #}
 {% macro lake_account_sql(build, last) -%}
     {%- set is_built = 'publish_seq <= ' ~ last.get('publish_seq', 0) -%}
     select

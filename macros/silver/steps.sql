@@ -38,7 +38,7 @@
     from {{ bronze }} as bronze
     inner join ({{ grifo.deliveries_to_read(build) }}) as deliveries on {{ grifo.is_from_delivery('bronze') }}
         {%- if build.get('first_publish_seq') %}
-    -- The join says the same. Numbers let the engine skip Bronze's other files.
+    -- The join already implies this filter. It lets the engine skip Bronze's other files.
     where bronze._publish_seq between {{ build.first_publish_seq }} and {{ build.publish_seq }}
         {{- ' or ' ~ grifo.is_deletion(build) if grifo.reads_old_deletions(build) }}
         {%- endif %}

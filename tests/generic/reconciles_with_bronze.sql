@@ -1,5 +1,5 @@
 {#
-    Sets a whole Silver table, or its rejects, against the journal's counts, which no model computes.
+    Compares a whole Silver table, or its rejects, with the journal's row counts.
     It returns each batch with too many rows or too few, and batch 0 if the table is not as its last build left it.
     Its only parent is the model, or selecting a source would select it too.
 #}

@@ -1,6 +1,6 @@
 {#
-    Returns each version that overlaps the next, and each row that is current in only one of a history and its Silver
-    table, which other SQL fills. The two are compared only where they were built from the same batches.
+    Returns each version that overlaps the next, and each current row that the history and its Silver table do not
+    share. The two are compared only if they were built from the same batches.
 #}
 {% test reconciles_with_silver(model) %}
     {%- if execute -%}

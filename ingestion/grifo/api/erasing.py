@@ -59,7 +59,7 @@ def erase_everywhere(
         run_id, remarks = run.id, run.remarks
     if not any(line.rows or (line.files and line.place != "old versions") for line in receipt.removed):
         remarks.append(
-            "No stored row has such a value. Check its spelling; later deliveries are screened all the same."
+            "No stored row has such a value. Check its spelling; later batches will still be checked for it."
         )
     not_reached, remaining = [*receipt.not_reached, *other_environments(config)], list[Leftover]()
     if receipt.is_erased:

@@ -19,7 +19,7 @@ STILL_THERE = "Still there. Follow each remedy, and then erase again:"
 )
 @reason_option
 @click.option("--anonymise", is_flag=True, help="Blank the person's PII columns, and keep the rows.")
-@click.option("--lift", is_flag=True, help="Let in again a key that the source has given to someone else.")
+@click.option("--lift", is_flag=True, help="Accept an erased key again, when the source has given it to someone else.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
 @env_option
 @format_option
@@ -50,7 +50,7 @@ def command(
             say(*project.lift_key(entity, dict(conditions), reason=reason).remarks)
         return
     if len(dict(conditions)) > 1:
-        raise UsageError("An erasure takes values of one column, which tells a person. Run it once for each column.")
+        raise UsageError("An erasure finds people by one column. Run it once for each column.")
     with watched(env) as project:
         values = [value for _, value in conditions]
         result = project.erase(entity, conditions[0][0], values, reason=reason, anonymise=anonymise, dry_run=dry_run)

@@ -24,7 +24,7 @@ def command(folder: Path | None, existing: bool) -> None:
         raise click.UsageError("Give the new project's DIR, or --existing for the dbt project in this folder.")
     create_project(folder)
     say(f"Made a project in {folder}. Next:\n\n  cd {shlex.quote(str(folder))}")
-    say(_FIRST_SOURCE, "  grifo ingest\n  dbt build")
+    say(_FIRST_SOURCE, "  grifo run    # loads them, and builds Silver and Gold")
 
 
 def _adopt(folder: Path) -> None:

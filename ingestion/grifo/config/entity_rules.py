@@ -29,7 +29,7 @@ def entity_faults(entity: Entity) -> Faults:
     if entity.load.on_change and entity.load.mode != "append":
         yield ("load", "on_change"), "'on_change' applies only with 'mode: append'. Remove it."
     if entity.load.on_change == "replace" and not (entity.path or entity.function):
-        yield ("load", "on_change"), "Only a file is replaced. For a whole table each time, use 'mode: snapshot'."
+        yield ("load", "on_change"), "Only a file can be replaced. For whole tables, use 'mode: snapshot'."
     if entity.load.on_duplicate_key and not entity.primary_key:
         yield ("load", "on_duplicate_key"), "'on_duplicate_key' needs a 'primary_key'. Add one, or remove it."
     if entity.history and not (entity.primary_key and entity.columns):

@@ -82,7 +82,7 @@ def check_rule(expression: str, columns: tuple[tuple[str, str | None], ...], sco
         # DuckDB reads the text in `day < 'now'` as a time, and that cast shows only in the query plan.
         plan = f"explain (format json) {_judging(rule.sql.replace('TRY_CAST(', 'CAST('), row, scope)}"
         if word := _CLOCK_AS_TEXT.search(_query(plan)[0][1]):
-            raise RuleError(f"The text '{word[1]}' is no time. Use now() or current_date, the moment of extraction.")
+            raise RuleError(f"The text '{word[1]}' is not a time. Use now() or current_date, the moment of extraction.")
 
 
 @cache

@@ -85,7 +85,7 @@ def _topic_faults(entity: Entity) -> Faults:
     if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", entity.topic or ""):
         yield ("topic",), "'topic' is one name, of letters, digits and . _ - only."
     if entity.load.mode == "snapshot":
-        yield ("load", "mode"), "No batch of a topic is the whole table. Use 'mode: append' with a 'primary_key'."
+        yield ("load", "mode"), "A topic cannot be a snapshot. Use 'mode: append' with a 'primary_key'."
     if entity.format.type or entity.format.encoding:
         yield ("format",), "A message is always JSON in UTF-8. Remove 'type' and 'encoding'."
     if entity.records:

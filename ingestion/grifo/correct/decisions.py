@@ -144,7 +144,7 @@ def _expect(batch: Batch, *statuses: str) -> Batch:
             "published": f"is already published. `grifo retract {batch.id}` takes it back",
             "retracted": "was retracted",
             "discarded": "was discarded",
-            "failed": "failed. Mend the file or the YAML and run `grifo ingest`, or discard it",
+            "failed": "failed. Fix the file or the YAML and run `grifo ingest`, or discard it",
         }.get(batch.status, "is on its way to Bronze. Run `grifo ingest` to finish it")
         raise UsageError(f"Batch {batch.id} is not held: it {standing}.", code="not_held")
     return batch

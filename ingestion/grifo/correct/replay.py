@@ -132,6 +132,6 @@ def _stage_again(
         staged = stage(connection, entity, manifest, rows, lineage, folder, keys=keys)
         staged = replace(staged, file=staged.file.rename(session.scratch / f"{batch.id}.parquet"))
     if (lost := staged.landing.counts.rejected - batch.landing.counts.rejected) > 0:
-        message = f"Under this 'format', {lost:,} more records cannot be parsed. Mend it; Bronze was not changed."
+        message = f"Under this 'format', {lost:,} more records cannot be parsed. Fix it; Bronze was not changed."
         raise GrifoError(message, code="replay_loses_rows", place=staged.rejects.place or batch.place)
     return staged

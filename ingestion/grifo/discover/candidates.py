@@ -74,7 +74,7 @@ def find_cursor(filled: Mapping[str, str], key: Sequence[str]) -> tuple[str, str
     if changed := next(filter(_CHANGE_NAME.search, times), None):
         return changed, "if it grows whenever a row changes"
     growing = [*times, *(name for name in key if len(key) == 1 and filled.get(name) == "integer")]
-    return (growing[0], "if rows are only ever added, in its order") if growing else None
+    return (growing[0], "if rows never change and the cursor only grows") if growing else None
 
 
 def allowed_values(connection: Connection, survey: Survey, name: str) -> list[str]:

@@ -175,10 +175,10 @@ def _load_lines(
 ) -> Iterator[Line]:
     cursor = find_cursor(filled, key)
     if entity.source.source_type == "file":
-        comment = "or snapshot, if each delivery replaces the last"
+        comment = "or snapshot, if each file replaces the last"
         yield Line("load", {"mode": "append"}, comment + (f". Candidate cursor: {cursor[0]}" if cursor else ""))
         return
     yield Line("load", {"mode": "sync" if is_synced else "snapshot"})
     if cursor and is_synced:
         by_cursor = {"mode": "sync", "cursor": survey.columns[cursor[0]].source_name, "compare_every": "1d"}
-        yield Line("load", by_cursor, f"spares the database a scan on each load, {cursor[1]}", is_suggestion=True)
+        yield Line("load", by_cursor, f"avoids a full scan on each load, {cursor[1]}", is_suggestion=True)

@@ -20,9 +20,9 @@ LINES_NAMED = 10
 # DuckDB keeps a kilobyte for each fault until its scan ends, outside its memory limit, and a line can have one for
 # each column. So a file with faults is searched in pieces of this many cells.
 CELLS_PER_PIECE = 100_000
-BROKEN_QUOTE = "A quote is not closed, or has text after it. Mend the file: a quote inside a value is written twice."
+BROKEN_QUOTE = "A quote is not closed, or has text after it. Fix the file: a quote inside a value is written twice."
 RAGGED = (
-    "A line has more or fewer fields than the header. Mend the file, or set format.delimiter or format.skip_rows if "
+    "A line has more or fewer fields than the header. Fix the file, or set format.delimiter or format.skip_rows if "
     "the table was not found."
 )
 

@@ -82,7 +82,7 @@ def explain_failure(error: duckdb.Error, entity: Entity, files: Sequence[LocalFi
     if isinstance(error, duckdb.OutOfMemoryException) or re.search("No space left|Could not write", text):
         return None
     if "format specifier" in text:
-        return unreadable("A column's `formats` has a directive that strptime lacks. Mend it.", entity.id, error)
+        return unreadable("A column's `formats` has a directive that strptime lacks. Fix it.", entity.id, error)
     if re.search("Maximum line size|maximum_object_size", str(error)):
         return record_too_long(place)
     if REORDERED_HEADER in text:

@@ -252,7 +252,7 @@ def _settle_time(connection: Connection, sql: str, subject: Subject) -> tuple[li
         return settled, order, [_ambiguity(subject, "ambiguous_date", message, max(map(used.__getitem__, choices)))]
     if len(used) == 1 and used[""] and _has_no_iso_time(connection, sql, subject.text):
         message = (
-            "No date has a known spelling. Give the column its `formats` or, if they are a spreadsheet's serial "
+            "No date is in a known format. Give the column its `formats` or, if they are a spreadsheet's serial "
             "numbers, format the cells as dates and save the file again."
         )
         return settled, order, [_ambiguity(subject, "unknown_date", message, used[""])]

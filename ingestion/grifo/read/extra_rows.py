@@ -32,7 +32,7 @@ _DOUBTS = {
         "The rows do not add up to the row of totals, so the file may be cut short. If it is, have it sent again."
     ),
 }
-_REMEDY = "Set format.extra_rows to 'set_aside' if such rows are no data, or to 'keep' if they are."
+_REMEDY = "Set format.extra_rows to 'set_aside' if such rows are not data, or to 'keep' if they are."
 
 
 def find_extra_rows(reading: Reading, part: Part, width: int, head: Sequence[Row], tail: Sequence[Row]) -> Part:

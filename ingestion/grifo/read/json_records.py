@@ -28,7 +28,7 @@ from grifo.read.part import BatchFile, Field, Part, Reading, all_rejects, lines_
 from grifo.read.rows import Rejects
 
 NOT_A_RECORD = (
-    "A record is not a whole JSON object, has the same key twice, or has half of an escaped character. Mend the file."
+    "A record is not a whole JSON object, has the same key twice, or has half of an escaped character. Fix the file."
 )
 
 _KINDS = {"VARCHAR": "string", "BOOLEAN": "boolean", "OBJECT": "object", "ARRAY": "array"}
@@ -235,7 +235,7 @@ def _records(document: bytes, records_path: str | None, origin: str) -> list[msg
     except msgspec.DecodeError as error:
         _, _, position = str(error).rpartition("(byte ")
         end = int(position.rstrip(")")) if position.rstrip(")").isdigit() else len(document)
-        message = "The file is not valid JSON, or is cut short. Mend it, or set format.type to jsonl for JSON Lines."
+        message = "The file is not valid JSON, or is cut short. Fix it, or set format.type to jsonl for JSON Lines."
         raise unreadable(message, lines_of(origin, [document.count(b"\n", 0, end) + 1], 1), error) from error
 
 

@@ -151,7 +151,7 @@ def screen(marks: Marks, files: Sequence[LocalFile], known: Known, scratch: Path
             paths = rewrite(marks, seen, indexes, landed, scratch, hashed=()) if indexes else {}
             screened += (_stand_in(seen, at, paths[at]) if at in paths else one for at, one in enumerate(seen.files))
     except GrifoError as error:
-        message = f"{error.message.strip()} Nothing was stored, since the file must be screened first."
+        message = f"{error.message.strip()} Nothing was stored, since erasures and 'land' must be applied first."
         raise GrifoError(message, code=error.code, place=error.place) from None
     return screened
 

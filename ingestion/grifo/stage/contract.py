@@ -101,7 +101,7 @@ def _column_conditions(
         yield (
             "type",
             _is_rescued(column.name) if column.name in rescuable else "",
-            f"have a value that is no {column.type}",
+            f"have a value that is not a valid {column.type}",
         )
     if column.required:
         yield "required", _is_blank(column.name, rescuable), "lack this required value"

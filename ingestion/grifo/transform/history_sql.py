@@ -81,7 +81,7 @@ _EVENTS = """
         from ranked
     ),
 
-    -- When a row's file is replaced, the row that it covered counts again.
+    -- When a file is replaced, each of its keys goes back to its newest earlier row that is not replaced.
     events as (
         select
             *,
@@ -101,7 +101,8 @@ _EVENTS = """
     )"""
 
 _CURSOR_EVENTS = """
-    -- The order of the cursors starts anew with a full refresh, a deletion that a scan found, or a time in the future.
+    -- Rows are ordered by cursor. Three events restart that order, so that later rows win whatever their cursors:
+    -- a full refresh, a deletion that a comparison found, and a cursor that was in the future.
     restarts as (
         select
             *,
@@ -128,7 +129,7 @@ _CURSOR_EVENTS = """
         from restarts
     ),
 
-    -- A row whose cursor has not moved on cannot say when it changed, so it counts from its delivery.
+    -- A row starts at its cursor's time. If the cursor did not advance, the row starts when it was extracted.
     events as (
         select
             *,
@@ -144,7 +145,7 @@ _CURSOR_EVENTS = """
     )"""
 
 _SNAPSHOT_EVENTS = """
-    -- `_age` is 1 for the latest snapshot. The rows of a key share a `_streak` until a snapshot lacks that key.
+    -- `_age` is 1 for the latest snapshot. A `_streak` is a run of consecutive snapshots that have the key.
     appearances as (
         select
             *,
@@ -163,7 +164,7 @@ _SNAPSHOT_EVENTS = """
         {{ grifo.snapshot_times() }}
     ),
 
-    -- A rejected row keeps its key's streak going, and starts no version.
+    -- A rejected row starts no version. Its key is still present, so the version before it goes on.
     events as (
         select
             streaks.*,
@@ -179,7 +180,7 @@ _SNAPSHOT_EVENTS = """
     )"""
 
 _CHILD_EVENTS = """
-    -- A row counts for as long as the parent's row that listed it did.
+    -- A child row is valid for as long as the parent row that listed it.
     listed as (
         select
             candidates.*,
@@ -203,7 +204,7 @@ _CHILD_EVENTS = """
     )"""
 
 _SPANS = """
-    -- A row ends when any newer row of its key starts, so spans cannot overlap. `least` passes over a null.
+    -- A row ends when a newer row of its key starts, so versions cannot overlap. `least` ignores nulls.
     spans as (
         select
             *,
@@ -213,7 +214,7 @@ _SPANS = """
         from events
     ),
 
-    -- A deletion only ends the row before it. So does a row that lasted no time.
+    -- Deletions, and rows that lasted no time, are not versions. They only end the row before them.
     marked as (
         select
             *,
@@ -235,7 +236,7 @@ _VERSIONS = """
         from marked
     ),
 
-    -- A version is the last of a run of equal rows, and begins with the first.
+    -- Consecutive equal rows make one version. It keeps the last row, and takes its start from the first.
     versions as (
         select
             *,

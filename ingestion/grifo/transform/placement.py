@@ -31,7 +31,7 @@ class ParseError(UsageError):
     """dbt's own text is for the terminal, and stays out of the control tables."""
 
     def __init__(self, output: str) -> None:
-        message = "`dbt parse` fails. Mend what it reports, and run this again."
+        message = "`dbt parse` fails. Fix what it reports, and run this again."
         super().__init__(message, code="dbt_failed", detail=output)
 
     def __str__(self) -> str:

@@ -173,8 +173,8 @@ def _history_properties(entity: Entity) -> dict[str, Any]:
         "data_tests": [_reconciliation(history_name(entity), "reconciles_with_silver")],
         "columns": [
             {"name": "_valid_from", "description": "When the version began."},
-            {"name": "_valid_to", "description": "The first moment at which it no longer held. Null while it does."},
-            {"name": "_is_current", "description": "Whether it is the row that Silver has."},
+            {"name": "_valid_to", "description": "When the version ended (exclusive). Null for the current one."},
+            {"name": "_is_current", "description": "Whether it is the row that Silver has now."},
         ],
     }
 

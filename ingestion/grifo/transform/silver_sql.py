@@ -15,7 +15,7 @@ RESERVED_WORDS = frozenset(Path(__file__).with_name("reserved_words.txt").read_t
 
 _OPENING = """\
 {{ config(materialized='grifo_silver') }}
--- The source chose the names and values. -- noqa: disable=RF04,RF05,RF06,LT05
+-- Names and values come from the source, so some style rules are off. -- noqa: disable=RF04,RF05,RF06,LT05
 """
 
 
@@ -78,7 +78,7 @@ def _cleaned_rows(entity: Entity, condition: str | None) -> list[str]:
     if not entity.parent_entity:
         return [delivered_step(entity), cleaned_step(entity, "delivered", condition)]
     listed = f"""
-        -- A row counts for as long as the parent's row that listed it is in Silver.
+        -- Keep a row only while the parent row that listed it is in Silver.
         listed as (
             select * from delivered
             where _parent_row in (
@@ -164,7 +164,7 @@ def keyed_steps(entity: Entity) -> list[str]:
 
 
 _ANSWERED = """
-    -- A reject is answered once a later batch has a valid row of its key.
+    -- `_is_answered` is 1 when a later batch has a valid row for the same key.
     marked as (
         select
             *,
@@ -192,7 +192,8 @@ _RANKING = """
     )"""
 
 _CURSOR_RANKING = """
-    -- A cursor that lay in the future when it was read is a mistake. Whatever is delivered after it wins.
+    -- A cursor that was in the future when it was read, such as 2062 for 2026, is a mistake.
+    -- So a row from a later batch outranks that row, whatever its cursor.
     mistakes as (
         select
             *,
@@ -214,8 +215,9 @@ _CURSOR_RANKING = """
     )"""
 
 _SNAPSHOT_RANKING = """
-    -- `_age` is 1 for the latest snapshot.
-    -- A key that it rejects keeps its last valid row, if every snapshot since has had that key.
+    -- If a key's latest row breaks the contract, Silver keeps the last valid row of that key.
+    -- `_age` is 1 for the latest snapshot, 2 for the one before, and so on.
+    -- `_appearance` equals `_age` only if every snapshot since then has the key.
     appearances as (
         select
             *,
@@ -235,8 +237,8 @@ _SNAPSHOT_RANKING = """
     )"""
 
 _DELETIONS = """
-    -- A deletion competes like any row, and one that a scan found ends all that came before, as a mistake does.
-    -- The closing select leaves out a key whose newest row is a deletion."""
+    -- A deletion is a row too. If it is the newest row of its key, the closing select leaves the key out.
+    -- A deletion that a comparison found outranks every earlier row of its key."""
 
 _NEWEST = """
     newest as (

@@ -25,7 +25,7 @@ models:
         - {name: company, type: string}
         - {name: segment, type: string}
         - {name: country_code, type: string}
-        version: f6d4b92f1314cbc3
+        version: a2e7696c8e13e555
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__accounts__reconciles
@@ -64,7 +64,7 @@ models:
         - {name: stage, type: string}
         - {name: close_date, type: date}
         - {name: contact_email, type: string, silver: drop}
-        version: ad732d8ca6aecb34
+        version: fbb7054aa0fb9bb0
   data_tests:
   - grifo.reconciles_with_bronze:
       name: sales_salesforce__opportunities__reconciles
@@ -100,5 +100,5 @@ models:
         tags: [whole_table]
   columns:
   - {name: _valid_from, description: When the version began.}
-  - {name: _valid_to, description: The first moment at which it no longer held. Null while it does.}
-  - {name: _is_current, description: Whether it is the row that Silver has.}
+  - {name: _valid_to, description: When the version ended (exclusive). Null for the current one.}
+  - {name: _is_current, description: Whether it is the row that Silver has now.}

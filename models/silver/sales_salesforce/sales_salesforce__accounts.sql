@@ -1,6 +1,6 @@
 -- Written by `grifo generate` from Sales_Salesforce.yml. Change that file, not this one.
 {{ config(materialized='grifo_silver') }}
--- The source chose the names and values. -- noqa: disable=RF04,RF05,RF06,LT05
+-- Names and values come from the source, so some style rules are off. -- noqa: disable=RF04,RF05,RF06,LT05
 
 with delivered as (
     {{ grifo.delivered_rows(source('sales_salesforce', 'accounts')) }}
@@ -31,8 +31,9 @@ candidates as (
     {{ grifo.union_rows_in_silver('keyed') }}
 ),
 
--- `_age` is 1 for the latest snapshot.
--- A key that it rejects keeps its last valid row, if every snapshot since has had that key.
+-- If a key's latest row breaks the contract, Silver keeps the last valid row of that key.
+-- `_age` is 1 for the latest snapshot, 2 for the one before, and so on.
+-- `_appearance` equals `_age` only if every snapshot since then has the key.
 appearances as (
     select
         *,

@@ -1,7 +1,7 @@
 -- Written by `grifo generate` from Sales_Salesforce.yml. Change that file, not this one.
 -- depends_on: {{ ref('sales_salesforce__accounts') }}
 {{ config(materialized='grifo_silver') }}
--- The source chose the names and values. -- noqa: disable=RF04,RF05,RF06,LT05
+-- Names and values come from the source, so some style rules are off. -- noqa: disable=RF04,RF05,RF06,LT05
 
 with delivered as (
     {{ grifo.delivered_rows(source('sales_salesforce', 'accounts')) }}
@@ -32,7 +32,7 @@ candidates as (
     {{ grifo.union_rows_in_silver('keyed') }}
 ),
 
--- `_age` is 1 for the latest snapshot. The rows of a key share a `_streak` until a snapshot lacks that key.
+-- `_age` is 1 for the latest snapshot. A `_streak` is a run of consecutive snapshots that have the key.
 appearances as (
     select
         *,
@@ -51,7 +51,7 @@ snapshots as (
     {{ grifo.snapshot_times() }}
 ),
 
--- A rejected row keeps its key's streak going, and starts no version.
+-- A rejected row starts no version. Its key is still present, so the version before it goes on.
 events as (
     select
         streaks.*,
@@ -66,7 +66,7 @@ events as (
     where streaks._violations is null
 ),
 
--- A row ends when any newer row of its key starts, so spans cannot overlap. `least` passes over a null.
+-- A row ends when a newer row of its key starts, so versions cannot overlap. `least` ignores nulls.
 spans as (
     select
         *,
@@ -76,7 +76,7 @@ spans as (
     from events
 ),
 
--- A deletion only ends the row before it. So does a row that lasted no time.
+-- Deletions, and rows that lasted no time, are not versions. They only end the row before them.
 marked as (
     select
         *,
@@ -97,7 +97,7 @@ compared as (
     from marked
 ),
 
--- A version is the last of a run of equal rows, and begins with the first.
+-- Consecutive equal rows make one version. It keeps the last row, and takes its start from the first.
 versions as (
     select
         *,

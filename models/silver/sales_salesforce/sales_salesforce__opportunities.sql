@@ -1,6 +1,6 @@
 -- Written by `grifo generate` from Sales_Salesforce.yml. Change that file, not this one.
 {{ config(materialized='grifo_silver') }}
--- The source chose the names and values. -- noqa: disable=RF04,RF05,RF06,LT05
+-- Names and values come from the source, so some style rules are off. -- noqa: disable=RF04,RF05,RF06,LT05
 
 with delivered as (
     {{ grifo.delivered_rows(source('sales_salesforce', 'opportunities')) }}

@@ -23,7 +23,7 @@ def erased_key_findings(subject: Subject) -> Iterator[Finding]:
     if new := [place for key, place in found.items() if key not in told]:
         where = " ".join(f"--where {name}=…" for name in entity.primary_key)
         message = (
-            f"Rows were screened only because they have {counted(len(new), 'key')} of an erased person. If the source "
+            f"Rows were left out only because they have {counted(len(new), 'key')} of an erased person. If the source "
             f"has given one to someone else, run `grifo erase {entity.id} {where} --lift --reason …`."
         )
         place = "; ".join(lines_of(file.origin, [row], 1, "row") for file, row in new[:10])

@@ -49,7 +49,7 @@ def carry_out(session: Session, marks: Marks, found: Found, landed: Sequence[Col
     """The caller holds `rewrite_lock`. Returns how many files of the table's older versions were deleted."""
     session.run.observer.step(f"{session.entity.id}: erasing")
     if landed and (stored := next((one for one in found.unsearched if one.is_published), None)):
-        message = "A column has a new 'land', and this raw file cannot be read to apply it. Mend 'format'."
+        message = "A column has a new 'land', and this raw file cannot be read to apply it. Fix 'format'."
         raise GrifoError(message, code="unreadable_file", place=stored.raw.origin)
     own = (column for column in landed if column in session.entity.columns)
     hashed = {column.name: key_mark(marks.hash_key) if column.land == "hash" else "" for column in own}

@@ -272,7 +272,7 @@ def _receipt(bronze: Lakehouse, request: Request, plans: Sequence[_Plan]) -> Rec
     tried = [{mark.hashed_with for mark in earlier if hashes.intersection(mark.hashes)} for hashes in plain]
     not_reached = [
         f"{plan.member.entity.id}: raw files that cannot be parsed were searched as text, in {', '.join(batches)}. "
-        "Mend 'format' and erase again."
+        "Fix 'format' and erase again."
         for plan in plans
         if (batches := sorted({batch.id for stored in plan.found.unsearched for batch, _ in stored.owners}))
     ]

@@ -57,7 +57,7 @@ def read_answer(connection: Connection, extraction: Extraction, files: Sequence[
             raise GrifoError(f"The source has no column '{missing[0]}'. Correct 'primary_key'.", code="missing_key")
         # A key that cannot be read must not pass for one that is gone.
         if read.rejects().count:
-            message = "Some of the source's records could not be parsed, so nothing was compared. Mend the source."
+            message = "Some of the source's records could not be parsed, so nothing was compared. Fix the source."
             raise GrifoError(message, code="unparsed_scan")
         # A column that a table has dropped changes no row. A key that JSON leaves out is null.
         types = {} if read.has_fixed_columns else types

@@ -113,7 +113,7 @@ def _flattened(result: Any) -> Iterator[object]:
 def _copy(extraction: Extraction, path: Path) -> _GivenFile:
     origin = _origin(extraction.root, path := extraction.root / path)
     if not path.is_file():
-        raise _misused("The function gave a text or a path that is no file. Let it give rows, or paths of files.")
+        raise _misused("The function gave a text or a path that is not a file. It must give rows, or file paths.")
     copy = Path(shutil.copyfile(path, Path(tempfile.mkdtemp(dir=extraction.scratch), stable_id(origin))))
     return _GivenFile(copy, origin, file_sha256(copy))
 

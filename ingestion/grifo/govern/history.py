@@ -39,7 +39,7 @@ def sync_history(project: Project, lake: Lake, run_id: str) -> list[str]:
         if project.commits:
             # This is a deployed commit, as in a notebook, and `grifo deploy` has already recorded its history.
             return []
-        return ["This project has no git repository with a commit, so catalog.yaml_changes is not kept."]
+        return ["The project has no git commit, so changes to the YAML are not recorded."]
     is_shallow = git_text(project.root, "rev-parse", "--is-shallow-repository") == "true"
     synced = f"{head} {git_text(project.root, 'rev-list', '--count', head) if is_shallow else 'whole'}".encode()
     if lake.metadata.read(HISTORY_HEAD) != synced:

@@ -114,7 +114,7 @@ def test_a_failure_stops_its_entity_alone_and_its_text_stays_in_the_journal(proj
         "Exits": ("sys.exit(0)", "raised SystemExit"),
         "Syntax": ("return (", "could not be imported (SyntaxError)"),
         "Tuples": ("return [(1, 2)]", "It must return or yield dicts"),
-        "Text": ("return 'zeb' + 'ra'", "no file"),
+        "Text": ("return 'zeb' + 'ra'", "not a file"),
         "Object": ("return [{'id': object()}]", "cannot be stored"),
         "Both": ("yield {'id': 1}; yield __file__", "both rows and files"),
     }

@@ -36,7 +36,7 @@ def test_it_runs_what_was_deployed_and_installs_once(tenant, bundle, capsys):
         assert run_notebook(SOURCE, bundle=bundle) == "done"
         assert "Nothing is due." in capsys.readouterr().out
         assert run_notebook(SOURCE, bundle=bundle, command="ingest 'Sales_Shop.*'") == "done"
-        assert "no git repository" not in capsys.readouterr().out
+        assert "no git commit" not in capsys.readouterr().out
         (home,) = machine.folder.glob("grifo-*")
         (home / "project/logs").mkdir()
         with pytest.raises(RuntimeError, match="`grifo ingest Nobody` ended with status 2") as failure:

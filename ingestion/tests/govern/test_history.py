@@ -101,7 +101,7 @@ def test_a_shallow_clone_says_so_and_is_completed_later(project, tmp_path):
 def test_a_project_outside_git_says_so(project):
     project.declare()
     project.write("data/a.csv", "id\n1\n")
-    assert "no git repository" in project.grifo("ingest").err
+    assert "no git commit" in project.grifo("ingest").err
 
 
 def test_a_project_may_be_a_folder_of_its_repository(project):

@@ -20,6 +20,7 @@ from grifo.core.observer import Observer
 # Each method imports what it needs, so that a command pays only for its own libraries.
 if TYPE_CHECKING:
     import pyarrow as pa
+    from duckdb import DuckDBPyRelation
 
     from grifo.api.corrections import CloseResult, ReplayResult
     from grifo.api.erasing import EraseResult
@@ -272,6 +273,12 @@ class Project:
         from grifo.warehouse.query import run_query
 
         return run_query(self._readable_config(), query)
+
+    def relation(self, query: str) -> AbstractContextManager[DuckDBPyRelation]:
+        """As `cursor`, but not yet run. Only a relation streams Arrow without keeping the rows that have passed."""
+        from grifo.warehouse.query import query_relation
+
+        return query_relation(self._readable_config(), query)
 
     def explain(self, finding_id: str, *, show_pii: bool = False) -> Explanation:
         from grifo.govern.evidence import find_evidence

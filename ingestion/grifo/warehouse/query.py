@@ -30,6 +30,10 @@ def run_query(project: Project, sql: str) -> AbstractContextManager[Connection]:
     return _answered(project, sql, lambda connection: connection.execute(sql))
 
 
+def query_relation(project: Project, sql: str) -> AbstractContextManager[duckdb.DuckDBPyRelation]:
+    return _answered(project, sql, lambda connection: connection.sql(sql))
+
+
 def query_table(project: Project, sql: str) -> pa.Table:
     with _answered(project, sql, lambda connection: connection.sql(sql).to_arrow_table()) as table:
         return table

@@ -118,3 +118,8 @@ def test_other_types_and_a_plan_are_exported_too(project):
 def test_an_export_that_fails_on_a_late_row_says_so(project):
     query = "select if(range < 900000, '1', 'x')::int from range(1000000)"
     assert "Could not convert" in project.grifo("sql", query, "--format", "csv", expect=1).err
+
+
+def test_an_exported_query_runs_as_it_was_written(project):
+    assert project.values("select 1; -- one") == [1]
+    assert "LINE 2: 'x'" in project.grifo("sql", "select\n'x'::int", "--format", "json", expect=1).err

@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+NEWEST := $(CURDIR)/.venv-newest/bin
+OF_DBT := projects scheduled_runs
 
 # These run outside dbt and only on DuckDB, so the rules that keep SQL portable do not bind them.
 SCRIPTS := benchmarks/console/year.sql ingestion/grifo/demo/sources.sql
@@ -9,7 +11,7 @@ export PATH := $(BIN):$(PATH)
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: install test test-slow test-scale test-fabric conformance lint demo bench faults references lock
+.PHONY: install test test-slow test-scale test-fabric test-newest conformance lint demo bench faults references lock
 
 # Where Python may write no bytecode, each process that a test starts would compile the package again.
 install: .venv/.installed
@@ -37,6 +39,20 @@ test-scale: .venv/.installed-scale $(if $(shell command -v micromamba),.venv-s3/
 .venv-s3/.installed: ingestion/tests/scale/programs.txt
 	rm -rf $(@D)
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge --file $<
+	touch $@
+
+# The quick tests and those of a dbt project, on the newest Python and dbt-core that Grifo supports.
+test-newest: .venv-newest/.installed
+	$(NEWEST)/python -m compileall -q ingestion/grifo
+	PATH=$(NEWEST):$$PATH pytest --numprocesses 2 --dist loadfile -m "not slow and not scale"
+	PATH=$(NEWEST):$$PATH pytest --numprocesses 2 --dist loadfile $(OF_DBT:%=ingestion/tests/transform/test_%.py)
+
+# That dbt-core asks for a parser that has no wheel, and builds without it.
+.venv-newest/.installed: pyproject.toml constraints.txt
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge python=3.13 pip
+	$(NEWEST)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	$(NEWEST)/pip install --quiet --disable-pip-version-check --no-deps dbt-core==1.12.8
 	touch $@
 
 # The Warehouse suite on a tenant, after `az login`: make test-fabric WORKSPACE=ID. `test-slow` runs it on a stand-in.

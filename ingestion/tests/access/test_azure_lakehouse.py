@@ -32,10 +32,10 @@ from support.searching import places_holding
 from support.servers import free_port
 from support.storage import ACCOUNT, ACCOUNT_KEY, azurite_server, entra_like_token
 
+pytestmark = pytest.mark.slow
+
 KILLED_AT_THE_COMMIT = """
 import os, deltalake, grifo.cli
-
-pytestmark = pytest.mark.slow
 commit = deltalake.DeltaTable.create_write_transaction
 deltalake.DeltaTable.create_write_transaction = lambda *a, **k: (commit(*a, **k), os.kill(os.getpid(), 9))
 grifo.cli.main(["ingest"])

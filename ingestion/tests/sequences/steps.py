@@ -10,9 +10,6 @@ from sequences.feeds import ERASABLE, KINDS, LASTING, Files, Table
 from sequences.game import REASON, STATUSES
 from sequences.model import LISTS
 
-# Some pairs of features are known to go wrong. Set this to False to play them, and delete each use as it is mended.
-AVOID_KNOWN_FAULTS = True
-
 
 class Step(NamedTuple):
     play: Callable
@@ -205,9 +202,7 @@ def maintain(game, feed):
 
 
 def verify(game, feed):
-    # Bronze keeps the values that landed before a `drop` and Silver does not, which is reported as a difference.
-    is_known_fault = AVOID_KNOWN_FAULTS and feed.model.column("card")
-    game.grifo("maintain", *feed.ids, *([] if is_known_fault else ["--verify"]))
+    game.grifo("maintain", *feed.ids, "--verify")
 
 
 @step()
@@ -247,8 +242,7 @@ def rename(game, feed):
     entity.update(renamed_from=entity["name"], name=f"{stem}{next(game.serials)}")
     feed.save()
     # Until a load has moved the history, other commands see an empty entity.
-    if AVOID_KNOWN_FAULTS:
-        game.load([feed])
+    game.load([feed])
 
 
 @step(when=lambda feed: feed.yaml["load"]["mode"] == "append")

@@ -13,6 +13,7 @@ on-run-start:
   - "{{ grifo.create_logs() }}"
 
 on-run-end:
+  - "{{ grifo.record_inputs(results) }}"
   - "{{ grifo.record_failures(results) }}"
   - "{{ grifo.record_column_lineage(results) }}"
   - "{{ grifo.scan_added_gold_models(results) }}"

@@ -77,13 +77,13 @@ def run_one(bench):
     call(folder, DBT, "build")
     floor, grifo = Contender(folder.name, folder, [DBT, "build"]), grifo_run(bench, "one entity")
     race("grifo run, one new file of 1,000 rows", bench.rounds, floor, grifo)
-    judge("Over a one-model dbt build", grifo.seconds / floor.seconds, at_most=2.5)
+    judge("Over a one-model dbt build", grifo.seconds / floor.seconds, at_most=2)
 
 
 def run_among(bench):
     alone, among = grifo_run(bench, "one entity"), grifo_run(bench, "among 100", entities=100)
     race("grifo run, one new file among 100 entities with contracts", bench.rounds, alone, among)
-    judge("Over one entity", among.seconds / alone.seconds, at_most=1.4)
+    judge("Over one entity", among.seconds / alone.seconds, at_most=1.25)
 
 
 def run_history(bench, **keys):

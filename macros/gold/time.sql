@@ -7,6 +7,12 @@
 {%- endmacro %}
 
 
+{# A model that needs no more of the clock than this is built by a run only once a day. #}
+{% macro today() -%}
+    cast({{ grifo.now() }} as date)
+{%- endmacro %}
+
+
 {% macro ago(amount, unit) %}
     {{- return(dbt.dateadd(unit, -amount, grifo.now()) | trim) -}}
 {% endmacro %}

@@ -23,6 +23,7 @@
         (grifo.build_log(), grifo.build_log_columns()),
         (grifo.lineage_log(), grifo.lineage_log_columns()),
         (grifo.failure_log(), grifo.failure_log_columns()),
+        (grifo.input_log(), grifo.input_log_columns()),
     ] %}
     {% for log_table, columns in logs if grifo.is_building() and not load_relation(log_table) %}
         {% do adapter.create_schema(log_table) %}

@@ -2,16 +2,18 @@ anchors:
   - &key {data_type: varchar(512), config: {meta: {kind: key}}}
   - &required_key {<<: *key, constraints: [{type: not_null}]}
   - &time {data_type: timestamp, config: {meta: {kind: time}}}
+  - &whole_table {config: {tags: [whole_table]}}
 
 models:
   - name: fct_corrections
     description: One row per retraction, full refresh, deletion, erasure, rename or drop. It holds no value and no name.
     data_tests:
       - grifo.relationships_hold:
+          <<: *whole_table
           name: fct_corrections_relationships
           arguments: {dimensions: {entity_key: dim_entities, country_key: dim_countries, date_key: dim_dates}}
     columns:
-      - {name: correction_id, <<: *required_key, description: The correction., data_tests: [unique]}
+      - {name: correction_id, <<: *required_key, description: The correction., data_tests: [{unique: *whole_table}]}
       - {name: entity_key, <<: *key, description: The entity.}
       - {name: country_key, <<: *required_key, description: "The country in the YAML file's name, or ZZ."}
       - {name: date_key, data_type: integer, config: {meta: {kind: key}}, description: The day it was made.}

@@ -4,16 +4,18 @@ anchors:
   - &time {data_type: timestamp, config: {meta: {kind: time}}}
   - &count {data_type: bigint, config: {meta: {kind: count}}}
   - &code {data_type: varchar(256), config: {meta: {kind: code}}}
+  - &whole_table {config: {tags: [whole_table]}}
 
 models:
   - name: fct_reconciliations
     description: One row per comparison of an entity's current rows with its source. It holds no key and no value.
     data_tests:
       - grifo.relationships_hold:
+          <<: *whole_table
           name: fct_reconciliations_relationships
           arguments: {dimensions: {entity_key: dim_entities, country_key: dim_countries, date_key: dim_dates}}
     columns:
-      - {name: reconciliation_id, <<: *required_key, description: The comparison., data_tests: [unique]}
+      - {name: reconciliation_id, <<: *required_key, description: The comparison., data_tests: [{unique: *whole_table}]}
       - {name: entity_key, <<: *key, description: The entity.}
       - {name: country_key, <<: *required_key, description: "The country in the YAML file's name, or ZZ."}
       - {name: date_key, data_type: integer, config: {meta: {kind: key}}, description: The day it was made.}

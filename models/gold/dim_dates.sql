@@ -12,10 +12,10 @@
     'stg_catalog__entities': ['valid_from'],
     'stg_catalog__yaml_changes': ['committed_at'],
 } %}
-{%- set year_end = "cast(concat(year(" ~ grifo.now() ~ "), '-12-31') as date)" %}
+{%- set year_end = "cast(concat(year(" ~ grifo.today() ~ "), '-12-31') as date)" %}
 
 with used_days as (
-    select cast({{ grifo.now() }} as date) as date_day
+    select {{ grifo.today() }} as date_day
     {%- for model_name, columns in dated.items() %}
         {%- for column in columns %}
             union

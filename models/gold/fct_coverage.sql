@@ -53,7 +53,7 @@ coverage as (
     inner join {{ ref('dim_dates') }} as dates
         on periods.from_date <= dates.date_day and dates.date_day < coalesce(periods.next_date, '9999-12-31')
     where
-        dates.date_day <= {{ grifo.now() }}
+        dates.date_day <= {{ grifo.today() }}
         and (entities.is_active = 1 or dates.date_day < cast(entities.changed_at as date))
 )
 

@@ -12,10 +12,10 @@ with additions as (
 select
     dates.year_number,
     dates.quarter_number,
-    max({{ grifo.flag('dates.date_day = cast(' ~ grifo.now() ~ ' as date)') }}) as is_current_quarter,
+    max({{ grifo.flag('dates.date_day = ' ~ grifo.today()) }}) as is_current_quarter,
     count(distinct case when additions.entity_key is null then additions.config_file end) as sources_added,
     count(distinct additions.entity_key) as entities_added
 from {{ ref('dim_dates') }} as dates
 left join additions on dates.date_key = additions.date_key
-where dates.date_day <= {{ grifo.now() }}
+where dates.date_day <= {{ grifo.today() }}
 group by dates.year_number, dates.quarter_number

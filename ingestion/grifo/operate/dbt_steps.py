@@ -17,6 +17,7 @@ from grifo.transform.silver import silver_folder, write_silver
 from grifo.transform.silver_files import ADOPTED_SILVER, WHOLE_TABLE_TAG, silver_entities
 from grifo.warehouse.build_log import up_to_date_models
 from grifo.warehouse.builds import dbt_turn
+from grifo.warehouse.gold_log import gold_inputs
 
 # Scheduled runs skip unit tests, which data cannot change, and whole-table tests, which are slow.
 _UNSCHEDULED_TESTS = f"resource_type:unit_test tag:{WHOLE_TABLE_TAG}"
@@ -85,6 +86,7 @@ class DbtSteps:
                 notify=lambda line: notify(f"dbt: {line}"),
                 variables=warehouse.prepare(project, notify, reads_bronze=not is_gold),
                 up_to_date=up_to_date_models(modelled, warehouse, self._run.lake.metadata) if modelled else (),
+                gold_inputs=gold_inputs(warehouse, self._run.lake.metadata) if is_gold else None,
                 # An earlier task may have written models for a later one, but none for Gold.
                 parses_again=not is_gold,
             )

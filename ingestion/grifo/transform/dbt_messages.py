@@ -8,12 +8,20 @@ from msgspec import Struct
 ANSWER_MARK = "\x1egrifo "
 
 
+class GoldInputs(Struct, frozen=True):
+    """A mark of each control and catalog table as it is now, and of each node's inputs when it was last built."""
+
+    sources: dict[str, str]
+    last_marks: dict[str, str]
+
+
 class Request(Struct, frozen=True):
-    """`up_to_date` names models to leave out, and takes the place of `--select`."""
+    """`up_to_date` names models to leave out. With `gold_inputs`, Grifo's own are left out if unchanged."""
 
     args: tuple[str, ...]
     variables: dict[str, str]
     up_to_date: frozenset[str]
+    gold_inputs: GoldInputs | None
     parses_again: bool
 
 

@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 
 from grifo.transform.dbt_messages import ANSWER_MARK, Answer, NodeResult, Request
+from grifo.transform.gold_inputs import input_marks
 
 _DUE_TAG = "grifo_due"
 _SHAPE_THE_PROJECT = ("--vars", "--target")
@@ -42,7 +43,7 @@ def main() -> None:
             manifest = invoke(["parse", "--no-write-json", *options]).result
         answer = Answer(succeeded=False)
         if manifest:
-            with _leaving_out(manifest, request.up_to_date, request.args) as args:
+            with _leaving_out(manifest, _up_to_date(manifest, request), request.args) as args:
                 ran = invoke(args, manifest)
             results = filter(_is_worth_a_row, getattr(ran.result, "results", ()))
             answer = Answer(ran.success, tuple(_node_result(result, manifest) for result in results))
@@ -51,10 +52,20 @@ def main() -> None:
     gc.freeze()
 
 
+def _up_to_date(manifest: Any, request: Request) -> set[str]:
+    """The ids of the nodes to leave out. The hook that logs the others' marks finds them in a variable."""
+    inputs, day = request.gold_inputs, request.variables["GRIFO_NOW"].partition("T")[0]
+    marks = input_marks(manifest, inputs.sources, day) if inputs else {}
+    os.environ["GRIFO_INPUT_MARKS"] = msgspec.json.encode(marks).decode()
+    unchanged = marks.items() & inputs.last_marks.items() if inputs else ()
+    named = (node_id for node_id, node in manifest.nodes.items() if node.name in request.up_to_date)
+    return {*named, *dict(unchanged)}
+
+
 @contextmanager
 def _leaving_out(manifest: Any, models: Collection[str], args: Sequence[str]) -> Iterator[list[str]]:
     """Selects all but these models. `--exclude` would also drop every test that reads one of them, a mart's too."""
-    due = [node for node in manifest.nodes.values() if node.name not in models] if models else []
+    due = [node for node_id, node in manifest.nodes.items() if node_id not in models] if models else []
     for node in due:
         node.tags = [*node.tags, _DUE_TAG]
     try:
@@ -68,7 +79,8 @@ def _narrowed(args: Sequence[str], selector: str) -> list[str]:
     """dbt would take a second `--select` for a union."""
     if "--select" not in args:
         return [*args, "--select", selector]
-    return [f"{word},{selector}" if before == "--select" else word for before, word in pairwise(["", *args])]
+    at = args.index("--select") + 1
+    return [*args[:at], " ".join(f"{word},{selector}" for word in args[at].split()), *args[at + 1 :]]
 
 
 def _is_worth_a_row(result: Any) -> bool:

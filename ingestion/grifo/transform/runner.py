@@ -14,7 +14,7 @@ import msgspec
 from grifo.config.environment import Environment
 from grifo.config.project import Project
 from grifo.core import clock
-from grifo.transform.dbt_messages import ANSWER_MARK, Answer, Request
+from grifo.transform.dbt_messages import ANSWER_MARK, Answer, GoldInputs, Request
 from grifo.transform.package import install_package
 from grifo.transform.results import DbtRun, dbt_run
 
@@ -41,6 +41,7 @@ class Dbt:
         variables: Mapping[str, str] | None = None,
         *,
         up_to_date: Collection[str] = (),
+        gold_inputs: GoldInputs | None = None,
         parses_again: bool = True,
     ) -> DbtRun:
         """Run `dbt ARGS`, such as `build --exclude …`. `notify` gets a line for each node that ends."""
@@ -52,7 +53,7 @@ class Dbt:
         started_at = clock.now()
         clock_offset = started_at - datetime.now(UTC)
         variables = {"GRIFO_NOW": started_at.isoformat(), **(variables or {})}
-        request = Request(tuple(args), variables, frozenset(up_to_date), parses_again)
+        request = Request(tuple(args), variables, frozenset(up_to_date), gold_inputs, parses_again)
         self._was_asked = True
         # If the process has died, the loop below reads its last output.
         with suppress(BrokenPipeError):

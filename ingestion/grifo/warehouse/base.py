@@ -43,6 +43,9 @@ class Warehouse(Protocol):
     def prepare(self, project: Project, notify: Notify, *, reads_bronze: bool) -> dict[str, str]:
         """Lets it see the lake as it is now. Returns the variables with which dbt reaches it."""
 
+    def rows_seen(self, tables: Iterable[str]) -> dict[str, int]:
+        """How many rows it sees of each control or catalog table, if its view of the lake can lag."""
+
     def open_silver(self) -> AbstractContextManager[Query]:
         """For queries on every schema but `gold`."""
 

@@ -66,6 +66,9 @@ class DuckDbWarehouse:
     def prepare(self, project: Project, notify: Notify, *, reads_bronze: bool) -> dict[str, str]:
         return {}
 
+    def rows_seen(self, tables: Iterable[str]) -> dict[str, int]:
+        return {}
+
     @contextmanager
     def open_gold(self) -> Iterator[Query]:
         """Leave it quickly: dbt cannot build while the file is open."""

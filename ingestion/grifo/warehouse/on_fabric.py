@@ -13,7 +13,7 @@ from grifo.core.sql import identifier
 from grifo.fabric import checks
 from grifo.fabric.api import Api
 from grifo.fabric.sync import expose_lake
-from grifo.fabric.warehouse import dbt_variables, open_gold, open_warehouse
+from grifo.fabric.warehouse import dbt_variables, lakehouse_item, open_gold, open_warehouse
 from grifo.lake.lakehouse import Lake
 from grifo.transform.dbt_project import is_adopted
 from grifo.transform.placement import placement_of
@@ -65,6 +65,12 @@ class FabricWarehouse:
                 f"'{environment.name}' has the Warehouse '{self.database}'. Make the two the same.",
                 place=PROJECT_FILE,
             )
+
+    def rows_seen(self, tables: Iterable[str]) -> dict[str, int]:
+        lakehouse = identifier(lakehouse_item(Api(self._environment), self._environment.metadata)["displayName"])
+        counts = (f"select '{table}' as name, count_big(*) as seen from {lakehouse}.{table}" for table in tables)
+        with self.open_silver() as query:
+            return {row["name"]: row["seen"] for row in query(" union all ".join(counts)).to_pylist()}
 
     def open_silver(self) -> AbstractContextManager[Query]:
         return open_warehouse(self._environment, Api(self._environment).settings.warehouse)

@@ -476,6 +476,12 @@ def test_cents_are_held_beside_a_lesser_fault_in_their_column():
     assert [(one.check, one.action) for one in judge(rows)] == [("magnitude", "quarantine")]
 
 
+@pytest.mark.parametrize("day, factor, severity", [(21, 10, "error"), (63, 10, "warning"), (63, 100, "error")])
+def test_tenfold_numbers_after_a_long_gap_may_be_growth(day, factor, severity):
+    batch = observe(day, damaged("amount", lambda value, row: f"{float(value) * factor:.2f}"))
+    assert [one.severity for one in find_shifts(batch, history(), DistributionCheck())] == [severity]
+
+
 def test_doubled_rows_are_held_and_twice_as_many_new_ones_are_not():
     assert [(one.check, one.action) for one in judge(orders(14, **MORE) * 2)] == [("volume", "quarantine")]
     assert [(one.check, one.severity) for one in judge(orders(14, 600, **MORE))] == [("volume", "warning")]

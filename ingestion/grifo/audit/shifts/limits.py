@@ -154,6 +154,8 @@ UNIT_SPREAD_FACTOR = 1.5
 UNIT_SPREAD_MARGIN = 0.01
 # How far a factor's decimal logarithm may be from a whole number for each power of ten.
 POWER_OF_TEN_MARGIN = 0.15
+# After this many of its usual intervals with no batch, a feed may really have grown or shrunk tenfold.
+LONG_GAP = 20
 # A counter's median passes the previous batch's upper quartile in this share of batches.
 COUNTER_RISES = 0.65
 # Days, hours, weeks and months count up to at most this, and then start again.

@@ -35,7 +35,15 @@ def units(column: Column) -> Finding | None:
     # The ordinary check, where it applies, says more exactly what was expected.
     finding = magnitude(column) or _magnitude_finding(column, shift)
     is_sure = _is_power_of_ten(shift) and not _moves_on(column) and _not_zero(numbers) >= limits.MIN_ROWS_TO_HOLD
-    return replace(finding, action="quarantine") if is_sure else finding
+    return replace(finding, action="quarantine") if is_sure and not _may_have_grown(column, shift) else finding
+
+
+def _may_have_grown(column: Column, shift: Shift) -> bool:
+    """Tenfold, after a long gap in the feed."""
+    days = [*sorted({sample.day.ordinal for sample in column.past}), column.now.day.ordinal]
+    *usual, gap = (later - earlier for earlier, later in pairwise(days))
+    is_tenfold = abs(round((shift.observed - shift.expected) / math.log(10))) == 1
+    return is_tenfold and gap >= limits.LONG_GAP * median(usual or [1])
 
 
 def record_size(column: Column) -> Finding | None:

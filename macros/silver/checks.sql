@@ -10,6 +10,9 @@
     {% elif lake.bronze_generation > lake.generation or grifo.is_ahead_of_control(build, lake, last, existing) %}
         {% do grifo.refuse(entity, 'the control tables lack rows that they should have. ' ~ derive_again) %}
     {% endif %}
+    {% if build.renamed_from and not lake.publish_seq and grifo.waits_for_rename(entity, build.renamed_from) %}
+        {% do grifo.refuse(entity, 'its rows are still under its former name. Run `grifo ingest ' ~ entity ~ '`.') %}
+    {% endif %}
     {% if lake.bronze_rows != lake.landed_rows %}
         {% do grifo.refuse(entity, 'Bronze has ' ~ lake.bronze_rows ~ ' rows where its journal counts '
             ~ lake.landed_rows ~ '. Run `grifo ingest` and, if this stays, `grifo replay ' ~ entity ~ '`.') %}
@@ -76,6 +79,12 @@
             ~ ' where ' ~ grifo.is_about(build.bronze, build.contract.entity)).found) }}
     {% endif %}
     {{ return(false) }}
+{% endmacro %}
+
+
+{% macro waits_for_rename(entity, former) %}
+    {% set known = run_query('select distinct lower(entity_id) as id from ' ~ source('catalog', 'entities')) | map('first') | list %}
+    {{ return(former in known and entity | lower not in known) }}
 {% endmacro %}
 
 

@@ -35,6 +35,7 @@
     {{ return({
         'bronze': bronze,
         'contract': contract,
+        'renamed_from': (node if own_contract else graph.nodes[main_model]).config.meta.get('grifo_renamed_from'),
         'stored_types': stored_types,
         'is_rejects': is_rejects,
         'history': history,

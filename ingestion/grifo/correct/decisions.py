@@ -12,7 +12,7 @@ from grifo.core.errors import GrifoError, UsageError
 from grifo.correct.resume import acting_on
 from grifo.correct.retract import follow_parent, take_out
 from grifo.journal.entries import Resolution
-from grifo.journal.family import parent_retractions
+from grifo.journal.family import as_stored, parent_retractions
 from grifo.journal.log import Journal
 from grifo.journal.open_findings import held_changes
 from grifo.journal.state import Batch
@@ -29,7 +29,7 @@ def find_batch(bronze: Lakehouse, entities: Sequence[Entity], batch_id: str) -> 
     found = [
         (entity, journal, batch)
         for entity in entities
-        for journal in [Journal.of(bronze, entity)]
+        for journal in [Journal.of(bronze, as_stored(bronze, entity))]
         for batch in journal.state.batches.values()
         if len(batch_id) >= MIN_PREFIX and batch.id.startswith(batch_id.lower())
     ]
@@ -114,7 +114,7 @@ def recheck(run: Run, targets: Sequence[str]) -> None:
     for entity in chain.from_iterable(load_waves(project.entities)):
         for batch in (batch for owner, _, batch in named if owner is entity):
             _recheck(run, entity, batch.id)
-        if entity.id in selected and Journal.of(bronze, entity).state.with_status("held"):
+        if entity.id in selected and Journal.of(bronze, as_stored(bronze, entity)).state.with_status("held"):
             # A failure is among the outcomes, and stops no other entity.
             with suppress(GrifoError):
                 _recheck(run, entity, None)

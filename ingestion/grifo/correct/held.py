@@ -7,6 +7,7 @@ from datetime import date, datetime
 from grifo.config.entity import Entity
 from grifo.core import clock
 from grifo.core.wording import span
+from grifo.journal.family import as_stored
 from grifo.journal.log import Journal
 from grifo.lake.lakehouse import Lakehouse
 from grifo.ledger.findings import shown_findings
@@ -36,7 +37,7 @@ def held_batches(bronze: Lakehouse, entities: Sequence[Entity]) -> list[HeldBatc
 
 
 def _held(bronze: Lakehouse, entity: Entity) -> Iterator[HeldBatch]:
-    journal = Journal.of(bronze, entity)
+    journal = Journal.of(bronze, as_stored(bronze, entity))
     for batch in journal.state.with_status("held"):
         held_at, newest = batch.held_at or batch.manifest.at, journal.state.successor(batch)
         finding_id, cause = next(iter(shown_findings(journal.state, journal.verdict(batch)).items()))

@@ -139,6 +139,8 @@ def _source_table(entity: Entity) -> dict[str, Any]:
 
 
 def _model_properties(entity: Entity) -> list[dict[str, Any]]:
+    # Outside the contract, so that removing the key rebuilds nothing.
+    renamed = {"grifo_renamed_from": entity.former.id.lower()} if entity.former else {}
     name, rejects, *_ = model_names(entity)
     columns: list[dict[str, Any]] = [
         {"name": column.name} | ({"description": text} if (text := _column_description(column)) else {})
@@ -153,7 +155,7 @@ def _model_properties(entity: Entity) -> list[dict[str, Any]]:
         {
             "name": name,
             "description": _description(entity.description, f"{grain} of {entity.id}."),
-            "config": {"meta": {"grifo": _contract(entity) | {"version": model_version(entity)}}},
+            "config": {"meta": {"grifo": _contract(entity) | {"version": model_version(entity)}, **renamed}},
             "data_tests": [_reconciliation(name)],
             "columns": columns,
         },

@@ -8,7 +8,7 @@ import pytest
 
 from faults.victim import Victim
 from grifo.core import clock
-from support.dbt import new_project, snapshot
+from support.dbt import dbt, new_project, snapshot
 from support.storage import azurite_server
 
 CHECKS = {"post_ingestion_tasks": {"volume_check": {"min_rows": 2}}}
@@ -47,6 +47,29 @@ def assert_carried_over(project, before):
     renames = "select distinct entity_id, previous_entity_id, row_count from control.corrections where batch_id is null"
     assert project.tuples(renames) == [("Support_Help.Tickets", "Support_Desk.Cases", 4)]
     return waiting
+
+
+def test_a_held_batch_is_listed_and_released_before_any_load_under_the_new_name(cases):
+    rename(cases, renamed_from="Support_Desk.Cases")
+    (waiting,) = held(cases)
+    assert "c.csv" in cases.grifo("trace", waiting["batch_id"]).out
+    cases.grifo("quarantine", "release", waiting["batch_id"], "--reason", "Right.")
+    assert cases.values("select id from support_help.tickets order by id") == ["1", "2", "3", "4", "5"]
+
+
+@pytest.mark.slow
+def test_dbt_builds_no_empty_silver_before_the_rows_have_moved(tmp_path):
+    project, columns = new_project(tmp_path), [{"name": "id", "type": "integer"}]
+    project.declare("Support_Desk", name="Cases", columns=columns)
+    project.write("data/a.csv", "id\n1\n")
+    project.ingest()
+    rename(project, renamed_from="Support_Desk.Cases", columns=columns)
+    project.grifo("generate")
+    refused = dbt(project, "run", "--select", "silver", succeeds=False)
+    assert "Run `grifo ingest Support_Help.Tickets`" in refused.message
+    project.grifo("ingest", "Support_Help.Tickets")
+    dbt(project, "run", "--select", "silver")
+    assert [row["id"] for row in snapshot(project, "silver")["support_help__tickets"]] == [1]
 
 
 def test_history_and_held_batches_go_with_the_name(cases):

@@ -42,10 +42,13 @@ models:
     description: One row per column that an entity has or once had. Count only those that are present.
     data_tests:
       - grifo.relationships_hold:
-          {<<: *whole_table, name: dim_columns_relationships, arguments: {dimensions: {entity_key: dim_entities}}}
+          <<: *whole_table
+          name: dim_columns_relationships
+          arguments: {dimensions: {entity_key: dim_entities, country_key: dim_countries}}
     columns:
       - {name: column_key, <<: *required_key, description: The entity's key and the column's name., data_tests: *unique}
       - {name: entity_key, <<: *required_key, description: Its entity.}
+      - {name: country_key, <<: *required_key, description: "Its entity's country, or ZZ."}
       - {name: column_name, <<: *name, description: The name in Bronze; _masked_N for one that looks like a value.}
       - {name: source_name, <<: *name, description: The source's own spelling.}
       - {name: ordinal_position, <<: *count, description: Its place among the entity's columns.}
@@ -68,6 +71,11 @@ models:
 
   - name: dim_config_files
     description: One row per YAML file that git, a deployment or a run has seen.
+    data_tests:
+      - grifo.relationships_hold:
+          <<: *whole_table
+          name: dim_config_files_relationships
+          arguments: {dimensions: {country_key: dim_countries}}
     columns:
       - name: config_file
         <<: *required_key

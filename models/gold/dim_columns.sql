@@ -128,6 +128,7 @@ known as ( -- noqa: disable=LT09,AL03
 latest as (
     select
         concat(entity_key, '.', column_name) as column_key,
+        {{ grifo.country_key(grifo.config_file_of('entity_key')) }} as country_key,
         {{ grifo.masked_if_personal('source_name') }} as source_name,
         {{ grifo.flag("pii_classification = 'PII'") }} as is_pii,
         entity_key, column_name, data_type, pii_classification, pii_status, sensitivity, data_owner, first_seen_at,

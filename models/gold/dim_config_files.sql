@@ -84,7 +84,8 @@ files as (
     select
         names.config_file,
         {{ grifo.domain_of('names.config_file') }} as domain,
-        {{ grifo.country_key('names.config_file') }} as country_key,
+        -- Git may have a name that was never valid.
+        coalesce(countries.country_key, 'ZZ') as country_key,
         coalesce(entity_counts.entity_count, 0) as entity_count,
         history.first_committed_at,
         history.committed_at as last_committed_at,
@@ -102,6 +103,8 @@ files as (
     cross join last_deployment
     left join history on names.file_key = history.file_key and history.recency = 1
     left join deployments on names.file_key = deployments.file_key and deployments.recency = 1
+    left join {{ ref('dim_countries') }} as countries
+        on {{ grifo.country_key('names.config_file') }} = countries.country_key
     left join entity_counts on names.file_key = entity_counts.file_key
     where names.config_file is not null
 )

@@ -57,7 +57,9 @@ incidents as (
             partition by findings.incident_id, findings.entity_key
             order by
                 case findings.severity when 'error' then 1 when 'warning' then 2 else 3 end,
-                findings.found_at, findings.column_name, findings.finding_id
+                findings.found_at,
+                -- The engines put a null at different ends.
+                {{ grifo.flag('findings.column_name is null') }}, findings.column_name, findings.finding_id
         ) as place
     from findings
     where

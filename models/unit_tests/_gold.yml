@@ -113,12 +113,24 @@ unit_tests:
         never_loaded,1,,
         no_contract,0,,
 
+  - name: a_file_that_git_had_under_no_real_country_belongs_to_the_unknown_one
+    model: dim_config_files
+    config: *on_duckdb
+    given:
+      - {input: ref('dim_entities'), rows: []}
+      - {input: ref('dim_countries'), rows: [{country_key: GB}, {country_key: ZZ}]}
+      - {input: ref('int_config_changes'), rows: [{config_file: Hr_Pay_UK}, {config_file: Hr_Pay_GB}]}
+      - {input: ref('stg_catalog__config_files'), rows: []}
+    expect:
+      rows: [{config_file: Hr_Pay_UK, country_key: ZZ}, {config_file: Hr_Pay_GB, country_key: GB}]
+
   - name: a_file_is_undeployed_when_git_is_ahead
     model: dim_config_files
     config: *on_duckdb
     overrides: *first_of_march
     given:
       - {input: ref('dim_entities'), rows: []}
+      - {input: ref('dim_countries'), rows: []}
       - input: ref('int_config_changes')
         format: csv
         rows: |

@@ -58,12 +58,26 @@ def test_every_gold_model_is_a_described_direct_lake_table(model):
         assert table["text"].count("/// ") == 1 + len(table["Column"]) + len(table["Measure"])
 
 
+def filtering(table):
+    """The tables whose filters reach this one, once for each path."""
+    text = (FOLDER / DEFINITION / "relationships.tmdl").read_text()
+    parents = re.findall(rf"fromColumn: {table}\.\w+\n\ttoColumn: (\w+)\.", text)
+    return [*parents, *(above for parent in parents for above in filtering(parent))]
+
+
+def test_the_country_slicer_reaches_all_that_the_report_counts_or_lists():
+    visuals = "".join(file.read_text() for file in FOLDER.glob("Grifo.Report/**/visual.json"))
+    shown = set(re.findall(r'"Entity": "(\w+)"', visuals))
+    unreached = {table for table in shown if "Countries" not in filtering(table)}
+    assert unreached == {"Countries", "Dates", "DataDates", "Entities", "Runbooks", "Build"}
+
+
 def test_relationships_make_a_star_on_keys_of_one_type(model):
     text = (FOLDER / DEFINITION / "relationships.tmdl").read_text()
     links = re.findall(r"fromColumn: (\w+)\.(\w+)\n\ttoColumn: (\w+)\.(\w+)", text)
     assert all(model[many]["Column"][key] == model[one]["Column"][other] for many, key, one, other in links)
-    # With no table on both sides, no two paths join the same tables.
-    assert not {link[0] for link in links} & {link[2] for link in links}
+    for table in model:
+        assert len(filters := filtering(table)) == len(set(filters)), f"Two paths lead to {table}."
     facts = {name for name, table in model.items() if "entityName: fct_" in table["text"]}
     assert facts <= {link[0] for link in links}
 

@@ -32,6 +32,8 @@ def fake_dbt(monkeypatch, failure=None):
 
     for user in ("grifo.operate.dbt_steps", "grifo.warehouse.builds"):
         monkeypatch.setattr(f"{user}.Dbt", lambda project: SimpleNamespace(run=run, close=lambda: None))
+    # Only dbt uses these, and on Fabric they need endpoints that have really synced.
+    monkeypatch.setattr("grifo.operate.dbt_steps.gold_inputs", lambda *_: None)
     return calls
 
 

@@ -74,6 +74,7 @@ select
     if(status = 'published', 'volume', 'min_rows') as check_name,
     if(status = 'published', 'warning', 'error') as severity, if(status = 'published', 'silent', null) as drift_class,
     if(status = 'published', 'DQ-SHIFT-01', 'CFG-THRESHOLD-01') as runbook_ref,
+    format('The batch has {} rows; expected {} to {}.', row_count, row_count * 2, row_count * 3) as message,
     row_count as observed, row_count * 2 as expected_low, row_count * 3 as expected_high, 1 - luck as confidence
 from loads where luck between 0.01 and 0.07;
 

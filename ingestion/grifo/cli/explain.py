@@ -30,6 +30,7 @@ def command(finding: str, show_pii: bool, env: str | None, output_format: str) -
             click.echo(f"\n{heading}")
             report(rows, "table", [*{key: None for row in rows for key in row if key != "is_masked"}])
     # Not as a table, which could wrap a command.
-    click.echo("\nWhat to do next, the likeliest first")
+    if told["next"]:
+        click.echo("\nWhat to do next, the likeliest first")
     for step in told["next"]:
         click.echo(printable(f"{step['purpose']}:\n  {step['command']}"))

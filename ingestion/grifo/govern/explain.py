@@ -55,6 +55,7 @@ def explain(project: Project, evidence: Evidence, *, show_pii: bool, manifest: M
     except GrifoError as error:
         values, trouble = [], f"The values cannot be shown. {error}"
     is_masked = is_detail_hidden or any(row["is_masked"] for row in values)
+    offered = remedies(project, [evidence.id])[evidence.id]
     return Explanation(
         finding_id=evidence.id,
         entity_id=evidence.entity.id,
@@ -74,7 +75,7 @@ def explain(project: Project, evidence: Evidence, *, show_pii: bool, manifest: M
         exposures=None if below is None else exposure_names(below),
         history=list(_history(evidence, show_pii)),
         values=values,
-        next=remedies(project, [evidence.id])[evidence.id],
+        next=[step for step in offered if not step["command"].startswith("grifo explain ")],
     )
 
 

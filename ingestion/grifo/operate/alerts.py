@@ -3,6 +3,7 @@
 Findings are read from control.findings, so those of a killed run, or of a run whose webhook was down, go with the next.
 """
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -76,7 +77,9 @@ def _serve(run: Run, route: AlertRoute, key: str, tasks: TaskEndings) -> None:
     news = [item for item in incidents if _is_news(item, told)]
     try:
         if items := sorted([*failures, *news], key=lambda item: -_GRAVITY[item.severity]):
-            _post(run, route, digest(route.type, run.project.environment.name, run.id, _with_dependents(run, items)))
+            environment = run.project.environment.name
+            whole = [replace(item, command=f"{item.command} --env {shlex.quote(environment)}") for item in items]
+            _post(run, route, digest(route.type, environment, run.id, _with_dependents(run, whole)))
         told.findings |= {item.id: now for item in findings}
         told.incidents |= {item.incident_id or item.id: now for item in incidents}
         told.failing_tasks |= {item.id for item in failures}

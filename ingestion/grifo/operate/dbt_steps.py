@@ -81,10 +81,12 @@ class DbtSteps:
         project, notify, is_gold = self._run.project, self._run.observer.step, step.name == GOLD
         with dbt_turn(project, self._run.id, notify) as warehouse:
             modelled = silver_entities(project.entities) if step.name == SILVER else []
+            variables = warehouse.prepare(project, notify, reads_bronze=not is_gold)
             ran = self._dbt.run(
                 ["build", *selection],
                 notify=lambda line: notify(f"dbt: {line}"),
-                variables=warehouse.prepare(project, notify, reads_bronze=not is_gold),
+                # By this, Gold tells the run that builds it from one that was cut short.
+                variables=variables | {"GRIFO_RUN_ID": self._run.id},
                 up_to_date=up_to_date_models(modelled, warehouse, self._run.lake.metadata) if modelled else (),
                 gold_inputs=gold_inputs(warehouse, self._run.lake.metadata) if is_gold else None,
                 # An earlier task may have written models for a later one, but none for Gold.

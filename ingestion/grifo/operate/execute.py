@@ -1,6 +1,5 @@
 """Runs a plan: each step as soon as those before it have ended."""
 
-import os
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -51,7 +50,7 @@ def _execute(run: Run, plan: Plan, loads: Loads) -> list[StepResult]:
     run.log.expect(step.entity for step in plan.values() if step.entity)
     graph, running = sorter(plan), set[Future[StepResult]]()
     graph.prepare()
-    with closing(_dbt_steps(run)) as dbt, run.workers(PARALLEL_TASKS) as tasks:
+    with closing(DbtSteps(run)) as dbt, run.workers(PARALLEL_TASKS) as tasks:
         execution = _Execution(run, dbt, loads.executor)
         while graph.is_active():
             ready = [plan[name] for name in graph.get_ready()]
@@ -67,15 +66,6 @@ def _execute(run: Run, plan: Plan, loads: Loads) -> list[StepResult]:
     results = [execution.results[name] for name in plan]
     _log_tasks(run, [result for result in results if not result.step.entity])
     return results
-
-
-def _dbt_steps(run: Run) -> DbtSteps:
-    """dbt's process starts here, and inherits the run's id, which tells Gold that this run is under way."""
-    before, os.environ["GRIFO_RUN_ID"] = os.environ.get("GRIFO_RUN_ID", ""), run.id
-    try:
-        return DbtSteps(run)
-    finally:
-        os.environ["GRIFO_RUN_ID"] = before
 
 
 def _forget_removed_tasks(run: Run, backlog: Backlog) -> None:

@@ -1,6 +1,6 @@
 """Gold as it would be if it were built now. The commands that tell a status or a remedy read it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
@@ -19,13 +19,17 @@ from grifo.warehouse.base import stored_tables, unless_empty
 from grifo.warehouse.kinds import warehouse_of
 
 _FAILURE_LOG = "dbt_failures"
+# By far the largest table. Scores need it, and no status or remedy does.
+_PROFILES = "control.column_profiles"
 
 
 class LiveGold:
     """A model is run when a query first names it, and only those that it needs are."""
 
-    def __init__(self, connection: Connection, project: Project, commits: Iterable[Row]) -> None:
-        self._connection, self._project, self._commits = connection, project, commits
+    def __init__(
+        self, connection: Connection, project: Project, commits: Iterable[Row], empty: Collection[str]
+    ) -> None:
+        self._connection, self._project, self._commits, self._empty = connection, project, commits, empty
         self._lake = Lake.of(project.root, project.environment)
         self._made: set[str] = set()
         now = f"timestamp '{clock.now():%Y-%m-%d %H:%M:%S.%f}'"
@@ -53,7 +57,8 @@ class LiveGold:
     def _source(self, schema: str, table: str) -> str:
         if (name := f"{schema}_{table}") not in self._made:
             table = f"{schema}.{table}"
-            self._make("view", name, metadata_select(self._connection, self._lake, table, self._unlogged(table)))
+            rows = metadata_select(self._connection, self._lake, table, self._unlogged(table))
+            self._make("view", name, f"{rows} where {table not in self._empty}")
         return name
 
     def _unlogged(self, table: str) -> Iterable[Row]:
@@ -83,10 +88,12 @@ class LiveGold:
 
 
 @contextmanager
-def live_gold(project: Project, commits: Iterable[Row] = ()) -> Iterator[LiveGold]:
-    """`commits` are rows of catalog.yaml_changes that no run may have written yet."""
+def live_gold(
+    project: Project, commits: Iterable[Row] = (), *, empty: Collection[str] = (_PROFILES,)
+) -> Iterator[LiveGold]:
+    """`commits` are rows of catalog.yaml_changes that no run may have written yet. `empty` tables are not read."""
     with open_database() as connection:
-        yield LiveGold(connection, project, commits)
+        yield LiveGold(connection, project, commits, empty)
 
 
 def _in_utc(value: object) -> object:

@@ -71,7 +71,7 @@ def test_drilling_down_reaches_a_command_that_works(console, demo, file):
     commands = [shlex.split(text)[1:] for text in dialog.locator(".command code").all_inner_texts()]
     (held,) = demo.grifo("quarantine", "list", "--format", "json").rows
     assert commands[0][:3] == ["quarantine", "discard", held["batch_id"]]
-    (told,) = demo.grifo(*commands[-2], "--format", "json").rows
+    (told,) = demo.grifo(*commands.pop(-2), "--format", "json").rows
     assert commands == [shlex.split(step["command"])[1:] for step in told["next"]]
 
     dialog.get_by_role("link", name="CFG-THRESHOLD-01").click()

@@ -42,6 +42,7 @@ def test_a_run_sends_each_route_one_digest_and_never_repeats(project, hook):
     project.write("yard/1.csv", "a\n1\n")
     project.write("yard/2.csv", "a,b\n2,x\n")
     project.ingest(expect=1)
+    assert all(item["command"].endswith(" --env dev") for item in hook.requests[0].json["items"])
     assert told(hook) == [
         ("/all", ["column_added", "contract_violation", "load_failed"]),
         ("/sales", ["contract_violation"]),

@@ -20,7 +20,7 @@ TWO_ENVIRONMENTS = "environments: {dev: {}, prod: {bronze: prod/bronze, metadata
 
 
 def gold(project, columns, model, rest=""):
-    with live_gold(load_project(project.root)) as live:
+    with live_gold(load_project(project.root), empty=()) as live:
         return [tuple(row.values()) for row in live.rows(f"select {columns} from {{{{ ref('{model}') }}}} {rest}")]
 
 
@@ -46,6 +46,7 @@ def test_the_status_follows_a_decision(project, decision, ending):
     assert (status(project).status, status(project).held) == (ending, 0)
 
 
+@pytest.mark.slow
 def test_a_cut_off_file_that_is_removed_leaves_nothing_and_fails_again_if_it_returns(project):
     project.declare(path="data/*.json")
     project.write("data/2.json", '[{"id": 2}]')
@@ -69,6 +70,7 @@ def test_a_batch_that_fails_its_contract_is_one_item(project):
     assert (item.attention_type, item.title) == ("failing", "Contract broken")
 
 
+@pytest.mark.slow
 def test_a_renamed_entity_keeps_its_findings_its_loads_and_its_freshness(project):
     entity = {"freshness": "1h", "post_ingestion_tasks": AT_LEAST_TWO}
     project.declare(**entity)
@@ -93,6 +95,7 @@ def test_a_renamed_entity_keeps_its_findings_its_loads_and_its_freshness(project
     assert still_open() == [("Sales_Shop.Deals", "column_added")]
 
 
+@pytest.mark.slow
 def test_an_entity_that_fails_before_the_catalog_knows_it_is_failing(project):
     project.declare()
     project.write("data/1.csv", "id\n1\n")
@@ -106,6 +109,7 @@ def test_an_entity_that_fails_before_the_catalog_knows_it_is_failing(project):
     assert [item.subject for item in open_project(project.root).attention()] == ["rename_refused"]
 
 
+@pytest.mark.slow
 def test_a_proposed_freshness_ends_a_delay_that_has_grown_since_its_finding(project):
     project.declare(freshness="1h")
     project.commit()
@@ -154,6 +158,7 @@ def test_a_key_is_as_unique_as_the_whole_of_it(project):
     assert gold(project, "sum(distinct_key_count), sum(key_count)", "fct_quality_metrics") == [(575, 600)]
 
 
+@pytest.mark.slow
 def test_a_column_that_did_not_come_is_empty_for_a_week(project):
     project.declare()
     start = clock.now()

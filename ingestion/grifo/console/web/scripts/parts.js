@@ -64,7 +64,8 @@ function runbookLink({ runbook_ref: runbook, finding_id: finding, entity_key: ab
 }
 
 function commandLine(text) {
-  const shown = code(text);
+  // A line that breaks inside an option would read as two words.
+  const shown = code(text.split(/(?<= )(--[a-z-]+)/).map((part, at) => (at % 2 ? h("span", {}, part) : part)));
   const copy = async ({ currentTarget: button }) => {
     // Where the browser keeps its clipboard to itself, the selection is ready for Ctrl+C.
     getSelection().selectAllChildren(shown);

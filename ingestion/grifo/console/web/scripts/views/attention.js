@@ -65,8 +65,8 @@ function attentionRow(item) {
   const about = [
     ...item.entities.slice(0, MOST_NAMED_ENTITIES).map(entityLink),
     item.entities.length > MOST_NAMED_ENTITIES && `${item.entities.length - MOST_NAMED_ENTITIES} more`,
+    item.finding_count > 1 && counted(item.finding_count, "finding"),
     describe?.(item) || (finding && findingEvidence(finding)),
-    item.finding_count > 1 && `and ${counted(item.finding_count - 1, "more finding")}`,
   ].filter(Boolean);
   return h(
     "li",

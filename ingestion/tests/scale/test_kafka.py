@@ -92,7 +92,8 @@ def test_the_manuals_example_gets_contract_drift_and_quarantine(cluster, project
     assert "same messages again" in refused.err
     topic.send('{"id": 3, "amount": 7, "channel": "web"}')
     project.ingest()
-    assert {("contract_violation", "amount"), ("column_added", "channel")} <= set(project.findings())
+    # One message is no evidence that its new key is a name.
+    assert {("contract_violation", "amount"), ("column_added", "_masked_1")} <= set(project.findings())
     project.grifo("quarantine", "release", held["batch_id"], "--reason", "It is a refund.")
     project.grifo("replay", "Orders")
     rows = "select id, amount from sales_stream.orders order by _batch_seq, _row_number"
@@ -241,7 +242,7 @@ def test_a_topic_that_does_not_exist_is_named_and_not_made(topic, project):
         ({"sasl_username": "a", "sasl_password": "literal"}, {}, "literal secret"),
         ({"security_protocol": "SASL_SSL"}, {}, "needs 'sasl_username'"),
         ({"sasl_username": "a", "sasl_password": "${P}", "security_protocol": "SSL"}, {}, "is SASL_SSL or"),
-        ({}, {"load": {"mode": "snapshot"}}, "whole table"),
+        ({}, {"load": {"mode": "snapshot"}}, "cannot be a snapshot"),
         ({}, {"format": {"type": "json"}}, "always JSON"),
         ({}, {"load": {"deletes": {"scan_every": "1d"}}, "primary_key": ["id"]}, "cannot be scanned"),
         ({}, {"load": {"deletes": {"when": "false"}}}, "needs a 'primary_key'"),

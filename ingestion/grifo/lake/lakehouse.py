@@ -146,10 +146,12 @@ class Lakehouse:
         return True
 
     def check_write_once(self) -> None:
-        """Some stores accept If-None-Match and ignore it. After the first time, this costs one refused request."""
+        """Some stores accept If-None-Match and ignore it."""
         if self.folder or self.read_only:
             return
         try:
+            # A listing comes first, since some stores would create a misspelt bucket for the write.
+            self.folders("Files")
             is_ignored = self.write_once(_WRITTEN_ONCE, b"1") and self.write_once(_WRITTEN_ONCE, b"2")
         except GrifoError:
             # Storage that fails is reported by whatever needs it next.

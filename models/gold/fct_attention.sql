@@ -23,9 +23,28 @@ failures as (
             and coalesce(failed.batch_id, '') = coalesce(findings.batch_id, '')
 ),
 
+causes as (
+    select
+        batch_id,
+        finding_id,
+        runbook_ref,
+        row_number() over (partition by batch_id order by found_at, finding_id) as place
+    from findings
+    where severity = 'error' and coalesce(closed_by, '') <> 'recheck'
+),
+
+-- After a recheck, another finding than the first may be what holds the batch.
 holds as (
-    select quarantine.* from {{ ref('fct_quarantine') }} as quarantine
+    select
+        quarantine.batch_id,
+        quarantine.entity_key,
+        quarantine.held_at,
+        coalesce(causes.finding_id, quarantine.finding_id) as finding_id,
+        coalesce(causes.runbook_ref, quarantine.runbook_ref) as runbook_ref
+    from {{ ref('fct_quarantine') }} as quarantine
     inner join statuses on quarantine.entity_key = statuses.entity_key
+    left join findings on quarantine.finding_id = findings.finding_id
+    left join causes on quarantine.batch_id = causes.batch_id and causes.place = 1 and findings.closed_by = 'recheck'
     where quarantine.status = 'held'
 ),
 
@@ -210,7 +229,7 @@ attention as ( -- noqa: enable=LT09,AL03
     inner join {{ ref('grifo_titles') }} as titles on items.topic = titles.topic
     left join {{ ref('grifo_remedies') }} as of_topic on items.topic = of_topic.topic
     left join findings on items.finding_id = findings.finding_id
-    -- What is left of a closed finding's remedies does not end a failure, a delay or a suspicion.
+    -- Closing a finding ends no failure, delay or suspicion, and nor does what is left of its remedies afterwards.
     left join {{ ref('fct_remedies') }} as of_finding
         on
             items.finding_id = of_finding.finding_id
@@ -221,6 +240,7 @@ attention as ( -- noqa: enable=LT09,AL03
             )
             and of_finding.is_action = 1
             and (findings.is_open = 1 or items.topic = 'held')
+            and (items.topic = 'finding' or of_finding.command not like 'grifo findings close %')
     left join {{ ref('dim_entities') }} as entities on items.entity_key = entities.entity_key
     left join {{ ref('dim_config_files') }} as files on items.subject = files.config_file and items.topic = 'undeployed'
 

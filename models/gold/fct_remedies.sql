@@ -21,7 +21,10 @@ with findings as (
 offers as (
     select
         findings.*,
-        remedies.place,
+        -- Once a commit has answered the finding, only the recheck is left to do.
+        case
+            when findings.closed_by = 'commit' and remedies.command like '% recheck %' then 0 else remedies.place
+        end as place,
         remedies.command,
         remedies.purpose,
         row_number() over (partition by findings.finding_id, remedies.command order by remedies.place) as wording
@@ -42,6 +45,11 @@ offers as (
             or (remedies.needs = 'column' and findings.column_name is not null)
             or (remedies.needs = 'measure' and findings.observed is not null)
             or (remedies.needs = 'cursor' and findings.load_mode = 'delta')
+        )
+        -- No edit can name a masked column.
+        and (
+            remedies.command not like 'grifo propose %'
+            or (coalesce(findings.closed_by, '') <> 'commit' and left(concat(findings.column_name, ''), 7) <> '_masked')
         )
 ),
 

@@ -134,6 +134,35 @@ def test_the_discard_that_is_offered_loses_no_row_behind_a_cursor(project):
     assert [row["rows_landed"] for row in project.ingest()] == [2]
 
 
+@pytest.mark.slow
+def test_a_held_batch_leads_with_what_is_left_to_do(project):
+    def lead():
+        (item,) = open_project(project.root).attention()
+        return item
+
+    project.declare(columns=[{"name": "id", "type": "integer", "max": 1}], post_ingestion_tasks=AT_LEAST_TWO)
+    project.commit()
+    project.write("data/1.csv", "id\n2\n")
+    project.ingest(expect=3)
+    first = lead()
+    project.declare(columns=[{"name": "id", "type": "integer", "max": 1}])
+    project.commit()
+    project.grifo("quarantine", "recheck", expect=3)
+    assert (first.title, lead().title) == ("Volume out of range", "Contract broken")
+    (proposal,) = project.grifo("propose", lead().finding_id, "--apply", "--format", "json").rows
+    project.commit(proposal["commit_message"])
+    assert lead().next_command.startswith("grifo quarantine recheck")
+
+
+def test_no_edit_and_no_closing_is_offered_for_personal_data_under_a_masked_name(project):
+    project.write("grifo.yml", "environments: {dev: {column_names: declared}}")
+    project.declare()
+    project.write("data/1.csv", "email\n" + "".join(f"p{n}@example.com\n" for n in range(8)))
+    project.ingest()
+    (item,) = open_project(project.root).attention()
+    assert (item.attention_type, item.next_command) == ("pii", "grifo ingest Sales_Shop.Orders --env dev")
+
+
 def test_each_suggested_command_has_the_environment(project):
     project.write("grifo.yml", TWO_ENVIRONMENTS)
     project.declare(post_ingestion_tasks=AT_LEAST_TWO)

@@ -31,7 +31,7 @@ class Sqlite(Database):
 
     def __init__(self, path: Path, timeout: int) -> None:
         with self._explained():
-            self.connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
+            self.connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout=timeout, uri=True)
             self.connection.create_function("grifo_hash", -1, _hash, deterministic=True)
             # One transaction, so that finding the columns' types and reading the rows see the same data.
             self.connection.execute("begin")

@@ -31,6 +31,7 @@ def test_the_tutorial_works_as_written(tmp_path):
         file = shop.root / "console.html"
         assert console.open(file, view="quality").rows("Quarantine")[0][1] == "Released"
         assert console.figures()["Validity"] < 1
-        assert console.open(file, view="schema").rows("Additive changes")[0][0] == "New column: channel"
+        change = console.open(file, view="schema").rows("Additive changes")[0][0]
+        assert change.splitlines() == ["New column: channel", "The source has a new column. It is not declared."]
         assert "customer_email" in console.open(file, view="governance").rows("Catalog")[0]
         assert console.troubles == []

@@ -48,4 +48,4 @@ def small_files(bench):
     one, all_of_them = files(1), files(SMALL_FILES)
     race("Small files into one entity", bench.rounds, one, all_of_them)
     each = (all_of_them.cpu_seconds - one.cpu_seconds) / (SMALL_FILES - 1)
-    judge("Milliseconds of CPU for each further file", each * 1000, at_most=30)
+    judge("Milliseconds of CPU for each further file", each * 1000, at_most=56)

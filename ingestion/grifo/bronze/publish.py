@@ -29,7 +29,10 @@ from grifo.stage.staging import Staged, lineage_columns
 
 def publish(session: Session, batch: Batch, staged: Staged, work: Work) -> None:
     columns = _with_lineage(session, staged.landing.columns)
-    table = open_with(session.bronze, *session.table, columns)
+    # Opening the table anew would cost a tenth of a small batch.
+    sign_in = str(session.bronze.storage_options())
+    table = open_with(session.bronze, *session.table, columns, session.open_table.get((session.state.fence, sign_in)))
+    session.open_table.clear()
     stored = columns_of(table)
     if any(delta_type(stored[name]) != delta_type(kind) for name, kind in columns.items()):
         raise needs_replay(session.entity, "The Bronze table holds a column with another type than the batch.")
@@ -48,6 +51,7 @@ def publish(session: Session, batch: Batch, staged: Staged, work: Work) -> None:
         pii={} if was_audited else examine(session.entity, session.state, staged),
     )
     _commit(session, table, intent, [(batch, staged)])
+    session.open_table[session.state.fence, sign_in] = table
 
 
 def replace_all(session: Session, intent: Replaying, batches: Sequence[tuple[Batch, Staged]]) -> None:

@@ -80,9 +80,14 @@ def open_or_create(lakehouse: Lakehouse, schema: str, name: str, columns: Column
         raise
 
 
-def open_with(lakehouse: Lakehouse, schema: str, name: str, columns: Columns) -> DeltaTable:
-    """The table, which first gains those of `columns` that it lacks."""
-    table = open_or_create(lakehouse, schema, name, columns)
+def open_with(
+    lakehouse: Lakehouse, schema: str, name: str, columns: Columns, opened: DeltaTable | None = None
+) -> DeltaTable:
+    """The table, which first gains those of `columns` that it lacks. One `opened` earlier reads only the newer log."""
+    if opened:
+        with lakehouse.reading(schema, name):
+            opened.update_incremental()
+    table = opened or open_or_create(lakehouse, schema, name, columns)
     stored = columns_of(table)
     if added := {column: kind for column, kind in columns.items() if column not in stored}:
         with lakehouse.flushing(schema, name), _conflicts():

@@ -3,10 +3,10 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import structs
 
@@ -23,6 +23,9 @@ from grifo.run.freshness import freshness_breach
 from grifo.run.outcome import Outcome
 from grifo.run.run import Run
 
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
 Activity = Literal["load", "release", "recheck", "replay"]
 
 
@@ -37,6 +40,8 @@ class Session:
     attempt: int = 1
     # How the Bronze table disagrees with the journal or the control tables, if it does.
     fault: str | None = None
+    # The Bronze table as the latest batch left it, by the fence and the sign-in that it is good for.
+    open_table: dict[tuple[int, str], "DeltaTable"] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def bronze(self) -> Lakehouse:

@@ -256,3 +256,25 @@ def test_an_unforeseen_error_prints_no_traceback_and_no_value(shop, monkeypatch,
 @pytest.mark.slow
 def test_a_seeded_part_of_the_campaign():
     assert len(campaign.play(40, seed=2)) > 15
+
+
+@pytest.mark.parametrize("harm", ["newest entry emptied", "folder deleted", "restored"])
+def test_a_table_that_is_damaged_between_two_batches_of_a_run_takes_no_more(shop, pause, harm):
+    shop.deliver()
+    shop.deliver()
+    loading = pause(shop.project, "ingest", at="committed")
+    BRONZE_DAMAGE[harm](shop)
+    assert loading.wake() == 1
+    assert "grifo replay" in loading.output
+    shop.project.grifo("replay", "Orders")
+    shop.project.ingest()
+    shop.check_bronze()
+
+
+def test_a_table_that_is_compacted_between_two_batches_of_a_run_takes_both(shop, pause):
+    shop.deliver()
+    shop.deliver()
+    loading = pause(shop.project, "ingest", at="committed")
+    assert DeltaTable(shop.lake / TABLE).optimize.compact()["numFilesRemoved"] > 1
+    assert loading.wake() == 0
+    shop.check_bronze()

@@ -9,7 +9,8 @@ from faults.victim import Victim
 
 
 def kill_ingest(shop, at):
-    shop.deliver(extra_column=f"extra_{len(shop.files) % 40}")
+    # Columns come back, but that kill needs one which the table has never had.
+    shop.deliver(extra_column="unseen" if at == "add columns" else f"extra_{len(shop.files) % 40}")
     shop.deliver(rows=1)
     return kill_command(shop, at, "ingest")
 
